@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: MIT
+
+LIB_OBJS := $(call obj,$(wildcard lib/*/*.c))
+
+$(O)/obj/lib/%.o: PROF_CPPFLAGS += -Ilib
+$(O)/obj/lib/%.o: PROF_CFLAGS += -fPIC -fvisibility=hidden \
+	-fno-semantic-interposition
+
+$(LIB_A): $(LIB_OBJS)
+	$(archive)
+
+$(LIB_SO).$(VERSION): $(LIB_OBJS) lib/libprofring.map
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(PROF_LDFLAGS) $(LDFLAGS) -shared -o $@ $(LIB_OBJS) \
+		-Wl,-soname,libprofring.so.$(SOVERSION) -Wl,-z,defs \
+		-Wl,--version-script,lib/libprofring.map $(LIB_LDLIBS)
+
+$(LIB_SO): $(LIB_SO).$(VERSION)
+	$(Q)ln -sf $(<F) $@.$(SOVERSION) && ln -sf $(@F).$(SOVERSION) $@
+
+all: $(LIB_A) $(LIB_SO)

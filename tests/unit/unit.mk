@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: MIT
+#
+# Each test_NAME.c is one cmocka program. To link more into one, give it more
+# prerequisites: $(O)/tests/test_NAME: $(call obj,tools/profring/text.c)
+
+UNIT_PROGRAMS := $(patsubst tests/unit/%.c,$(O)/tests/%, \
+	$(wildcard tests/unit/test_*.c))
+UNIT_SUPPORT := $(O)/tests/libsupport.a
+UNIT_TIMEOUT ?= 300
+
+$(O)/obj/tests/unit/%.o: PROF_CPPFLAGS += -Ilib -Itests/unit -Itools/profring
+
+$(UNIT_SUPPORT): $(call obj,$(wildcard tests/unit/support/*.c))
+	$(archive)
+
+$(UNIT_PROGRAMS): private PROF_LDLIBS += -lcmocka -ljansson -lm $(LIB_LDLIBS)
+$(UNIT_PROGRAMS): $(O)/tests/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_A)
+	$(link)
+
+$(O)/tests/test_cli: $(call obj,tools/profring/parse.c tools/profring/text.c)
+
+.PHONY: unit-programs
+unit-programs: $(UNIT_PROGRAMS)
+
+unit-%: $(O)/tests/test_% ## Build and run tests/unit/test_%.c [VARIANT=asan|tsan]
+	timeout -k 5 $(UNIT_TIMEOUT) $<

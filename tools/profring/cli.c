@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+#include "parse.h"
+#include "text.h"
+
+#define MAX_OPTIONS 64
+#define HELP_KEY 'h'
+#define HELP_COLUMN 26
+
+static const struct cli_command *running;
+static struct option long_options[MAX_OPTIONS + 2];
+static char short_options[2 * MAX_OPTIONS + 4];
+static const char *current_option;
+
+static __printf(2, 0) void message(int err, const char *fmt, va_list args)
+{
+	char line[4096];
+
+	vsnprintf(line, sizeof(line), fmt, args);
+	fflush(stdout);
+	flockfile(stderr);
+	fprintf(stderr, "profring%s%s: ", running ? " " : "",
+		running ? running->name : "");
+	text_print(stderr, line, sizeof(line));
+	if (err)
+		fprintf(stderr, ": %s", strerror(abs(err)));
+	fputc('\n', stderr);
+	funlockfile(stderr);
+}
+
+void cli_note(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	message(0, fmt, args);
+	va_end(args);
+}
+
+int cli_error(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	message(0, fmt, args);
+	va_end(args);
+	return CLI_FAILED;
+}
+
+int cli_errno(int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	message(err, fmt, args);
+	va_end(args);
+	return CLI_FAILED;
+}
+
+_Noreturn void cli_usage_error(const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	message(0, fmt, args);
+	va_end(args);
+	fprintf(stderr, "Try 'profring%s%s --help'.\n", running ? " " : "",
+		running ? running->name : "");
+	exit(CLI_USAGE);
+}
+
+static void print_option(const struct cli_option *option)
+{
+	int width;
+
+	if (option->key < CLI_LONG_ONLY)
+		width = printf("  -%c, --%s", option->key, option->name);
+	else
+		width = printf("      --%s", option->name);
+	if (option->value)
+		width += printf(" %s", option->value);
+	if (width > HELP_COLUMN - 2) {
+		putchar('\n');
+		width = 0;
+	}
+	printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+}
+
+void cli_print_help(const struct cli_command *command)
+{
+	static const struct cli_option help = { "help", HELP_KEY, NULL,
+						"Show this help" };
+	const struct cli_option *option;
+
+	printf("Usage: profring %s %s\n\n%s.\n\nOptions:\n", command->name,
+	       command->usage ? command->usage : "[OPTION]...",
+	       command->summary);
+	for (option = command->options; option && option->name; option++)
+		print_option(option);
+	print_option(&help);
+	if (command->details)
+		printf("\n%s", command->details);
+}
+
+int cli_run(const struct cli_command *command, int argc, char **argv)
+{
+	const struct cli_option *option = command->options;
+	char *letters = short_options;
+	size_t n = 0;
+
+	running = command;
+	letters = stpcpy(letters, command->runs_program ? "+:h" : ":h");
+	for (; option && option->name; option++) {
+		if (n == MAX_OPTIONS)
+			return cli_error("more than %d options", MAX_OPTIONS);
+		long_options[n].name = option->name;
+		long_options[n].has_arg = !!option->value;
+		long_options[n++].val = option->key;
+		if (option->key >= CLI_LONG_ONLY)
+			continue;
+		*letters++ = (char)option->key;
+		if (option->value)
+			*letters++ = ':';
+	}
+	long_options[n].name = "help";
+	long_options[n].val = HELP_KEY;
+	return command->run(argc, argv);
+}
+
+static const char *option_name(int key)
+{
+	const struct option *option;
+
+	for (option = long_options; option->name; option++)
+		if (option->val == key)
+			return option->name;
+	return NULL;
+}
+
+int cli_next_option(int argc, char **argv)
+{
+	int key = getopt_long(argc, argv, short_options, long_options, NULL);
+
+	switch (key) {
+	case HELP_KEY:
+		cli_print_help(running);
+		exit(fflush(stdout) ? cli_errno(errno, "standard output") : 0);
+	case ':':
+		cli_usage_error("'%s' needs a value", argv[optind - 1]);
+	case '?':
+		if (option_name(optopt))
+			cli_usage_error("'--%s' takes no value",
+					option_name(optopt));
+		if (optopt)
+			cli_usage_error("unknown flag '-%c'", optopt);
+		cli_usage_error("unknown flag '%s'", argv[optind - 1]);
+	default:
+		current_option = option_name(key);
+		return key;
+	}
+}
+
+void cli_no_operands(int argc, char **argv)
+{
+	if (optind < argc)
+		cli_usage_error("unexpected argument '%s'", argv[optind]);
+}
+
+static uint64_t option_value(int (*parse)(const char *, uint64_t *),
+			     const char *wanted, const char *unit, uint64_t min,
+			     uint64_t max)
+{
+	uint64_t value = 0;
+	int err = parse(optarg, &value);
+
+	if (err == -EINVAL)
+		cli_usage_error("--%s: '%s' is not %s", current_option, optarg,
+				wanted);
+	if (err || value > max)
+		cli_usage_error("--%s: %s is over the limit of %" PRIu64 "%s",
+				current_option, optarg, max, unit);
+	if (value < min)
+		cli_usage_error("--%s: %s is under the minimum of %" PRIu64
+				"%s",
+				current_option, optarg, min, unit);
+	return value;
+}
+
+uint64_t cli_number(uint64_t min, uint64_t max)
+{
+	return option_value(parse_number, "a whole number", "", min, max);
+}
+
+uint64_t cli_size(uint64_t min, uint64_t max)
+{
+	return option_value(parse_size, "a size, such as 4096, 32K or 2MiB",
+			    " bytes", min, max);
+}
+
+uint64_t cli_time_ns(void)
+{
+	return option_value(parse_time_ns, "a time, such as 50us, 10ms or 2s",
+			    " ns", 0, INT64_MAX);
+}
+
+unsigned int cli_choice(const char *const *choices, size_t count)
+{
+	char list[1024] = "";
+	size_t i;
+
+	for (i = 0; i < count; i++) {
+		size_t used = strlen(list);
+
+		if (!choices[i])
+			continue;
+		if (!strcmp(optarg, choices[i]))
+			return i;
+		snprintf(list + used, sizeof(list) - used, "%s%s",
+			 used ? ", " : "", choices[i]);
+	}
+	cli_usage_error("--%s: '%s' is not one of %s", current_option, optarg,
+			list);
+}
+
+int cli_print_json(json_t *document)
+{
+	int err;
+
+	if (!document)
+		return cli_errno(ENOMEM, "cannot build the JSON document");
+	err = json_dumpf(document, stdout,
+			 JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+	json_decref(document);
+	if (err || putchar('\n') == EOF)
+		return cli_errno(errno, "cannot write the JSON document");
+	return CLI_OK;
+}
+
+json_t *cli_json_text(const char *text, size_t max)
+{
+	char *valid = text_to_utf8(text, max);
+	json_t *string = valid ? json_string(valid) : NULL;
+
+	free(valid);
+	return string;
+}

@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+
+TOOL_OBJS := $(call obj,$(sort $(shell find tools/profring -name '*.c')))
+
+$(O)/obj/tools/profring/%.o: PROF_CPPFLAGS += -Itools/profring -I$(O)/gen
+
+# Other fragments add the libraries that their subcommands need.
+TOOL_LDLIBS += -ljansson -lm
+
+$(O)/bin/profring: private PROF_LDLIBS += $(RPATH) $(TOOL_LDLIBS)
+$(O)/bin/profring: $(TOOL_OBJS) $(LIB_SO)
+	$(link)
+
+all: $(O)/bin/profring
