@@ -16,7 +16,7 @@ FRAGMENTS := $(wildcard lib/*.mk lib/*/*.mk bpf/*.mk tools/*/*.mk \
 	tools/*/*/*.mk tests/*/*.mk tests/*.mk docs/*.mk docs/*/*.mk)
 include $(filter-out tools/scripts/compile.mk,$(FRAGMENTS))
 
-.PHONY: all clean help
+.PHONY: all clean help FORCE
 all: ## Build the library, the command and the sample
 
 clean: ## Remove all build output

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# shellcheck disable=SC2034
+#
+# Sourced by the build's scripts.
+
+set -euo pipefail
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+CACHE=${XDG_CACHE_HOME:-$HOME/.cache}/profring
+PATH=$PATH:/usr/sbin:/sbin
+
+note() {
+	echo "${0##*/}: $*" >&2
+}
+
+die() {
+	note "$@"
+	exit 1
+}
+
+# Runs make for a tree that is not ours, which our variables must not reach.
+foreign_make() {
+	env -i PATH="$PATH" make "$@"
+}
+
+# packages GROUP...: the Debian packages that those groups need.
+packages() {
+	awk -v groups=" build $* " '!/^#/ {
+		for (i = 2; i <= NF; i++)
+			if (index(groups, " " $i " ")) { print $1; next }
+	}' "$TOP/tools/scripts/packages.txt"
+}

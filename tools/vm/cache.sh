@@ -1,0 +1,166 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# cache.sh NAME: prepares an entry of the cache if need be, and prints its path.
+#
+#   6.1, 6.12, latest, debug, arm64
+#             A guest kernel: "image", "release", headers in "build", and
+#             in-tree modules under "root".
+#   sysroot   arm64 libraries and programs, under "root".
+#   devtools  checkpatch and the kselftest harness, from the kernel's source.
+# shellcheck source=tools/scripts/common.sh
+. "$(dirname "$0")/../scripts/common.sh"
+# shellcheck source=tools/vm/apt.sh
+. "$TOP/tools/vm/apt.sh"
+shopt -s inherit_errexit
+
+STABLE=(bookworm bookworm-security)
+DEBUG_CONFIG=$TOP/tools/vm/debug.config
+
+# Describes the kernel that was unpacked into root/.
+index_kernel() {
+	local image release
+
+	image=$(find root/boot root/usr/lib/modules -maxdepth 2 -type f \
+		-name 'vmlinuz*' 2>/dev/null | head -n 1 || true)
+	[ -n "$image" ] || die "the packages hold no kernel image"
+	release=$(ls root/usr/lib/modules)
+	echo "$release" >release
+	ln -s "$image" image
+	ln -s "root/usr/src/linux-headers-$release" build
+	depmod -b root "$release" 2>/dev/null
+}
+
+# QEMU boots an ELF kernel directly, which spares the emulated CPU seconds of
+# decompression.
+decompress_image() {
+	local setup offset size unpack
+
+	setup=$((($(od -An -tu1 -j $((0x1f1)) -N 1 image) + 1) * 512))
+	read -r offset size < <(od -An -tu4 -j $((0x248)) -N 8 image)
+	dd if=image of=payload bs=1M iflag=skip_bytes,count_bytes status=none \
+		skip=$((setup + offset)) count=$((size - 4))
+	for unpack in xz zstd; do
+		if "$unpack" -dc <payload >vmlinux 2>/dev/null &&
+			readelf -n vmlinux | grep 'Xen.*0x00000012' >/dev/null; then
+			ln -sf vmlinux image
+			break
+		fi
+	done
+	rm payload
+}
+
+# stable_kernel ARCH FLAVOUR. The metapackages name the release, since Debian
+# drops old ones from its mirrors.
+stable_kernel() {
+	local image headers common kbuild
+
+	apt_open "$PWD/apt" "$1" "${STABLE[@]}"
+	image=$(apt_depends "linux-image-$2" '^linux-image-')
+	headers=$(apt_depends "linux-headers-$2" '^linux-headers-')
+	common=$(apt_depends "$headers" '^linux-headers-')
+	kbuild=$(apt_depends "$headers" '^linux-kbuild-')
+	apt_download "$image" "$headers" "$common"
+	apt_unpack root
+
+	# Kbuild's helper programs run on this machine, whatever the target.
+	[ "$1" = amd64 ] || apt_open "$PWD/apt" amd64 "${STABLE[@]}"
+	apt_download "$kbuild"
+	apt_unpack root
+	index_kernel
+	sed -i "s| /usr/src/| $PWD/root/usr/src/|" build/Makefile
+	[ "$1" != amd64 ] || decompress_image
+}
+
+# The newest backport needs its own suite's compiler, so root/ also holds a
+# toolchain, which kbuild.sh enters.
+latest_kernel() {
+	apt_open "$PWD/apt" amd64 trixie trixie-backports
+	apt_download_closure -t trixie-backports linux-headers-amd64 \
+		linux-image-amd64 base-files bash binutils coreutils dash diffutils \
+		findutils grep make mawk sed
+	apt_unpack root
+	ln -sf mawk root/usr/bin/awk
+	index_kernel
+	decompress_image
+	touch own-toolchain
+}
+
+# unpack_source [MEMBER]...: into build/.
+unpack_source() {
+	apt_open "$PWD/apt" amd64 "${STABLE[@]}"
+	apt_download linux-source-6.12
+	mkdir build
+	dpkg-deb --fsys-tarfile apt/archives/*.deb |
+		tar -xO ./usr/src/linux-source-6.12.tar.xz |
+		tar -xJ -C build --strip-components=1 --no-same-owner \
+			"${@/#/linux-source-6.12/}"
+}
+
+debug_kernel() {
+	local ignored
+
+	unpack_source
+	foreign_make -s -C build tinyconfig
+	cat "$DEBUG_CONFIG" >>build/.config
+	foreign_make -s -C build olddefconfig 2>/dev/null
+	ignored=$(grep '^CONFIG_' "$DEBUG_CONFIG" | grep -vxFf build/.config || true)
+	[ -z "$ignored" ] || die "the kernel did not take: $ignored"
+	foreign_make -s -C build -j "$(nproc)" bzImage modules
+	foreign_make -s -C build INSTALL_MOD_PATH="$PWD/root" modules_install
+	cp build/include/config/kernel.release release
+	ln -s build/arch/x86/boot/bzImage image
+}
+
+sysroot() {
+	local libraries link
+
+	mapfile -t libraries < <(packages test | grep -E '^lib[^+]*-dev$' |
+		grep -v -e clang -e cross)
+	apt_open "$PWD/apt" arm64 "${STABLE[@]}"
+	apt_download_closure "${libraries[@]}" systemtap-sdt-dev bash bpftool \
+		busybox-static jq
+	apt_unpack root
+	find root -type l -lname '/*' | while read -r link; do
+		ln -sfn "$PWD/root$(readlink "$link")" "$link"
+	done
+}
+
+prepare() {
+	case $1 in
+	6.1) stable_kernel amd64 amd64 ;;
+	6.12) stable_kernel amd64 6.12-amd64 ;;
+	arm64) stable_kernel arm64 6.12-arm64 ;;
+	latest) latest_kernel ;;
+	debug) debug_kernel ;;
+	sysroot) sysroot ;;
+	devtools)
+		unpack_source scripts/{checkpatch.pl,spelling.txt} \
+			scripts/const_structs.checkpatch \
+			tools/testing/selftests/kselftest{,_harness}.h
+		;;
+	esac
+	rm -rf apt
+}
+
+# An entry is made again when what it was made from changes.
+case ${1:-} in
+6.1 | 6.12 | arm64 | latest | devtools) recipe=1 ;;
+debug) recipe=$(grep '^CONFIG_' "$DEBUG_CONFIG" | cksum) ;;
+sysroot) recipe=$(packages test | grep -e '-dev$' | cksum) ;;
+*) die "'${1:-}' is not one of 6.1, 6.12, latest, debug, arm64" ;;
+esac
+
+entry=$CACHE/$1
+mkdir -p "$CACHE"
+exec 9>"$entry.lock"
+flock -n 9 || { note "waiting for another build to prepare $1" && flock 9; }
+if [ "$(cat "$entry/ready" 2>/dev/null)" != "$recipe" ]; then
+	note "preparing $1 in $entry, once"
+	rm -rf "$entry"
+	mkdir "$entry"
+	cd "$entry"
+	prepare "$1" >&2
+	echo "$recipe" >ready
+fi
+echo "$entry"

@@ -1,0 +1,133 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Boots a guest with what is already built, and runs one command in it. "make
+# vm" builds and then calls this. Settings come from the environment:
+#
+#   VM_KERNEL     6.1, 6.12, latest, debug or arm64
+#   VM_CMD        the shell command; if empty, an interactive shell
+#   VM_FILES      files and folders for /in
+#   VM_QEMU_ARGS  more arguments for QEMU
+#   VM_HOST       a shell command that runs on the host while the guest does
+#   VM_APPEND     more kernel parameters
+#   VM_MODULES    more in-tree modules for modprobe
+#   VM_TIMEOUT    seconds; VM_MEMORY, VM_CPUS, VM_ACCEL as QEMU takes them
+#   VM_RESULTS    the folder that gets out/, console.log and dmesg.log
+#
+# VM_QEMU_ARGS and VM_HOST may name files in $VM_DIR, a temporary folder.
+# shellcheck source=tools/scripts/common.sh
+. "$(dirname "$0")/../scripts/common.sh"
+# shellcheck source=tools/vm/initramfs.sh
+. "$TOP/tools/vm/initramfs.sh"
+
+WARNINGS='WARNING:|\<BUG\>|\<Oops\>|Call [Tt]race:|Kernel panic|UBSAN:'
+WARNINGS+='|DMAR:.* fault|^unreferenced object'
+
+kernel=${VM_KERNEL:-6.1}
+limit=${VM_TIMEOUT:-900}
+results=${VM_RESULTS:-$TOP/build/vm}
+entry=$("$TOP/tools/vm/cache.sh" "$kernel")
+[ -e "$entry/image" ] || die "$kernel is not a guest kernel"
+
+VM_DIR=$(mktemp -d)
+export VM_DIR
+STAGE=$VM_DIR/root
+guest=''
+companion=''
+
+cleanup() {
+	[ -z "$guest" ] || kill "$guest" 2>/dev/null || true
+	[ -z "$companion" ] || kill -- "-$companion" 2>/dev/null || true
+	rm -rf "$VM_DIR"
+}
+trap cleanup EXIT
+
+append="panic=-1 oops=panic loglevel=5 printk.devkmsg=on log_buf_len=4M"
+append+=" mitigations=off cryptomgr.notests"
+if [ "$kernel" = arm64 ]; then
+	build=$TOP/build/arm64
+	SYSROOT=$("$TOP/tools/vm/cache.sh" sysroot)/root
+	qemu=(qemu-system-aarch64 -M virt -cpu cortex-a72)
+	append+=" console=ttyAMA0"
+else
+	build=$TOP/build
+	SYSROOT=
+	qemu=(qemu-system-x86_64 -M q35 -cpu max)
+	# A busy host delays timer interrupts, which the kernel's checks of its
+	# timers would take for broken hardware.
+	append+=" console=ttyS0 intel_iommu=on no_timer_check tsc=reliable"
+fi
+
+eval "files=(${VM_FILES:-})"
+eval "extra=(${VM_QEMU_ARGS:-})"
+read -ra in_tree <<<"virtio_pci virtio_console vgem pci-stub ${VM_MODULES:-}"
+mapfile -t modules < <(find "$TOP/build/module/$kernel" -name '*.ko' 2>/dev/null)
+
+stage_base "$build"
+stage_modules "$entry" "${in_tree[@]}"
+stage /modules "${modules[@]}"
+# shellcheck disable=SC2154
+stage /in "${files[@]}"
+[ -z "${VM_CMD:-}" ] || printf '%s\n' "$VM_CMD" >"$STAGE/command"
+pack "$VM_DIR/initramfs"
+
+# An IOMMU must come before other devices, so the caller's go first.
+# shellcheck disable=SC2154
+qemu+=(-accel "${VM_ACCEL:-tcg,thread=multi}" -smp "${VM_CPUS:-2}"
+	-m "${VM_MEMORY:-2G}" -nodefaults -display none -no-reboot
+	-kernel "$entry/image" -initrd "$VM_DIR/initramfs"
+	-append "$append ${VM_APPEND:-}" "${extra[@]}"
+	-device 'virtio-serial-pci,addr=0x1e,max_ports=8'
+	-qmp "unix:$VM_DIR/qmp,server=on,wait=off"
+	-chardev "socket,id=port-monitor,path=$VM_DIR/qmp,reconnect=1"
+	-device 'virtserialport,chardev=port-monitor,name=monitor')
+for port in stdout stderr out dmesg status; do
+	: >"$VM_DIR/$port"
+	qemu+=(-chardev "file,id=port-$port,path=$VM_DIR/$port,append=on"
+		-device "virtserialport,chardev=port-$port,name=$port")
+done
+
+if [ -n "${VM_HOST:-}" ]; then
+	setsid bash -c "$VM_HOST" </dev/null >&2 &
+	companion=$!
+fi
+
+mkdir -p "$results"
+ended=0
+if [ -n "${VM_CMD:-}" ]; then
+	timeout --foreground -k 5 "$limit" "${qemu[@]}" \
+		-serial "file:$results/console.log" </dev/null &
+	guest=$!
+	tail -s 0.1 --pid=$guest -c +1 -f "$VM_DIR/stdout" &
+	relays=($!)
+	tail -s 0.1 --pid=$guest -c +1 -f "$VM_DIR/stderr" >&2 &
+	relays+=($!)
+	wait $guest || ended=$?
+	guest=''
+	wait "${relays[@]}"
+else
+	note "'exit' leaves the guest; Ctrl-A X ends it at once"
+	"${qemu[@]}" -serial chardev:console -chardev \
+		"stdio,id=console,mux=on,signal=off,logfile=$results/console.log" ||
+		ended=$?
+fi
+
+rm -rf "$results/out"
+mkdir "$results/out"
+cp "$VM_DIR/dmesg" "$results/dmesg.log"
+status=$(cat "$VM_DIR/status")
+log=$results/dmesg.log
+if [ -n "$status" ]; then
+	tar -x -m --no-same-owner -C "$results/out" -f "$VM_DIR/out"
+else
+	log=$results/console.log
+fi
+
+if grep -saE -m 1 -A 60 "$WARNINGS" "$log" >&2; then
+	die "the kernel log has a warning; see $log"
+elif [ "$ended" = 124 ]; then
+	die "the guest did not finish in $limit s (TIMEOUT sets the limit); see $log"
+elif [ -z "$status" ]; then
+	die "the guest stopped before the command ended; see $log"
+fi
+exit "$status"
