@@ -5,3 +5,16 @@ CLI_TIMEOUT ?= 300
 
 cli-%: tests/cli/%.sh all ## Build and run tests/cli/%.sh
 	BUILD=$(abspath $(O)) timeout -k 5 $(CLI_TIMEOUT) bash $<
+
+CLI_CHECKS := $(CLI_TESTS:tests/cli/%.sh=check-cli/%)
+
+.PHONY: check-cli $(CLI_CHECKS)
+check-cli: $(CLI_CHECKS)
+$(CLI_CHECKS): export BUILD := $(abspath $(O))
+$(CLI_CHECKS): check-cli/%: tests/cli/%.sh all
+	$(call tap,cli/$*,$(CLI_TIMEOUT),bash $<)
+
+CHECKS += check-cli
+
+# This one calls make itself, which must then have nothing left to build.
+check-cli/vm: guest-6.1

@@ -24,3 +24,16 @@ unit-programs: $(UNIT_PROGRAMS)
 
 unit-%: $(O)/tests/test_% ## Build and run tests/unit/test_%.c [VARIANT=asan|tsan]
 	timeout -k 5 $(UNIT_TIMEOUT) $<
+
+UNIT_CHECKS := $(UNIT_PROGRAMS:$(O)/tests/test_%=check-unit/%)
+
+.PHONY: check-unit $(UNIT_CHECKS)
+check-unit: $(UNIT_CHECKS)
+$(UNIT_CHECKS): export CMOCKA_MESSAGE_OUTPUT := TAP
+$(UNIT_CHECKS): check-unit/%: $(O)/tests/test_%
+	$(call tap,unit-$(VARIANT)/$*,$(UNIT_TIMEOUT),$<)
+
+check-unit-%:
+	@$(MAKE) VARIANT=$* check-unit
+
+CHECKS += check-unit check-unit-asan check-unit-tsan

@@ -20,6 +20,8 @@ VARIANT_FLAGS := --coverage -fprofile-update=atomic
 else ifeq ($(VARIANT),arm64)
 CC := aarch64-linux-gnu-gcc
 AR := aarch64-linux-gnu-ar
+SYSROOT := $(shell tools/vm/cache.sh sysroot)/root
+VARIANT_FLAGS := --sysroot=$(SYSROOT)
 else
 $(error VARIANT=$(VARIANT) is not one of plain, asan, tsan, coverage, arm64)
 endif
@@ -57,9 +59,11 @@ $(call say,AR,$@)
 $(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
 endef
 
-$(O)/obj/%.o: %.c
+# The linters read each file with the flags that it was compiled with.
+$(O)/obj/%.o: %.c tools/scripts/compile.mk
 	$(call say,CC,$@)
 	@mkdir -p $(@D)
+	@printf '%s\n' $(PROF_CPPFLAGS) >$(@:.o=.flags)
 	$(Q)$(CC) $(PROF_CPPFLAGS) $(CPPFLAGS) $(PROF_CFLAGS) $(CFLAGS) \
 		-MMD -MP -c -o $@ $<
 
@@ -69,3 +73,14 @@ LIB_LDLIBS := -luring
 
 # Programs find the shared library beside their own folder, built or installed.
 RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'
+
+# $(call tap,NAME,SECONDS,COMMAND): a recipe line that runs a TAP test under a
+# time limit, and keeps its result for the summary of "make test".
+tap = @tests/harness/record.sh $(1) $(2) $(3)
+
+# checkpatch and the kselftest harness, which Debian ships only as source.
+build/devtools/ready:
+	@mkdir -p $(@D)
+	$(Q)entry=$$(tools/vm/cache.sh devtools) && \
+		find "$$entry/build" -type f -exec cp -t $(@D) {} +
+	@touch $@

@@ -1,0 +1,69 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# "make vm", and the judge of every other test.
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+vm() {
+	VM_RESULTS=$PWD make -C "$TOP" vm "$@"
+}
+
+# tally STATUS LINE...: the counts for a test that printed those and ended so.
+tally() {
+	printf '%s\n' "${@:2}" |
+		awk -v status="$1" -f "$TOP/tests/harness/tally.awk" | sed -n 1p
+}
+
+test_command_runs_as_typed_and_files_travel_both_ways() {
+	local command
+
+	IFS= read -rd '' command <<-'END' || true
+		x='a  $(b'; echo "$x" # ${y} $$
+		echo "it's \"$((1 + 2))\"" >&2
+		/in/getconf PAGESIZE | cat - '/in/my file' >/out/result
+	END
+	echo input >'my file'
+	run 0 vm CMD="$command" FILES="/usr/bin/getconf '$PWD/my file'"
+	equal "$(cat stdout)" "a  \$(b"
+	contains stderr "it's \"3\""
+	equal "$(cat out/result)" $'4096\ninput'
+}
+
+test_failed_command_fails_and_its_files_still_come_back() {
+	run 2 vm CMD='echo kept >/out/result; exit 7'
+	contains stderr 'Error 7'
+	contains out/result kept
+}
+
+test_kernel_warning_fails() {
+	run 2 vm CMD='echo "<4>WARNING: planted" >/dev/kmsg'
+	contains stderr 'WARNING: planted'
+	contains stderr 'the kernel log has a warning'
+}
+
+test_bad_settings_are_named() {
+	run 2 vm KERNEL=5.4 CMD=true
+	contains stderr 'KERNEL=5.4 is not one of'
+	run 2 vm FILES=/no/such CMD=true
+	contains stderr '/no/such: no such file'
+	run 2 vm TIMEOUT=1 CMD='sleep 100'
+	contains stderr 'did not finish in 1 s'
+}
+
+test_skips_are_never_passes() {
+	equal "$(tally 0 1..3 'ok 1' 'ok 2 # SKIP a' 'not ok 3 # SKIP b')" '1 0 2'
+	equal "$(tally 4 '1..0 # SKIP none')" '0 0 1'
+}
+
+test_crash_timeout_and_broken_plan_are_failures() {
+	equal "$(tally 1 1..2 'ok 1' 'not ok 2')" '1 1 0'
+	equal "$(tally 139 1..1 'ok 1')" '1 1 0'
+	equal "$(tally 124 1..1 'ok 1')" '1 1 0'
+	equal "$(tally 66 1..1 'ok 1')" '1 1 0'
+	equal "$(tally 0 1..2 'ok 1')" '1 1 0'
+	equal "$(tally 0 'ok 1')" '1 1 0'
+	equal "$(tally 0 1..0)" '0 1 0'
+}
+
+run_tests

@@ -1,0 +1,109 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# selftests.sh KERNEL BUILD_DIR SOURCE...: runs selftests in guests. A test asks
+# for what it needs in comment lines of its source, "vm-KEY: VALUE":
+#
+#   vm-load     a module of ours, with its parameters, to load first
+#   vm-timeout  its time limit in seconds (300)
+#   vm-kernels  the only guests that it runs in
+#   vm-files    more files for /in, from the top of the checkout
+#   vm-modules  more in-tree modules for modprobe
+#   vm-qemu     more arguments for QEMU
+#   vm-host     a command that runs on the host meanwhile
+#   vm-append   more kernel parameters
+#
+# Tests share a boot unless they use one of the last three. In vm-files, vm-qemu
+# and vm-host, $BUILD is the guest's build folder, $HOST_BUILD is this
+# machine's, and $KERNEL names the guest; the last two may use $VM_DIR.
+# shellcheck source=tools/scripts/common.sh
+. "$(dirname "$0")/../../tools/scripts/common.sh"
+shopt -s nullglob
+
+export KERNEL=$1 BUILD=$TOP/$2 HOST_BUILD=$TOP/build
+shift 2
+result=0
+slowness=1
+case $KERNEL in debug | arm64) slowness=4 ;; esac
+
+# asked KEY SOURCE...
+asked() {
+	sed -n "s,^[ 	/*#]*vm-$1: *,,p" "${@:2}" | sed 's, *\*/$,,'
+}
+
+asked_line() {
+	asked "$@" | tr '\n' ' '
+}
+
+record() {
+	"$TOP/tests/harness/record.sh" "$KERNEL/$1" --log "${@:2}" || result=1
+}
+
+# boot LABEL SOURCE...
+boot() {
+	local label=$1 source name program limit plan='' total=0 status=0
+	local results=$TOP/build/selftest-logs/$KERNEL/$1
+	local files=("$TOP/tests/harness/guest-run.sh" "$TOP"/tests/selftests/{tap,li[b]}.sh
+		"$BUILD"/selftests/helpers/*)
+
+	shift
+	for source; do
+		name=${source##*/}
+		program=$source
+		[[ $source = *.sh ]] || program=$BUILD/selftests/${name%.c}
+		files+=("$program")
+		limit=$(asked timeout "$source")
+		limit=$((${limit:-300} * slowness))
+		total=$((total + limit))
+		plan+="${program##*/} $limit $(asked load "$source" | tr '\n' ';')"$'\n'
+	done
+
+	rm -rf "$results"
+	mkdir -p "$results"
+	VM_KERNEL=$KERNEL VM_RESULTS=$results VM_TIMEOUT=$((total + 300)) \
+		VM_FILES="${files[*]@Q} $(asked_line files "$@")" \
+		VM_MODULES=$(asked_line modules "$@") \
+		VM_QEMU_ARGS=$(asked_line qemu "$@") VM_HOST=$(asked host "$@") \
+		VM_APPEND="slub_debug=FZP page_poison=1 $(asked_line append "$@")" \
+		VM_CMD="sh /in/guest-run.sh <<'END'"$'\n'"${plan}END" \
+		"$TOP/tools/vm/run.sh" >"$results/tap" 2>"$results/errors" || status=$?
+
+	# The logs come by standard output, and so survive a crash or a hang.
+	awk -v dir="$results" '
+		$1 == "@begin" { name = dir "/" $2; printf "" >name ".log"; next }
+		$1 == "@end" { print $2 >name ".status"; next }
+		{ print >name ".log" }' "$results/tap"
+	while read -r name _; do
+		[ -e "$results/$name.log" ] ||
+			echo "# the guest did not get this far" >"$results/$name.log"
+		[ -z "${VERBOSE:-}" ] || cat "$results/$name.log"
+		record "$name" "$results/$name.log" \
+			"$(cat "$results/$name.status" 2>/dev/null || echo 1)"
+	done <<<"${plan%$'\n'}"
+
+	{
+		sed 's/^/# /' "$results/errors"
+		echo 1..1
+		[ "$status" = 0 ] || printf 'not '
+		echo "ok 1 - the modules unload and the kernel log is clean"
+	} >"$results/guest"
+	record "guest-$label" "$results/guest" "$status"
+}
+
+shared=()
+alone=()
+for source; do
+	kernels=$(asked_line kernels "$source")
+	[[ -z $kernels || " $kernels" = *" $KERNEL "* ]] || continue
+	if [ -n "$(asked '\(qemu\|host\|append\)' "$source")" ]; then
+		alone+=("$source")
+	else
+		shared+=("$source")
+	fi
+done
+
+[ "${#shared[@]}" = 0 ] || boot shared "${shared[@]}"
+for source in "${alone[@]}"; do
+	boot "${source##*/}" "$source"
+done
+exit "$result"

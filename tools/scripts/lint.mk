@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: MIT
+#
+# A file is linted again only when it, its headers or the linters' settings
+# have changed.
+
+LINT_TREE := $(wildcard .ci bpf docs kmod lib tests tools uapi)
+C_PATTERNS := %.c %.h %.cu %.cuh %.cc %.cpp
+LINT_ALL := $(sort $(filter $(C_PATTERNS) %.sh %.bash .ci/run tools/vm/guest/%, \
+	$(shell find $(LINT_TREE) -type f)))
+LINT_KERNEL := $(filter kmod/%,$(LINT_ALL)) $(shell grep -rl --include='*.c' \
+	'^.include <linux/module.h>' docs tests tools 2>/dev/null)
+LINT_USER := $(filter-out %.bpf.c $(LINT_KERNEL),$(filter %.c,$(LINT_ALL)))
+
+# FILES may name folders too.
+LINT_FILES = $(if $(filter lint format,$(MAKECMDGOALS)),$(or $(filter \
+	$(FILES) $(addsuffix /%,$(FILES:/=)),$(LINT_ALL)), \
+	$(if $(FILES),$(error nothing to lint in $(FILES)),$(LINT_ALL))))
+
+# Findings are kept as the target's content, so that one run shows them all.
+build/lint/%.out: % .clang-format .clang-tidy .shellcheckrc tools/scripts/lint.sh \
+		| build/devtools/ready
+	@mkdir -p $(@D)
+	@tools/scripts/lint.sh $< >$@.new 2>&1 && : >$@.new || \
+		echo '$<: lint failed' >>$@.new
+	@mv $@.new $@
+
+$(LINT_USER:%.c=build/lint/%.c.out): build/lint/%.c.out: build/obj/%.o
+$(LINT_KERNEL:%=build/lint/%.out): $(filter kmod/%.h uapi/%.h,$(LINT_ALL))
+
+.PHONY: lint format check-lint
+lint: $(LINT_FILES:%=build/lint/%.out) ## Run the linters [FILES='FILE|FOLDER...']
+	@! grep -h '' $^
+
+format: ## Lay out C code with clang-format [FILES='FILE|FOLDER...']
+	$(Q)clang-format -i $(filter $(C_PATTERNS),$(LINT_FILES))
+
+check-lint: $(LINT_ALL:%=build/lint/%.out)
+	$(call tap,lint,--plain 60,sh -c '! grep -h "" "$$@"' - $^)
+
+CHECKS += check-lint

@@ -1,0 +1,96 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# lint.sh FILE: runs every linter that applies to one file, from the top of the
+# checkout. lint.mk has made what they need.
+# shellcheck source=tools/scripts/common.sh
+. "$(dirname "$0")/common.sh"
+
+file=$1
+status=0
+
+# Layout is clang-format's business, and the two differ in the corners.
+IGNORE=CODE_INDENT,LEADING_SPACE,SUSPECT_CODE_INDENT,SPACING,OPEN_BRACE
+IGNORE+=,TABSTOP,POINTER_LOCATION,LONG_LINE_STRING,FILE_PATH_CHANGES
+# Advice to use what only the kernel has.
+USER_IGNORE=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ALIGNED,PREFER_PACKED,VOLATILE
+USER_IGNORE+=,PREFER_FALLTHROUGH,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,ARRAY_SIZE
+USER_IGNORE+=,NAKED_SSCANF,CONST_STRUCT,AVOID_EXTERNS,NEW_TYPEDEFS,ENOSYS,SPLIT_STRING
+USER_IGNORE+=,SYMBOLIC_PERMS,USE_NEGATIVE_ERRNO,PREFER_ETHER_ADDR_COPY
+
+is_kernel_code() {
+	[[ $file = kmod/* ]] || grep -q '^#include <linux/module.h>' "$file"
+}
+
+check_style() {
+	local ignore=$IGNORE
+
+	is_kernel_code || ignore+=,$USER_IGNORE
+	clang-format --dry-run -Werror "$file" 2>&1 | sed -n 1,3p ||
+		{ status=1 && echo "$file: run: make format FILES=$file"; }
+	[[ $file = *.[ch] ]] || return 0
+	perl build/devtools/checkpatch.pl --no-tree --terse --no-summary \
+		--show-types --ignore "$ignore" --file "$file" || status=1
+}
+
+# tidy COMPILER_FLAG...
+tidy() {
+	local checks=()
+
+	# The analyzer cannot tell that a failed assertion ends a test.
+	[[ $file != tests/* ]] || checks=('--checks=-clang-analyzer-*')
+	clang-tidy --quiet "${checks[@]}" "$file" -- -std=gnu11 -w -Xclang \
+		-analyzer-config -Xclang max-nodes=20000 "$@" 2>&1 |
+		{ grep -v 'warnings\? generated' || true; } || status=1
+}
+
+# Sparse exits with 0 after a warning, and also warns of others' headers.
+run_sparse() {
+	! sparse -Wno-non-pointer-null -Wno-universal-initializer -Wno-vla \
+		-Wno-unknown-attribute -Wno-transparent-union "$@" "$file" 2>&1 |
+		grep -E '^(\./)?(kmod|lib|tools|uapi)/.*(warning|error):' || status=1
+}
+
+check_kernel_code() {
+	local entry arch common flags
+
+	entry=$("$TOP/tools/vm/cache.sh" 6.1)
+	arch=$entry/build
+	common=$(echo "$entry"/root/usr/src/linux-headers-*-common)
+	flags=(-nostdinc -D__KERNEL__ -DMODULE -DCC_USING_FENTRY
+		'-DKBUILD_MODNAME="lint"' '-DKBUILD_BASENAME="lint"'
+		-D__KBUILD_MODNAME=kmod_lint -Iuapi -Ikmod -Ikmod/include -I"${file%/*}")
+	for dir in "$common/arch/x86/include" "$arch/arch/x86/include/generated" \
+		"$common/include" "$arch/include" "$common/arch/x86/include/uapi" \
+		"$arch/arch/x86/include/generated/uapi" "$common/include/uapi" \
+		"$arch/include/generated/uapi"; do
+		flags+=(-isystem "$dir")
+	done
+	flags+=(-include "$common/include/linux/kconfig.h"
+		-include "$common/include/linux/compiler_types.h")
+	tidy -fshort-wchar "${flags[@]}"
+	run_sparse -D__linux__ -Wbitwise -Wno-return-void "${flags[@]}"
+}
+
+check_user_code() {
+	local flags
+
+	mapfile -t flags <"build/obj/${file%.c}.flags"
+	tidy "${flags[@]}"
+	[[ $file = tests/* ]] || run_sparse -D__STDC_NO_VLA__ "${flags[@]}"
+}
+
+case $file in
+*.bpf.c)
+	check_style
+	tidy -target bpf -D__TARGET_ARCH_x86 -Iuapi -Ibpf -Ibuild/gen \
+		-idirafter "/usr/include/$(gcc -print-multiarch)"
+	;;
+*.c)
+	check_style
+	if is_kernel_code; then check_kernel_code; else check_user_code; fi
+	;;
+*.h | *.cu | *.cuh | *.cc | *.cpp) check_style ;;
+*) shellcheck -f gcc "$file" || status=1 ;;
+esac
+exit "$status"
