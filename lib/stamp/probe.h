@@ -51,9 +51,9 @@ void prof_probe_fire_event(enum prof_point point, uint64_t stream,
 /* Guards costly arguments, and loops that exist only to call probes. */
 static inline bool prof_probe_active(void)
 {
-	return __builtin_expect(
-		__atomic_load_n(&prof_probe_gate.any, __ATOMIC_RELAXED) != 0,
-		0);
+	return __builtin_expect(__atomic_load_n(&prof_probe_gate.any,
+						__ATOMIC_RELAXED) != 0,
+				0);
 }
 
 /* A CPU producer is about to ring a doorbell that bypasses the module. */

@@ -37,6 +37,15 @@ enum prof_point {
 #define PROF_POINT_STAMP_BASE 0xC0
 #define PROF_JOURNEY_POINTS PROF_POINT_READBACK_OLD
 
+/*
+ * The sequence of a stamp holds the low 32 bits of a buffer's position and its
+ * queue, or of a cut's number. aux is the stream, aux2 the whole number.
+ */
+#define PROF_SEQ_BUFFER (1ULL << 47)
+#define PROF_SEQ_CUT (1ULL << 46)
+#define PROF_SEQ_QUEUE_SHIFT 32
+#define PROF_SEQ_QUEUE_MASK 0x3fff
+
 /* The library is told to sample one buffer in N through this many probes. */
 #define PROF_SAMPLE_BITS 16
 

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+/* The thread that beats the heartbeat and records the load, once a second. */
+#include <errno.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "stamp/ring.h"
+
+static struct {
+	pid_t owner; /* a forked child has no monitor until it starts one */
+	pthread_t thread;
+	sem_t started, stop;
+	const char *dir;
+	int error;
+} monitor;
+
+/* The number on the first line of @path that starts with @label, or 0. */
+static double read_number(const char *path, const char *label)
+{
+	FILE *file = fopen(path, "re");
+	double value = 0;
+	char line[128];
+
+	if (!file)
+		return 0;
+	while (!value && fgets(line, sizeof(line), file))
+		if (!strncmp(line, label, strlen(label)))
+			value = strtod(line + strcspn(line, "0123456789"),
+				       NULL);
+	fclose(file);
+	return value;
+}
+
+/* Virtual machines have no cpufreq. 0 means unknown. */
+static uint64_t cpu_khz(void)
+{
+	char path[80];
+	double khz;
+
+	snprintf(path, sizeof(path),
+		 "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq",
+		 sched_getcpu());
+	khz = read_number(path, "");
+	if (!khz)
+		khz = 1000 * read_number("/proc/cpuinfo", "cpu MHz");
+	return (uint64_t)khz;
+}
+
+static void record_load(void)
+{
+	struct rusage usage;
+
+	if (!getrusage(RUSAGE_SELF, &usage))
+		prof_stamp(PROF_STAMP_LOAD, 0, usage.ru_nivcsw, cpu_khz());
+}
+
+static bool sleep_one_second(void)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec++;
+	while (sem_clockwait(&monitor.stop, CLOCK_MONOTONIC, &deadline))
+		if (errno != EINTR)
+			return true;
+	return false;
+}
+
+static void *monitor_main(void *unused)
+{
+	int err = prof_stamp_open(monitor.dir, "load");
+
+	pthread_setname_np(pthread_self(), "prof-load");
+	monitor.error = err;
+	sem_post(&monitor.started);
+	if (err)
+		return NULL;
+
+	do {
+		record_load();
+		prof_stamp_heartbeat();
+	} while (sleep_one_second());
+	record_load();
+	return NULL;
+}
+
+static int start_monitor(const char *dir)
+{
+	sigset_t all, old;
+	int err;
+
+	monitor.dir = dir;
+	sem_init(&monitor.started, 0, 0);
+	sem_init(&monitor.stop, 0, 0);
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(&monitor.thread, NULL, monitor_main, NULL);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err)
+		return -err;
+
+	while (sem_wait(&monitor.started))
+		;
+	if (monitor.error)
+		pthread_join(monitor.thread, NULL);
+	else
+		__atomic_store_n(&monitor.owner, getpid(), __ATOMIC_RELEASE);
+	return monitor.error;
+}
+
+int prof_stamp_monitor(const char *dir)
+{
+	/* A process id, not a lock, which a fork could leave held for good. */
+	static pid_t claimed_by;
+	pid_t self = getpid();
+	int err;
+
+	if (!dir)
+		dir = prof_stamp_default_dir();
+	if (!dir ||
+	    __atomic_exchange_n(&claimed_by, self, __ATOMIC_ACQ_REL) == self)
+		return 0;
+	err = start_monitor(dir);
+	if (err)
+		__atomic_store_n(&claimed_by, 0, __ATOMIC_RELEASE);
+	return err;
+}
+
+/* Also runs on dlclose(), after which the thread's code is gone. */
+static __attribute__((destructor)) void stop_monitor(void)
+{
+	if (__atomic_load_n(&monitor.owner, __ATOMIC_ACQUIRE) != getpid())
+		return;
+	sem_post(&monitor.stop);
+	pthread_join(monitor.thread, NULL);
+}

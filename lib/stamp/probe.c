@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: MIT
+/* What the calls of probe.h do once something listens. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "stamp/probe.h"
+#include "stamp/ring.h"
+#include "stamp/usdt.h"
+
+#define DOORBELL_SLOTS_LOG2 9
+
+union prof_probe_gate prof_probe_gate __attribute__((section(".probes")));
+
+/*
+ * The drain learns which buffers a doorbell and a wakeup were for only when it
+ * peeks. Until then their times wait here, where no tracer has to pay for them.
+ * Shards that hash alike take the slot from each other, and lose only the split
+ * between the doorbell and the wakeup.
+ */
+static struct doorbell_slot {
+	uint64_t key;
+	unsigned int next;
+	struct prof_doorbells bells;
+} __attribute__((aligned(64))) doorbells[1 << DOORBELL_SLOTS_LOG2];
+
+static __thread struct {
+	uint64_t woke_ns;
+	uint64_t looked_ns;
+	bool tried_ring;
+} thread;
+
+static uint64_t now(void)
+{
+	return prof_stamp_clock(CLOCK_MONOTONIC);
+}
+
+static uint64_t mix(uint64_t value)
+{
+	return value * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+static void forget_ring(void)
+{
+	thread.tried_ring = false;
+}
+
+static void install_fork_hook(void)
+{
+	pthread_atfork(NULL, NULL, forget_ring);
+}
+
+static void warn_of_no_ring(int err)
+{
+	static bool warned;
+
+	if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
+		fprintf(stderr,
+			"profring: cannot make a stamp ring in $PROFRING_LATREC_DIR: %s\n",
+			err == -EINVAL ? "bad $LATREC_ENTRIES_LOG2" :
+					 strerror(-err));
+}
+
+void prof_probe_init(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	const char *dir = prof_stamp_default_dir();
+	int err = 0;
+
+	if (dir) {
+		pthread_once(&once, install_fork_hook);
+		mkdir(dir, 0777);
+		err = prof_stamp_monitor(dir);
+		if (err)
+			warn_of_no_ring(err);
+	}
+	__atomic_store_n(&prof_probe_gate.stamps, dir && !err,
+			 __ATOMIC_RELAXED);
+}
+
+/* The thread's name is its role. A ring of the runtime's own serves as well. */
+static void open_ring(void)
+{
+	char role[16] = "", *slash;
+	int err;
+
+	thread.tried_ring = true;
+	pthread_getname_np(pthread_self(), role, sizeof(role));
+	while ((slash = strchr(role, '/')))
+		*slash = '_';
+	err = prof_stamp_open(NULL, *role && *role != '.' ? role : "thread");
+	if (err)
+		warn_of_no_ring(err);
+}
+
+static bool stamping(void)
+{
+	if (!__atomic_load_n(&prof_probe_gate.stamps, __ATOMIC_RELAXED))
+		return false;
+	if (!prof_stamp_thread_ring && !thread.tried_ring)
+		open_ring();
+	return true;
+}
+
+static bool traced(void)
+{
+	return __atomic_load_n(&prof_probe_gate.tracers, __ATOMIC_RELAXED);
+}
+
+/*
+ * One buffer of each N in a row is traced. Which one varies, or a period in the
+ * traffic could hide a lane or a place in the batch.
+ */
+static bool sampled(uint32_t queue, uint64_t pos)
+{
+	uint32_t every;
+
+	if (!traced())
+		return false;
+	every = prof_usdt_sample_every();
+	return every == 1 ||
+	       pos % every ==
+		       (uint32_t)(mix(pos / every + queue) >> 32) % every;
+}
+
+static uint64_t doorbell_key(uint64_t stream, uint32_t shard)
+{
+	return mix(mix(stream) + shard);
+}
+
+static struct doorbell_slot *doorbell_slot(uint64_t key)
+{
+	return &doorbells[key >> (64 - DOORBELL_SLOTS_LOG2)];
+}
+
+void prof_probe_fire_doorbell(uint64_t stream, uint32_t shard)
+{
+	uint64_t key = doorbell_key(stream, shard);
+	struct doorbell_slot *slot = doorbell_slot(key);
+	unsigned int i;
+
+	if (__atomic_exchange_n(&slot->key, key, __ATOMIC_RELAXED) != key)
+		for (i = 0; i < PROF_DOORBELLS_KEPT; i++)
+			__atomic_store_n(&slot->bells.ns[i], 0,
+					 __ATOMIC_RELAXED);
+	i = __atomic_fetch_add(&slot->next, 1, __ATOMIC_RELAXED);
+	__atomic_store_n(&slot->bells.ns[i % PROF_DOORBELLS_KEPT], now(),
+			 __ATOMIC_RELAXED);
+
+	/* For a drain in another process. It would defeat sampling. */
+	if (traced() && prof_usdt_sample_every() == 1)
+		prof_usdt_doorbell(stream, shard);
+}
+
+static uint64_t find_doorbell(uint64_t stream, uint32_t shard,
+			      uint64_t publish_ns, uint64_t wakeup_ns)
+{
+	uint64_t key = doorbell_key(stream, shard);
+	struct doorbell_slot *slot = doorbell_slot(key);
+	struct prof_doorbells bells;
+	unsigned int i;
+
+	for (i = 0; i < PROF_DOORBELLS_KEPT; i++)
+		bells.ns[i] =
+			__atomic_load_n(&slot->bells.ns[i], __ATOMIC_RELAXED);
+	if (__atomic_load_n(&slot->key, __ATOMIC_RELAXED) != key)
+		return 0;
+	return prof_doorbell_of(&bells, publish_ns, wakeup_ns);
+}
+
+void prof_probe_fire_wakeup(uint64_t stream, uint32_t shard)
+{
+	thread.woke_ns = now();
+	if (traced() && prof_usdt_sample_every() == 1)
+		prof_usdt_wakeup(stream, shard);
+}
+
+void prof_probe_fire_look(void)
+{
+	stamping();
+	thread.looked_ns = now();
+}
+
+static void stamp_buffer(enum prof_point point, uint64_t stream, uint32_t queue,
+			 uint64_t pos, uint64_t ns)
+{
+	prof_stamp_at(PROF_POINT_STAMP_BASE + point,
+		      PROF_SEQ_BUFFER |
+			      (uint64_t)queue << PROF_SEQ_QUEUE_SHIFT |
+			      (uint32_t)pos,
+		      stream, pos, ns);
+}
+
+void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
+			  uint64_t pos, uint64_t publish_ns)
+{
+	bool stamp = stamping(), trace = sampled(queue, pos);
+	uint64_t ns[PROF_POINT_PEEK] = { 0 };
+	enum prof_point point;
+
+	if (!stamp && !trace)
+		return;
+
+	ns[PROF_POINT_PUBLISH] = publish_ns;
+	ns[PROF_POINT_LOOK] = thread.looked_ns;
+	if (publish_ns && publish_ns < thread.woke_ns) {
+		ns[PROF_POINT_WAKEUP] = thread.woke_ns;
+		ns[PROF_POINT_DOORBELL] = find_doorbell(
+			stream, shard, publish_ns, thread.woke_ns);
+	}
+
+	if (stamp) {
+		for (point = 0; point < PROF_POINT_PEEK; point++)
+			if (ns[point])
+				stamp_buffer(point, stream, queue, pos,
+					     ns[point]);
+		stamp_buffer(PROF_POINT_PEEK, stream, queue, pos, 0);
+	}
+	if (trace)
+		prof_usdt_peek(stream, queue, pos, shard, ns);
+}
+
+void prof_probe_fire_step(enum prof_point point, uint64_t stream,
+			  uint32_t queue, uint64_t pos)
+{
+	if (stamping())
+		stamp_buffer(point, stream, queue, pos, 0);
+	if (sampled(queue, pos))
+		prof_usdt_step(point, stream, queue, pos);
+}
+
+void prof_probe_fire_cut(enum prof_point point, uint64_t stream, uint64_t cut)
+{
+	if (stamping())
+		prof_stamp(PROF_POINT_STAMP_BASE + point,
+			   PROF_SEQ_CUT | (uint32_t)cut, stream, cut);
+	if (traced())
+		prof_usdt_cut(point, stream, cut);
+}
+
+void prof_probe_fire_event(enum prof_point point, uint64_t stream,
+			   uint32_t where)
+{
+	if (stamping())
+		prof_stamp(PROF_POINT_STAMP_BASE + point, 0, stream, where);
+	if (traced())
+		prof_usdt_event(point, stream, where);
+}
