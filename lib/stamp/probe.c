@@ -116,14 +116,15 @@ static bool traced(void)
  */
 static bool sampled(uint32_t queue, uint64_t pos)
 {
-	uint32_t every;
+	uint32_t every, pick;
 
 	if (!traced())
 		return false;
 	every = prof_usdt_sample_every();
-	return every == 1 ||
-	       pos % every ==
-		       (uint32_t)(mix(pos / every + queue) >> 32) % every;
+	if (every == 1)
+		return true;
+	pick = mix(pos / every * (2 * queue + 1)) >> 32;
+	return pos % every == pick % every;
 }
 
 static uint64_t doorbell_key(uint64_t stream, uint32_t shard)

@@ -27,12 +27,13 @@
 	f(8) f(9) f(10) f(11) f(12) f(13) f(14) f(15)
 /* clang-format on */
 
-#define DEFINE_BIT(n)                                  \
-	static uint16_t profring_sample##n##_semaphore \
+#define DEFINE_BIT(n)                                      \
+	static uint16_t profring_sample_bit##n##_semaphore \
 		__attribute__((used, section(".probes")));
-#define PLACE_BIT(n) STAP_PROBE(profring, sample##n);
-#define READ_BIT(n)                                                            \
-	| !!__atomic_load_n(&profring_sample##n##_semaphore, __ATOMIC_RELAXED) \
+#define PLACE_BIT(n) STAP_PROBE(profring_sample, bit##n);
+#define READ_BIT(n)                                              \
+	| !!__atomic_load_n(&profring_sample_bit##n##_semaphore, \
+			    __ATOMIC_RELAXED)                    \
 			<< (n)
 
 EACH_SAMPLE_BIT(DEFINE_BIT)
