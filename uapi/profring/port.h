@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/*
+ * What the producer needs of its platform. A port defines any of these macros
+ * before it includes a profring header; the rest default as below.
+ *
+ *   prof_port_rmb(), _wmb(), _mb()   barriers that order against the host
+ *   prof_port_clean(p, n)            write cached bytes back, and wait for it
+ *   prof_port_invalidate(p, n)       forget cached bytes
+ *   prof_port_clock(producer)        the time in ticks
+ *   prof_port_doorbell(producer, shard)
+ *   prof_port_wait(producer, round)  pause; false gives the wait up
+ *   PROF_MEM                         qualifies pointers into the stream
+ *   PROF_FN, PROF_SLOW_FN            declare functions
+ *   PROF_LINE                        aligns to a cache line (at most 64 bytes)
+ *
+ * Bare metal has no default clock.
+ */
+#ifndef PROF_PORT_H
+#define PROF_PORT_H
+
+#include <profring/wire.h>
+
+#ifdef __KERNEL__
+#include <linux/compiler.h>
+#include <linux/ktime.h>
+#include <linux/sched.h>
+#elif __STDC_HOSTED__
+#include <sched.h>
+#include <time.h>
+#endif
+
+#ifdef __SANITIZE_THREAD__
+#define PROF_TSAN 1
+#elif defined(__has_feature)
+#if __has_feature(thread_sanitizer)
+#define PROF_TSAN 1
+#endif
+#endif
+
+#ifndef PROF_SLOW_FN
+#ifdef __CUDACC__
+#define PROF_SLOW_FN PROF_FN
+#elif defined(__KERNEL__)
+#define PROF_SLOW_FN static noinline __maybe_unused
+#else
+#define PROF_SLOW_FN static __attribute__((__noinline__, __unused__))
+#endif
+#endif
+
+#ifndef PROF_LINE
+#define PROF_LINE
+#endif
+
+#define prof_compiler_barrier() __asm__ __volatile__("" : : : "memory")
+
+#ifndef prof_port_mb
+#ifdef __KERNEL__
+/* Their pairs are drawn in wire.h. */
+#define prof_port_rmb() dma_rmb()
+#define prof_port_wmb() dma_wmb()
+#define prof_port_mb() mb() /* G pairs with H */
+#elif defined(__CUDA_ARCH__)
+#define prof_port_rmb() __threadfence_system()
+#define prof_port_wmb() __threadfence_system()
+#define prof_port_mb() __threadfence_system()
+#elif defined(PROF_TSAN)
+/* ThreadSanitizer sees no fences; prof_load() and prof_store() order. */
+#define prof_port_rmb() prof_compiler_barrier()
+#define prof_port_wmb() prof_compiler_barrier()
+#define prof_port_mb() prof_compiler_barrier()
+#elif defined(__x86_64__) || defined(__i386__)
+#define prof_port_rmb() prof_compiler_barrier()
+#define prof_port_wmb() prof_compiler_barrier()
+#define prof_port_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+#define prof_port_load_store_mb() prof_compiler_barrier()
+#elif defined(__aarch64__)
+#define prof_port_rmb() __asm__ __volatile__("dmb oshld" : : : "memory")
+#define prof_port_wmb() __asm__ __volatile__("dmb oshst" : : : "memory")
+#define prof_port_mb() __asm__ __volatile__("dmb osh" : : : "memory")
+#elif defined(__arm__)
+#define prof_port_rmb() __asm__ __volatile__("dmb sy" : : : "memory")
+#define prof_port_wmb() prof_port_rmb()
+#define prof_port_mb() prof_port_rmb()
+#else
+#error "define prof_port_rmb(), prof_port_wmb() and prof_port_mb()"
+#endif
+#endif
+
+/* Orders everything but a store followed by a load: barriers C to F. */
+#ifndef prof_port_load_store_mb
+#define prof_port_load_store_mb() \
+	do {                      \
+		prof_port_rmb();  \
+		prof_port_wmb();  \
+	} while (0)
+#endif
+
+#ifndef prof_port_clean
+#define prof_port_clean(p, n) ((void)0)
+#define prof_port_invalidate(p, n) ((void)0)
+#endif
+
+/* A producer's view of one stream. */
+struct prof_producer {
+	/* In the kernel, a private copy. */
+	const PROF_MEM struct prof_layout *layout;
+	/* The stream in one piece; null to use each chunk's own address. */
+	PROF_MEM __u8 *base;
+	void (*doorbell)(void *context, __u32 shard);
+	void *context;
+	__u32 clock; /* enum prof_clock */
+	__u32 reserved[3];
+};
+
+PROF_FN __u32 prof_load(const PROF_MEM __u32 *word)
+{
+#ifdef __CUDA_ARCH__
+	__u32 value;
+
+	asm("ld.volatile.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+	return value;
+#elif defined(PROF_TSAN)
+	return __atomic_load_n(word, __ATOMIC_SEQ_CST);
+#else
+	return *(const volatile PROF_MEM __u32 *)word;
+#endif
+}
+
+PROF_FN void prof_store(PROF_MEM __u32 *word, __u32 value)
+{
+#if defined(PROF_TSAN) && !defined(__CUDA_ARCH__)
+	__atomic_store_n(word, value, __ATOMIC_SEQ_CST);
+#else
+	*(volatile PROF_MEM __u32 *)word = value;
+#endif
+}
+
+#if !defined(__KERNEL__) && !defined(__CUDA_ARCH__) && __STDC_HOSTED__
+PROF_FN __u64 prof_host_clock(__u32 clock)
+{
+	struct timespec now = { 0, 0 };
+
+#if defined(__x86_64__) || defined(__i386__)
+	if (clock == PROF_CLOCK_CPU) {
+		__u32 lo, hi;
+
+		__asm__ __volatile__("rdtsc" : "=a"(lo), "=d"(hi));
+		return (__u64)hi << 32 | lo;
+	}
+#elif defined(__aarch64__)
+	if (clock == PROF_CLOCK_CPU) {
+		__u64 ticks;
+
+		__asm__ __volatile__("isb; mrs %0, cntvct_el0" : "=r"(ticks));
+		return ticks;
+	}
+#endif
+	(void)clock;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (__u64)now.tv_sec * 1000000000U + (__u64)now.tv_nsec;
+}
+
+PROF_FN void prof_cpu_relax(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	__asm__ __volatile__("pause");
+#elif defined(__aarch64__)
+	__asm__ __volatile__("yield");
+#endif
+}
+
+/* The drain may need this very CPU, so a long wait gives it up. */
+PROF_FN int prof_host_wait(__u32 round)
+{
+	const struct timespec nap = { 0, 50000 };
+
+	if (round < 64)
+		prof_cpu_relax();
+	else if (round < 1024)
+		sched_yield();
+	else
+		nanosleep(&nap, 0);
+	return 1;
+}
+#endif
+
+#ifdef __CUDA_ARCH__
+PROF_FN __u64 prof_cuda_clock(void)
+{
+	__u64 ns;
+
+	__asm__ __volatile__("mov.u64 %0, %%globaltimer;" : "=l"(ns));
+	return ns;
+}
+#endif
+
+#ifndef prof_port_clock
+#ifdef __KERNEL__
+#define prof_port_clock(producer) ((void)(producer), ktime_get_ns())
+#elif defined(__CUDA_ARCH__)
+#define prof_port_clock(producer) ((void)(producer), prof_cuda_clock())
+#elif __STDC_HOSTED__
+#define prof_port_clock(producer) prof_host_clock((producer)->clock)
+#else
+#error "define prof_port_clock()"
+#endif
+#endif
+
+#ifndef prof_port_wait
+#ifdef __KERNEL__
+#define prof_port_wait(producer, round) ((void)(round), cond_resched(), 1)
+#elif defined(__CUDA_ARCH__)
+#define prof_port_wait(producer, round) ((void)(round), __nanosleep(1000), 1)
+#elif __STDC_HOSTED__
+#define prof_port_wait(producer, round) prof_host_wait(round)
+#else
+#define prof_port_wait(producer, round) ((void)(round), 1)
+#endif
+#endif
+
+#ifndef prof_port_doorbell
+PROF_FN void prof_call_doorbell(const struct prof_producer *producer,
+				__u32 shard)
+{
+#ifndef __CUDA_ARCH__
+	if (producer->doorbell)
+		producer->doorbell(producer->context, shard);
+#endif
+}
+
+#define prof_port_doorbell(producer, shard) prof_call_doorbell(producer, shard)
+#endif
+
+#endif /* PROF_PORT_H */

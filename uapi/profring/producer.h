@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/*
+ * The producer: freestanding, with no atomics, for one writer a lane.
+ *
+ * A lane's writer takes buffers, fills them and seals them. Its queue's
+ * publisher turns sealed buffers into descriptors. Only the writer ever touches
+ * the current buffer, so nothing can rotate or flush it under a record. By
+ * default one thread plays both parts; with PROF_LANE_HANDOVER they are two,
+ * and share just the two groups of words marked in struct prof_lane.
+ *
+ * Queues and lanes live in the producer's own memory, as long as the stream.
+ */
+#ifndef PROF_PRODUCER_H
+#define PROF_PRODUCER_H
+
+#include <profring/ring.h>
+
+#define PROF_LANE_HANDOVER (1U << 0)
+
+struct prof_lane;
+
+struct prof_queue {
+	struct prof_ready ready;
+	struct prof_lane *lanes;
+};
+
+struct prof_lane {
+	/* The writer's. With no buffer, @count equals @limit. */
+	PROF_LINE PROF_MEM __u8 *next;
+	PROF_MEM struct prof_buffer_header *header;
+	__u32 count;
+	__u32 limit;
+	struct prof_run_slot run; /* its token is 0 while the lane is off */
+	__u64 committed; /* in sealed buffers */
+	__u64 no_buffer;
+	__u64 ring_full;
+	__u64 waited;
+
+	/* Changed only while the lane is idle. */
+	PROF_LINE struct prof_source source;
+	struct prof_queue *queue;
+	struct prof_lane *sibling;
+	__u32 flags;
+
+	/* From the writer to the publisher. */
+	PROF_LINE __u32 sealed; /* sequence number of the next buffer */
+	__u32 serving; /* the token of the run that has yet to end */
+	__u32 pad0[14];
+
+	/* From the publisher to the writer. */
+	PROF_LINE __u32 published;
+	__u32 blocked; /* sealed buffers wait for room in the ready ring */
+	__u32 pad1[14];
+};
+
+/* The time, in the ticks that this stream's records are stamped with. */
+PROF_FN __u64 prof_now(const struct prof_lane *lane)
+{
+	return prof_port_clock(lane->source.producer);
+}
+
+/* The queue that the host has given a lane, or a negative error. */
+PROF_FN int prof_lane_home(const struct prof_producer *producer, __u32 kind,
+			   __u32 core)
+{
+	struct prof_source source;
+	__u32 queue;
+
+	if (prof_source_init(&source, producer, kind, core))
+		return -PROF_EINVAL;
+	queue = prof_fetch(&source.ring->queue);
+	return queue < producer->layout->shape.queues ? (int)queue :
+							-PROF_EPROTO;
+}
+
+PROF_FN int prof_queue_init(struct prof_queue *queue,
+			    const struct prof_producer *producer, __u32 index)
+{
+	int err = prof_ready_init(&queue->ready, producer, index);
+
+	if (!err)
+		queue->lanes = 0;
+	return err;
+}
+
+PROF_FN void prof_lane_attach(struct prof_lane *lane, struct prof_queue *queue)
+{
+	lane->queue = queue;
+	lane->sibling = queue->lanes;
+	queue->lanes = lane;
+}
+
+/* The publisher sets up the lane of @kind on @core, which must be @queue's. */
+PROF_FN int prof_lane_init(struct prof_lane *lane, struct prof_queue *queue,
+			   __u32 kind, __u32 core, __u32 flags)
+{
+	const struct prof_producer *producer = queue->ready.producer;
+
+	if (flags & ~PROF_LANE_HANDOVER ||
+	    prof_source_init(&lane->source, producer, kind, core) ||
+	    prof_fetch(&lane->source.ring->queue) != queue->ready.queue)
+		return -PROF_EINVAL;
+	lane->count = 0;
+	lane->limit = 0;
+	lane->run.token = 0;
+	lane->flags = flags;
+	lane->sealed = producer->layout->shape.start_index;
+	lane->serving = 0;
+	lane->published = lane->sealed;
+	lane->blocked = 0;
+	prof_lane_attach(lane, queue);
+	prof_port_clean(lane, sizeof(*lane));
+	return 0;
+}
+
+/* Follows the host's move of an idle lane, while both publishers rest. */
+PROF_FN int prof_lane_move(struct prof_lane *lane, struct prof_queue *queue)
+{
+	struct prof_lane **link = &lane->queue->lanes;
+
+	if (prof_fetch(&lane->source.ring->queue) != queue->ready.queue)
+		return -PROF_EINVAL;
+	if (prof_fetch(&lane->serving) ||
+	    prof_fetch(&lane->sealed) != prof_fetch(&lane->published))
+		return -PROF_EBUSY;
+	while (*link != lane)
+		link = &(*link)->sibling;
+	*link = lane->sibling;
+	prof_port_clean(link, sizeof(*link));
+	prof_lane_attach(lane, queue);
+	prof_port_clean(&lane->queue, 2 * sizeof(lane->queue));
+	return 0;
+}
+
+/* The publisher's part. Returns how many buffers went out. */
+PROF_FN __u32 prof_lane_publish(struct prof_lane *lane)
+{
+	struct prof_ready *ready = &lane->queue->ready;
+	__u32 sealed = prof_fetch(&lane->sealed);
+	__u32 first = lane->published;
+	__u32 seq = first;
+
+	if (seq == sealed)
+		return 0;
+	prof_port_rmb(); /* pairs with prof_lane_flush() */
+	while (seq != sealed && prof_ready_has_room(ready))
+		prof_ready_push(ready, &lane->source, seq++);
+	prof_store(&lane->published, seq);
+	prof_post(&lane->blocked, seq != sealed);
+	if (seq != first)
+		prof_ready_submit(ready);
+	return seq - first;
+}
+
+/* The publisher calls this often where lanes are handed over. */
+PROF_FN __u32 prof_queue_poll(struct prof_queue *queue)
+{
+	struct prof_lane *lane;
+	__u32 count = 0;
+
+	for (lane = queue->lanes; lane; lane = lane->sibling)
+		count += prof_lane_publish(lane);
+	return count;
+}
+
+/* The writer seals its buffer, full or not. Not between reserve and commit. */
+PROF_SLOW_FN void prof_lane_flush(struct prof_lane *lane)
+{
+	if (!lane->count)
+		return;
+	lane->committed += lane->count;
+	lane->count = 0;
+	lane->limit = 0;
+	prof_port_wmb(); /* pairs with prof_lane_publish() */
+	prof_post(&lane->sealed, lane->sealed + 1);
+	if (!(lane->flags & PROF_LANE_HANDOVER))
+		prof_lane_publish(lane);
+}
+
+PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
+{
+	struct prof_patience patience = { 0, 0 };
+
+	do {
+		if (!(lane->flags & PROF_LANE_HANDOVER))
+			prof_lane_publish(lane);
+		lane->header = prof_source_take(&lane->source, lane->sealed,
+						&lane->run);
+		if (lane->header) {
+			lane->limit = lane->source.capacity;
+			lane->next = (PROF_MEM __u8 *)&lane->header[1];
+			return lane->next;
+		}
+	} while (prof_be_patient(&lane->source, &patience, &lane->waited));
+
+	if (prof_fetch(&lane->blocked))
+		lane->ring_full++;
+	else
+		lane->no_buffer++;
+	return 0;
+}
+
+/* False outside a run, and in one that has the lane's kind off. */
+PROF_FN int prof_lane_on(const struct prof_lane *lane)
+{
+	return lane->run.token != 0;
+}
+
+/*
+ * Room for one record, to be written and then committed. Null if the lane is
+ * off, or if the record is dropped, which has then been counted.
+ */
+PROF_FN PROF_MEM void *prof_reserve(struct prof_lane *lane)
+{
+	if (__builtin_expect(lane->count != lane->limit, 1))
+		return lane->next;
+	return prof_lane_on(lane) ? prof_lane_take(lane) : 0;
+}
+
+PROF_FN void prof_commit(struct prof_lane *lane)
+{
+	__u32 count = lane->count + 1;
+
+	prof_port_clean(lane->next, lane->source.record_size);
+	lane->next += lane->source.record_size;
+	lane->count = count;
+	prof_port_wmb(); /* salvage believes the count */
+	prof_post(&lane->header->count, count);
+	if (__builtin_expect(count == lane->limit, 0))
+		prof_lane_flush(lane);
+}
+
+PROF_FN int prof_lane_join(struct prof_lane *lane,
+			   const struct prof_run_slot *run)
+{
+	struct prof_totals totals;
+
+	if (!(run->kinds >> lane->source.kind & 1))
+		return 0;
+	if (prof_lane_on(lane) ||
+	    prof_totals_load(&lane->source, run->token, &totals))
+		return -PROF_EBUSY;
+	lane->run = *run;
+	lane->committed = 0;
+	lane->no_buffer = 0;
+	lane->ring_full = 0;
+	lane->waited = 0;
+	prof_post(&lane->serving, run->token);
+	return 0;
+}
+
+/*
+ * The writer joins a run that the host has begun. A lane serves one run at a
+ * time and each run once: anything else is -PROF_EBUSY.
+ */
+PROF_FN int prof_lane_begin(struct prof_lane *lane, __u64 id)
+{
+	struct prof_run_slot run;
+	int err = prof_run_find(lane->source.producer, id, &run);
+
+	return err ? err : prof_lane_join(lane, &run);
+}
+
+/* The writer leaves its run. From here on the totals are the publisher's. */
+PROF_FN void prof_lane_end(struct prof_lane *lane)
+{
+	struct prof_totals totals;
+
+	if (!prof_lane_on(lane))
+		return;
+	prof_lane_flush(lane);
+	lane->limit = 0; /* an empty buffer is taken again for the next run */
+	totals.token = lane->run.token;
+	totals.next_seq = lane->sealed;
+	totals.attempted =
+		prof_split(lane->committed + lane->no_buffer + lane->ring_full);
+	totals.no_buffer = prof_split(lane->no_buffer);
+	totals.ring_full = prof_split(lane->ring_full);
+	totals.waited = prof_split(lane->waited);
+	prof_totals_store(&lane->source, &totals);
+	lane->run.token = 0;
+	prof_port_wmb(); /* pairs with prof_queue_end() */
+	prof_post(&lane->serving, 0);
+}
+
+/* Begins the run on every lane that the publisher writes itself. */
+PROF_FN int prof_queue_begin(struct prof_queue *queue, __u64 id)
+{
+	struct prof_run_slot run;
+	struct prof_lane *lane;
+	int err = prof_run_find(queue->ready.producer, id, &run);
+
+	if (err)
+		return err;
+	for (lane = queue->lanes; lane; lane = lane->sibling)
+		if (!(lane->flags & PROF_LANE_HANDOVER) &&
+		    prof_lane_join(lane, &run))
+			err = -PROF_EBUSY;
+	return err;
+}
+
+/* Gives up buffer @seq for want of ring room. Its lane has left its run. */
+PROF_FN void prof_source_discard(const struct prof_source *source, __u32 seq)
+{
+	PROF_MEM struct prof_buffer_header *header;
+	struct prof_totals totals;
+	__u32 index, count;
+
+	header = prof_source_lookup(source, seq, &index);
+	if (!header)
+		return;
+	count = prof_fetch(&header->count);
+	prof_post(&header->count, 0); /* or salvage would find it as well */
+	if (prof_totals_load(source, prof_load(&header->token), &totals)) {
+		totals.ring_full =
+			prof_split(prof_join(totals.ring_full) + count);
+		prof_totals_store(source, &totals);
+	}
+}
+
+/* Sees a lane's buffers for a run out, or lost. False if it had no part. */
+PROF_FN int prof_lane_settle(struct prof_lane *lane, __u32 token)
+{
+	const struct prof_source *source = &lane->source;
+	struct prof_patience patience = { 0, 0 };
+	struct prof_totals totals;
+	__u64 waited;
+
+	if (!prof_totals_load(source, token, &totals))
+		return 0;
+	waited = prof_join(totals.waited);
+	while (totals.next_seq - lane->published - 1 < source->slots) {
+		if (prof_lane_publish(lane) ||
+		    prof_be_patient(source, &patience, &waited))
+			continue;
+		prof_source_discard(source, lane->published);
+		prof_store(&lane->published, lane->published + 1);
+		prof_post(&lane->blocked, 0);
+	}
+	if (patience.round && prof_totals_load(source, token, &totals)) {
+		totals.waited = prof_split(waited);
+		prof_totals_store(source, &totals);
+	}
+	return 1;
+}
+
+/*
+ * The publisher ends a run on its queue, and on the lanes that it writes
+ * itself. Every queue ends every run, even one that it had no part in.
+ * -PROF_EBUSY says that another writer is still in the run: poll and try again.
+ */
+PROF_FN int prof_queue_end(struct prof_queue *queue, __u64 id)
+{
+	struct prof_run_slot run;
+	struct prof_lane *lane;
+	__u32 lanes = 0;
+	int err = prof_run_find(queue->ready.producer, id, &run);
+
+	for (lane = queue->lanes; lane; lane = lane->sibling) {
+		if (lane->flags & PROF_LANE_HANDOVER) {
+			if (!err && prof_fetch(&lane->serving) == run.token)
+				err = -PROF_EBUSY;
+		} else if (prof_lane_on(lane) &&
+			   prof_join(lane->run.id) == id) {
+			prof_lane_end(lane);
+		}
+	}
+	if (err)
+		return err;
+	prof_port_load_store_mb(); /* pairs with prof_lane_end() */
+	for (lane = queue->lanes; lane; lane = lane->sibling)
+		lanes += (__u32)prof_lane_settle(lane, run.token);
+	prof_ready_mark(&queue->ready, run.token, lanes);
+	return 0;
+}
+
+#endif /* PROF_PRODUCER_H */
