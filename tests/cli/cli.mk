@@ -16,5 +16,5 @@ $(CLI_CHECKS): check-cli/%: tests/cli/%.sh all
 
 CHECKS += check-cli
 
-# This one calls make itself, which must then have nothing left to build.
-check-cli/vm: guest-6.1
+# These build for the guest, and must not race with us in doing so.
+check-cli/vm check-cli/examples: guest-6.1

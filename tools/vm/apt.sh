@@ -16,25 +16,30 @@ apt_source() {
 		'!found && $1 ~ suite { print $2; found = 1 }'
 }
 
-# apt_open DIR ARCH SUITE...: later calls use those suites; state goes in DIR.
-apt_open() {
-	local arch=$2 suite mirror security
+# apt_sources SUITE...: a sources.list for those suites.
+apt_sources() {
+	local suite mirror security
 
-	APT_DIR=$1
-	shift 2
 	mirror=${PROFRING_MIRROR:-$(apt_source '')}
 	[ -n "$mirror" ] ||
 		die "apt's sources name no Debian mirror; set PROFRING_MIRROR"
 	security=${PROFRING_SECURITY_MIRROR:-$(apt_source -security)}
 	security=${security:-${mirror%/}-security}
-
-	mkdir -p "$APT_DIR"/{lists/partial,archives/partial,empty}
-	: >"$APT_DIR/status"
 	for suite; do
 		echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
 			"$([[ $suite = *-security ]] && echo "$security" || echo "$mirror")" \
 			"$suite main"
-	done >"$APT_DIR/sources.list"
+	done
+}
+
+# apt_open DIR ARCH SUITE...: later calls use those suites; state goes in DIR.
+apt_open() {
+	local arch=$2
+
+	APT_DIR=$1
+	mkdir -p "$APT_DIR"/{lists/partial,archives/partial,empty}
+	: >"$APT_DIR/status"
+	apt_sources "${@:3}" >"$APT_DIR/sources.list"
 
 	# Read after the machine's own settings, so that its proxy still applies.
 	cat >"$APT_DIR/apt.conf" <<-END
@@ -58,8 +63,8 @@ apt_open() {
 		Dir::Etc::PreferencesParts "$APT_DIR/empty";
 	END
 	apt_get update --error-on=any ||
-		die "cannot read $* from $mirror and $security;" \
-			"set PROFRING_MIRROR or PROFRING_SECURITY_MIRROR"
+		die "cannot read the sources in $APT_DIR/sources.list;" \
+			"PROFRING_MIRROR and PROFRING_SECURITY_MIRROR name other mirrors"
 }
 
 apt_get() {

@@ -3,9 +3,10 @@
 #
 # kbuild.sh KERNEL OUT SOURCE... [-- MAKE_ARGUMENT...]
 #
-# Builds external modules in OUT, from links to the SOURCE files and folders,
-# one of which is a Kbuild file. Older kernels can only build beside the source,
-# which would litter the checkout. KERNEL is a guest's name or a headers folder.
+# Builds external modules in OUT, from links to the SOURCE files and folders of
+# the checkout, one of which is a Kbuild file. Older kernels can only build
+# beside the source, which would litter the checkout. KERNEL is a guest's name
+# or a folder of headers.
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/../scripts/common.sh"
 
@@ -35,6 +36,7 @@ esac
 
 entry=$("$TOP/tools/vm/cache.sh" "$kernel")
 if [ ! -e "$entry/own-toolchain" ]; then
+	[ -e "$entry/build/vmlinux" ] || args+=(CONFIG_DEBUG_INFO_BTF_MODULES=)
 	foreign_make -C "$entry/build" "${args[@]}"
 	exit
 fi

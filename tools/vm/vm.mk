@@ -40,6 +40,7 @@ variant_of = $(if $(filter arm64,$(1)),arm64,plain)
 
 # All that a guest holds.
 $(patsubst %,guest-%,$(filter-out arm64,$(KERNELS))): guest-%: module-% all
+	@:
 guest-arm64: module-arm64
 	$(Q)$(MAKE) VARIANT=arm64 all
 

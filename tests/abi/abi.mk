@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+#
+# The stored interface of the last release, which tests/cli/abi.sh holds the
+# tree to.
+
+.PHONY: abi-update
+abi-update: $(LIB_SO) ## Store today's interface as the one to keep
+	$(Q)tests/abi/describe.sh $< >build/libprofring.abi
+	$(Q)tests/abi/layout.sh uapi lib/include >build/layout.txt
+	$(Q)mv build/libprofring.abi build/layout.txt tests/abi

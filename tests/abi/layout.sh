@@ -1,0 +1,57 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# layout.sh INCLUDE_DIR...: prints each fact that a compiled program takes from
+# the headers in INCLUDE_DIR/profring, one a line: a structure's size, a member's
+# offset, size and type, a constant's value.
+# shellcheck source=tools/scripts/common.sh
+. "$(dirname "$0")/../../tools/scripts/common.sh"
+export LC_ALL=C
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cc=(gcc -std=gnu11 -w -ftrack-macro-expansion=0 -include stdio.h)
+headers=()
+for dir; do
+	cc+=(-I "$dir")
+	headers+=("$dir"/profring/*.h)
+done
+for header in "${headers[@]}"; do
+	cc+=(-include "$header")
+done
+
+structures() {
+	"${cc[@]}" -g -fno-eliminate-unused-debug-types -c -x c /dev/null \
+		-o "$work/types.o"
+	pahole --suppress_aligned_attribute --suppress_force_paddings \
+		--suppress_packed "$work/types.o" | awk '
+		/^(struct|union) / { name = $2 ~ /^prof_/ ? $2 : ""; next }
+		name == "" { next }
+		/^\t\/\* size: / { print "size", name, $3 + 0 }
+		/; *\/\* *[0-9]/ {
+			split($0, part, /; *\/\*|\*\//)
+			gsub(/: +/, ":", part[2])
+			$0 = "member " name " " part[2] " " part[1]
+			$1 = $1
+			print
+		}'
+}
+
+# A name is a constant if the compiler takes it for one. The release's own
+# version is left out, since it changes by design.
+constants() {
+	grep -ohE '\<PROF_[A-Z0-9_]+\>' "${headers[@]}" | sort -u |
+		grep -vE '^PROF_VERSION(_|$)' >"$work/names"
+	sed 's/.*/enum { is_& = (&) + 0 };/' "$work/names" >"$work/try.c"
+	{ "${cc[@]}" -fsyntax-only "$work/try.c" 2>&1 || true; } |
+		sed -n 's/.*try\.c:\([0-9]*\):.*error.*/\1d/p' >"$work/drop"
+	{
+		echo 'int main(void) {'
+		sed -f "$work/drop" "$work/names" |
+			sed 's/.*/printf("constant & %#llx\\n", (unsigned long long)(&));/'
+		echo '}'
+	} | "${cc[@]}" -x c - -o "$work/print"
+	"$work/print"
+}
+
+{ structures && constants; } | sort -k 2,2 -k 1,1r -k 3,3n

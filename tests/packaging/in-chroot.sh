@@ -1,0 +1,22 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+#
+# in-chroot.sh RELEASE: installs, uses and purges the packages in deb.sh's fresh
+# system, and leaves in /kept what the guest needs of it.
+set -eux
+
+cd /kit
+apt-get -qq install -y --no-install-recommends ./*.deb
+./use.sh /kit/readme.c
+dkms status profring | grep "$1.*installed"
+
+useradd --groups profring member
+useradd outsider
+mkdir /kept
+cp -L "$(modinfo -k "$1" -n profring)" /lib/udev/rules.d/60-profring.rules \
+	/usr/bin/profring /usr/bin/profring-sample /usr/lib/*/libprofring.so.1 \
+	/etc/passwd /etc/group /bin/udevadm /kept
+
+apt-get -qq purge -y 'libprofring*' 'profring*'
+left=$(find /usr /etc /var/lib/dkms -name '*profring*')
+[ -z "$left" ]

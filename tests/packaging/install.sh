@@ -1,0 +1,90 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# "make install" and what it installs.
+# shellcheck source=tests/packaging/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+PREFIX=$SCRATCH/prefix
+make -s -C "$TOP" install PREFIX="$PREFIX" LDCONFIG=true >&2 || exit 1
+
+# completions WORD...: what bash offers for the last word.
+completions() {
+	COMP_WORDS=(profring "$@")
+	COMP_CWORD=$#
+	# shellcheck source=tools/packaging/profring.bash
+	. "$PREFIX/share/bash-completion/completions/profring"
+	_profring profring "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+	echo "${COMPREPLY[*]}"
+}
+
+test_it_works_with_the_checkout_gone() {
+	unshare --map-root-user --mount true ||
+		skip 'hiding the checkout needs user namespaces'
+	newcomer_kit "$PWD"
+	# shellcheck disable=SC2016
+	PATH=$PREFIX/bin:$PATH PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig \
+		unshare --map-root-user --mount sh -ec \
+		'mount -t tmpfs gone "$1"; ./use.sh "$PWD/readme.c"' - "$TOP"
+}
+
+test_each_header_compiles_alone_as_c11_and_cxx17() {
+	local header compiler
+
+	for header in "$PREFIX"/include/profring/*.h; do
+		for compiler in 'gcc -x c -std=c11' 'g++ -x c++ -std=c++17' \
+			'clang -x c -std=c11' 'clang++ -x c++ -std=c++17'; do
+			echo "#include <profring/${header##*/}>" |
+				$compiler -Wall -Wextra -Werror -fsyntax-only \
+					-I"$PREFIX/include" -
+		done
+	done
+}
+
+test_every_call_links_from_cxx() {
+	local header
+
+	for header in "$PREFIX"/include/profring/*.h; do
+		echo "#include <profring/${header##*/}>"
+	done >all.cpp
+	nm -D --defined-only "$PREFIX/lib/libprofring.so" | awk -F '[ @]' \
+		'$2 == "T" { print "auto use_" $3 " = &" $3 ";" }' >>all.cpp
+	echo 'int main() {}' >>all.cpp
+	g++ -std=c++17 -I"$PREFIX/include" all.cpp -L"$PREFIX/lib" -lprofring
+}
+
+test_destdir_stages_and_uninstall_leaves_no_file() {
+	local settings=(DESTDIR="$PWD/a stage" PREFIX=/opt/p)
+
+	run 0 make -C "$TOP" install "${settings[@]}"
+	equal "$(ls 'a stage')" opt
+	[ -s 'a stage/opt/p/share/man/man1/profring.1' ]
+	equal "$(PKG_CONFIG_PATH='a stage/opt/p/lib/pkgconfig' \
+		pkg-config --cflags --libs profring | xargs)" \
+		'-I/opt/p/include -L/opt/p/lib -lprofring'
+	run 0 make -C "$TOP" uninstall "${settings[@]}"
+	equal "$(find 'a stage' ! -type d)" ''
+}
+
+test_completion_offers_commands_flags_and_choices() {
+	equal "$(completions rep)" report
+	equal "$(completions stress --pol)" --policy
+	equal "$(completions stress --policy b)" block
+	equal "$(completions export --format perf)" perfetto
+	equal "$(completions record --device emb)" embedded
+	equal "$(completions stages sh)" show
+	equal "$(completions record -- ls --dev)" ''
+}
+
+test_missing_packages_are_named_when_they_cannot_be_installed() {
+	mkdir bin
+	printf '#!/bin/sh\necho 1000\n' >bin/id
+	printf '#!/bin/sh\nexit 1\n' >bin/sudo
+	printf '#!/bin/sh\necho installed make\n' >bin/dpkg-query
+	chmod +x bin/*
+	PATH=$PWD/bin:$PATH run 1 "$TOP/tools/scripts/deps.sh" vm
+	grep -q 'apt-get install .* qemu-system-x86' stderr
+	lacks stderr ' make '
+}
+
+run_tests

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: MIT
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+DKMSDIR ?= /usr/src/profring-$(VERSION)
+
+PUBLIC_HEADERS := $(wildcard uapi/profring/*.h lib/include/profring/*.h)
+PROGRAMS := profring profring-sample
+SHARED := libprofring.so
+COMPLETION = $(DATADIR)/bash-completion/completions/profring
+
+# The dynamic linker's cache is refreshed only for a real install by root.
+define refresh_linker_cache
+$(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || $(LDCONFIG))
+endef
+LDCONFIG ?= /sbin/ldconfig
+
+.PHONY: install uninstall install-dkms uninstall-dkms deb
+
+install: all man ## Install all but the module [PREFIX= DESTDIR=]
+	$(call say,INSTALL,$(DESTDIR)$(PREFIX))
+	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' $(PROGRAMS:%=$(O)/bin/%)
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(LIB_A) $(LIB_SO).$(VERSION)
+	$(Q)cp -P $(LIB_SO) $(LIB_SO).$(SOVERSION) '$(DESTDIR)$(LIBDIR)'
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/profring' $(PUBLIC_HEADERS)
+	$(Q)sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
+		-e 's|@LIBDIR@|$(subst $(PREFIX)/,$${prefix}/,$(LIBDIR))|' \
+		-e 's|@INCLUDEDIR@|$(subst $(PREFIX)/,$${prefix}/,$(INCLUDEDIR))|' \
+		tools/packaging/profring.pc.in | install -D -m 644 /dev/stdin \
+		'$(DESTDIR)$(LIBDIR)/pkgconfig/profring.pc'
+	$(Q)for page in $(MAN_PAGES:build/man/%=%); do \
+		install -D -m 644 build/man/$$page '$(DESTDIR)$(MANDIR)'/$$page \
+		|| exit; done
+	$(Q)install -D -m 644 tools/packaging/profring.bash '$(DESTDIR)$(COMPLETION)'
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(UDEVDIR)' \
+		tools/packaging/60-profring.rules
+	$(refresh_linker_cache)
+
+uninstall: ## Remove what install put there, given the same settings
+	$(Q)rm -f $(PROGRAMS:%='$(DESTDIR)$(BINDIR)/%') \
+		$(patsubst %,'$(DESTDIR)$(LIBDIR)/%',libprofring.a $(SHARED) \
+		$(SHARED).$(SOVERSION) $(SHARED).$(VERSION) pkgconfig/profring.pc) \
+		$(patsubst %,'$(DESTDIR)$(INCLUDEDIR)/profring/%', \
+		$(notdir $(PUBLIC_HEADERS))) \
+		$(MAN_PAGES:build/man/%='$(DESTDIR)$(MANDIR)/%') \
+		'$(DESTDIR)$(COMPLETION)' '$(DESTDIR)$(UDEVDIR)/60-profring.rules'
+	$(Q)rmdir '$(DESTDIR)$(INCLUDEDIR)/profring' 2>/dev/null || true
+	$(refresh_linker_cache)
+
+install-dkms: ## Put the module's source where DKMS looks for it [DESTDIR=]
+	$(Q)for file in $(filter-out %.mk,$(MODULE_SOURCES)); do \
+		install -D -m 644 $$file '$(DESTDIR)$(DKMSDIR)'/$$file || exit; done
+	$(Q)sed 's/@VERSION@/$(VERSION)/' tools/packaging/dkms.conf.in | \
+		install -m 644 /dev/stdin '$(DESTDIR)$(DKMSDIR)/dkms.conf'
+
+uninstall-dkms:
+	$(Q)rm -rf '$(DESTDIR)$(DKMSDIR)'
+
+deb: ## Build Debian packages in build/deb
+	@tools/scripts/deps.sh deb
+	$(Q)tools/packaging/build-deb.sh $(VERSION)
