@@ -1,0 +1,286 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+
+#include "latrec/join.h"
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static unsigned int stamp_point(const struct prof_latrec_record *stamp)
+{
+	return stamp_stage(stamp) - (unsigned int)PROF_POINT_STAMP_BASE;
+}
+
+static bool is_transport(const struct prof_latrec_record *stamp)
+{
+	unsigned int point = stamp_point(stamp);
+	uint64_t seq = stamp_seq(stamp);
+
+	if (point < PROF_POINT_CUT_BEGIN)
+		return seq & PROF_SEQ_BUFFER;
+	if (point < PROF_JOURNEY_POINTS)
+		return seq >> 32 == PROF_SEQ_CUT >> 32;
+	return point < PROF_POINTS && !seq;
+}
+
+static int make_room(struct stamp_array *array, size_t more)
+{
+	struct prof_latrec_record *stamps = reallocarray(
+		array->stamps, array->count + more + 1, sizeof(*stamps));
+
+	if (!stamps)
+		return -ENOMEM;
+	array->stamps = stamps;
+	return 0;
+}
+
+int join_add(struct join *join, const struct latrec_ring *ring)
+{
+	size_t i;
+
+	if (make_room(&join->transport, ring->count) ||
+	    make_room(&join->other, ring->count))
+		return -ENOMEM;
+	for (i = 0; i < ring->count; i++) {
+		const struct prof_latrec_record *stamp = &ring->stamps[i];
+
+		if (is_transport(stamp))
+			join->transport.stamps[join->transport.count++] =
+				*stamp;
+		else if (stamp_seq(stamp) &&
+			 stamp_stage(stamp) != PROF_STAMP_LOAD)
+			join->other.stamps[join->other.count++] = *stamp;
+	}
+	return 0;
+}
+
+void join_free(struct join *join)
+{
+	free(join->transport.stamps);
+	free(join->other.stamps);
+	*join = (struct join){ 0 };
+}
+
+/* Ties in time go by stage id, which programs give out in order. */
+static int compare_times(const void *a, const void *b)
+{
+	const struct prof_latrec_record *left = a, *right = b;
+
+	return COMPARE(left->ns, right->ns) ?:
+		       COMPARE(stamp_stage(left), stamp_stage(right));
+}
+
+static int compare_journeys(const struct prof_latrec_record *left,
+			    const struct prof_latrec_record *right)
+{
+	int order = COMPARE(left->aux, right->aux);
+
+	order = order ?: COMPARE(stamp_seq(left) >> 32, stamp_seq(right) >> 32);
+	return order ?: COMPARE(left->aux2, right->aux2);
+}
+
+static int compare_transport(const void *a, const void *b)
+{
+	return compare_journeys(a, b) ?: compare_times(a, b);
+}
+
+static int compare_other(const void *a, const void *b)
+{
+	return COMPARE(stamp_seq(a), stamp_seq(b)) ?: compare_times(a, b);
+}
+
+static void sort_stamps(struct stamp_array *array,
+			int (*compare)(const void *, const void *))
+{
+	if (array->count)
+		qsort(array->stamps, array->count, sizeof(*array->stamps),
+		      compare);
+}
+
+bool journey_stage(const struct journey *journey, unsigned int point,
+		   uint64_t *ns)
+{
+	uint64_t start = prof_stage_start(journey->ns, point);
+	uint64_t end = journey->ns[point];
+
+	/* The collector's thread has a ring of its own, which wraps apart. */
+	if (point == PROF_POINT_DONE && !journey->ns[PROF_POINT_DELIVER])
+		return false;
+	*ns = end > start ? end - start : 0;
+	return start && end && stage_name(point);
+}
+
+/* Fills @journey from the sorted stamps at @first. Returns the next's first. */
+static size_t take_journey(const struct stamp_array *array, size_t first,
+			   struct journey *journey)
+{
+	const struct prof_latrec_record *stamps = array->stamps;
+	size_t i;
+
+	*journey = (struct journey){
+		.stream = stamps[first].aux,
+		.queue = stamp_seq(&stamps[first]) >> PROF_SEQ_QUEUE_SHIFT &
+			 PROF_SEQ_QUEUE_MASK,
+		.number = stamps[first].aux2,
+	};
+	for (i = first;
+	     i < array->count && !compare_journeys(&stamps[first], &stamps[i]);
+	     i++) {
+		unsigned int point = stamp_point(&stamps[i]);
+
+		/* A step that was tried again counts from the first try. */
+		if (point < PROF_JOURNEY_POINTS && !journey->ns[point])
+			journey->ns[point] = stamps[i].ns;
+	}
+	return i;
+}
+
+int join_journeys(struct join *join,
+		  int (*visit)(const struct journey *journey, void *arg),
+		  void *arg)
+{
+	struct journey journey;
+	size_t next = 0;
+	int err = 0;
+
+	sort_stamps(&join->transport, compare_transport);
+	while (!err && next < join->transport.count) {
+		bool is_event = !stamp_seq(&join->transport.stamps[next]);
+
+		next = take_journey(&join->transport, next, &journey);
+		if (!is_event)
+			err = visit(&journey, arg);
+	}
+	return err;
+}
+
+static void count_events(struct prof_stream_value *info,
+			 const struct stamp_array *array)
+{
+	size_t i;
+
+	for (i = 0; i < array->count; i++) {
+		unsigned int point = stamp_point(&array->stamps[i]);
+
+		info->readback_old += point == PROF_POINT_READBACK_OLD;
+		info->readback_new += point == PROF_POINT_READBACK_NEW;
+		info->readback_unknown += point == PROF_POINT_READBACK_UNKNOWN;
+		info->quarantines += point == PROF_POINT_QUARANTINE;
+		info->starved_lanes += point == PROF_POINT_STARVED;
+	}
+}
+
+/* @array holds one stream's sorted stamps, and @values has room for as many. */
+static void time_stage(struct stream_timing *stream, unsigned int point,
+		       const struct stamp_array *array, uint64_t *values)
+{
+	size_t next = 0, count = 0;
+	struct journey journey;
+
+	while (next < array->count) {
+		next = take_journey(array, next, &journey);
+		if (journey_stage(&journey, point, &values[count]))
+			count++;
+		else if (journey.ns[point] && point > PROF_POINT_PEEK)
+			stream->info.unjoined++;
+	}
+	timing_from_values(&stream->stages[point], values, count);
+}
+
+int join_timings(struct join *join, struct timings *timings)
+{
+	const struct stamp_array *all = &join->transport;
+	uint64_t *values = calloc(all->count + 1, sizeof(*values));
+	int err = values ? 0 : -ENOMEM;
+	size_t first = 0;
+
+	*timings = (struct timings){ 0 };
+	sort_stamps(&join->transport, compare_transport);
+	while (!err && first < all->count) {
+		struct stamp_array part = { all->stamps + first, 0 };
+		struct stream_timing *stream = NULL;
+		unsigned int point;
+
+		for (; first < all->count &&
+		       all->stamps[first].aux == part.stamps->aux;
+		     first++)
+			part.count++;
+		if (timings->count < JOIN_MAX_STREAMS)
+			stream = timings_add(timings, part.stamps->aux);
+		if (!stream) {
+			err = timings->count < JOIN_MAX_STREAMS ? -ENOMEM :
+								  -E2BIG;
+			timings_free(timings);
+			break;
+		}
+		count_events(&stream->info, &part);
+		for (point = 0; point < PROF_JOURNEY_POINTS; point++)
+			if (stage_name(point))
+				time_stage(stream, point, &part, values);
+	}
+	free(values);
+	return err;
+}
+
+struct hop_time {
+	uint16_t stages; /* from, then to */
+	uint64_t ns;
+};
+
+static int compare_hop_times(const void *a, const void *b)
+{
+	const struct hop_time *left = a, *right = b;
+
+	return COMPARE(left->stages, right->stages);
+}
+
+static size_t time_hops(struct stamp_array *array, struct hop_time *times)
+{
+	size_t i, count = 0;
+
+	sort_stamps(array, compare_other);
+	for (i = 1; i < array->count; i++) {
+		const struct prof_latrec_record *to = &array->stamps[i];
+		const struct prof_latrec_record *from = to - 1;
+
+		if (stamp_seq(from) == stamp_seq(to))
+			times[count++] = (struct hop_time){
+				stamp_stage(from) << 8 | stamp_stage(to),
+				to->ns - from->ns,
+			};
+	}
+	qsort(times, count, sizeof(*times), compare_hop_times);
+	return count;
+}
+
+int join_hops(struct join *join, struct hop **hops, size_t *count)
+{
+	struct hop_time *times = calloc(join->other.count + 1, sizeof(*times));
+	uint64_t *values = calloc(join->other.count + 1, sizeof(*values));
+	size_t i, total, kinds = 1;
+
+	*hops = NULL;
+	*count = 0;
+	if (!times || !values)
+		goto out;
+	total = time_hops(&join->other, times);
+	for (i = 1; i < total; i++)
+		kinds += times[i].stages != times[i - 1].stages;
+	*hops = calloc(kinds, sizeof(**hops));
+
+	for (i = 0; *hops && i < total;) {
+		struct hop *hop = &(*hops)[(*count)++];
+		uint16_t stages = times[i].stages;
+		size_t n = 0;
+
+		for (; i < total && times[i].stages == stages; i++)
+			values[n++] = times[i].ns;
+		hop->from = stages >> 8;
+		hop->to = stages;
+		timing_from_values(&hop->timing, values, n);
+	}
+out:
+	free(values);
+	free(times);
+	return *hops ? 0 : -ENOMEM;
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* Joins the stamps of many rings by sequence. Errors are negative errnos. */
+#ifndef PROFRING_LATREC_JOIN_H
+#define PROFRING_LATREC_JOIN_H
+
+#include "latrec/reader.h"
+#include "stages/timing.h"
+
+#define JOIN_MAX_STREAMS 4096
+
+struct stamp_array {
+	struct prof_latrec_record *stamps;
+	size_t count;
+};
+
+/* Starts out zeroed. */
+struct join {
+	struct stamp_array transport; /* the library's own */
+	struct stamp_array other;
+};
+
+int join_add(struct join *join, const struct latrec_ring *ring);
+void join_free(struct join *join);
+
+/* One buffer's or one cut's way through the transport. */
+struct journey {
+	uint64_t stream;
+	uint32_t queue; /* 0 for a cut */
+	uint64_t number; /* the position in the ready ring, or the cut's */
+	__u64 ns[PROF_JOURNEY_POINTS]; /* 0 where there is no stamp */
+};
+
+/* Whether the stage that ends at @point is known; if so, how long it took. */
+bool journey_stage(const struct journey *journey, unsigned int point,
+		   uint64_t *ns);
+
+/* By stream, queue and position. Stops at the first error of @visit. */
+int join_journeys(struct join *join,
+		  int (*visit)(const struct journey *journey, void *arg),
+		  void *arg);
+
+/* The transport's stages. -E2BIG beyond JOIN_MAX_STREAMS. */
+int join_timings(struct join *join, struct timings *timings);
+
+/* From one stamp to the next in time that has the same sequence. */
+struct hop {
+	uint8_t from, to;
+	struct timing timing;
+};
+
+/* The hops between all other stamps, in an array to free(). */
+int join_hops(struct join *join, struct hop **hops, size_t *count);
+
+#endif

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: MIT
+#include <byteswap.h>
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "latrec/reader.h"
+
+#if __BYTE_ORDER != __LITTLE_ENDIAN
+#error "the latrec reader needs a little-endian machine"
+#endif
+
+#define SLOT_SIZE sizeof(struct prof_latrec_record)
+#define CHUNK_SLOTS 1024
+#define TIME_SAMPLES 31
+
+static __attribute__((format(printf, 2, 3))) int fail(struct latrec_ring *ring,
+						      const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(ring->error, sizeof(ring->error), fmt, args);
+	va_end(args);
+	latrec_free(ring);
+	return -1;
+}
+
+/* Not mmap(): a file that shrinks must be an error, not a signal. */
+static int read_at(int fd, struct latrec_ring *ring, void *to, size_t size,
+		   off_t offset)
+{
+	while (size) {
+		ssize_t got = pread(fd, to, size, offset);
+
+		if (got <= 0)
+			return fail(ring, "%s",
+				    got ? strerror(errno) :
+					  "truncated while it was read");
+		to += got;
+		offset += got;
+		size -= got;
+	}
+	return 0;
+}
+
+static int check_header(struct latrec_ring *ring, uint64_t size)
+{
+	struct prof_latrec_header *header = &ring->header;
+	uint64_t capacity = header->capacity;
+
+	if (header->magic == bswap_32(PROF_LATREC_MAGIC))
+		return fail(
+			ring,
+			"byte-swapped: its writer had the other byte order");
+	if (size >= sizeof(header->magic) && header->magic != PROF_LATREC_MAGIC)
+		return fail(ring, "not a latrec ring: its magic is 0x%08x",
+			    header->magic);
+	if (size < PROF_LATREC_HEADER_SIZE)
+		return fail(ring, "truncated: %" PRIu64 " bytes hold no header",
+			    size);
+	if (header->version < 1 || header->version > PROF_LATREC_VERSION)
+		return fail(ring, "version %u; only 1 and 2 can be read",
+			    header->version);
+	if (header->version == 1) {
+		header->record_size = SLOT_SIZE;
+		header->clock_read_ns = 0;
+		header->beat_mono_ns = header->beat_real_ns = 0;
+	}
+	if (header->record_size != SLOT_SIZE)
+		return fail(ring, "its records have %u bytes, not %zu",
+			    header->record_size, SLOT_SIZE);
+	if (!capacity || capacity & (capacity - 1))
+		return fail(ring,
+			    "its capacity, %" PRIu64 ", is no power of two",
+			    capacity);
+	if ((size - PROF_LATREC_HEADER_SIZE) / SLOT_SIZE < capacity)
+		return fail(ring,
+			    "truncated: it holds %" PRIu64 " of %" PRIu64
+			    " records",
+			    (size - PROF_LATREC_HEADER_SIZE) / SLOT_SIZE,
+			    capacity);
+	if (capacity > UINT64_C(1) << PROF_LATREC_MAX_LOG2)
+		return fail(ring,
+			    "%" PRIu64 " records are over the limit of 2^%d",
+			    capacity, PROF_LATREC_MAX_LOG2);
+	return 0;
+}
+
+int latrec_copy(int fd, struct latrec_ring *ring)
+{
+	size_t size = sizeof(ring->header);
+	struct stat file;
+
+	*ring = (struct latrec_ring){ 0 };
+	if (fstat(fd, &file))
+		return fail(ring, "%s", strerror(errno));
+	if (!S_ISREG(file.st_mode))
+		return fail(ring, "not a latrec ring: not a regular file");
+	if ((uint64_t)file.st_size < size)
+		size = file.st_size;
+	if (read_at(fd, ring, &ring->header, size, 0) ||
+	    check_header(ring, file.st_size))
+		return -1;
+
+	ring->stamps = calloc(ring->header.capacity, SLOT_SIZE);
+	if (!ring->stamps)
+		return fail(ring, "%s", strerror(ENOMEM));
+	return read_at(fd, ring, ring->stamps,
+		       ring->header.capacity * SLOT_SIZE,
+		       PROF_LATREC_HEADER_SIZE);
+}
+
+static void discard(struct latrec_ring *ring, size_t slot)
+{
+	ring->discarded += !!ring->stamps[slot].ns;
+	ring->stamps[slot].ns = 0;
+}
+
+/*
+ * The slot after a changed one goes too: the writer may have been held up in
+ * the middle of it through both passes.
+ */
+static int discard_changed(int fd, struct latrec_ring *ring)
+{
+	size_t capacity = ring->header.capacity, slot;
+	size_t chunk = capacity < CHUNK_SLOTS ? capacity : CHUNK_SLOTS;
+	struct prof_latrec_record again[CHUNK_SLOTS];
+	bool changed = false;
+
+	for (slot = 0; slot < capacity; slot++) {
+		bool follows = changed;
+
+		if (slot % chunk == 0 &&
+		    read_at(fd, ring, again, chunk * SLOT_SIZE,
+			    (off_t)(PROF_LATREC_HEADER_SIZE + slot * SLOT_SIZE)))
+			return -1;
+		changed = memcmp(&again[slot % chunk], &ring->stamps[slot],
+				 SLOT_SIZE) != 0;
+		ring->changed |= changed;
+		if (changed || follows)
+			discard(ring, slot);
+	}
+	if (changed)
+		discard(ring, 0);
+	return 0;
+}
+
+struct survey {
+	size_t filled, end; /* the slots in use, and one past the last */
+	size_t newest;
+	uint64_t oldest_ns, newest_ns;
+};
+
+static struct survey survey_slots(const struct latrec_ring *ring)
+{
+	struct survey survey = { .oldest_ns = UINT64_MAX };
+	size_t slot;
+
+	for (slot = 0; slot < ring->header.capacity; slot++) {
+		uint64_t ns = ring->stamps[slot].ns;
+
+		if (!ns)
+			continue;
+		survey.filled++;
+		survey.end = slot + 1;
+		if (ns < survey.oldest_ns)
+			survey.oldest_ns = ns;
+		if (ns >= survey.newest_ns) {
+			survey.newest_ns = ns;
+			survey.newest = slot;
+		}
+	}
+	return survey;
+}
+
+static uint64_t time_at(const struct latrec_ring *ring, uint64_t index)
+{
+	return ring->stamps[index & (ring->header.capacity - 1)].ns;
+}
+
+/* Whether @ns is later than most of the ring, going by a sample of it. */
+static bool is_recent(const struct latrec_ring *ring, uint64_t ns)
+{
+	unsigned int i, earlier = 0, written = 0;
+
+	for (i = 0; i < TIME_SAMPLES; i++) {
+		uint64_t other =
+			time_at(ring, ring->header.capacity * i / TIME_SAMPLES);
+
+		written += !!other;
+		earlier += other && other < ns;
+	}
+	return 2 * earlier > written;
+}
+
+/*
+ * With no count to go by, the oldest stamp follows the latest time, after any
+ * that were written later still but carry an earlier time.
+ */
+static size_t guess_head(const struct latrec_ring *ring,
+			 const struct survey *survey)
+{
+	size_t capacity = ring->header.capacity, head = survey->newest + 1;
+
+	while (head < survey->newest + capacity &&
+	       (time_at(ring, head) == survey->newest_ns ||
+		is_recent(ring, time_at(ring, head))))
+		head++;
+	return head & (capacity - 1);
+}
+
+/* Whether the header's count of a full ring is the final one. */
+static bool count_holds(const struct latrec_ring *ring,
+			const struct survey *survey, size_t guess)
+{
+	const struct prof_latrec_header *header = &ring->header;
+	uint64_t written = header->written, beat = header->beat_mono_ns;
+	bool agrees = (written & (header->capacity - 1)) == guess;
+
+	if (ring->changed || survey->filled < header->capacity ||
+	    written < header->capacity)
+		return false;
+	if (!beat)
+		return agrees ||
+		       time_at(ring, written - 1) > time_at(ring, written);
+	/* If every stamp is later than the beat, whole laps may be missing. */
+	return beat >= survey->newest_ns ||
+	       (agrees && beat >= survey->oldest_ns);
+}
+
+/* Finds the oldest slot, and how many stamps came before it. */
+static size_t find_head(struct latrec_ring *ring)
+{
+	const struct prof_latrec_header *header = &ring->header;
+	struct survey survey = survey_slots(ring);
+	size_t guess;
+
+	if (!ring->discarded && survey.filled == survey.end &&
+	    survey.end < header->capacity) {
+		/* One empty slot may be a stamp half written, on any lap. */
+		ring->overwritten_known = header->written <= survey.filled &&
+					  (survey.end + 1 < header->capacity ||
+					   header->written == survey.filled);
+		return 0;
+	}
+	guess = guess_head(ring, &survey);
+	if (!count_holds(ring, &survey, guess))
+		return guess;
+	ring->overwritten_known = true;
+	ring->overwritten = header->written - header->capacity;
+	return header->written & (header->capacity - 1);
+}
+
+static void reverse(struct prof_latrec_record *stamps, size_t count)
+{
+	size_t i;
+
+	for (i = 0; i < count / 2; i++) {
+		struct prof_latrec_record stamp = stamps[i];
+
+		stamps[i] = stamps[count - 1 - i];
+		stamps[count - 1 - i] = stamp;
+	}
+}
+
+int latrec_settle(int fd, struct latrec_ring *ring)
+{
+	size_t capacity = ring->header.capacity, head, slot;
+	struct prof_latrec_record *kept;
+
+	if (discard_changed(fd, ring))
+		return -1;
+
+	/* Three reversals rotate the ring in place. */
+	head = find_head(ring);
+	if (head) {
+		reverse(ring->stamps, head);
+		reverse(ring->stamps + head, capacity - head);
+		reverse(ring->stamps, capacity);
+	}
+	for (slot = 0; slot < capacity; slot++)
+		if (ring->stamps[slot].ns)
+			ring->stamps[ring->count++] = ring->stamps[slot];
+
+	kept = reallocarray(ring->stamps, ring->count + 1, SLOT_SIZE);
+	if (kept)
+		ring->stamps = kept;
+	return 0;
+}
+
+int latrec_read(const char *path, struct latrec_ring *ring)
+{
+	/* A FIFO is refused below, rather than waited for. */
+	int err, fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	*ring = (struct latrec_ring){ 0 };
+	if (fd < 0)
+		return fail(ring, "%s", strerror(errno));
+	err = latrec_copy(fd, ring);
+	if (!err)
+		err = latrec_settle(fd, ring);
+	close(fd);
+	return err;
+}
+
+void latrec_free(struct latrec_ring *ring)
+{
+	free(ring->stamps);
+	ring->stamps = NULL;
+	ring->count = 0;
+}

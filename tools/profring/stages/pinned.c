@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: MIT
+/* Reads, clears and removes the pinned probes. */
+#include <bpf/bpf.h>
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "stages/probes.h"
+
+#define STOP_POLL_US 10000
+#define STOP_POLLS 3000
+
+enum {
+	STATE,
+	STREAMS,
+	STAGES,
+	FINE,
+	NR_MAPS
+};
+
+static const struct {
+	const char *path;
+	uint32_t key_size, value_size;
+} layouts[NR_MAPS] = {
+	[STATE] = { PIN_DIR "/prof_state", sizeof(uint32_t),
+		    sizeof(struct prof_state_value) },
+	[STREAMS] = { PIN_DIR "/prof_streams", sizeof(uint64_t),
+		      sizeof(struct prof_stream_value) },
+	[STAGES] = { PIN_DIR "/prof_stages", sizeof(struct prof_stage_key),
+		     sizeof(struct prof_stage_value) },
+	[FINE] = { PIN_DIR "/prof_fine", sizeof(struct prof_stage_key),
+		   sizeof(struct prof_fine_value) },
+};
+
+static void close_maps(const int *maps, int count)
+{
+	while (count--)
+		close(maps[count]);
+}
+
+static int open_maps(int *maps)
+{
+	int i;
+
+	for (i = 0; i < NR_MAPS; i++) {
+		struct bpf_map_info info = { 0 };
+		uint32_t size = sizeof(info);
+
+		maps[i] = bpf_obj_get(layouts[i].path);
+		if (maps[i] < 0) {
+			close_maps(maps, i);
+			return maps[i];
+		}
+		/* A lookup writes as many bytes as the map has, not as we have. */
+		if (bpf_obj_get_info_by_fd(maps[i], &info, &size) ||
+		    info.key_size != layouts[i].key_size ||
+		    info.value_size != layouts[i].value_size) {
+			close_maps(maps, i + 1);
+			return -EPROTO;
+		}
+	}
+	return 0;
+}
+
+static bool doorbell_program(struct bpf_prog_info *info)
+{
+	int err, program = bpf_obj_get(PIN_DIR "/prof_kdoorbell");
+	uint32_t size = sizeof(*info);
+
+	if (program < 0)
+		return false;
+	*info = (struct bpf_prog_info){ 0 };
+	err = bpf_obj_get_info_by_fd(program, info, &size);
+	close(program);
+	return !err;
+}
+
+static void read_stream(const int *maps, struct stream_timing *stream)
+{
+	struct prof_stage_key key = { .stream = stream->id };
+	struct prof_stage_value stage;
+	struct prof_fine_value fine;
+
+	bpf_map_lookup_elem(maps[STREAMS], &stream->id, &stream->info);
+	for (key.stage = 0; key.stage < PROF_JOURNEY_POINTS; key.stage++)
+		if (!bpf_map_lookup_elem(maps[FINE], &key, &fine) &&
+		    !bpf_map_lookup_elem(maps[STAGES], &key, &stage))
+			timing_from_buckets(&stream->stages[key.stage], &fine,
+					    stage.max_ns);
+}
+
+static int compare_streams(const void *a, const void *b)
+{
+	const struct stream_timing *left = a, *right = b;
+
+	if (left->info.pid != right->info.pid)
+		return left->info.pid < right->info.pid ? -1 : 1;
+	return (left->id > right->id) - (left->id < right->id);
+}
+
+int probes_read(struct timings *timings, struct prof_state_value *state)
+{
+	uint64_t id, *previous = NULL;
+	struct bpf_prog_info info;
+	int maps[NR_MAPS], err;
+	uint32_t zero = 0;
+
+	*timings = (struct timings){ 0 };
+	err = open_maps(maps);
+	if (err)
+		return err;
+	err = bpf_map_lookup_elem(maps[STATE], &zero, state);
+	/* The kernel skips a doorbell that interrupts another on its CPU. */
+	if (!err && doorbell_program(&info))
+		state->dropped += info.recursion_misses;
+
+	while (!err && !bpf_map_get_next_key(maps[STREAMS], previous, &id)) {
+		struct stream_timing *stream = timings_add(timings, id);
+
+		if (stream)
+			read_stream(maps, stream);
+		else
+			err = -ENOMEM;
+		previous = &id;
+	}
+	close_maps(maps, NR_MAPS);
+	if (err)
+		timings_free(timings);
+	else if (timings->count)
+		qsort(timings->streams, timings->count,
+		      sizeof(*timings->streams), compare_streams);
+	return err;
+}
+
+/* Goes on from each key, not from the start: live streams come straight back. */
+static void clear_map(int map)
+{
+	struct prof_stage_key key, next; /* the largest kind of key */
+	int end = bpf_map_get_next_key(map, NULL, &next);
+
+	while (!end) {
+		key = next;
+		end = bpf_map_get_next_key(map, &key, &next);
+		bpf_map_delete_elem(map, &key);
+	}
+}
+
+int probes_clear(void)
+{
+	struct prof_state_value state;
+	int maps[NR_MAPS], err, i;
+	uint32_t zero = 0;
+
+	err = open_maps(maps);
+	if (err)
+		return err;
+	for (i = STREAMS; i < NR_MAPS; i++)
+		clear_map(maps[i]);
+	err = bpf_map_lookup_elem(maps[STATE], &zero, &state);
+	state.dropped = 0;
+	if (!err)
+		err = bpf_map_update_elem(maps[STATE], &zero, &state, BPF_ANY);
+	close_maps(maps, NR_MAPS);
+	return err;
+}
+
+int probes_unpin(void)
+{
+	DIR *dir = opendir(PIN_DIR);
+	struct dirent *entry;
+
+	if (!dir)
+		return -errno;
+	while ((entry = readdir(dir)))
+		if (entry->d_name[0] != '.')
+			unlinkat(dirfd(dir), entry->d_name, 0);
+	closedir(dir);
+	return rmdir(PIN_DIR) ? -errno : 0;
+}
+
+static uint32_t state_map_id(void)
+{
+	int map = bpf_obj_get(layouts[STATE].path);
+	struct bpf_map_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	if (map >= 0) {
+		bpf_obj_get_info_by_fd(map, &info, &size);
+		close(map);
+	}
+	return info.id;
+}
+
+static bool map_exists(uint32_t id)
+{
+	uint32_t next;
+
+	return id && !bpf_map_get_next_id(id - 1, &next) && next == id;
+}
+
+/*
+ * The kernel detaches in the background, and until it has, the module cannot
+ * be unloaded. Every program that runs uses prof_state, so that goes last.
+ */
+int probes_stop(void)
+{
+	uint32_t id = state_map_id();
+	int polls, err = probes_unpin();
+
+	if (err == -ENOENT) {
+		cli_note("the probes do not run");
+		return CLI_OK;
+	}
+	if (err == -EACCES || err == -EPERM)
+		return cli_error("removing the probes needs root: use sudo");
+	if (err)
+		return cli_errno(err, "cannot remove " PIN_DIR);
+
+	for (polls = 0; map_exists(id); polls++) {
+		if (polls == STOP_POLLS)
+			return cli_error(
+				"the pins are gone, but another process holds the probes; 'bpftool link' names it");
+		usleep(STOP_POLL_US);
+	}
+	return CLI_OK;
+}

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/* The stage probes in the kernel: loading, reading and removing them. */
+#ifndef PROFRING_STAGES_PROBES_H
+#define PROFRING_STAGES_PROBES_H
+
+#include "stages/timing.h"
+
+#define BPFFS_DIR "/sys/fs/bpf"
+#define PIN_DIR BPFFS_DIR "/profring"
+
+struct probes_options {
+	uint32_t sample_every;
+	uint32_t streams;
+	uint32_t in_flight;
+	const char **binaries; /* besides the library that this command uses */
+	size_t nr_binaries;
+	bool verbose;
+};
+
+/* NULL if that need is met, or else the cause and the remedy. */
+const char *probes_lack_privilege(void);
+const char *probes_lack_btf(void);
+const char *probes_lack_bpffs(void);
+
+/* These two report their own errors, and return an exit status. */
+int probes_start(const struct probes_options *options);
+int probes_stop(void);
+
+/* Removes every pin, and does not wait for the kernel to let go. */
+int probes_unpin(void);
+
+/*
+ * These return 0, -ENOENT if the probes do not run, -EPROTO if another version
+ * started them, or another negative errno.
+ */
+int probes_read(struct timings *timings, struct prof_state_value *state);
+int probes_clear(void);
+
+#endif
