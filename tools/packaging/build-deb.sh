@@ -14,7 +14,9 @@ last_commit() {
 	git -C "$TOP" log -1 --format="$1" 2>/dev/null
 }
 
-name=${DEBFULLNAME:-$(last_commit %an)} && email=${DEBEMAIL:-$(last_commit %ae)} ||
+name=${DEBFULLNAME:-$(last_commit %an || true)}
+email=${DEBEMAIL:-$(last_commit %ae || true)}
+[[ -n $name && -n $email ]] ||
 	die "set DEBFULLNAME and DEBEMAIL to name the packages' maintainer"
 
 rm -rf "$out"
