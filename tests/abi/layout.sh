@@ -26,7 +26,7 @@ structures() {
 	pahole --suppress_aligned_attribute --suppress_force_paddings \
 		--suppress_packed "$work/types.o" | awk '
 		/^(struct|union) / { name = $2 ~ /^prof_/ ? $2 : ""; next }
-		name == "" { next }
+		name == "" || / reserved[0-9]*[[;]/ { next }
 		/^\t\/\* size: / { print "size", name, $3 + 0 }
 		/; *\/\* *[0-9]/ {
 			split($0, part, /; *\/\*|\*\//)

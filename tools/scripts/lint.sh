@@ -12,6 +12,8 @@ status=0
 # Layout is clang-format's business, and the two differ in the corners.
 IGNORE=CODE_INDENT,LEADING_SPACE,SUSPECT_CODE_INDENT,SPACING,OPEN_BRACE
 IGNORE+=,TABSTOP,POINTER_LOCATION,LONG_LINE_STRING,FILE_PATH_CHANGES
+# A list macro cannot stand in parentheses.
+IGNORE+=,COMPLEX_MACRO
 # Advice to use what only the kernel has.
 USER_IGNORE=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ALIGNED,PREFER_PACKED,VOLATILE
 USER_IGNORE+=,PREFER_FALLTHROUGH,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,ARRAY_SIZE
@@ -41,7 +43,7 @@ tidy() {
 	[[ $file != tests/* ]] || checks=('--checks=-clang-analyzer-*')
 	clang-tidy --quiet "${checks[@]}" "$file" -- -std=gnu11 -w -Xclang \
 		-analyzer-config -Xclang max-nodes=20000 "$@" 2>&1 |
-		{ grep -v 'warnings\? generated' || true; } || status=1
+		{ grep -E ': (warning|error): |^Error' || true; } || status=1
 }
 
 # Sparse exits with 0 after a warning, and also warns of others' headers.
@@ -76,7 +78,7 @@ check_user_code() {
 	local flags
 
 	mapfile -t flags <"build/obj/${file%.c}.flags"
-	tidy "${flags[@]}"
+	tidy "${flags[@]}" -include tools/scripts/analyzer.h
 	[[ $file = tests/* ]] || run_sparse -D__STDC_NO_VLA__ "${flags[@]}"
 }
 
