@@ -19,6 +19,8 @@ USER_IGNORE=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ALIGNED,PREFER_PACKED,VOLATILE
 USER_IGNORE+=,PREFER_FALLTHROUGH,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,ARRAY_SIZE
 USER_IGNORE+=,NAKED_SSCANF,CONST_STRUCT,AVOID_EXTERNS,NEW_TYPEDEFS,ENOSYS,SPLIT_STRING
 USER_IGNORE+=,SYMBOLIC_PERMS,USE_NEGATIVE_ERRNO,PREFER_ETHER_ADDR_COPY
+# These misread format strings and messages.
+USER_IGNORE+=,REPEATED_WORD,EMBEDDED_FUNCTION_NAME
 
 is_kernel_code() {
 	[[ $file = kmod/* ]] || grep -q '^#include <linux/module.h>' "$file"
@@ -39,8 +41,10 @@ check_style() {
 tidy() {
 	local checks=()
 
-	# The analyzer cannot tell that a failed assertion ends a test.
-	[[ $file != tests/* ]] || checks=('--checks=-clang-analyzer-*')
+	# The analyzer cannot tell that a failed assertion ends a test, and tests
+	# compare constants on purpose.
+	[[ $file != tests/* ]] ||
+		checks=('--checks=-clang-analyzer-*,-misc-redundant-expression')
 	clang-tidy --quiet "${checks[@]}" "$file" -- -std=gnu11 -w -Xclang \
 		-analyzer-config -Xclang max-nodes=20000 "$@" 2>&1 |
 		{ grep -E ': (warning|error): |^Error' || true; } || status=1
@@ -79,7 +83,8 @@ check_user_code() {
 
 	mapfile -t flags <"build/obj/${file%.c}.flags"
 	tidy "${flags[@]}" -include tools/scripts/analyzer.h
-	[[ $file = tests/* ]] || run_sparse -D__STDC_NO_VLA__ "${flags[@]}"
+	[[ $file = tests/* ]] || run_sparse -D__STDC_NO_VLA__ \
+		'-D__builtin_classify_type(x)=1' "${flags[@]/#-iquote/-I}"
 }
 
 case $file in
