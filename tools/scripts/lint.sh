@@ -11,9 +11,9 @@ status=0
 
 # Layout is clang-format's business, and the two differ in the corners.
 IGNORE=CODE_INDENT,LEADING_SPACE,SUSPECT_CODE_INDENT,SPACING,OPEN_BRACE
-IGNORE+=,TABSTOP,POINTER_LOCATION,LONG_LINE_STRING,FILE_PATH_CHANGES
-# A list macro cannot stand in parentheses.
-IGNORE+=,COMPLEX_MACRO
+IGNORE+=,TABSTOP,POINTER_LOCATION,LONG_LINE_STRING,BRACKET_SPACE
+# A list macro cannot stand in parentheses, nor an empty one use its arguments.
+IGNORE+=,COMPLEX_MACRO,MACRO_ARG_UNUSED
 # Advice to use what only the kernel has.
 USER_IGNORE=PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ALIGNED,PREFER_PACKED,VOLATILE
 USER_IGNORE+=,PREFER_FALLTHROUGH,STRCPY,STRNCPY,STRLCPY,SSCANF_TO_KSTRTO,ARRAY_SIZE
@@ -37,6 +37,21 @@ check_style() {
 		--show-types --ignore "$ignore" --file "$file" || status=1
 }
 
+# findings PROGRAM ARGUMENT...: fails on each complaint, but for those about
+# generated code or others' headers. Exit statuses cannot tell these apart.
+findings() {
+	local output ended=0
+
+	output=$("$@" 2>&1) || ended=$?
+	if grep -E '(warning|error): ' <<<"${output//"$TOP/"/}" |
+		grep -E '^(\./)?(bpf|kmod|lib|tests|tools|uapi)/|diagnostic-error|unable to open'; then
+		status=1
+	elif [ "$ended" -gt 1 ]; then
+		echo "$file: $1 ended with status $ended: $output"
+		status=1
+	fi
+}
+
 # tidy COMPILER_FLAG...
 tidy() {
 	local checks=()
@@ -45,16 +60,13 @@ tidy() {
 	# compare constants on purpose.
 	[[ $file != tests/* ]] ||
 		checks=('--checks=-clang-analyzer-*,-misc-redundant-expression')
-	clang-tidy --quiet "${checks[@]}" "$file" -- -std=gnu11 -w -Xclang \
-		-analyzer-config -Xclang max-nodes=20000 "$@" 2>&1 |
-		{ grep -E ': (warning|error): |^Error' || true; } || status=1
+	findings clang-tidy --quiet "${checks[@]}" "$file" -- -std=gnu11 -w \
+		-Xclang -analyzer-config -Xclang max-nodes=20000 "$@"
 }
 
-# Sparse exits with 0 after a warning, and also warns of others' headers.
 run_sparse() {
-	! sparse -Wno-non-pointer-null -Wno-universal-initializer -Wno-vla \
-		-Wno-unknown-attribute -Wno-transparent-union "$@" "$file" 2>&1 |
-		grep -E '^(\./)?(kmod|lib|tools|uapi)/.*(warning|error):' || status=1
+	findings sparse -Wno-non-pointer-null -Wno-universal-initializer -Wno-vla \
+		-Wno-unknown-attribute -Wno-transparent-union "$@" "$file"
 }
 
 check_kernel_code() {
