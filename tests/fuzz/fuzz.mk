@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: MIT
+#
+# Each fuzz_NAME.c is a libFuzzer target. It is built in one go with the sources
+# that a rule here names, and starts from the inputs that the script
+# seeds_NAME.sh writes into the folder it is given.
+
+FUZZERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 120
+FUZZ_FLAGS := -std=gnu11 -O1 -g -fsanitize=fuzzer,address,undefined \
+	-fno-sanitize-recover=all -iquote . -Ilib -Itools/profring
+FUZZ_HEADERS := $(shell find bpf lib tools/profring uapi -name '*.h')
+
+$(O)/obj/tests/fuzz/%.o: PROF_CPPFLAGS += -Ilib -Itools/profring
+
+build/fuzz/latrec: $(LATREC_SOURCES)
+
+build/fuzz/%: tests/fuzz/fuzz_%.c $(FUZZ_HEADERS)
+	$(call say,FUZZ,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(PROF_CPPFLAGS) $(FUZZ_FLAGS) -o $@ $(filter %.c,$^) \
+		$(PROF_LDLIBS)
+
+# $(call fuzz,NAME,SECONDS). A failing input is left in build/fuzz.
+define fuzz
+$(Q)mkdir -p build/fuzz/$(1).corpus
+$(Q)PATH=$(abspath $(O))/bin:$$PATH tests/fuzz/seeds_$(1).sh build/fuzz/$(1).corpus
+$(call tap,fuzz/$(1)-$(2)s,--plain $$(($(2) + 120)),build/fuzz/$(1) \
+	-max_total_time=$(2) -timeout=30 -malloc_limit_mb=512 \
+	-artifact_prefix=build/fuzz/$(1). build/fuzz/$(1).corpus)
+endef
+
+.PRECIOUS: build/fuzz/%
+check-fuzz-%: build/fuzz/% all
+	$(call fuzz,$*,3)
+
+fuzz-%: build/fuzz/% all ## Run tests/fuzz/fuzz_%.c [FUZZ_SECONDS=120]
+	$(call fuzz,$*,$(FUZZ_SECONDS))
+
+CHECKS += $(FUZZERS:%=check-fuzz-%)
+FULL_CHECKS += $(FUZZERS:%=fuzz-%)
