@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -89,7 +90,8 @@ static size_t file_size(const struct prof_stamp_ring *ring)
 	       (ring->mask + 1) * sizeof(*ring->records);
 }
 
-static int map_file(struct prof_stamp_ring *ring, int fd)
+/* Sets errno on failure. */
+static bool map_file(struct prof_stamp_ring *ring, int fd)
 {
 	size_t size = file_size(ring);
 	void *base;
@@ -97,18 +99,20 @@ static int map_file(struct prof_stamp_ring *ring, int fd)
 
 	/* With its blocks in place, a full disk cannot raise SIGBUS later. */
 	err = posix_fallocate(fd, 0, (off_t)size);
-	if (err)
-		return -err;
+	if (err) {
+		errno = err;
+		return false;
+	}
 	base = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (base == MAP_FAILED)
-		return -errno;
+		return false;
 	madvise(base, size, MADV_DONTFORK);
 
 	/* Only a write takes the fault that a stamp would otherwise pay. */
 	memset(base, 0, size);
 	ring->header = base;
 	ring->records = base + PROF_LATREC_HEADER_SIZE;
-	return 0;
+	return true;
 }
 
 static void write_header(struct prof_stamp_ring *ring, const char *role)
@@ -141,18 +145,18 @@ static int create_file(struct prof_stamp_ring *ring, const char *dir,
 	fd = open(part, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return -errno;
-	err = map_file(ring, fd);
-	close(fd);
-	if (err)
-		goto out_unlink;
-
+	if (!map_file(ring, fd)) {
+		err = -errno;
+		goto out;
+	}
 	write_header(ring, role);
-	if (!rename(part, path))
-		return 0;
-	err = -errno;
-	munmap(ring->header, file_size(ring));
-out_unlink:
-	unlink(part);
+	err = rename(part, path) ? -errno : 0;
+	if (err)
+		munmap(ring->header, file_size(ring));
+out:
+	if (err)
+		unlink(part);
+	close(fd);
 	return err;
 }
 

@@ -29,7 +29,7 @@ static inline uint64_t prof_stamp_clock(clockid_t clock)
 const char *prof_stamp_default_dir(void);
 
 int prof_stamp_ring_create(const char *dir, const char *role,
-			   struct prof_stamp_ring **ring);
+			   struct prof_stamp_ring **result);
 void prof_stamp_ring_beat(struct prof_stamp_ring *ring);
 void prof_stamp_ring_destroy(struct prof_stamp_ring *ring);
 

@@ -21,30 +21,28 @@
  * future. Hence a probe for each bit of N, which never fires: to attach to it
  * is to set that bit.
  */
-/* clang-format off */
-#define EACH_SAMPLE_BIT(f) \
-	f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7) \
-	f(8) f(9) f(10) f(11) f(12) f(13) f(14) f(15)
-/* clang-format on */
+#define EACH_SAMPLE_BIT(f)                                                 \
+	f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), \
+		f(11), f(12), f(13), f(14), f(15)
+#define SEMAPHORE(n) profring_sample_bit##n##_semaphore
+#define DEFINE_BIT(n) SEMAPHORE(n) __attribute__((used, section(".probes")))
+#define PLACE_BIT(n) ({ STAP_PROBE(profring_sample, bit##n); })
+#define READ_BIT(n) __atomic_load_n(&SEMAPHORE(n), __ATOMIC_RELAXED)
 
-#define DEFINE_BIT(n)                                      \
-	static uint16_t profring_sample_bit##n##_semaphore \
-		__attribute__((used, section(".probes")));
-#define PLACE_BIT(n) STAP_PROBE(profring_sample, bit##n);
-#define READ_BIT(n)                                              \
-	| !!__atomic_load_n(&profring_sample_bit##n##_semaphore, \
-			    __ATOMIC_RELAXED)                    \
-			<< (n)
+static uint16_t EACH_SAMPLE_BIT(DEFINE_BIT);
 
-EACH_SAMPLE_BIT(DEFINE_BIT)
-
-static __attribute__((used)) void
-sample_probes(void){ EACH_SAMPLE_BIT(PLACE_BIT) }
+static __attribute__((used)) void sample_probes(void)
+{
+	EACH_SAMPLE_BIT(PLACE_BIT);
+}
 
 uint32_t prof_usdt_sample_every(void)
 {
-	uint32_t every = 0 EACH_SAMPLE_BIT(READ_BIT);
+	const uint16_t bits[PROF_SAMPLE_BITS] = { EACH_SAMPLE_BIT(READ_BIT) };
+	uint32_t i, every = 0;
 
+	for (i = 0; i < PROF_SAMPLE_BITS; i++)
+		every |= (uint32_t) !!bits[i] << i;
 	return every ? every : 1;
 }
 
