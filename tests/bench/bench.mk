@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: MIT
+#
+# Each NAME.c here is one program, linked with the sources in the folder NAME.
+
+BENCH_PROGRAMS := $(patsubst tests/bench/%.c,$(O)/bench/%, \
+	$(wildcard tests/bench/*.c))
+BENCH_SUPPORT := $(O)/bench/libsupport.a
+BENCH_PYTHON := python3 -B
+
+$(O)/obj/tests/bench/%.o: PROF_CPPFLAGS += -Itests/bench -I$(O)/gen
+# Where a short loop happens to lie must not decide a comparison.
+$(O)/obj/tests/bench/%.o: PROF_CFLAGS += -falign-loops=64
+
+$(BENCH_SUPPORT): $(call obj,$(wildcard tests/bench/support/*.c))
+	$(archive)
+
+$(foreach program,$(BENCH_PROGRAMS),$(eval $(program): \
+	$(call obj,$(wildcard tests/bench/$(notdir $(program))/*.c))))
+
+$(BENCH_PROGRAMS): private PROF_LDLIBS += $(RPATH) -ljansson -luring -lm
+$(BENCH_PROGRAMS): $(O)/bench/%: $(O)/obj/tests/bench/%.o $(BENCH_SUPPORT) \
+		$(LIB_SO)
+	$(link)
+
+$(O)/bench/lttng_events: private PROF_LDLIBS += -llttng-ust -ldl
+$(O)/bench/kernel_producer: private PROF_LDLIBS += -lbpf
+
+$(O)/bench/ringbuf.bpf.o: tests/bench/guest/ringbuf.bpf.c \
+		tests/bench/guest/peer.h
+	$(call say,BPF,$@)
+	@mkdir -p $(@D)
+	$(Q)clang -target bpf -O2 -g -Wall $(WERROR) \
+		-idirafter /usr/include/$$($(CC) -print-multiarch) -c -o $@ $<
+
+$(O)/bench/module/bench_relay.ko: build/module/6.12/release \
+		$(addprefix tests/bench/guest/,Kbuild bench_relay.c peer.h)
+	$(call say,KBUILD,$@)
+	$(Q)tools/vm/kbuild.sh 6.12 $(@D) $(filter tests/%,$^)
+
+.PHONY: bench bench-programs bench-docs performance
+bench-programs: all $(BENCH_PROGRAMS)
+
+bench: ## Run the benchmarks [ROWS='rate idle' REPEATS=N KEEP=1]
+	@tools/scripts/deps.sh bench vm
+	@$(MAKE) -j$$(nproc) bench-programs >&2
+	+@$(BENCH_PYTHON) tests/bench/run.py $(O) $(ROWS) \
+		$(if $(REPEATS),--repeats $(REPEATS)) $(if $(KEEP),--keep)
+
+bench-docs: ## Put the last benchmarks' figures into docs/performance.md
+	$(Q)$(BENCH_PYTHON) tests/bench/render.py $(O)/bench/summary.json docs
+
+performance: ## make bench, then make bench-docs
+	@$(MAKE) bench
+	@$(MAKE) bench-docs

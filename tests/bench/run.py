@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: MIT
+"""Runs each row of rows/ through profring ab, and writes summary.json."""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import render
+from render import Json
+
+HERE = Path(__file__).resolve().parent
+TOP = HERE.parent.parent
+ROW_LIMIT_S = 600
+
+
+def ab_command(row: Json, repeats: int | None) -> list[str]:
+    command = ["profring", "ab", "--json", "--settle", "2s", "--timeout", "2m"]
+    # A look at the threads takes a CPU from the arm, so looks are rare.
+    command += ["--sample", "2s" if "guest" in row else "200ms"]
+    command += ["--repeats", str(repeats or row.get("repeats", 7))]
+    command += ["--warmup", str(row.get("warmup", 1))]
+    for name, arm in row["arms"].items():
+        command += ["--arm", f"{name}={arm['command']}"]
+        for role in ("peer", "control"):
+            if arm.get(role):
+                command += [f"--{role}", name]
+        claims = arm.get("expect", [])
+        if not arm.get("peer") and not arm.get("control"):
+            claims = claims + ["lost=0"]
+        for claim in claims:
+            command += ["--expect", f"{name}:{claim}"]
+    pairs = {f"{t['arm']}/{t['over']}" for t in row["targets"] if "over" in t}
+    for pair in sorted(pairs):
+        command += ["--compare", pair]
+    return command
+
+
+def measure(row: Json, build: Path, repeats: int | None) -> Json:
+    command = ab_command(row, repeats)
+    path = [build / "bin", build / "bench", HERE, os.environ["PATH"]]
+    env = dict(os.environ, PATH=":".join(map(str, path)))
+    if "make" in row:
+        subprocess.run(["make", *row["make"]], cwd=TOP, check=True,
+                       stdout=sys.stderr, close_fds=False)
+    if guest := row.get("guest"):
+        env["VM_KERNEL"] = guest.get("kernel", "6.12")
+        env["VM_FILES"] = shlex.join(guest.get("files", []))
+        env["VM_RESULTS"] = str(build / "bench" / "vm")
+        env["VM_CMD"] = (f"{{ {guest.get('setup', ':')}; }} >&2 && "
+                         f"PATH=/in:$PATH {shlex.join(command)}")
+        command = [str(TOP / "tools/vm/run.sh")]
+    done = subprocess.run(["timeout", str(ROW_LIMIT_S), *command], cwd=TOP,
+                          env=env, stdout=subprocess.PIPE, check=False)
+    if done.returncode not in (0, 3):
+        raise subprocess.CalledProcessError(done.returncode, command[0])
+    return json.loads(done.stdout)
+
+
+def judge(target: Json, result: Json | None) -> Json:
+    """A ratio of two arms, or with no "over" one arm's own figure."""
+    verdict = {"name": target["name"], "ratio": None, "low": None,
+               "high": None, "target": None, "bound": None, "met": None}
+    for bound in ("at_least", "at_most"):
+        if bound in target:
+            verdict.update(target=target[bound], bound=bound, met=False)
+    if result is None:
+        return verdict
+
+    metric = target["metric"]
+    if "over" in target:
+        wanted = (target["arm"], target["over"], metric)
+        for c in result["comparisons"]:
+            if (c["arm"], c["over"], c["metric"]) == wanted:
+                verdict.update(ratio=c["ratio"], low=c["low"], high=c["high"])
+    else:
+        arm = next(a for a in result["arms"] if a["name"] == target["arm"])
+        verdict["ratio"] = arm.get("metrics", {}).get(metric)
+    if verdict["ratio"] is not None and verdict["bound"]:
+        margin = verdict["ratio"] - verdict["target"]
+        verdict["met"] = (margin >= 0 if verdict["bound"] == "at_least"
+                          else margin <= 0)
+    return verdict
+
+
+def run_row(name: str, row: Json, build: Path, repeats: int | None) -> Json:
+    start = time.monotonic()
+    result = None
+    try:
+        result = measure(row, build, repeats)
+    except (subprocess.CalledProcessError, json.JSONDecodeError) as error:
+        print(f"bench: {name} did not run: {error}", file=sys.stderr)
+    shown = row.get("show", []) + [t["metric"] for t in row["targets"]]
+    targets = [judge(target, result) for target in row["targets"]]
+    return {
+        "name": name,
+        "title": row["title"],
+        "method": row["method"],
+        "guest": "guest" in row,
+        "show": list(dict.fromkeys(shown)),
+        "seconds": round(time.monotonic() - start, 1),
+        "proven": bool(result and all(a["proven"] for a in result["arms"])
+                       and all(t["ratio"] is not None for t in targets)),
+        "targets": targets,
+        "result": result,
+    }
+
+
+def load_rows() -> dict[str, Json]:
+    rows = {p.stem: json.loads(p.read_text()) for p in HERE.glob("rows/*.json")}
+    return dict(sorted(rows.items(),
+                       key=lambda item: (item[1].get("order", 99), item[0])))
+
+
+def main() -> int:
+    rows = load_rows()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path)
+    parser.add_argument("rows", nargs="*")
+    parser.add_argument("--repeats", type=int)
+    parser.add_argument("--keep", action="store_true",
+                        help="keep the last summary's other rows")
+    args = parser.parse_args()
+    chosen = " ".join(args.rows).replace(",", " ").split() or list(rows)
+    for name in chosen:
+        if name not in rows:
+            parser.error(f"no row '{name}'; there are: {' '.join(rows)}")
+
+    build = args.build.resolve()
+    path = build / "bench" / "summary.json"
+    done = {}
+    if args.keep and path.exists():
+        done = {r["name"]: r for r in json.loads(path.read_text())["rows"]}
+    path.unlink(missing_ok=True)
+    for name in chosen:
+        done[name] = run_row(name, rows[name], build, args.repeats)
+        print(render.row_text(done[name]), flush=True)
+
+    ordered = [done[name] for name in rows if name in done]
+    summary = {"targets": [dict(t, row=r["name"])
+                           for r in ordered for t in r["targets"]],
+               "rows": ordered}
+    path.write_text(json.dumps(summary, indent=1) + "\n")
+    path.with_name("performance.svg").write_text(render.plot(summary))
+    print(f"{render.tally(summary)} Wrote {os.path.relpath(path)}.")
+    return 0 if all(r["proven"] for r in ordered) else 3
+
+
+if __name__ == "__main__":
+    sys.exit(main())
