@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Capture files: reading them, writing them by hand, and salvage.
+ *
+ * Calls return 0 or a negative errno; prof_last_error() has the words. Text in
+ * a capture is untrusted: it ends in a NUL, but may hold any other byte.
+ */
+#ifndef PROF_CAPTURE_H
+#define PROF_CAPTURE_H
+
+#include <stdbool.h>
+
+#include <profring/schema.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct prof_reader;
+struct prof_writer;
+
+/* The stream describes other streams: it has no runs, and no ledger. */
+#define PROF_CAPTURE_AUXILIARY (1U << 0)
+/* The reader sets the rest. */
+#define PROF_CAPTURE_CLOSED (1U << 8) /* its writer finished */
+#define PROF_CAPTURE_SALVAGED (1U << 9) /* its salvage is here, whole */
+#define PROF_CAPTURE_UNPAIRED (1U << 10) /* its clock's origin is unknown */
+
+/* Lanes are numbered through the stream, kind after kind. */
+struct prof_capture_stream {
+	size_t size; /* of this structure */
+	uint64_t id; /* a writer picks one for 0 */
+	const struct prof_kind *kinds; /* without their @queues */
+	uint32_t nr_kinds;
+	uint32_t flags;
+	const char *device;
+	uint32_t clock; /* enum prof_clock */
+	uint32_t link;
+	uint64_t tick_hz; /* a writer takes 0 for 1 GHz */
+	uint32_t wait;
+	uint32_t mode;
+	uint32_t queues;
+	uint32_t shards;
+	uint32_t ready_slots;
+	uint32_t start_index;
+	uint64_t keep_bytes;
+
+	/* A writer fills these in where they are zero. */
+	const char *host;
+	const char *boot_id;
+	const char *program;
+	uint64_t pid;
+
+	/* The reader's alone. */
+	uint64_t unattributed_buffers; /* may be unknown */
+	uint64_t missing_runs; /* known to have been begun, but not here */
+	uint64_t duplicates; /* buffers that were found again, and dropped */
+	uint64_t records[PROF_MAX_KINDS]; /* found, of each kind */
+	uint32_t lanes;
+	uint32_t reserved;
+};
+
+#define PROF_RUN_ENDED (1U << 0) /* the host's own ledger is here */
+#define PROF_RUN_SALVAGED (1U << 1) /* salvage found records or totals */
+#define PROF_RUN_DAMAGED (1U << 2) /* it was open at a damaged chunk */
+
+struct prof_capture_run {
+	uint32_t stream; /* an index */
+	uint32_t flags;
+	uint64_t begin_ns; /* on the reader's timeline; either may be unknown */
+	uint64_t end_ns;
+	/* Delivered are the records that these files hold, no more or less. */
+	struct prof_ledger ledger;
+};
+
+enum prof_flaw_type {
+	PROF_FLAW_DAMAGED, /* bytes that fail their checksum or make no sense */
+	PROF_FLAW_TORN, /* the file ends inside a chunk */
+	PROF_FLAW_STRAY, /* chunks of a stream whose description is lost */
+};
+
+/* A part of a file that was skipped. */
+struct prof_flaw {
+	const char *path;
+	uint64_t offset;
+	uint64_t size;
+	uint32_t type;
+};
+
+#define PROF_MAX_FLAWS 1000U /* that are listed; all are counted */
+
+struct prof_reader_options {
+	size_t size; /* of this structure */
+	/* Called now and then with bytes read, in opening and in each walk. */
+	void (*progress)(void *context, uint64_t done, uint64_t total);
+	void *context;
+};
+
+struct prof_reader_info {
+	size_t streams;
+	size_t runs;
+	uint64_t flaws;
+	/* Nothing was skipped that could hide a run or a record. */
+	bool intact;
+	/* The streams come from several boots, so the timeline is real time. */
+	bool real_time;
+};
+
+/*
+ * Reads and checks the files, and merges what they hold. Damage is no error,
+ * but a file that is no capture is -EBADMSG and a newer one -EPROTONOSUPPORT.
+ * @options may be null. What a reader returns is valid until it is closed.
+ */
+int prof_reader_open(const char *const *paths, size_t nr_paths,
+		     const struct prof_reader_options *options,
+		     struct prof_reader **reader);
+void prof_reader_close(struct prof_reader *reader);
+
+const struct prof_reader_info *
+prof_reader_info(const struct prof_reader *reader);
+
+/* Each returns null past the last. Runs are by stream, in the order begun. */
+const struct prof_capture_stream *
+prof_reader_stream(const struct prof_reader *reader, size_t index);
+const struct prof_capture_run *prof_reader_run(const struct prof_reader *reader,
+					       size_t index);
+const struct prof_flaw *prof_reader_flaw(const struct prof_reader *reader,
+					 size_t index);
+
+/* The last name that @value was given in @table, or null. */
+const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,
+			     const char *table, uint64_t value);
+
+/*
+ * Puts ticks on the one timeline of all streams: CLOCK_MONOTONIC, or real time.
+ * The result is clamped to the range of a non-negative int64_t.
+ */
+uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
+			uint64_t ticks);
+
+/* Beside PROF_BUFFER_NO_RUN. Such a buffer's publish time is not known. */
+#define PROF_BUFFER_SALVAGED (1U << 8)
+
+/* Either callback may be null. A non-zero result ends the walk. */
+struct prof_walk {
+	size_t size; /* of this structure */
+	/* Each buffer once, in file order; salvaged ones last, by lane. */
+	int (*buffer)(void *context, uint32_t stream,
+		      const struct prof_buffer *buffer);
+	/* Each run once, after its last buffer, with counts for every lane. */
+	int (*run)(void *context, const struct prof_capture_run *run,
+		   const struct prof_counts *lanes);
+	void *context;
+};
+
+/* Returns what ended it. Any number of walks may be made, or nested. */
+int prof_reader_walk(const struct prof_reader *reader,
+		     const struct prof_walk *walk);
+
+#define PROF_WRITER_OVERWRITE (1U << 0)
+#define PROF_WRITER_APPEND (1U << 1) /* to the capture there, if there is one */
+
+/*
+ * Writes one stream to a capture, with no transport: for converters and tools.
+ * A kind needs its name, fields and record size, and has one lane by default.
+ * -EEXIST without a flag, and -EBUSY while another writer has the file.
+ */
+int prof_writer_open(const char *path, uint32_t flags,
+		     const struct prof_capture_stream *stream,
+		     struct prof_writer **writer);
+int prof_writer_name(struct prof_writer *writer, const char *table,
+		     uint64_t value, const char *name);
+int prof_writer_clock(struct prof_writer *writer,
+		      const struct prof_clock_pair *pair);
+int prof_writer_run_begin(struct prof_writer *writer, uint64_t run,
+			  uint64_t serial, uint32_t kinds);
+
+/*
+ * At most 4 MiB of records. @lane and @record_size follow from @kind and @core.
+ * @seq must not repeat in a lane. A @serial of 0 means no run.
+ */
+int prof_writer_buffer(struct prof_writer *writer,
+		       const struct prof_buffer *buffer);
+
+/* @lanes has an entry for each lane of the stream. */
+int prof_writer_run_end(struct prof_writer *writer,
+			const struct prof_ledger *ledger,
+			const struct prof_counts *lanes);
+
+/* Frees the writer, and returns the first error that writing ever had. */
+int prof_writer_close(struct prof_writer *writer);
+
+struct prof_salvage {
+	size_t size; /* of this structure */
+	int fd; /* maps the memory of a stream whose owner is gone */
+	uint32_t flags; /* PROF_WRITER_ */
+	const char *output;
+
+	/* Results. */
+	uint64_t id;
+	uint64_t buffers;
+	uint64_t records;
+	uint64_t runs; /* that were open */
+};
+
+/* Saves every committed record that the stream's owner had not finished. */
+int prof_salvage(struct prof_salvage *salvage);
+
+/*
+ * For a parent that salvages, as `profring record` does. This variable names a
+ * SOCK_SEQPACKET socket. A stream that takes its output from the environment
+ * connects and sends a greeting, with its memory's descriptor if embedded. It
+ * sends one more byte when it closes, so a bare hang-up asks for salvage.
+ */
+#define PROF_PARENT_ENV "PROFRING_PARENT"
+
+struct prof_greeting {
+	uint64_t id;
+	char device[256];
+	char output[4096]; /* an absolute path */
+};
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PROF_CAPTURE_H */
