@@ -12,10 +12,15 @@ static struct rchan *channel;
 static struct rchan_buf *buffer;
 static bool refused;
 
+/*
+ * One sub-buffer short of relay_buf_full(): a read() that races with a refused
+ * switch takes a full buffer for an overwritten one, and skips ahead.
+ */
 static int subbuf_start(struct rchan_buf *buf, void *subbuf, void *previous,
 			size_t padding)
 {
-	refused = relay_buf_full(buf);
+	refused = buf->subbufs_produced - READ_ONCE(buf->subbufs_consumed) >=
+		  PEER_BUFFERS - 1;
 	return !refused;
 }
 

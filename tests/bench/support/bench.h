@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define __own_line __attribute__((__aligned__(128)))
+#define __cacheline_aligned __attribute__((__aligned__(128)))
 
 #define NS_PER_US 1000ULL
 #define NS_PER_MS 1000000ULL

@@ -8,7 +8,7 @@
 #include "support/bench.h"
 
 struct rig_queue {
-	struct prof_queue queue __own_line;
+	struct prof_queue queue __cacheline_aligned;
 };
 
 struct rig {

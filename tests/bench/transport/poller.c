@@ -17,9 +17,9 @@
 /* One writer and one reader. Only a lane's free ring can ever be full. */
 struct fifo {
 	uint32_t *slot, mask;
-	atomic_uint tail __own_line;
+	__cacheline_aligned atomic_uint tail;
 	uint32_t known_head;
-	atomic_uint head __own_line;
+	__cacheline_aligned atomic_uint head;
 	uint32_t known_tail;
 };
 
@@ -33,7 +33,7 @@ struct shard {
 	pthread_t drain, collector;
 	pthread_mutex_t lock;
 	pthread_cond_t arrived;
-	atomic_uint quiet_epoch __own_line;
+	__cacheline_aligned atomic_uint quiet_epoch;
 };
 
 static struct {

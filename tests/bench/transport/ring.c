@@ -21,10 +21,10 @@ static struct {
 	pthread_t thread;
 	atomic_bool stop;
 
-	atomic_uint tail __own_line;
-	atomic_uint head __own_line;
-	atomic_uint finished __own_line;
-	unsigned int sent __own_line, known_head;
+	atomic_uint tail __cacheline_aligned;
+	atomic_uint head __cacheline_aligned;
+	atomic_uint finished __cacheline_aligned;
+	unsigned int sent __cacheline_aligned, known_head;
 } ring;
 
 static struct record *buffer_at(unsigned int position)
