@@ -97,10 +97,14 @@ unpack_source() {
 			"${@/#/linux-source-6.12/}"
 }
 
+# A compile that was interrupted, or whose options changed, keeps its objects.
 debug_kernel() {
 	local ignored
 
-	unpack_source
+	if [ ! -e resumable ]; then
+		unpack_source
+		touch resumable
+	fi
 	foreign_make -s -C build tinyconfig
 	cat "$DEBUG_CONFIG" >>build/.config
 	foreign_make -s -C build olddefconfig 2>/dev/null
@@ -109,7 +113,7 @@ debug_kernel() {
 	foreign_make -s -C build -j "$(nproc)" bzImage modules
 	foreign_make -s -C build INSTALL_MOD_PATH="$PWD/root" modules_install
 	cp build/include/config/kernel.release release
-	ln -s build/arch/x86/boot/bzImage image
+	ln -sf build/arch/x86/boot/bzImage image
 }
 
 sysroot() {
@@ -157,8 +161,9 @@ exec 9>"$entry.lock"
 flock -n 9 || { note "waiting for another build to prepare $1" && flock 9; }
 if [ "$(cat "$entry/ready" 2>/dev/null)" != "$recipe" ]; then
 	note "preparing $1 in $entry, once"
-	rm -rf "$entry"
-	mkdir "$entry"
+	rm -f "$entry/ready"
+	[ -e "$entry/resumable" ] || rm -rf "$entry"
+	mkdir -p "$entry"
 	cd "$entry"
 	prepare "$1" >&2
 	echo "$recipe" >ready
