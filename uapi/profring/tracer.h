@@ -1,0 +1,403 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/*
+ * The producer's side of the five collectors. A tracer holds the lanes of one
+ * core, scheduler or orchestrator, and belongs to that thread.
+ *
+ * A record that is off, or not for this tracer's role, costs a branch. A tracer
+ * that is all zeroes has everything off, so a runtime needs no other switch.
+ */
+#ifndef PROF_TRACER_H
+#define PROF_TRACER_H
+
+#include <profring/payload.h>
+#include <profring/records.h>
+
+enum prof_tracer_role {
+	PROF_CORE,
+	PROF_SCHEDULER,
+	PROF_ORCHESTRATOR
+};
+
+#define PROF_TIMELINE_KINDS                                \
+	(1U << PROF_KIND_TASK | 1U << PROF_KIND_DISPATCH | \
+	 1U << PROF_KIND_PHASE | 1U << PROF_KIND_SUBMIT)
+
+struct prof_tracer {
+	struct prof_lane lane[PROF_COLLECTOR_KINDS];
+	const struct prof_producer *producer;
+	__u64 payload_limit; /* bytes sent of each argument; may be changed */
+	__u64 payloads;
+	__u32 lanes; /* a bit for each kind that it writes */
+	__u32 kinds; /* and for each that its run has on */
+	__u32 depth;
+	__u32 scope_serial;
+};
+
+PROF_FN __u32 prof_role_kinds(__u32 role)
+{
+	switch (role) {
+	case PROF_CORE:
+		return 1U << PROF_KIND_TASK | 1U << PROF_KIND_PMU |
+		       1U << PROF_KIND_ARG | 1U << PROF_KIND_PAYLOAD;
+	case PROF_SCHEDULER:
+		return 1U << PROF_KIND_DISPATCH | 1U << PROF_KIND_PHASE;
+	case PROF_ORCHESTRATOR:
+		return 1U << PROF_KIND_SUBMIT | 1U << PROF_KIND_DEP;
+	default:
+		return 0;
+	}
+}
+
+/*
+ * @queue's publisher sets up the tracer numbered @index in @role. @flags are
+ * those of prof_lane_init(): PROF_LANE_HANDOVER if another thread writes.
+ */
+PROF_FN int prof_tracer_init(struct prof_tracer *tracer,
+			     struct prof_queue *queue, __u32 role, __u32 index,
+			     __u32 flags)
+{
+	const PROF_MEM struct prof_shape *shape =
+		&queue->ready.producer->layout->shape;
+	__u32 lanes = prof_role_kinds(role), thread = index, kind;
+
+	if (!lanes || shape->kinds < PROF_COLLECTOR_KINDS ||
+	    shape->kind[PROF_KIND_SCOPE].record_size !=
+		    sizeof(struct prof_scope_record))
+		return -PROF_EINVAL;
+	lanes |= 1U << PROF_KIND_SCOPE;
+	if (role != PROF_CORE)
+		thread += shape->kind[PROF_KIND_TASK].lanes;
+	if (role == PROF_ORCHESTRATOR)
+		thread += shape->kind[PROF_KIND_PHASE].lanes;
+
+	for (kind = 0; kind < PROF_COLLECTOR_KINDS; kind++) {
+		struct prof_lane *lane = &tracer->lane[kind];
+
+		lane->count = 0;
+		lane->limit = 0;
+		lane->run.token = 0;
+		if (lanes >> kind & 1 &&
+		    prof_lane_init(lane, queue, kind,
+				   kind == PROF_KIND_SCOPE ? thread : index,
+				   flags))
+			return -PROF_EINVAL;
+	}
+	tracer->producer = queue->ready.producer;
+	tracer->payload_limit = PROF_NO_LIMIT;
+	tracer->payloads = 0;
+	tracer->lanes = lanes;
+	tracer->kinds = 0;
+	prof_port_clean(tracer, sizeof(*tracer));
+	return 0;
+}
+
+/* The tracer joins a run that the host has begun. */
+PROF_FN int prof_tracer_begin(struct prof_tracer *tracer, __u64 id)
+{
+	struct prof_run_slot run;
+	__u32 kind;
+	int err;
+
+	if (!tracer->lanes)
+		return 0;
+	err = prof_run_find(tracer->producer, id, &run);
+	for (kind = 0; !err && kind < PROF_COLLECTOR_KINDS; kind++)
+		if (tracer->lanes >> kind & 1)
+			err = prof_lane_join(&tracer->lane[kind], &run);
+	if (err)
+		return err;
+	tracer->kinds = run.kinds;
+	tracer->depth = 0;
+	tracer->scope_serial = 0;
+	return 0;
+}
+
+/* The tracer leaves its run, which its publisher can then end. */
+PROF_FN void prof_tracer_end(struct prof_tracer *tracer)
+{
+	__u32 kind;
+
+	for (kind = 0; kind < PROF_COLLECTOR_KINDS; kind++)
+		prof_lane_end(&tracer->lane[kind]);
+	tracer->kinds = 0;
+}
+
+/* For a runtime to skip the work of preparing a record that is off. */
+PROF_FN int prof_tracer_on(const struct prof_tracer *tracer, __u32 kind)
+{
+	return prof_lane_on(&tracer->lane[kind]);
+}
+
+/* The time for the timeline's records. With those off, no clock is read. */
+PROF_FN __u64 prof_timeline_now(const struct prof_tracer *tracer)
+{
+	if (!(tracer->kinds & PROF_TIMELINE_KINDS))
+		return 0;
+	return prof_port_clock(tracer->producer);
+}
+
+/* A core ran a task, which came to it under @token. */
+PROF_FN void prof_trace_task(struct prof_tracer *tracer, __u64 task,
+			     __u32 function, __u32 token, __u64 start,
+			     __u64 end)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_TASK];
+	PROF_MEM struct prof_task_record *record =
+		(PROF_MEM struct prof_task_record *)prof_reserve(lane);
+
+	if (!record)
+		return;
+	record->start = start;
+	record->end = end;
+	record->task = task;
+	record->function = function;
+	record->token = token;
+	prof_commit(lane);
+}
+
+/* A scheduler saw @core finish what it had dispatched under @token. */
+PROF_FN void prof_trace_dispatch(struct prof_tracer *tracer, __u32 core,
+				 __u32 token, __u64 ready, __u64 dispatched,
+				 __u64 finished)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_DISPATCH];
+	PROF_MEM struct prof_dispatch_record *record =
+		(PROF_MEM struct prof_dispatch_record *)prof_reserve(lane);
+
+	if (!record)
+		return;
+	record->ready = ready;
+	record->dispatched = dispatched;
+	record->finished = finished;
+	record->core = core;
+	record->token = token;
+	prof_commit(lane);
+}
+
+/* A scheduler handled @tasks in one phase of its loop. */
+PROF_FN void prof_trace_phase(struct prof_tracer *tracer, __u32 phase,
+			      __u64 start, __u64 end, __u32 tasks, __u32 ready,
+			      __u32 running)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_PHASE];
+	PROF_MEM struct prof_phase_record *record =
+		(PROF_MEM struct prof_phase_record *)prof_reserve(lane);
+
+	if (!record)
+		return;
+	record->start = start;
+	record->end = end;
+	record->phase = phase;
+	record->tasks = tasks;
+	record->ready = ready;
+	record->running = running;
+	prof_commit(lane);
+}
+
+/* An orchestrator submitted a task. */
+PROF_FN void prof_trace_submit(struct prof_tracer *tracer, __u64 task,
+			       __u64 start, __u64 end)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_SUBMIT];
+	PROF_MEM struct prof_submit_record *record =
+		(PROF_MEM struct prof_submit_record *)prof_reserve(lane);
+
+	if (!record)
+		return;
+	record->start = start;
+	record->end = end;
+	record->task = task;
+	prof_commit(lane);
+}
+
+/* A core's counters rose by this much over a task. The first 16 are kept. */
+PROF_FN void prof_trace_pmu(struct prof_tracer *tracer, __u64 task,
+			    __u32 function, __u64 cycles, const __u64 *counter,
+			    __u32 counters)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_PMU];
+	PROF_MEM struct prof_pmu_record *record =
+		(PROF_MEM struct prof_pmu_record *)prof_reserve(lane);
+	__u32 i;
+
+	if (!record)
+		return;
+	record->time = prof_now(lane);
+	record->task = task;
+	record->function = function;
+	record->counters = counters < PROF_PMU_COUNTERS ? counters :
+							  PROF_PMU_COUNTERS;
+	record->cycles = cycles;
+	for (i = 0; i < PROF_PMU_COUNTERS; i++)
+		record->counter[i] = i < counters ? counter[i] : PROF_NO_VALUE;
+	prof_commit(lane);
+}
+
+/* An orchestrator found that @task waits for @after, finished or not. */
+PROF_FN void prof_trace_dep(struct prof_tracer *tracer, __u64 task, __u64 after,
+			    __u32 cause, __u32 arg)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_DEP];
+	PROF_MEM struct prof_dep_record *record =
+		(PROF_MEM struct prof_dep_record *)prof_reserve(lane);
+
+	if (!record)
+		return;
+	record->task = task;
+	record->after = after;
+	record->cause = cause;
+	record->arg = arg;
+	prof_commit(lane);
+}
+
+struct prof_tensor {
+	const void *data;
+	__u32 element; /* enum prof_element */
+	__u32 rank; /* 0 for a scalar */
+	const __u64 *shape;
+	const long long *strides; /* in bytes; null if packed, row-major */
+};
+
+/* Sends the elements in row-major order, in the longest pieces that it can. */
+PROF_FN void prof_tensor_gather(struct prof_sender *sender,
+				const struct prof_tensor *tensor)
+{
+	const __u8 *from = (const __u8 *)tensor->data;
+	__u64 piece = prof_element_size(tensor->element);
+	__u64 index[PROF_MAX_RANK];
+	__u32 outer = tensor->rank, i;
+
+	while (outer && (!tensor->strides ||
+			 tensor->strides[outer - 1] == (long long)piece))
+		piece *= tensor->shape[--outer];
+	for (i = 0; i < outer; i++)
+		index[i] = 0;
+
+	while (prof_payload_write(sender, from, piece) && outer) {
+		for (i = outer - 1; ++index[i] == tensor->shape[i] && i; i--) {
+			from -= tensor->strides[i] * (long long)(index[i] - 1);
+			index[i] = 0;
+		}
+		from += tensor->strides[i];
+	}
+}
+
+/*
+ * A core saves an argument of a task. -PROF_EINVAL, and no record, for an
+ * element type or a rank out of range.
+ */
+PROF_FN int prof_trace_arg(struct prof_tracer *tracer, __u64 task,
+			   __u32 function, __u32 arg, __u32 direction,
+			   __u32 moment, const struct prof_tensor *tensor)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_ARG];
+	PROF_MEM struct prof_arg_record *record;
+	struct prof_sender sender;
+	__u64 size;
+	__u32 i;
+
+	if (!prof_lane_on(lane))
+		return 0;
+	size = prof_element_size(tensor->element);
+	if (!size || tensor->rank > PROF_MAX_RANK)
+		return -PROF_EINVAL;
+	record = (PROF_MEM struct prof_arg_record *)prof_reserve(lane);
+	if (!record)
+		return 0;
+	record->time = prof_now(lane);
+	record->task = task;
+	record->payload = tracer->payloads;
+	record->function = function;
+	record->arg = arg;
+	record->direction = direction;
+	record->moment = moment;
+	record->element = tensor->element;
+	record->rank = tensor->rank;
+	for (i = PROF_MAX_RANK; i > tensor->rank; i--) {
+		record->shape[i - 1] = 0;
+		record->strides[i - 1] = 0;
+	}
+	while (i--) {
+		record->shape[i] = tensor->shape[i];
+		record->strides[i] = tensor->strides ? tensor->strides[i] :
+						       (long long)size;
+		size *= tensor->shape[i];
+	}
+	prof_commit(lane);
+
+	prof_payload_begin(&sender, &tracer->lane[PROF_KIND_PAYLOAD],
+			   tracer->payloads++, tensor->element, size,
+			   tracer->payload_limit);
+	prof_tensor_gather(&sender, tensor);
+	prof_payload_end(&sender);
+	return 0;
+}
+
+PROF_FN void prof_scope_text(PROF_MEM char *to, const char *from)
+{
+	__u32 i;
+
+	for (i = 0; i < PROF_SCOPE_TEXT; i++) {
+		to[i] = *from;
+		from += *from != 0;
+	}
+}
+
+PROF_SLOW_FN void prof_trace_scope(struct prof_tracer *tracer, __u32 event,
+				   const char *name, const char *file,
+				   __u32 line, __u64 level, __u64 capacity)
+{
+	struct prof_lane *lane = &tracer->lane[PROF_KIND_SCOPE];
+	PROF_MEM struct prof_scope_record *record =
+		(PROF_MEM struct prof_scope_record *)prof_reserve(lane);
+	__u32 serial = tracer->scope_serial++, i;
+
+	if (!record)
+		return;
+	record->time = prof_now(lane);
+	record->level = level;
+	record->capacity = capacity;
+	record->event = event;
+	record->depth = tracer->depth;
+	record->line = line;
+	record->serial = serial;
+	prof_scope_text(record->name, name);
+	for (i = 0; file[i]; i++)
+		;
+	prof_scope_text(record->file,
+			file + (i > PROF_SCOPE_TEXT ? i - PROF_SCOPE_TEXT : 0));
+	prof_commit(lane);
+}
+
+PROF_FN void prof_scope_begin_at(struct prof_tracer *tracer, const char *name,
+				 const char *file, __u32 line)
+{
+	if (!prof_tracer_on(tracer, PROF_KIND_SCOPE))
+		return;
+	prof_trace_scope(tracer, PROF_SCOPE_BEGIN, name, file, line, 0, 0);
+	tracer->depth++;
+}
+
+/* Any tracer opens a scope. The first 40 bytes of a name are kept. */
+#define prof_scope_begin(tracer, name) \
+	prof_scope_begin_at(tracer, name, __FILE__, __LINE__)
+
+/* Closes the innermost scope. */
+PROF_FN void prof_scope_end(struct prof_tracer *tracer)
+{
+	if (!prof_tracer_on(tracer, PROF_KIND_SCOPE) || !tracer->depth)
+		return;
+	tracer->depth--;
+	prof_trace_scope(tracer, PROF_SCOPE_END, "", "", 0, 0, 0);
+}
+
+/* Notes how much of a resource is in use, against the innermost scope. */
+PROF_FN void prof_scope_level(struct prof_tracer *tracer, const char *resource,
+			      __u64 level, __u64 capacity)
+{
+	if (prof_tracer_on(tracer, PROF_KIND_SCOPE))
+		prof_trace_scope(tracer, PROF_SCOPE_LEVEL, resource, "", 0,
+				 level, capacity);
+}
+
+#endif /* PROF_TRACER_H */
