@@ -60,6 +60,11 @@ struct ab_workdir {
 	unsigned int stale_results, stale_processes;
 };
 
+/* Time on the chosen CPUs, and this process's and its arms' part of it. */
+struct ab_ticks {
+	double all, idle, ours;
+};
+
 struct ab {
 	struct ab_arm arms[AB_MAX_ARMS];
 	struct ab_pair pairs[AB_MAX_PAIRS];
@@ -74,6 +79,7 @@ struct ab {
 	json_t *binaries; /* paths, as keys */
 	json_t *order; /* for each repeat, the arms' names as they ran */
 	json_t *machine;
+	struct ab_ticks ticks; /* before the first arm */
 	unsigned int ended_processes; /* left running by an arm */
 	int signal; /* that asked us to stop */
 };

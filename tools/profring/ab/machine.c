@@ -4,13 +4,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "ab/ab.h"
 #include "ab/proc.h"
 
 #define LOOK_NS 200000000
 #define QUIET_SHARE 0.1
+#define FEWEST_TICKS 200
 #define CPU_PATH "/devices/system/cpu/"
 
 bool ab_parse_cpus(const char *list, cpu_set_t *cpus)
@@ -99,11 +102,17 @@ static json_t *read_temperature(struct ab *ab)
 	return hottest > 0 ? json_real(hottest) : json_null();
 }
 
-struct ticks {
-	double idle, all;
-};
+static double ticks_used(int who)
+{
+	struct rusage use;
 
-static struct ticks read_ticks(const cpu_set_t *cpus)
+	getrusage(who, &use);
+	return ((double)(use.ru_utime.tv_sec + use.ru_stime.tv_sec) +
+		(double)(use.ru_utime.tv_usec + use.ru_stime.tv_usec) / 1e6) *
+	       (double)sysconf(_SC_CLK_TCK);
+}
+
+static struct ab_ticks read_ticks(const cpu_set_t *cpus)
 {
 	enum {
 		IDLE = 3,
@@ -111,7 +120,8 @@ static struct ticks read_ticks(const cpu_set_t *cpus)
 		COLUMNS = 8
 	};
 	FILE *stat = fopen("/proc/stat", "re");
-	struct ticks ticks = {};
+	struct ab_ticks ticks = { .ours = ticks_used(RUSAGE_SELF) +
+					  ticks_used(RUSAGE_CHILDREN) };
 	char line[512], *next;
 	int i;
 
@@ -135,7 +145,7 @@ static struct ticks read_ticks(const cpu_set_t *cpus)
 
 static double busy_share(struct ab *ab)
 {
-	struct ticks before = read_ticks(&ab->cpus), after;
+	struct ab_ticks before = read_ticks(&ab->cpus), after;
 
 	ab_pause(ab, LOOK_NS);
 	after = read_ticks(&ab->cpus);
@@ -192,6 +202,7 @@ json_t *ab_machine_settle(struct ab *ab)
 	if (!cool)
 		cli_note("the machine is still at %.0f C; it may throttle",
 			 json_number_value(celsius));
+	ab->ticks = read_ticks(&ab->cpus);
 	machine = identify(ab);
 	json_object_update_new(machine, json_pack("{sbsfsoso}", "quiet", quiet,
 						  "busy_share", busy, "cool",
@@ -202,12 +213,30 @@ json_t *ab_machine_settle(struct ab *ab)
 	return machine;
 }
 
+/* The share of the CPUs that went to other work while the arms ran. */
+static json_t *others_share(struct ab *ab)
+{
+	struct ab_ticks now = read_ticks(&ab->cpus);
+	double all = now.all - ab->ticks.all, share;
+
+	if (all < FEWEST_TICKS)
+		return json_null();
+	share = 1 -
+		(now.idle - ab->ticks.idle + now.ours - ab->ticks.ours) / all;
+	if (share > QUIET_SHARE)
+		cli_note(
+			"other work took %.0f%% of the CPUs meanwhile; expect noise",
+			100 * share);
+	return json_real(share > 0 ? share : 0);
+}
+
 const char *ab_machine_recheck(struct ab *ab)
 {
 	json_t *after = read_settings(ab), *value;
 	const char *key;
 
 	json_object_set_new(ab->machine, "after", after);
+	json_object_set_new(ab->machine, "others_share", others_share(ab));
 	json_object_foreach(json_object_get(ab->machine, "before"), key, value)
 		if (!json_equal(value, json_object_get(after, key)))
 			return key;
