@@ -32,10 +32,12 @@ $(O)/bench/ringbuf.bpf.o: tests/bench/guest/ringbuf.bpf.c \
 	$(Q)clang -target bpf -O2 -g -Wall $(WERROR) \
 		-idirafter /usr/include/$$($(CC) -print-multiarch) -c -o $@ $<
 
-$(O)/bench/module/bench_relay.ko: build/module/6.12/release \
-		$(addprefix tests/bench/guest/,Kbuild bench_relay.c peer.h)
-	$(call say,KBUILD,$@)
-	$(Q)tools/vm/kbuild.sh 6.12 $(@D) $(filter tests/%,$^)
+.PHONY: bench-modules
+bench-modules: module-6.12
+	$(call say,KBUILD,$(O)/bench/module)
+	$(Q)tools/vm/kbuild.sh 6.12 $(O)/bench/module uapi kmod/include \
+		$(filter-out %.bpf.c,$(wildcard tests/bench/guest/*)) -- \
+		KBUILD_EXTRA_SYMBOLS=$(abspath build/module/6.12/Module.symvers)
 
 .PHONY: bench bench-programs bench-docs performance
 bench-programs: all $(BENCH_PROGRAMS)

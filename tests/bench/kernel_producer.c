@@ -15,6 +15,7 @@ static const struct consumer {
 } consumers[] = { { "relay-read", consume_relay_read },
 		  { "relay-mmap", consume_relay_mmap },
 		  { "ringbuf", consume_ringbuf },
+		  { "profring", consume_profring },
 		  {} };
 
 int main(int argc, char **argv)

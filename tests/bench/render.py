@@ -78,10 +78,22 @@ def row_text(row: Json) -> str:
             f"{aligned(arm_table(row))}\n{aligned(target_table(row))}")
 
 
+def was_busy(row: Json) -> bool:
+    if not row["result"]:
+        return False
+    machine = row["result"]["machine"]
+    if machine["others_share"] is None:
+        return not machine["quiet"]
+    return machine["others_share"] > 0.1
+
+
 def tally(summary: Json) -> str:
     targets = [t for t in summary["targets"] if t["bound"]]
     text = f"{sum(t['met'] for t in targets)} of {len(targets)} targets met."
     unproven = [row["name"] for row in summary["rows"] if not row["proven"]]
+    busy = [row["name"] for row in summary["rows"] if was_busy(row)]
+    if busy:
+        text += f" Other work disturbed: {', '.join(busy)}."
     return text + (f" UNPROVEN: {', '.join(unproven)}." if unproven else "")
 
 
@@ -102,9 +114,6 @@ def describe_machine(summary: Json) -> str:
             f"{machine['architecture']} machine ({machine['processor']}) under "
             f"Linux {machine['kernel'].split('-')[0]}, in "
             f"{sum(r['seconds'] for r in summary['rows']) / 60:.0f} minutes. ")
-    busy = [r["name"] for r in rows if not r["result"]["machine"]["quiet"]]
-    if busy:
-        text += f"The machine was busy at the start of: {', '.join(busy)}. "
     return text + tally(summary)
 
 

@@ -20,4 +20,8 @@ struct peer_record {
 /* Gives back this many sub-buffers; returns how many were ever finished. */
 #define PEER_RELAY_CONSUME _IO('b', 3)
 
+/* The provider's command: produce this many records, as the run PEER_RUN. */
+#define PEER_PRODUCE 1
+#define PEER_RUN 1
+
 #endif

@@ -42,4 +42,4 @@ if [ "$found" != "$events" ]; then
 	echo "the trace holds ${found:-no} events, not $events" >&2
 	exit 1
 fi
-cat "$home/result" >>"${PROFRING_AB_RESULT:-/dev/stdout}"
+tee ${PROFRING_AB_RESULT:+"$PROFRING_AB_RESULT"} <"$home/result"

@@ -94,9 +94,14 @@ void rig_open(struct rig *rig)
 
 void rig_begin(struct rig *rig, uint64_t run)
 {
+	rig_check(prof_run_begin(rig->stream, run, PROF_ALL_KINDS));
+	rig_join(rig, run);
+}
+
+void rig_join(struct rig *rig, uint64_t run)
+{
 	unsigned int i;
 
-	rig_check(prof_run_begin(rig->stream, run, PROF_ALL_KINDS));
 	for (i = 0; i < rig->config.queues; i++)
 		bench_check(prof_queue_begin(&rig->queues[i].queue, run),
 			    "prof_queue_begin");

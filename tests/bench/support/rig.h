@@ -25,7 +25,8 @@ void rig_configure(struct rig *rig, unsigned int queues, unsigned int lanes,
 		   unsigned int slots, unsigned int buffer_size);
 void rig_open(struct rig *rig);
 void rig_begin(struct rig *rig, uint64_t run);
-/* The producer's part only. */
+/* The producer's part of beginning a run, and of ending it. */
+void rig_join(struct rig *rig, uint64_t run);
 void rig_end(struct rig *rig, uint64_t run);
 /* Retires the run, which must be complete. */
 void rig_finish(struct rig *rig, uint64_t run);
