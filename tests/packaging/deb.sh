@@ -23,7 +23,7 @@ test_2_packages_install_work_and_purge() {
 	cp "$BUILD"/deb/*.deb "$TOP/tests/packaging/in-chroot.sh" kit
 	mkdir "$KEPT"
 	apt_sources bookworm bookworm-security >sources.list
-	apt-config dump | { grep -i '^Acquire::.*proxy' || true; } >proxy.conf
+	apt_proxy >proxy.conf
 	mmdebstrap --variant=apt --aptopt=proxy.conf \
 		--include="linux-headers-$RELEASE,libc6-dev,pkgconf,udev" \
 		--customize-hook='copy-in kit /' \

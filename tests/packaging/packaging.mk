@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: check-install check-deb
+.PHONY: check-install check-deb test-fresh
 check-install: all man
 	$(call tap,install,300,bash tests/packaging/install.sh)
 
 check-deb: deb guest-6.1
 	$(call tap,deb,1800,bash tests/packaging/deb.sh)
+
+test-fresh: ## As root: make demo and make test in a new Debian 12 [URL= TARGETS=]
+	@tools/scripts/deps.sh fresh
+	@timeout --foreground 2h tests/packaging/fresh.sh $(or $(TARGETS),demo test)
 
 CHECKS += check-install
 FULL_CHECKS += check-deb

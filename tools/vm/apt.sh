@@ -16,13 +16,21 @@ apt_source() {
 		'!found && $1 ~ suite { print $2; found = 1 }'
 }
 
+apt_mirror() {
+	echo "${PROFRING_MIRROR:-$(apt_source '')}" | grep . ||
+		die "apt's sources name no Debian mirror; set PROFRING_MIRROR"
+}
+
+# This machine's proxy settings, for the apt of another system.
+apt_proxy() {
+	apt-config dump | grep -i '^Acquire::.*proxy' || true
+}
+
 # apt_sources SUITE...: a sources.list for those suites.
 apt_sources() {
 	local suite mirror security
 
-	mirror=${PROFRING_MIRROR:-$(apt_source '')}
-	[ -n "$mirror" ] ||
-		die "apt's sources name no Debian mirror; set PROFRING_MIRROR"
+	mirror=$(apt_mirror)
 	security=${PROFRING_SECURITY_MIRROR:-$(apt_source -security)}
 	security=${security:-${mirror%/}-security}
 	for suite; do
