@@ -146,7 +146,7 @@ int prof_file_open(const char *path, uint32_t flags, struct prof_file **out)
 		return err;
 	}
 	pthread_mutex_init(&file->lock, NULL);
-	memcpy(header.magic, PROF_FILE_MAGIC, sizeof(header.magic));
+	memcpy(header.magic, PROF_CAPTURE_MAGIC, sizeof(header.magic));
 	header.check = prof_head_check(&header);
 	err = file->size ? 0 : prof_file_append(file, &part, 1);
 	if (err)

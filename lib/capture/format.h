@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The bytes of a capture. docs/capture-format.md is their specification. */
+/* The bytes of a capture. docs/capture.md is their specification. */
 #ifndef PROF_CAPTURE_FORMAT_H
 #define PROF_CAPTURE_FORMAT_H
 
@@ -7,7 +7,6 @@
 
 #include "capture/crc32c.h"
 
-#define PROF_FILE_MAGIC "\x89PROFCAP"
 #define PROF_FILE_VERSION 1U
 
 struct prof_file_header {

@@ -27,6 +27,11 @@ uint64_t *prof_map_insert(struct prof_map *map, uint64_t a, uint64_t b);
 uint64_t prof_map_take(struct prof_map *map, uint64_t a, uint64_t b);
 void prof_map_free(struct prof_map *map);
 
+static inline int prof_compare(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
 uint64_t prof_hash_text(const char *text);
 
 /*

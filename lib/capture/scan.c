@@ -9,6 +9,7 @@
 #include "core/error.h"
 
 #define READ_AHEAD ((size_t)128 << 10)
+#define WASTE_ALLOWED (4ULL * PROF_MAX_PAYLOAD)
 
 /* Points @data at the @size bytes at @offset, which the file must hold. */
 static int view(struct prof_scan *scan, uint64_t offset, size_t size,
@@ -67,7 +68,7 @@ static int check_header(struct prof_scan *scan)
 	err = view(scan, 0, size, &data);
 	if (err)
 		return err;
-	if (memcmp(data, PROF_FILE_MAGIC, MIN(size, sizeof(header.magic))) != 0)
+	if (memcmp(data, PROF_CAPTURE_MAGIC, MIN(size, sizeof(header.magic))) != 0)
 		return prof_fail(-EBADMSG, "%s is not a profring capture",
 				 scan->path);
 	if (size < sizeof(header))
@@ -108,6 +109,16 @@ void prof_scan_close(struct prof_scan *scan)
 	scan->window = NULL;
 }
 
+void prof_scan_aim(struct prof_scan *scan, int fd, const char *path,
+		   uint64_t offset, uint64_t size)
+{
+	scan->fd = fd;
+	scan->path = path;
+	scan->at = offset;
+	scan->end = offset + size;
+	scan->window_size = 0;
+}
+
 /* Moves to the first valid header from @offset on, or else to the end. */
 static int resynchronise(struct prof_scan *scan, uint64_t offset)
 {
@@ -143,13 +154,11 @@ int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
 {
 	const struct prof_frame *frame = &piece->frame;
 	uint64_t left = scan->end - scan->at;
+	uint64_t skip = 1;
 	bool torn = false;
 	uint8_t *data;
 	int err;
 
-	/* Chunks that were handed out have been moved within the window. */
-	if (scan->at < scan->spoiled)
-		scan->window_size = 0;
 	piece->offset = scan->at;
 	piece->size = left;
 	if (left < sizeof(*frame)) {
@@ -173,13 +182,16 @@ int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
 		    prof_crc32c(0, data, frame->size) == frame->payload_check) {
 			piece->payload = align_payload(data, frame->size);
 			scan->at += piece->size;
-			scan->spoiled = scan->at;
 			return PROF_PIECE_CHUNK;
 		}
+		/* Headers within headers must not cost the square of the file. */
+		scan->wasted += torn ? 0 : frame->size;
+		if (!torn && scan->wasted > WASTE_ALLOWED + 2 * scan->at)
+			skip = piece->size;
 	}
 
 	/* Not by the header's size: a later chunk may have cut this one short. */
-	err = resynchronise(scan, scan->at + 1);
+	err = resynchronise(scan, scan->at + skip);
 	if (err)
 		return err;
 	piece->size = scan->at - piece->offset;

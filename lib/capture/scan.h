@@ -9,12 +9,12 @@ struct prof_scan {
 	const char *path;
 	int fd;
 	uint64_t end; /* of the file, or of as much as is to be read */
-	uint64_t at; /* of the next piece; may be set to that of any chunk */
+	uint64_t at; /* of the next piece */
 	uint8_t *window;
 	size_t capacity;
 	uint64_t window_at;
 	size_t window_size;
-	uint64_t spoiled; /* the window may differ from the file up to here */
+	uint64_t wasted; /* bytes of payloads that failed their checksums */
 };
 
 enum prof_piece_type {
@@ -35,6 +35,10 @@ struct prof_piece {
 int prof_scan_open(struct prof_scan *scan, int fd, const char *path,
 		   uint64_t end);
 void prof_scan_close(struct prof_scan *scan);
+
+/* Turns a scan that is open or zeroed to @size bytes of any file. */
+void prof_scan_aim(struct prof_scan *scan, int fd, const char *path,
+		   uint64_t offset, uint64_t size);
 
 /* Returns the piece's type, 0 at the end, or a negative errno. */
 int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece);

@@ -20,6 +20,9 @@ extern "C" {
 struct prof_reader;
 struct prof_writer;
 
+/* What a capture starts with. */
+#define PROF_CAPTURE_MAGIC "\x89PROFCAP"
+
 /* The stream describes other streams: it has no runs, and no ledger. */
 #define PROF_CAPTURE_AUXILIARY (1U << 0)
 /* The reader sets the rest. */

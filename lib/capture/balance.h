@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: MIT */
+/* Makes a stated ledger true of the records that the files really hold. */
+#ifndef PROF_CAPTURE_BALANCE_H
+#define PROF_CAPTURE_BALANCE_H
+
+#include "capture/format.h"
+
+struct prof_found {
+	uint64_t records;
+	uint64_t buffers;
+	uint64_t overwritten; /* the most that a flight recorder dropped */
+};
+
+/* The counts of a run or lane about which nothing was stated. */
+void prof_counts_unknown(struct prof_counts *counts);
+
+/* Returns how many records are missing with no known cause. */
+uint64_t prof_balance(struct prof_counts *counts,
+		      const struct prof_found *found);
+
+/* The best verdict that the ledger's own counts bear out. */
+uint32_t prof_balance_verdict(const struct prof_ledger *ledger);
+
+#endif /* PROF_CAPTURE_BALANCE_H */

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* What the formats of "profring export" share. */
+#ifndef PROFRING_EXPORT_EXPORT_H
+#define PROFRING_EXPORT_EXPORT_H
+
+#include "capture/output.h"
+
+struct export_job {
+	struct input input;
+	const char *output;
+	bool force;
+	const char *kind; /* null for all */
+	bool one_run;
+	uint64_t run;
+};
+
+static inline bool export_wants_run(const struct export_job *job, uint64_t run)
+{
+	return !job->one_run || run == job->run;
+}
+
+bool export_wants_kind(const struct export_job *job,
+		       const struct prof_kind *kind);
+/* Whether --kind and --run let the buffer through. */
+bool export_wants(const struct export_job *job, uint32_t stream,
+		  const struct prof_buffer *buffer);
+
+/* Each returns an exit status, and has said what went wrong. */
+int export_perfetto(struct export_job *job);
+int export_chrome(struct export_job *job);
+int export_ctf(struct export_job *job);
+int export_csv(struct export_job *job);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/* The fields of a record, read by their schema. */
+#ifndef PROFRING_EXPORT_VALUE_H
+#define PROFRING_EXPORT_VALUE_H
+
+#include <profring/capture.h>
+
+enum value_type {
+	VALUE_UINT,
+	VALUE_INT,
+	VALUE_REAL,
+	VALUE_TEXT, /* untrusted */
+	VALUE_BYTES,
+};
+
+struct value {
+	enum value_type type;
+	union {
+		uint64_t u;
+		int64_t i;
+		double real;
+		const char *data;
+	};
+	size_t size; /* of @data; of a real, the bytes that it had */
+};
+
+static inline struct value value_uint(uint64_t number)
+{
+	return (struct value){ .type = VALUE_UINT, .u = number };
+}
+
+/* Up to a NUL or @max bytes. */
+struct value value_text(const char *text, size_t max);
+
+/* How many values a field has. Text and bytes are one. */
+uint32_t field_values(const struct prof_field *field);
+struct value field_value(const struct prof_field *field, const void *record,
+			 uint32_t index);
+
+static inline bool field_is_named(const struct prof_field *field)
+{
+	return field->names && field->type < PROF_F32 && field->count <= 1;
+}
+
+/* What the capture calls the field's value, or null. */
+const char *field_name(const struct prof_reader *reader, uint32_t stream,
+		       const struct prof_field *field, const void *record);
+
+#define NUMBER_SIZE 32
+
+/* Writes a number that reads back exactly, and a NUL. Returns its end. */
+char *number_format(char *to, struct value number);
+
+/* The first field of each role that is fit for it, or null. */
+struct roles {
+	const struct prof_field *time, *end, *duration, *track, *name;
+};
+
+void roles_find(struct roles *roles, const struct prof_kind *kind);
+
+struct span {
+	uint64_t start_ns;
+	uint64_t end_ns; /* never before the start */
+	const char *flaw; /* why the record's own end is not used, or null */
+};
+
+/* A record with no time of its own has @published, in ticks. */
+struct span record_span(const struct prof_reader *reader, uint32_t stream,
+			const struct roles *roles, const void *record,
+			uint64_t published);
+
+#endif
