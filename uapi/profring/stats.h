@@ -108,7 +108,7 @@ struct prof_stats_page {
 	__u32 mode;
 	__u32 lanes;
 	__u32 ready_slots;
-	__u32 reserved0;
+	__u32 pid; /* of the stream's process, as its getpid() gives it */
 	__u64 pool_buffers;
 	__u64 pool_bytes;
 	__u64 runs_begun;
