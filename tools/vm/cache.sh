@@ -8,6 +8,7 @@
 #             in-tree modules under "root".
 #   sysroot   arm64 libraries and programs, under "root".
 #   devtools  checkpatch and the kselftest harness, from the kernel's source.
+#   promtool  That program alone; installing its package would start a server.
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/../scripts/common.sh"
 # shellcheck source=tools/vm/apt.sh
@@ -130,6 +131,14 @@ sysroot() {
 	done
 }
 
+unpack_promtool() {
+	apt_open "$PWD/apt" amd64 "${STABLE[@]}"
+	apt_download prometheus
+	apt_unpack root
+	mv root/usr/bin/promtool .
+	rm -r root
+}
+
 prepare() {
 	case $1 in
 	6.1) stable_kernel amd64 amd64 ;;
@@ -138,6 +147,7 @@ prepare() {
 	latest) latest_kernel ;;
 	debug) debug_kernel ;;
 	sysroot) sysroot ;;
+	promtool) unpack_promtool ;;
 	devtools)
 		unpack_source scripts/{checkpatch.pl,spelling.txt} \
 			scripts/const_structs.checkpatch \
@@ -149,7 +159,7 @@ prepare() {
 
 # An entry is made again when what it was made from changes.
 case ${1:-} in
-6.1 | 6.12 | arm64 | latest | devtools) recipe=1 ;;
+6.1 | 6.12 | arm64 | latest | devtools | promtool) recipe=1 ;;
 debug) recipe=$(grep '^CONFIG_' "$DEBUG_CONFIG" | cksum) ;;
 sysroot) recipe=$(packages test | grep -e '-dev$' | cksum) ;;
 *) die "'${1:-}' is not one of 6.1, 6.12, latest, debug, arm64" ;;

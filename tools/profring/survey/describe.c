@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "cli.h"
+#include "survey/describe.h"
+
+#define LOOK_UP(table, index) \
+	((index) < ARRAY_SIZE(table) ? (table)[index] : NULL)
+
+#define PAGE(member) offsetof(struct prof_stats_page, member)
+#define QUEUE(member) offsetof(struct prof_queue_stats, member)
+#define SHARD(member) offsetof(struct prof_shard_stats, member)
+
+const struct counter page_counters[] = {
+	{ "pool_buffers", "pool_buffers", PAGE(pool_buffers),
+	  "Buffers in the pool" },
+	{ "pool_bytes", "pool_bytes", PAGE(pool_bytes), "Size of the pool" },
+	{ "runs_begun", "runs_begun_total", PAGE(runs_begun), "Runs begun" },
+	{ 0 },
+};
+
+const struct counter queue_counters[] = {
+	{ "delivered", "delivered_records_total", QUEUE(delivered),
+	  "Records delivered" },
+	{ "delivered_buffers", "delivered_buffers_total",
+	  QUEUE(delivered_buffers), "Buffers delivered" },
+	{ "delivered_bytes", "delivered_bytes_total", QUEUE(bytes),
+	  "Size of the records delivered" },
+	{ "acknowledged_buffers", "acknowledged_buffers_total", QUEUE(buffers),
+	  "Descriptors taken from the ready ring" },
+	{ "unattributed_buffers", "unattributed_buffers_total",
+	  QUEUE(unattributed_buffers), "Buffers that belong to no known run" },
+	{ "fill", "ready_buffers", QUEUE(fill),
+	  "Buffers waiting in the ready ring when the drain last looked" },
+	{ "offered", "offered_buffers", QUEUE(offered),
+	  "Buffers out on the lanes, free or in use" },
+	{ "starved_lanes", "starved_lanes_total", QUEUE(starved),
+	  "Times that a lane was left short of buffers" },
+	{ "quarantines", "quarantines_total", QUEUE(quarantines),
+	  "Times that the queue was quarantined" },
+	{ 0 },
+};
+
+const struct counter shard_counters[] = {
+	{ "spins", "spins_total", SHARD(spins),
+	  "Steps of the drain that found nothing to do" },
+	{ "sleeps", "sleeps_total", SHARD(sleeps), "Sleeps of the drain" },
+	{ "wakeups", "wakeups_total", SHARD(wakeups),
+	  "Sleeps that ended, for any reason" },
+	{ "doorbells", "doorbells_total", SHARD(doorbells),
+	  "Wakeups by the producer or the watcher" },
+	{ "syscalls", "syscalls_total", SHARD(syscalls),
+	  "System calls made in order to sleep and wake" },
+	{ "link_ops", "link_operations_total", SHARD(link_ops),
+	  "Reads and writes on a copy link" },
+	{ "spares", "spare_buffers", SHARD(spares),
+	  "Buffers at hand for refilling lanes" },
+	{ 0 },
+};
+
+const char *state_name(uint32_t state)
+{
+	static const char *const names[] = { "live", "orphan", "closed" };
+
+	return LOOK_UP(names, state);
+}
+
+const char *health_name(uint64_t health)
+{
+	static const char *const names[] = { "healthy", "stalled",
+					     "quarantined" };
+
+	return LOOK_UP(names, health);
+}
+
+const char *readback_name(uint32_t outcome)
+{
+	static const char *const names[] = { "old", "new", "unknown" };
+
+	return LOOK_UP(names, outcome);
+}
+
+const char *entry_flag_name(uint32_t bit)
+{
+	static const char *const names[] = { "copy", "dmabuf", "detached",
+					     "unproven" };
+
+	return LOOK_UP(names, bit);
+}
+
+const char *feature_name(uint32_t bit)
+{
+	static const char *const names[] = {
+		"shared", "copy", "doorbell", "posted", "addresses",
+		"fixed",  "cpu",  "dmabuf",   "clock",	"command",
+	};
+
+	return LOOK_UP(names, bit);
+}
+
+const char *device_trouble(const struct prof_survey_device *device)
+{
+	switch (-device->error) {
+	case EACCES:
+		return "permission denied: join the node's group ('sudo usermod -aG profring $USER', then log in again), or use sudo";
+	case EPERM:
+		return "not permitted: let this container or service use the device";
+	case ENXIO:
+	case ENODEV:
+	case ENOENT:
+		return "no device is behind the node: load the module ('sudo modprobe profring'), or remove the node";
+	case ENOTTY:
+	case EISDIR:
+		return "not a profring device: remove it, and load the module again";
+	default:
+		return strerror(-device->error);
+	}
+}
+
+const char *stream_trouble(const struct prof_survey_stream *stream)
+{
+	switch (-stream->error) {
+	case ENODATA:
+		return "it has not set its statistics up";
+	case EPROTONOSUPPORT:
+		return "its statistics are of another version";
+	case EBADMSG:
+		return "its statistics are damaged";
+	default:
+		return strerror(-stream->error);
+	}
+}
+
+uint64_t total_lost(const struct prof_queue_stats *queue)
+{
+	uint64_t total = 0;
+	unsigned int cause;
+
+	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
+		if (__builtin_add_overflow(total, queue->lost[cause], &total))
+			return PROF_UNKNOWN;
+	return total;
+}
+
+/* Three digits, in the first of @units that has room for them. */
+static const char *format_scaled(char *buf, double value, double base,
+				 const char *const *units)
+{
+	for (value /= base; value >= 999.5; value /= base)
+		units++;
+	snprintf(buf, FIGURE_SIZE, "%.*f%s", (value < 99.95) + (value < 9.995),
+		 value, *units);
+	return buf;
+}
+
+const char *format_count(char buf[FIGURE_SIZE], uint64_t count)
+{
+	static const char *const units[] = { "k", "M", "G", "T", "P", "E" };
+
+	if (!count_known(count))
+		return strcpy(buf, "?");
+	if (count >= 10000000)
+		return format_scaled(buf, (double)count, 1000, units);
+	snprintf(buf, FIGURE_SIZE, "%" PRIu64, count);
+	return buf;
+}
+
+const char *format_bytes(char buf[FIGURE_SIZE], uint64_t bytes)
+{
+	static const char *const units[] = { " KiB", " MiB", " GiB",
+					     " TiB", " PiB", " EiB" };
+
+	if (!count_known(bytes))
+		return strcpy(buf, "?");
+	if (bytes >= 1024)
+		return format_scaled(buf, (double)bytes, 1024, units);
+	snprintf(buf, FIGURE_SIZE, "%" PRIu64 " B", bytes);
+	return buf;
+}

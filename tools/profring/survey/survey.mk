@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: MIT
+
+# doctor tries io_uring for itself.
+TOOL_LDLIBS += -luring
