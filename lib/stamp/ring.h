@@ -13,6 +13,7 @@ struct prof_stamp_ring {
 	struct prof_latrec_record *records;
 	uint64_t mask;
 	uint64_t written;
+	const int *cpu; /* of its thread, or negative if that must be asked */
 	struct prof_latrec_header *header;
 	struct prof_stamp_ring *next; /* among the open rings, under their lock */
 };

@@ -5,8 +5,12 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#if __has_include(<sys/rseq.h>)
+#include <sys/rseq.h>
+#endif
 
 #include "stamp/ring.h"
 
@@ -23,18 +27,45 @@ static pthread_once_t hooks_once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static int hooks_error = -EAGAIN;
 
-void prof_stamp_write(uint8_t stage, uint64_t seq, uint64_t aux, uint64_t aux2,
-		      uint64_t ns)
+/* Where the kernel keeps this thread's CPU up to date; negative if it does not. */
+static const int *find_cpu_word(void)
+{
+	static const int unknown = -1;
+
+#ifdef RSEQ_SIG
+	if (__rseq_size)
+		return (const int *)((char *)__builtin_thread_pointer() +
+				     __rseq_offset +
+				     offsetof(struct rseq, cpu_id));
+#endif
+	return &unknown;
+}
+
+static inline void finish(struct prof_stamp_ring *ring,
+			  struct prof_latrec_record *record, uint64_t ns)
+{
+	__atomic_store_n(&record->ns, htole64(ns), __ATOMIC_RELEASE);
+	__atomic_store_n(&ring->written, ring->written + 1, __ATOMIC_RELEASE);
+}
+
+/*
+ * A clock read waits for all that came before it, so each instruction here
+ * shows in a stamp's cost. Hence the tail calls, which save no registers.
+ */
+static __attribute__((noinline)) void
+finish_now(struct prof_stamp_ring *ring, struct prof_latrec_record *record)
+{
+	finish(ring, record, prof_stamp_clock(CLOCK_MONOTONIC));
+}
+
+static inline void write_stamp(uint64_t tag, uint64_t aux, uint64_t aux2,
+			       uint64_t ns, uint8_t cpu)
 {
 	struct prof_stamp_ring *ring = prof_stamp_thread_ring;
-	uint64_t written = ring->written;
 	struct prof_latrec_record *record =
-		&ring->records[written & ring->mask];
-	uint64_t tag = (seq & PROF_LATREC_SEQ_MASK) |
-		       (uint64_t)(uint8_t)sched_getcpu()
-			       << PROF_LATREC_CPU_SHIFT |
-		       (uint64_t)stage << PROF_LATREC_STAGE_SHIFT;
+		&ring->records[ring->written & ring->mask];
 
+	tag |= (uint64_t)cpu << PROF_LATREC_CPU_SHIFT;
 	/*
 	 * The slot is unwritten while it changes, so that neither a live reader
 	 * nor a kill can pair the old time with the new words.
@@ -43,10 +74,30 @@ void prof_stamp_write(uint8_t stage, uint64_t seq, uint64_t aux, uint64_t aux2,
 	__atomic_store_n(&record->tag, htole64(tag), __ATOMIC_RELEASE);
 	__atomic_store_n(&record->aux, htole64(aux), __ATOMIC_RELEASE);
 	__atomic_store_n(&record->aux2, htole64(aux2), __ATOMIC_RELEASE);
-	if (!ns)
-		ns = prof_stamp_clock(CLOCK_MONOTONIC);
-	__atomic_store_n(&record->ns, htole64(ns), __ATOMIC_RELEASE);
-	__atomic_store_n(&ring->written, written + 1, __ATOMIC_RELEASE);
+	if (ns)
+		finish(ring, record, ns);
+	else
+		finish_now(ring, record);
+}
+
+static __attribute__((noinline)) void
+write_asking_cpu(uint64_t tag, uint64_t aux, uint64_t aux2, uint64_t ns)
+{
+	write_stamp(tag, aux, aux2, ns, sched_getcpu());
+}
+
+void prof_stamp_write(uint8_t stage, uint64_t seq, uint64_t aux, uint64_t aux2,
+		      uint64_t ns)
+{
+	int cpu =
+		__atomic_load_n(prof_stamp_thread_ring->cpu, __ATOMIC_RELAXED);
+	uint64_t tag = (seq & PROF_LATREC_SEQ_MASK) |
+		       (uint64_t)stage << PROF_LATREC_STAGE_SHIFT;
+
+	if (cpu < 0)
+		write_asking_cpu(tag, aux, aux2, ns);
+	else
+		write_stamp(tag, aux, aux2, ns, cpu);
 }
 
 void prof_stamp_set_context(uint64_t seq)
@@ -160,6 +211,7 @@ int prof_stamp_open(const char *dir, const char *role)
 		err = prof_stamp_ring_create(dir, role, &ring);
 	if (err)
 		return err;
+	ring->cpu = find_cpu_word();
 	warn_of_slow_clock(ring);
 
 	pthread_mutex_lock(&rings_lock);
