@@ -32,22 +32,22 @@ static int compare_ages(const void *a, const void *b)
 	return (left->id > right->id) - (left->id < right->id);
 }
 
-int prof_survey_take(struct prof_survey **result)
+int prof_survey_take(struct prof_survey **survey)
 {
-	struct prof_survey *survey = calloc(1, sizeof(*survey));
-	int err = survey ? prof_survey_module(survey) : -ENOMEM;
+	struct prof_survey *taken = calloc(1, sizeof(*taken));
+	int err = taken ? prof_survey_module(taken) : -ENOMEM;
 
-	err = err ?: prof_survey_embedded(survey);
+	err = err ?: prof_survey_embedded(taken);
 	if (err) {
-		prof_survey_free(survey);
+		prof_survey_free(taken);
 		return prof_fail(err, "cannot look for streams: %s",
 				 err == -ENOENT ? "/proc is not mounted" :
 						  strerror(-err));
 	}
-	if (survey->nr_streams)
-		qsort(survey->streams, survey->nr_streams,
-		      sizeof(*survey->streams), compare_ages);
-	*result = survey;
+	if (taken->nr_streams)
+		qsort(taken->streams, taken->nr_streams,
+		      sizeof(*taken->streams), compare_ages);
+	*survey = taken;
 	return 0;
 }
 

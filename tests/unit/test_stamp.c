@@ -7,6 +7,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -455,6 +456,26 @@ static void stamping_makes_no_system_call(void **state)
 	assert_range(985, 1000);
 }
 
+static void a_stamp_names_the_cpu_that_it_was_made_on(void **state)
+{
+	cpu_set_t allowed, one;
+	int cpu;
+
+	assert_int_equal(sched_getaffinity(0, sizeof(allowed), &allowed), 0);
+	assert_int_equal(prof_stamp_open(dir, "moving"), 0);
+	for (cpu = 0; cpu < 256; cpu++) {
+		if (!CPU_ISSET(cpu, &allowed))
+			continue;
+		CPU_ZERO(&one);
+		CPU_SET(cpu, &one);
+		assert_int_equal(sched_setaffinity(0, sizeof(one), &one), 0);
+		stamp_range(1, 1);
+		read_ring("moving.*");
+		assert_int_equal(stamp_cpu(&ring.stamps[ring.count - 1]), cpu);
+	}
+	assert_int_equal(sched_setaffinity(0, sizeof(allowed), &allowed), 0);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -474,6 +495,7 @@ int main(void)
 		TEST(a_forked_child_leaves_its_parents_ring_alone),
 		TEST(the_monitor_beats_and_records_the_load),
 		TEST(stamping_makes_no_system_call),
+		TEST(a_stamp_names_the_cpu_that_it_was_made_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -148,8 +148,11 @@ uint64_t total_lost(const struct prof_queue_stats *queue)
 static const char *format_scaled(char *buf, double value, double base,
 				 const char *const *units)
 {
-	for (value /= base; value >= 999.5; value /= base)
+	value /= base;
+	while (value >= 999.5) {
+		value /= base;
 		units++;
+	}
 	snprintf(buf, FIGURE_SIZE, "%.*f%s", (value < 99.95) + (value < 9.995),
 		 value, *units);
 	return buf;
