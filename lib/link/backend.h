@@ -48,6 +48,7 @@ struct prof_backend {
 	const struct prof_backend_ops *ops;
 	char name[128]; /* "embedded", or the node's path */
 	uint64_t tick_hz; /* of the device's own clock; 0 for the CPUs' */
+	bool cpu; /* its producers are threads in userspace */
 	bool no_doorbell; /* this device's producer cannot ring */
 	bool fixed; /* the pool cannot grow once started */
 
