@@ -9,7 +9,8 @@
  * A descriptor takes one role for good, by CREATE, ADOPT or OBSERVE; a second
  * try gets EBUSY. INFO, LIST and DISCARD work in any role or none. The rest
  * need the role that CREATE gives (else EBADFD), and get ENODEV once the device
- * has gone or been reset, and ESHUTDOWN after CLOSE.
+ * has gone or been reset, and ESHUTDOWN after CLOSE. CREATE needs a descriptor
+ * that is open for writing (else EBADF).
  *
  * mmap() takes the stream's offsets, with MAP_SHARED. A mapping lies within one
  * chunk, the statistics area or the notes area, and is not inherited by fork().
@@ -118,7 +119,7 @@ struct prof_ioc_plain {
 /*
  * WAIT_FD returns a shard's wait descriptor, which never blocks. Each doorbell
  * wakes its pollers, and it is readable until an 8-byte read takes the count.
- * An 8-byte write rings it, given PROF_FEATURE_CPU. POLLHUP: the device has gone.
+ * An 8-byte write rings it. POLLHUP: the device has gone.
  */
 struct prof_ioc_wait_fd {
 	__u32 size;

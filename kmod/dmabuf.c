@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Exports all that a device sees of a stream, for drivers that import dma-bufs.
+ * Each export is a user of the stream, so its release is what frees the memory.
+ */
+#include <linux/dma-buf.h>
+#include <linux/dma-mapping.h>
+#include <linux/iosys-map.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "compat.h"
+#include "internal.h"
+
+/* The caller frees the array. */
+static struct page **collect_pages(const struct dma_buf *dmabuf)
+{
+	const struct prof_stream *stream = dmabuf->priv;
+	struct page **pages, **next;
+	u32 i, at;
+
+	pages = kvmalloc_array(dmabuf->size >> PAGE_SHIFT, sizeof(*pages),
+			       GFP_KERNEL);
+	if (!pages)
+		return NULL;
+	next = pages;
+	for (i = 0; i < stream->layout->chunks; i++)
+		for (at = 0; at < stream->chunks[i].size; at += PAGE_SIZE)
+			*next++ = vmalloc_to_page(stream->chunks[i].cpu + at);
+	return pages;
+}
+
+/* Both sides use the rings at once, which a bounce buffer cannot serve. */
+static int dmabuf_attach(struct dma_buf *dmabuf,
+			 struct dma_buf_attachment *attachment)
+{
+	struct device *dev = attachment->dev;
+
+	if (!device_iommu_mapped(dev) && dma_addressing_limited(dev))
+		return -EOPNOTSUPP;
+	return 0;
+}
+
+static struct sg_table *dmabuf_map(struct dma_buf_attachment *attachment,
+				   enum dma_data_direction direction)
+{
+	const size_t size = attachment->dmabuf->size;
+	struct page **pages = collect_pages(attachment->dmabuf);
+	struct sg_table *table = kzalloc(sizeof(*table), GFP_KERNEL);
+	struct device *dev = attachment->dev;
+	int err = -ENOMEM;
+
+	if (!pages || !table)
+		goto free;
+	err = sg_alloc_table_from_pages_segment(table, pages,
+						size >> PAGE_SHIFT, 0, size,
+						dma_get_max_seg_size(dev),
+						GFP_KERNEL);
+	if (err)
+		goto free;
+	err = dma_map_sgtable(dev, table, direction, 0);
+	if (err)
+		goto free_table;
+	kvfree(pages);
+	return table;
+
+free_table:
+	sg_free_table(table);
+free:
+	kfree(table);
+	kvfree(pages);
+	return ERR_PTR(err);
+}
+
+static void dmabuf_unmap(struct dma_buf_attachment *attachment,
+			 struct sg_table *table,
+			 enum dma_data_direction direction)
+{
+	dma_unmap_sgtable(attachment->dev, table, direction, 0);
+	sg_free_table(table);
+	kfree(table);
+}
+
+static int dmabuf_vmap(struct dma_buf *dmabuf, struct iosys_map *map)
+{
+	struct page **pages = collect_pages(dmabuf);
+	void *address;
+
+	if (!pages)
+		return -ENOMEM;
+	address = vmap(pages, dmabuf->size >> PAGE_SHIFT, VM_MAP, PAGE_KERNEL);
+	kvfree(pages);
+	if (!address)
+		return -ENOMEM;
+	iosys_map_set_vaddr(map, address);
+	return 0;
+}
+
+static void dmabuf_vunmap(struct dma_buf *dmabuf, struct iosys_map *map)
+{
+	vunmap(map->vaddr);
+}
+
+static vm_fault_t dmabuf_fault(struct vm_fault *vmf)
+{
+	const struct prof_stream *stream = vmf->vma->vm_private_data;
+	const u64 offset = (u64)vmf->pgoff << PAGE_SHIFT;
+
+	return prof_mmap_fault(vmf,
+			       prof_memory_find(stream, offset, PAGE_SIZE));
+}
+
+static const struct vm_operations_struct dmabuf_vm_ops = {
+	.fault = dmabuf_fault,
+};
+
+/* Whoever maps a dma-buf plays the producer. */
+static int dmabuf_mmap(struct dma_buf *dmabuf, struct vm_area_struct *vma)
+{
+	struct prof_stream *stream = dmabuf->priv;
+	const u64 first = stream->layout->area[PROF_AREA_PRODUCER].offset;
+	int err;
+
+	err = prof_mmap_restrict(vma, vma->vm_pgoff >= first >> PAGE_SHIFT);
+	if (err)
+		return err;
+	prof_vm_flags_mod(vma, VM_PFNMAP, 0);
+	vma->vm_ops = &dmabuf_vm_ops;
+	vma->vm_private_data = stream;
+	return 0;
+}
+
+static void dmabuf_release(struct dma_buf *dmabuf)
+{
+	struct prof_stream *stream = dmabuf->priv;
+
+	atomic_dec(&stream->exports);
+	prof_stream_put_user(stream);
+}
+
+static const struct dma_buf_ops dmabuf_ops = {
+	.attach = dmabuf_attach,
+	.map_dma_buf = dmabuf_map,
+	.unmap_dma_buf = dmabuf_unmap,
+	.vmap = dmabuf_vmap,
+	.vunmap = dmabuf_vunmap,
+	.mmap = dmabuf_mmap,
+	.release = dmabuf_release,
+};
+
+int prof_dmabuf_export(struct prof_stream *stream)
+{
+	DEFINE_DMA_BUF_EXPORT_INFO(info);
+	struct dma_buf *dmabuf;
+	int fd;
+
+	lockdep_assert_held(&stream->lock);
+	info.ops = &dmabuf_ops;
+	info.size = prof_memory_end(stream);
+	info.flags = O_RDWR;
+	info.priv = stream;
+	dmabuf = dma_buf_export(&info);
+	if (IS_ERR(dmabuf))
+		return PTR_ERR(dmabuf);
+	kref_get(&stream->users);
+	atomic_inc(&stream->exports);
+
+	fd = dma_buf_fd(dmabuf, O_CLOEXEC);
+	if (fd < 0)
+		dma_buf_put(dmabuf);
+	else
+		stream->fixed = true;
+	return fd;
+}
+
+PROF_IMPORT_DMA_BUF();

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The copy link, and the device's clock: operations that run in parallel. */
+#include <linux/dma-mapping.h>
+#include <linux/sched/signal.h>
+
+#include "internal.h"
+
+/* Keeps the provider open, and so the coherent memory in place. */
+static int link_enter(struct prof_stream *stream)
+{
+	int err;
+
+	if (down_read_killable(&stream->link_lock))
+		return -EINTR;
+	if (READ_ONCE(stream->detached))
+		err = -ENODEV;
+	else if (!stream->open)
+		err = -ESHUTDOWN;
+	else
+		return 0;
+	up_read(&stream->link_lock);
+	return err;
+}
+
+static int link_leave(struct prof_stream *stream, int err)
+{
+	up_read(&stream->link_lock);
+	return err;
+}
+
+static bool within(u64 offset, u32 size, u64 start, u64 end)
+{
+	return offset >= start && offset <= end && size <= end - offset;
+}
+
+int prof_link_read(struct prof_stream *stream, void *to, u64 offset, u32 size)
+{
+	int err;
+
+	if (!within(offset, size, 0, prof_memory_end(stream)))
+		return -ERANGE;
+	err = link_enter(stream);
+	if (err)
+		return err;
+	err = stream->device->provider->read(stream, to, offset, size);
+	return link_leave(stream, err);
+}
+
+int prof_link_write(struct prof_stream *stream, u64 offset, const void *from,
+		    u32 size)
+{
+	const struct prof_area *host = &stream->layout->area[PROF_AREA_HOST];
+	int err;
+
+	if (!within(offset, size, host->offset, host->offset + host->size))
+		return -ERANGE;
+	err = link_enter(stream);
+	if (err)
+		return err;
+	err = stream->device->provider->write(stream, offset, from, size);
+	return link_leave(stream, err);
+}
+
+int prof_link_fetch(struct prof_stream *stream, u64 offset, u32 size)
+{
+	const struct prof_region *chunk =
+		prof_memory_find(stream, offset, size);
+	const struct prof_provider *provider = stream->device->provider;
+	u32 at;
+	int err;
+
+	if (!chunk || chunk->area != PROF_AREA_POOL)
+		return -ERANGE;
+	err = link_enter(stream);
+	if (err)
+		return err;
+	at = offset - chunk->offset;
+	if (provider->fetch)
+		err = provider->fetch(stream, chunk->dma + at, offset, size);
+	else
+		err = provider->read(stream, chunk->cpu + at, offset, size);
+	return link_leave(stream, err);
+}
+
+int prof_link_clock(struct prof_stream *stream, u64 *ticks)
+{
+	int err = link_enter(stream);
+
+	if (err)
+		return err;
+	err = stream->device->provider->clock(stream, ticks);
+	return link_leave(stream, err);
+}
+
+/* Moves part of a chunk between the host's copy and the device, in pieces. */
+static int copy_region(struct prof_stream *stream,
+		       const struct prof_region *region, u32 at, u32 size,
+		       bool push)
+{
+	const struct prof_provider *provider = stream->device->provider;
+	const u32 end = at + size;
+	int err = 0;
+
+	lockdep_assert_held(&stream->lock);
+	for (; at < end && !err; at += PROF_MAX_TRANSFER) {
+		u32 piece = min(end - at, PROF_MAX_TRANSFER);
+
+		if (push)
+			err = provider->write(stream, region->offset + at,
+					      region->cpu + at, piece);
+		else
+			err = provider->read(stream, region->cpu + at,
+					     region->offset + at, piece);
+		cond_resched();
+	}
+	return err;
+}
+
+/* Shows the device part of the host's copy, unless the two are one. */
+int prof_link_push(struct prof_stream *stream, const struct prof_region *region,
+		   u32 at, u32 size)
+{
+	return stream->copy ? copy_region(stream, region, at, size, true) : 0;
+}
+
+/* Fails only if the device does not answer at all. */
+static int pull_buffer(struct prof_stream *stream, u32 index)
+{
+	struct prof_layout *layout = stream->layout;
+	const struct prof_buffer_place *place =
+		prof_layout_places(layout) + index;
+	const struct prof_region *chunk = &stream->chunks[place->chunk];
+	const u32 kind = prof_layout_chunks(layout)[place->chunk].kind;
+	const struct prof_kind_shape *shape = &layout->shape.kind[kind];
+	struct prof_buffer_header *copy = chunk->cpu + place->offset;
+	struct prof_buffer_header header = {};
+	u64 bytes;
+	int err;
+
+	err = stream->device->provider->read(
+		stream, &header, chunk->offset + place->offset, sizeof(header));
+	if (err)
+		return err;
+	bytes = (u64)header.count * shape->record_size;
+	if (header.check != prof_check(&header, index) ||
+	    bytes > shape->buffer_size - sizeof(header))
+		return 0;
+
+	/* A failed read must not leave new records under an old name. */
+	if (memcmp(copy, &header, offsetof(struct prof_buffer_header, count)))
+		WRITE_ONCE(copy->count, 0);
+	if (!copy_region(stream, chunk, place->offset + sizeof(header), bytes,
+			 false))
+		*copy = header;
+	return 0;
+}
+
+/*
+ * Brings the host's copy up to date for salvage: the rings, the totals and each
+ * buffer's committed records. What cannot be read stays as it was.
+ */
+void prof_link_pull(struct prof_stream *stream)
+{
+	const struct prof_layout *layout = stream->layout;
+	int err = 0;
+	u32 i;
+
+	if (!stream->copy)
+		return;
+	for (i = layout->area[PROF_AREA_HOST].first_chunk;
+	     i < layout->area[PROF_AREA_POOL].first_chunk && !err; i++)
+		err = copy_region(stream, &stream->chunks[i], 0,
+				  stream->chunks[i].size, false);
+	for (i = 0; i < layout->buffers && !err; i++) {
+		err = pull_buffer(stream, i);
+		cond_resched();
+	}
+}
