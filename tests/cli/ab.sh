@@ -265,8 +265,8 @@ test_machine_and_binaries_are_recorded() {
 test_change_of_frequency_policy_spoils_the_comparison() {
 	local policy=sys/devices/system/cpu/cpufreq/policy0
 
-	mkdir -p $policy
-	echo performance >$policy/scaling_governor
+	mkdir -p "$policy"
+	echo performance >"$policy/scaling_governor"
 	refused frequency_policy --sysfs sys --peer a \
 		--arm "a=echo powersave >$policy/scaling_governor; $(result '{}')"
 }

@@ -17,9 +17,9 @@
 /* One writer and one reader. Only a lane's free ring can ever be full. */
 struct fifo {
 	uint32_t *slot, mask;
-	__cacheline_aligned atomic_uint tail;
+	atomic_uint tail __cacheline_aligned;
 	uint32_t known_head;
-	__cacheline_aligned atomic_uint head;
+	atomic_uint head __cacheline_aligned;
 	uint32_t known_tail;
 };
 
@@ -33,7 +33,7 @@ struct shard {
 	pthread_t drain, collector;
 	pthread_mutex_t lock;
 	pthread_cond_t arrived;
-	__cacheline_aligned atomic_uint quiet_epoch;
+	atomic_uint quiet_epoch __cacheline_aligned;
 };
 
 static struct {
