@@ -1,15 +1,18 @@
 # SPDX-License-Identifier: MIT
 
-.PHONY: check-install check-deb test-fresh
+.PHONY: check-install check-deb check-secure-boot test-fresh
 check-install: all man
 	$(call tap,install,300,bash tests/packaging/install.sh)
 
 check-deb: deb guest-6.1
 	$(call tap,deb,1800,bash tests/packaging/deb.sh)
 
+check-secure-boot: guest-6.1
+	$(call tap,secure-boot,900,bash tests/packaging/secure-boot.sh)
+
 test-fresh: ## As root: make demo and make test in a new Debian 12 [URL= TARGETS=]
 	@tools/scripts/deps.sh fresh
 	@timeout --foreground 2h tests/packaging/fresh.sh $(or $(TARGETS),demo test)
 
 CHECKS += check-install
-FULL_CHECKS += check-deb
+FULL_CHECKS += check-deb check-secure-boot
