@@ -4,7 +4,8 @@
 # tree to.
 
 .PHONY: abi-update
-abi-update: $(LIB_SO) ## Store today's interface as the one to keep
-	$(Q)tests/abi/describe.sh $< >build/libprofring.abi
+abi-update: all ## Store today's interface as the one to keep
+	$(Q)tests/abi/describe.sh $(LIB_SO) >build/libprofring.abi
 	$(Q)tests/abi/layout.sh uapi lib/include >build/layout.txt
-	$(Q)mv build/libprofring.abi build/layout.txt tests/abi
+	$(Q)tests/abi/flags.sh >build/flags.txt
+	$(Q)mv build/libprofring.abi build/layout.txt build/flags.txt tests/abi

@@ -1,41 +1,85 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# The library and its headers keep the interface that tests/abi stores.
+# The library, its headers and the commands keep the interface that tests/abi stores.
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
 ADVICE="if old programs still work with this change, run 'make abi-update'"
+STORED=$TOP/tests/abi
 
-# compare_library TREE LIBRARY: new calls are the only change that passes.
-compare_library() {
-	(cd "$1" && "$TOP/tests/abi/describe.sh" "$2") >now.abi
-	abidiff --no-added-syms "$TOP/tests/abi/libprofring.abi" now.abi
+# compatible OLD NEW: new calls are the only change that passes.
+compatible() {
+	abidiff --no-added-syms "$1" "$2"
 }
 
-# lost_facts TREE: the stored facts that are no longer true of its headers.
+# lost_facts OLD NEW: the lines of one file that the other lacks.
 lost_facts() {
-	"$TOP/tests/abi/layout.sh" "$1/uapi" "$1/lib/include" >now.txt
-	grep -vxFf now.txt "$TOP/tests/abi/layout.txt" || [ $? = 1 ]
+	[ -s "$1" ] || fail "$1 is missing or empty"
+	grep -vxFf "$2" "$1" || [ $? = 1 ]
 }
 
-test_library_is_compatible_with_the_stored_one() {
-	compare_library "$TOP" "$BUILD/lib/libprofring.so" || fail "$ADVICE"
-}
-
-test_headers_keep_their_layout_and_constants() {
-	lost_facts "$TOP" >lost
+# keeps FILE: every fact of that stored file is on standard input.
+keeps() {
+	cat >now
+	lost_facts "$STORED/$1" now >lost
 	[ ! -s lost ] || fail "no longer true: $(cat lost)"$'\n'"$ADVICE"
 }
 
-test_a_moved_member_is_noticed() {
+copy_headers() {
 	mkdir lib
 	cp -R "$TOP/uapi" .
 	cp -R "$TOP/lib/include" lib
-	sed -i '0,/^struct prof_[a-z_]* {$/s//& __u64 planted;/' uapi/profring/ioctl.h
-	sed -i '/_Static_assert.*;$/d' uapi/profring/ioctl.h
-	lost_facts "$PWD" >lost
-	contains lost 'member prof_'
+}
+
+# describe_stub NAME LINE...: a library of those lines, described in NAME.abi.
+describe_stub() {
+	printf '%s\n' '#include <profring/profring.h>' "${@:2}" >lib/stub.c
+	gcc -g -shared -fPIC -Iuapi -Ilib/include -o stub.so lib/stub.c
+	"$STORED/describe.sh" stub.so >"$1.abi"
+}
+
+test_library_is_compatible_with_the_stored_one() {
+	(cd "$TOP" && "$STORED/describe.sh" "$BUILD/lib/libprofring.so") >now.abi
+	compatible "$STORED/libprofring.abi" now.abi || fail "$ADVICE"
+}
+
+test_headers_keep_their_layout_and_constants() {
+	"$STORED/layout.sh" "$TOP/uapi" "$TOP/lib/include" | keeps layout.txt
+}
+
+test_commands_keep_their_flags() {
+	"$STORED/flags.sh" | keeps flags.txt
+}
+
+test_the_guard_tells_a_broken_library_from_a_grown_one() {
+	local private='struct prof_stream { int a; };'
+	local start='int prof_stream_start(struct prof_stream *s) { return s->a; }'
+	local open='int prof_stream_open(const struct prof_config *c,
+		struct prof_stream **s) { return 0; }'
+
+	copy_headers
+	describe_stub old "$private" "$start" "$open"
+	describe_stub grown 'struct prof_stream { long b, a; };' "$start" "$open" \
+		'int prof_new(void) { return 0; }'
+	compatible old.abi grown.abi
+	describe_stub removed "$private" "$start"
+	run 12 compatible old.abi removed.abi
+	sed -i 's/^struct prof_config {$/& int planted;/' lib/include/profring/*.h
+	describe_stub moved "$private" "$start" "$open"
+	run 4 compatible old.abi moved.abi
+	contains stdout planted
+}
+
+test_the_guard_notices_a_moved_member_and_a_changed_constant() {
+	copy_headers
+	"$STORED/layout.sh" uapi lib/include >old
+	sed -i -e 's/^struct prof_ioc_clock {$/& __u64 planted;/' \
+		-e 's/^#define PROF_IOC_TYPE .*/& + 1/' uapi/profring/ioctl.h
+	"$STORED/layout.sh" uapi lib/include >new
+	lost_facts old new >lost
+	contains lost 'member prof_ioc_clock'
+	contains lost 'constant PROF_IOC_CREATE'
 }
 
 test_library_exports_only_versioned_public_calls() {

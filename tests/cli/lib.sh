@@ -59,6 +59,10 @@ json() {
 		fail "not true: $1: $(head -c 2000 "$file")"
 }
 
+subcommands() {
+	profring --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'
+}
+
 run_tests() {
 	local name names status n=0 failed=0
 

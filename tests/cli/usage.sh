@@ -3,10 +3,6 @@
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
-subcommands() {
-	profring --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'
-}
-
 test_version_goes_to_standard_output() {
 	run 0 profring --version
 	grep -qE '^profring [0-9]+\.[0-9]+\.[0-9]+$' stdout
