@@ -15,6 +15,9 @@ struct summary {
 	json_t *losses; /* for each stream, kind and cause, with its advice */
 };
 
+/* Sets all but @losses, and needs no freeing. */
+void summary_judge(struct summary *summary, const struct prof_reader *reader);
+
 /* Returns an exit status, and has said what went wrong. */
 int summary_make(struct summary *summary, struct input *input);
 void summary_free(struct summary *summary);

@@ -25,7 +25,12 @@ bool export_wants_kind(const struct export_job *job,
 bool export_wants(const struct export_job *job, uint32_t stream,
 		  const struct prof_buffer *buffer);
 
+/* Lists the kinds that have records, for a message. */
+const char *export_list_kinds(const struct export_job *job, char *list,
+			      size_t size);
+
 /* Each returns an exit status, and has said what went wrong. */
+int export_check_filters(const struct export_job *job);
 int export_perfetto(struct export_job *job);
 int export_chrome(struct export_job *job);
 int export_ctf(struct export_job *job);

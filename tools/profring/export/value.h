@@ -5,6 +5,8 @@
 
 #include <profring/capture.h>
 
+#define NUMBER_SIZE 32
+
 enum value_type {
 	VALUE_UINT,
 	VALUE_INT,
@@ -32,6 +34,12 @@ static inline struct value value_uint(uint64_t number)
 /* Up to a NUL or @max bytes. */
 struct value value_text(const char *text, size_t max);
 
+/* Room for the whole of @value as text. */
+static inline size_t value_room(struct value value)
+{
+	return NUMBER_SIZE + (value.type >= VALUE_TEXT ? 3 * value.size : 0);
+}
+
 /* How many values a field has. Text and bytes are one. */
 uint32_t field_values(const struct prof_field *field);
 struct value field_value(const struct prof_field *field, const void *record,
@@ -46,10 +54,14 @@ static inline bool field_is_named(const struct prof_field *field)
 const char *field_name(const struct prof_reader *reader, uint32_t stream,
 		       const struct prof_field *field, const void *record);
 
-#define NUMBER_SIZE 32
-
 /* Writes a number that reads back exactly, and a NUL. Returns its end. */
 char *number_format(char *to, struct value number);
+
+/*
+ * Text as valid UTF-8, bytes in hexadecimal, and numbers in decimal. Writes a
+ * NUL within @size bytes, which are at least NUMBER_SIZE, and returns its place.
+ */
+char *value_format(char *to, size_t size, struct value value);
 
 /* The first field of each role that is fit for it, or null. */
 struct roles {
@@ -57,6 +69,12 @@ struct roles {
 };
 
 void roles_find(struct roles *roles, const struct prof_kind *kind);
+
+/* Whether its records are slices, not instants. */
+static inline bool roles_last(const struct roles *roles)
+{
+	return roles->duration || (roles->time && roles->end);
+}
 
 struct span {
 	uint64_t start_ns;

@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: MIT
+#include <getopt.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "capture/summary.h"
+#include "cli.h"
+#include "export/export.h"
+
+enum { OPT_FORMAT = CLI_LONG_ONLY, OPT_KIND, OPT_RUN, OPT_FORCE };
+
+static const struct cli_option options[] = {
+	{ "format", OPT_FORMAT, "FORMAT", "perfetto, chrome, ctf or csv" },
+	{ "kind", OPT_KIND, "NAME",
+	  "Only this kind of record, or this collector's kinds" },
+	{ "run", OPT_RUN, "N", "Only this run" },
+	{ "output", 'o', "OUT", "The file or folder; - for standard output" },
+	{ "force", OPT_FORCE, NULL, "Overwrite OUT even if it is a capture" },
+	{ NULL, 0, NULL, NULL },
+};
+
+static const struct format {
+	const char *name;
+	int (*write)(struct export_job *job);
+} formats[] = {
+	{ "perfetto", export_perfetto },
+	{ "chrome", export_chrome },
+	{ "ctf", export_ctf },
+	{ "csv", export_csv },
+};
+
+static const struct format *choose_format(void)
+{
+	const char *names[ARRAY_SIZE(formats)];
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(formats); i++)
+		names[i] = formats[i].name;
+	return &formats[cli_choice(names, ARRAY_SIZE(names))];
+}
+
+static const struct format *parse(struct export_job *job, int argc, char **argv)
+{
+	const struct format *format = NULL;
+	int key;
+
+	while ((key = cli_next_option(argc, argv)) != -1) {
+		switch (key) {
+		case OPT_FORMAT:
+			format = choose_format();
+			break;
+		case OPT_KIND:
+			job->kind = optarg;
+			break;
+		case OPT_RUN:
+			job->one_run = true;
+			job->run = cli_number(0, UINT64_MAX);
+			break;
+		case 'o':
+			job->output = optarg;
+			break;
+		case OPT_FORCE:
+			job->force = true;
+			break;
+		}
+	}
+	if (!format)
+		cli_usage_error("choose a format with --format");
+	if (!job->output)
+		cli_usage_error("name the output with -o");
+	return format;
+}
+
+static int run_export(int argc, char **argv)
+{
+	struct export_job job = { 0 };
+	const struct format *format = parse(&job, argc, argv);
+	struct summary summary;
+	int status = input_open(&job.input, argv + optind, argc - optind);
+
+	if (status)
+		return status;
+	input_warn(&job.input);
+	job.input.label = "exporting";
+	signal(SIGXFSZ, SIG_IGN); /* so that the partial output is removed */
+	status = export_check_filters(&job);
+	if (!status)
+		status = format->write(&job);
+	summary_judge(&summary, job.input.reader);
+	if (!status && summary.verdict != PROF_VERDICT_COMPLETE)
+		cli_note("%s: see 'profring report'", summary.headline);
+	input_close(&job.input);
+	return status;
+}
+
+static const struct cli_command export_command = {
+	.name = "export",
+	.summary = "Convert captures for other tools",
+	.usage = "FILE... --format FORMAT [OPTION]... -o OUT",
+	.details =
+		"Several files are merged onto one timeline. ctf writes a folder, and csv one\n"
+		"kind of record.\n",
+	.options = options,
+	.run = run_export,
+};
+
+CLI_COMMAND(export_command);

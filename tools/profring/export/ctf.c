@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+/* A CTF trace: a file for each lane, and a packet for each buffer. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "export/ctf.h"
+#include "export/export.h"
+#include "export/lanes.h"
+#include "ledger.h"
+
+#define METADATA "metadata"
+#define SUFFIX ".ctf"
+/* Names can make a buffer's events far larger than its records. */
+#define PACKET_LIMIT (16U << 20)
+/* Readers refuse a time that overflows their signed nanoseconds. */
+#define LATEST_NS ((uint64_t)INT64_MAX - 1)
+
+/* In a stream file, none of these may go back. */
+struct channel {
+	uint64_t packets;
+	uint64_t discarded;
+	uint64_t ns;
+};
+
+struct ctf {
+	struct export_job *job;
+	const struct prof_reader *reader;
+	int folder;
+	struct lanes lanes;
+	struct channel **channels; /* by stream and lane */
+	uint64_t last_ns;
+
+	/* The packet in hand. */
+	struct ctf_packet packet;
+	struct channel *channel;
+	char *data;
+	size_t size;
+	size_t capacity;
+};
+
+/* Lanes may outnumber the descriptors that a process may have. */
+static FILE *open_file(const struct ctf *ctf, const char *name)
+{
+	int fd = openat(ctf->folder, name,
+			O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "a");
+
+	if (!file)
+		cli_errno(errno, "cannot write %s/%s", ctf->job->output, name);
+	if (!file && fd >= 0)
+		close(fd);
+	return file;
+}
+
+static int close_file(const struct ctf *ctf, FILE *file, const char *name)
+{
+	bool failed = ferror(file);
+
+	if (fclose(file) || failed)
+		return cli_errno(errno, "cannot write %s/%s", ctf->job->output,
+				 name);
+	return CLI_OK;
+}
+
+/* Ends the packet at the channel's time, and starts the next there. */
+static int write_packet(struct ctf *ctf)
+{
+	struct ctf_packet *packet = &ctf->packet;
+	char name[3 * NUMBER_SIZE];
+	FILE *file;
+
+	packet->timestamp_end = ctf->channel->ns;
+	packet->content_size = 8 * (sizeof(*packet) + ctf->size);
+	packet->packet_size = packet->content_size;
+	packet->packet_seq_num = ctf->channel->packets++;
+	packet->events_discarded = ctf->channel->discarded;
+	snprintf(name, sizeof(name), "stream%u-kind%u-lane%u" SUFFIX,
+		 packet->stream, packet->stream_id % PROF_MAX_KINDS,
+		 packet->lane);
+	file = open_file(ctf, name);
+	if (!file)
+		return CLI_FAILED;
+	fwrite(packet, sizeof(*packet), 1, file);
+	if (ctf->size)
+		fwrite(ctf->data, 1, ctf->size, file);
+	packet->timestamp_begin = packet->timestamp_end;
+	ctf->size = 0;
+	return close_file(ctf, file, name);
+}
+
+/* Readers give the rise of each count, so a file starts with an empty packet. */
+static int begin_packet(struct ctf *ctf, uint32_t stream,
+			const struct prof_buffer *place, uint64_t ns)
+{
+	if (!ctf->channels[stream])
+		ctf->channels[stream] =
+			calloc(prof_reader_stream(ctf->reader, stream)->lanes,
+			       sizeof(struct channel));
+	if (!ctf->channels[stream])
+		return cli_errno(ENOMEM, "cannot follow the lanes");
+	ctf->channel = &ctf->channels[stream][place->lane];
+	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
+	ctf->packet = (struct ctf_packet){
+		.magic = CTF_MAGIC,
+		.stream_id = ctf_class(stream, place->kind),
+		.stream_instance_id = place->core,
+		.timestamp_begin = ctf->channel->ns,
+		.run = place->run,
+		.stream = stream,
+		.lane = place->core,
+	};
+	return ctf->channel->packets ? CLI_OK : write_packet(ctf);
+}
+
+static bool make_room(struct ctf *ctf, size_t size)
+{
+	char *grown;
+
+	if (size <= ctf->capacity - ctf->size)
+		return true;
+	grown = realloc(ctf->data, 2 * (ctf->size + size));
+	if (!grown)
+		return false;
+	ctf->data = grown;
+	ctf->capacity = 2 * (ctf->size + size);
+	return true;
+}
+
+static bool put_bytes(struct ctf *ctf, const void *bytes, size_t size)
+{
+	if (!make_room(ctf, size))
+		return false;
+	memcpy(ctf->data + ctf->size, bytes, size);
+	ctf->size += size;
+	return true;
+}
+
+static bool put_text(struct ctf *ctf, struct value text)
+{
+	if (!make_room(ctf, value_room(text)))
+		return false;
+	ctf->size = value_format(ctf->data + ctf->size, value_room(text), text) -
+		    ctf->data + 1;
+	return true;
+}
+
+static bool put_field(struct ctf *ctf, const struct prof_field *field,
+		      const char *record)
+{
+	const char *name;
+
+	if (field->type == PROF_TEXT)
+		return put_text(ctf, field_value(field, record, 0));
+	if (!put_bytes(ctf, record + field->offset,
+		       prof_type_size(field->type) * (field->count ?: 1)))
+		return false;
+	if (!field_is_named(field))
+		return true;
+	name = field_name(ctf->reader, ctf->packet.stream, field, record);
+	return put_text(ctf, value_text(name ?: "", SIZE_MAX));
+}
+
+static int put_record(struct ctf *ctf, const struct prof_kind *kind,
+		      uint64_t ns, const char *record)
+{
+	bool fits;
+	uint32_t i;
+
+	if (ctf->size > PACKET_LIMIT && write_packet(ctf))
+		return CLI_FAILED;
+	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
+	fits = put_bytes(ctf, &ctf->channel->ns, sizeof(ctf->channel->ns));
+	for (i = 0; fits && i < kind->nr_fields; i++)
+		fits = put_field(ctf, &kind->fields[i], record);
+	return fits ? CLI_OK : cli_errno(ENOMEM, "cannot build a packet");
+}
+
+static int put_buffer(void *context, uint32_t stream,
+		      const struct prof_buffer *buffer)
+{
+	struct ctf *ctf = context;
+	const struct prof_kind *kind =
+		&prof_reader_stream(ctf->reader, stream)->kinds[buffer->kind];
+	const char *record = buffer->records;
+	struct passage passage;
+	uint32_t i;
+
+	if (lanes_pass(&ctf->lanes, stream, buffer, &passage))
+		return CLI_FAILED;
+	ctf->last_ns = passage.first_ns;
+	if (!export_wants(ctf->job, stream, buffer))
+		return CLI_OK;
+	if (begin_packet(ctf, stream, buffer, passage.first_ns))
+		return CLI_FAILED;
+	ctf->channel->packets += MIN(passage.skipped, UINT32_MAX);
+	for (i = 0; i < buffer->count; i++, record += buffer->record_size) {
+		struct span span = record_span(ctf->reader, stream,
+					       &passage.roles, record,
+					       buffer->published);
+
+		if (put_record(ctf, kind, span.start_ns, record))
+			return CLI_FAILED;
+	}
+	return write_packet(ctf);
+}
+
+/* An empty packet tells of what a lane lost, where the run's ledger comes. */
+static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
+		    const struct prof_buffer *place, uint64_t lost)
+{
+	const struct lane *lanes = lanes_of(&ctf->lanes, run->stream);
+	uint64_t ns = 0;
+
+	if (!lanes)
+		return CLI_FAILED;
+	if (!lanes[place->lane].now.last_ns)
+		ns = run->begin_ns == PROF_UNKNOWN ? ctf->last_ns : run->begin_ns;
+	if (begin_packet(ctf, run->stream, place, ns))
+		return CLI_FAILED;
+	ctf->channel->discarded += lost;
+	return write_packet(ctf);
+}
+
+static int put_run(void *context, const struct prof_capture_run *run,
+		   const struct prof_counts *counts)
+{
+	struct ctf *ctf = context;
+	const struct prof_capture_stream *stream =
+		prof_reader_stream(ctf->reader, run->stream);
+	struct prof_buffer place = { .run = run->ledger.run };
+
+	if (!export_wants_run(ctf->job, place.run))
+		return CLI_OK;
+	for (; place.kind < stream->nr_kinds; place.kind++) {
+		const struct prof_kind *kind = &stream->kinds[place.kind];
+
+		for (place.core = 0; place.core < kind->lanes;
+		     place.core++, place.lane++) {
+			uint64_t lost = ledger_known_loss(&counts[place.lane]);
+
+			if (lost && export_wants_kind(ctf->job, kind) &&
+			    put_loss(ctf, run, &place, lost))
+				return CLI_FAILED;
+		}
+	}
+	return CLI_OK;
+}
+
+static int write_trace(struct ctf *ctf)
+{
+	const struct prof_walk walk = { sizeof(walk), put_buffer, put_run, ctf };
+	FILE *metadata = open_file(ctf, METADATA);
+	int status;
+
+	if (!metadata)
+		return CLI_FAILED;
+	ctf_metadata(metadata, ctf->reader);
+	status = close_file(ctf, metadata, METADATA) ?:
+			 input_walk(&ctf->job->input, &walk);
+	/* A part of a trace must not pass for the whole. */
+	if (status)
+		close(output_folder(ctf->job->output, METADATA, SUFFIX));
+	return status;
+}
+
+int export_ctf(struct export_job *job)
+{
+	size_t streams = prof_reader_info(job->input.reader)->streams;
+	struct ctf ctf = {
+		.job = job,
+		.reader = job->input.reader,
+		.lanes.reader = job->input.reader,
+		.folder = output_folder(job->output, METADATA, SUFFIX),
+	};
+	int status;
+
+	if (ctf.folder < 0)
+		return CLI_FAILED;
+	ctf.channels = calloc(streams, sizeof(void *));
+	status = ctf.channels ? write_trace(&ctf) :
+				cli_errno(ENOMEM, "cannot start the export");
+	while (ctf.channels && streams--)
+		free(ctf.channels[streams]);
+	free(ctf.channels);
+	free(ctf.data);
+	lanes_free(&ctf.lanes);
+	close(ctf.folder);
+	return status;
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "cli.h"
+#include "export/lanes.h"
+
+struct lane *lanes_of(struct lanes *lanes, uint32_t stream)
+{
+	const struct prof_capture_stream *about =
+		prof_reader_stream(lanes->reader, stream);
+	struct lane *all;
+	uint32_t i;
+
+	if (!lanes->streams)
+		lanes->streams = calloc(prof_reader_info(lanes->reader)->streams,
+					sizeof(void *));
+	if (lanes->streams && lanes->streams[stream])
+		return lanes->streams[stream];
+	all = lanes->streams ? calloc(about->lanes, sizeof(*all)) : NULL;
+	if (!all) {
+		cli_errno(ENOMEM, "cannot follow the lanes");
+		return NULL;
+	}
+	for (i = 0; i < about->lanes; i++)
+		all[i].next_seq = about->start_index;
+	lanes->streams[stream] = all;
+	return all;
+}
+
+static void find_times(const struct prof_reader *reader, uint32_t stream,
+		       const struct prof_buffer *buffer, struct passage *passage)
+{
+	const char *records = buffer->records;
+	size_t last = (size_t)(buffer->count - 1) * buffer->record_size;
+
+	if (!buffer->count) {
+		passage->first_ns =
+			prof_reader_ns(reader, stream, buffer->published);
+		passage->last_ns = passage->first_ns;
+		return;
+	}
+	passage->first_ns = record_span(reader, stream, &passage->roles, records,
+					buffer->published)
+				    .start_ns;
+	passage->last_ns = record_span(reader, stream, &passage->roles,
+				       records + last, buffer->published)
+				   .end_ns;
+	passage->last_ns = MAX(passage->last_ns, passage->first_ns);
+}
+
+int lanes_pass(struct lanes *lanes, uint32_t stream,
+	       const struct prof_buffer *buffer, struct passage *passage)
+{
+	const struct prof_capture_stream *about =
+		prof_reader_stream(lanes->reader, stream);
+	struct lane *lane = lanes_of(lanes, stream);
+
+	if (!lane)
+		return CLI_FAILED;
+	lane += buffer->lane;
+	roles_find(&passage->roles, &about->kinds[buffer->kind]);
+	find_times(lanes->reader, stream, buffer, passage);
+
+	passage->skipped = 0;
+	if (buffer->seq > lane->next_seq &&
+	    !(about->flags & PROF_CAPTURE_AUXILIARY))
+		passage->skipped = buffer->seq - lane->next_seq;
+	lane->next_seq = MAX(lane->next_seq, buffer->seq + 1);
+
+	passage->since_ns = passage->first_ns;
+	if (lane->now.last_ns && lane->now.last_ns < passage->first_ns)
+		passage->since_ns = lane->now.last_ns;
+	if (lane->now.serial != buffer->serial) {
+		lane->before = lane->now;
+		lane->now = (struct stint){ buffer->serial, passage->first_ns, 0 };
+	}
+	lane->now.last_ns = MAX(lane->now.last_ns, passage->last_ns);
+	return CLI_OK;
+}
+
+const struct stint *lane_stint(const struct lane *lane, uint64_t serial)
+{
+	if (lane->now.serial == serial)
+		return &lane->now;
+	return lane->before.serial == serial ? &lane->before : NULL;
+}
+
+void lanes_free(struct lanes *lanes)
+{
+	size_t i;
+
+	if (!lanes->streams)
+		return;
+	for (i = 0; i < prof_reader_info(lanes->reader)->streams; i++)
+		free(lanes->streams[i]);
+	free(lanes->streams);
+}

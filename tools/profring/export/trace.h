@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/* Between the timeline and the formats that write it. */
+#ifndef PROFRING_EXPORT_TRACE_H
+#define PROFRING_EXPORT_TRACE_H
+
+#include "export/timeline.h"
+
+/* The most that a trace shows of any one text. */
+#define TRACE_TEXT_SIZE 1024
+
+/* One line of a trace, on which slices never overlap unless they nest. */
+struct row {
+	uint64_t id; /* past those of the processes */
+	uint32_t process; /* the stream's index, plus 1 */
+	bool counter;
+	const char *name;
+};
+
+enum trace_phase { TRACE_SLICE, TRACE_INSTANT, TRACE_BEGIN, TRACE_END };
+
+/* Errors are left in the state of the file. */
+struct trace_ops {
+	void (*process)(void *trace, uint32_t process, const char *name);
+	void (*row)(void *trace, const struct row *row);
+	void (*event)(void *trace, const struct row *row, enum trace_phase phase,
+		      const struct event *event);
+	void (*level)(void *trace, const struct row *row, uint64_t ns,
+		      struct value value);
+	/* @whole: the runs that were exported have lost no more than @lost. */
+	void (*finish)(void *trace, uint64_t lost, bool whole);
+};
+
+struct timeline {
+	const struct trace_ops *ops;
+	void *trace;
+	void *tracks; /* a tree, for tsearch() */
+	size_t nr_tracks;
+	uint64_t last_id;
+	bool failed; /* out of memory */
+};
+
+void timeline_free(struct timeline *timeline);
+
+/* Writes the job's records to @trace, whose file is @out. Returns a status. */
+int trace_write(struct export_job *job, const struct trace_ops *ops, void *trace,
+		FILE *out);
+
+#endif
