@@ -32,7 +32,7 @@ static const int *find_cpu_word(void)
 {
 	static const int unknown = -1;
 
-#ifdef RSEQ_SIG
+#if defined(RSEQ_SIG) && !defined(__CHECKER__)
 	if (__rseq_size)
 		return (const int *)((char *)__builtin_thread_pointer() +
 				     __rseq_offset +
