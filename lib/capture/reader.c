@@ -26,7 +26,8 @@ static int add_file(struct prof_reader *reader, const char *path)
 	if (fstat(file->fd, &status))
 		return prof_fail(-errno, "cannot examine %s: %m", path);
 	if (S_ISDIR(status.st_mode))
-		return prof_fail(-EISDIR, "%s is a folder, not a capture", path);
+		return prof_fail(-EISDIR, "%s is a folder, not a capture",
+				 path);
 	if (!S_ISREG(status.st_mode))
 		return prof_fail(
 			-ESPIPE,
@@ -48,7 +49,8 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 	if (!nr_paths)
 		return prof_fail(-EINVAL, "a reader needs at least one file");
 	if (options && options->size < sizeof(*options))
-		return prof_fail(-EINVAL, "set the size of the reader's options");
+		return prof_fail(-EINVAL,
+				 "set the size of the reader's options");
 	reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return prof_reader_no_memory();

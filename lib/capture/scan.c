@@ -68,7 +68,8 @@ static int check_header(struct prof_scan *scan)
 	err = view(scan, 0, size, &data);
 	if (err)
 		return err;
-	if (memcmp(data, PROF_CAPTURE_MAGIC, MIN(size, sizeof(header.magic))) != 0)
+	if (memcmp(data, PROF_CAPTURE_MAGIC, MIN(size, sizeof(header.magic))) !=
+	    0)
 		return prof_fail(-EBADMSG, "%s is not a profring capture",
 				 scan->path);
 	if (size < sizeof(header))

@@ -114,7 +114,8 @@ static void settle_run(const struct prof_reader *reader, struct reader_run *own)
 		run->begin_ns =
 			prof_reader_time(reader, run->stream, run->begin_ns);
 	if (run->end_ns != PROF_UNKNOWN)
-		run->end_ns = prof_reader_time(reader, run->stream, run->end_ns);
+		run->end_ns =
+			prof_reader_time(reader, run->stream, run->end_ns);
 }
 
 static int compare_runs(const void *a, const void *b)
@@ -134,7 +135,8 @@ static void settle_runs(struct prof_reader *reader)
 		      compare_runs);
 	for (i = 0; i < reader->info.runs; i++) {
 		struct reader_run *run = &reader->runs[i];
-		struct reader_stream *stream = &reader->streams[run->run.stream];
+		struct reader_stream *stream =
+			&reader->streams[run->run.stream];
 		uint64_t serial = run->run.ledger.serial;
 
 		*prof_map_find(&reader->run_ids, run->run.stream, serial) = i;

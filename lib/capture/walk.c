@@ -145,9 +145,10 @@ static int visit(void *context, uint32_t file, int type,
 	if (!stream)
 		return 0;
 	if (piece->frame.type == PROF_FRAME_RUN_END) {
-		struct prof_cursor cursor = {
-			piece->payload, piece->payload + piece->frame.size, false
-		};
+		struct prof_cursor cursor = { piece->payload,
+					      piece->payload +
+						      piece->frame.size,
+					      false };
 
 		return advance_run(walker, *stream, prof_get(&cursor), NULL);
 	}
@@ -199,7 +200,8 @@ int prof_reader_walk(const struct prof_reader *reader,
 	if (walk->size < sizeof(*walk))
 		return prof_fail(-EINVAL, "set the size of the walk");
 	if (walk->run) {
-		walker.runs = calloc(reader->info.runs + 1, sizeof(*walker.runs));
+		walker.runs =
+			calloc(reader->info.runs + 1, sizeof(*walker.runs));
 		walker.lanes = calloc(PROF_MAX_LANES, sizeof(*walker.lanes));
 	}
 	if (walk->run && (!walker.runs || !walker.lanes))

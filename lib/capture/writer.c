@@ -153,7 +153,8 @@ int prof_writer_buffer(struct prof_writer *writer,
 
 	if (buffer.kind >= description->stream.nr_kinds ||
 	    buffer.core >= description->kinds[buffer.kind].lanes)
-		return prof_fail(-EINVAL, "the stream has no lane %u of kind %u",
+		return prof_fail(-EINVAL,
+				 "the stream has no lane %u of kind %u",
 				 buffer.core, buffer.kind);
 	buffer.lane = description->first_lane[buffer.kind] + buffer.core;
 	buffer.record_size = description->kinds[buffer.kind].record_size;

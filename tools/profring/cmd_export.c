@@ -8,7 +8,12 @@
 #include "cli.h"
 #include "export/export.h"
 
-enum { OPT_FORMAT = CLI_LONG_ONLY, OPT_KIND, OPT_RUN, OPT_FORCE };
+enum {
+	OPT_FORMAT = CLI_LONG_ONLY,
+	OPT_KIND,
+	OPT_RUN,
+	OPT_FORCE
+};
 
 static const struct cli_option options[] = {
 	{ "format", OPT_FORMAT, "FORMAT", "perfetto, chrome, ctf or csv" },

@@ -4,7 +4,10 @@
 #include "capture/summary.h"
 #include "cli.h"
 
-enum { OPT_JSON = CLI_LONG_ONLY, OPT_CHECK };
+enum {
+	OPT_JSON = CLI_LONG_ONLY,
+	OPT_CHECK
+};
 
 static const struct cli_option options[] = {
 	{ "json", OPT_JSON, NULL, "Print one JSON document" },

@@ -142,7 +142,7 @@ const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,
 uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
 			uint64_t ticks);
 
-/* Beside PROF_BUFFER_NO_RUN. Such a buffer's publish time is not known. */
+/* Beside PROF_BUFFER_NO_RUN. Its queue is 0, and its time too early. */
 #define PROF_BUFFER_SALVAGED (1U << 8)
 
 /* Either callback may be null. A non-zero result ends the walk. */

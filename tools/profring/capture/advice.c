@@ -71,8 +71,9 @@ static void add_lane(struct stream_use *stream, struct kind_use *use,
 		}
 	}
 	use->peak = MAX(use->peak, produced);
-	use->shortfall = MAX(use->shortfall,
-			     (double)produced / ((double)counts->delivered + 1));
+	use->shortfall =
+		MAX(use->shortfall,
+		    (double)produced / ((double)counts->delivered + 1));
 	stream->bytes += (double)produced * kind->record_size +
 			 (double)buffers * BUFFER_OVERHEAD;
 }
@@ -121,8 +122,10 @@ static void advise_buffers(struct advice *advice, const struct prof_kind *kind,
 			   const struct kind_use *use)
 {
 	uint64_t whole_run = use->peak / capacity(kind) + 1;
-	uint64_t slots = power_of_two(MAX((double)whole_run, 2.0 * kind->slots));
-	uint64_t buffers = MAX(slots * kind->lanes * 3 / 2, 2ULL * kind->buffers);
+	uint64_t slots =
+		power_of_two(MAX((double)whole_run, 2.0 * kind->slots));
+	uint64_t buffers =
+		MAX(slots * kind->lanes * 3 / 2, 2ULL * kind->buffers);
 	char why[256];
 
 	if (kind->policy == PROF_POLICY_BLOCK) {
@@ -131,7 +134,8 @@ static void advise_buffers(struct advice *advice, const struct prof_kind *kind,
 			(kind->budget_ns ?: 1000000) *
 				power_of_two(MIN(2 * use->shortfall, 64)),
 			", or make the collector faster: a lane spent all the time that it may wait.");
-	} else if (slots <= PROF_MAX_FREE_SLOTS && buffers <= PROF_MAX_BUFFERS &&
+	} else if (slots <= PROF_MAX_FREE_SLOTS &&
+		   buffers <= PROF_MAX_BUFFERS &&
 		   buffers * kind->buffer_size <= MODEST_POOL) {
 		snprintf(
 			why, sizeof(why),
@@ -156,7 +160,8 @@ static void advise_ring(struct advice *advice,
 	double held = 0;
 
 	for (i = 0; i < stream->nr_kinds; i++) {
-		uint64_t lanes = howmany((uint64_t)stream->kinds[i].lanes, queues);
+		uint64_t lanes =
+			howmany((uint64_t)stream->kinds[i].lanes, queues);
 
 		held += (double)lanes * stream->kinds[i].slots;
 	}
@@ -195,7 +200,8 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 	struct advice advice = { 0 };
 
 	if (cause == PROF_LOST_NO_BUFFER)
-		advise_buffers(&advice, &stream->kinds[kind], &use->kinds[kind]);
+		advise_buffers(&advice, &stream->kinds[kind],
+			       &use->kinds[kind]);
 	else if (cause == PROF_LOST_RING_FULL)
 		advise_ring(&advice, stream);
 	else if (cause == PROF_LOST_OVERWRITTEN)

@@ -40,8 +40,8 @@ void summary_judge(struct summary *summary, const struct prof_reader *reader)
 	i = snprintf(summary->headline, sizeof(summary->headline),
 		     "%" PRIu64 " of %zu run%s complete; %" PRIu64
 		     " record%s delivered",
-		     runs[PROF_VERDICT_COMPLETE], info->runs, plural(info->runs),
-		     delivered, plural(delivered));
+		     runs[PROF_VERDICT_COMPLETE], info->runs,
+		     plural(info->runs), delivered, plural(delivered));
 	if (lost || summary->verdict != PROF_VERDICT_UNKNOWN)
 		i += snprintf(summary->headline + i,
 			      sizeof(summary->headline) - i,
@@ -84,7 +84,8 @@ static void print_origin(const struct prof_capture_stream *stream)
 	printf(" (pid %" PRIu64, stream->pid);
 	print_text(" on ", stream->host);
 	print_text("): device ", stream->device);
-	printf(", link %s, wait %s\n", prof_link_name(stream->link) ?: "unknown",
+	printf(", link %s, wait %s\n",
+	       prof_link_name(stream->link) ?: "unknown",
 	       prof_wait_name(stream->wait) ?: "unknown");
 	for (i = 0; i < stream->nr_kinds; i++) {
 		if (!stream->records[i])
@@ -126,10 +127,10 @@ static void print_losses(const json_t *losses, size_t stream)
 	size_t i;
 
 	json_array_foreach(losses, i, loss) {
-		if (json_unpack(loss, "{s:I, s:s, s:s, s:I, s:I, s:s}", "stream",
-				&index, "kind", &kind, "cause", &cause,
-				"records", &records, "worst_lane", &lane,
-				"advice", &advice) ||
+		if (json_unpack(loss, "{s:I, s:s, s:s, s:I, s:I, s:s}",
+				"stream", &index, "kind", &kind, "cause",
+				&cause, "records", &records, "worst_lane",
+				&lane, "advice", &advice) ||
 		    (size_t)index != stream)
 			continue;
 		print_text("\nKind ", kind);
@@ -154,7 +155,8 @@ void summary_print(const struct summary *summary)
 			continue;
 		print_origin(stream);
 		print_remarks(stream);
-		for (; (run = prof_reader_run(reader, next)) && run->stream <= i;
+		for (;
+		     (run = prof_reader_run(reader, next)) && run->stream <= i;
 		     next++) {
 			if (next == first) {
 				putchar('\n');
@@ -211,9 +213,10 @@ static json_t *stream_json(const void *reader, size_t index)
 		stream->flags & PROF_CAPTURE_CLOSED, "salvaged",
 		stream->flags & PROF_CAPTURE_SALVAGED, "clock_paired",
 		!(stream->flags & PROF_CAPTURE_UNPAIRED),
-		"unattributed_buffers", count_json(stream->unattributed_buffers),
-		"missing_runs", count_json(stream->missing_runs),
-		"duplicate_buffers", count_json(stream->duplicates), "kinds",
+		"unattributed_buffers",
+		count_json(stream->unattributed_buffers), "missing_runs",
+		count_json(stream->missing_runs), "duplicate_buffers",
+		count_json(stream->duplicates), "kinds",
 		list_json(kind_json, stream, stream->nr_kinds));
 }
 
@@ -275,7 +278,8 @@ static json_t *common_json(const struct prof_reader *reader)
 		if (stream->unattributed_buffers == PROF_UNKNOWN)
 			all.unattributed_buffers = PROF_UNKNOWN;
 		else if (all.unattributed_buffers != PROF_UNKNOWN)
-			all.unattributed_buffers += stream->unattributed_buffers;
+			all.unattributed_buffers +=
+				stream->unattributed_buffers;
 	}
 	return ledger_document(all.device, all.link, all.wait,
 			       all.unattributed_buffers);
@@ -288,15 +292,14 @@ json_t *summary_json(const struct summary *summary)
 	size_t flaws = info->flaws < PROF_MAX_FLAWS ? info->flaws :
 						      PROF_MAX_FLAWS;
 
-	return merge(common_json(reader),
-		     json_pack("{s:o, s:s, s:s, s:b, s:s, s:o, s:O, s:o}", "runs",
-			       list_json(run_json, reader, info->runs),
-			       "verdict", prof_verdict_name(summary->verdict),
-			       "headline", summary->headline, "intact",
-			       info->intact, "clock",
-			       info->real_time ? "realtime" : "monotonic",
-			       "streams",
-			       list_json(stream_json, reader, info->streams),
-			       "losses", summary->losses, "flaws",
-			       list_json(flaw_json, reader, flaws)));
+	return merge(
+		common_json(reader),
+		json_pack("{s:o, s:s, s:s, s:b, s:s, s:o, s:O, s:o}", "runs",
+			  list_json(run_json, reader, info->runs), "verdict",
+			  prof_verdict_name(summary->verdict), "headline",
+			  summary->headline, "intact", info->intact, "clock",
+			  info->real_time ? "realtime" : "monotonic", "streams",
+			  list_json(stream_json, reader, info->streams),
+			  "losses", summary->losses, "flaws",
+			  list_json(flaw_json, reader, flaws)));
 }

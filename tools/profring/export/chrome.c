@@ -84,7 +84,8 @@ static void open_timed(struct chrome *trace, const char *phase,
 	}
 	open_event(trace, phase, row);
 	if (ns < trace->origin_ns)
-		put_microseconds(trace->out, ",\"ts\":-", trace->origin_ns - ns);
+		put_microseconds(trace->out, ",\"ts\":-",
+				 trace->origin_ns - ns);
 	else
 		put_microseconds(trace->out, ",\"ts\":", ns - trace->origin_ns);
 }
@@ -135,8 +136,8 @@ static void write_event(void *context, const struct row *row,
 		return;
 	}
 	if (phase == TRACE_SLICE)
-		put_microseconds(out, ",\"dur\":",
-				 event->end_ns - event->start_ns);
+		put_microseconds(out,
+				 ",\"dur\":", event->end_ns - event->start_ns);
 	put_text(out, ",\"cat\":", event->category ?: "profring");
 	put_text(out, ",\"name\":", event->name);
 	fputs(",\"args\":{", out);
@@ -146,9 +147,11 @@ static void write_event(void *context, const struct row *row,
 	}
 	fputs("}}", out);
 	for (i = 0; i < event->nr_flows_in; i++)
-		write_flow(trace, "f", row, event->start_ns, event->flows_in[i]);
+		write_flow(trace, "f", row, event->start_ns,
+			   event->flows_in[i]);
 	for (i = 0; i < event->nr_flows_out; i++)
-		write_flow(trace, "s", row, event->start_ns, event->flows_out[i]);
+		write_flow(trace, "s", row, event->start_ns,
+			   event->flows_out[i]);
 }
 
 static void write_level(void *context, const struct row *row, uint64_t ns,

@@ -118,7 +118,8 @@ static void put_record(const struct table *table, uint32_t stream,
 		if (table->lasting && span.flaw)
 			putc_unlocked(',', table->out);
 		else if (table->lasting)
-			put_cell(table, value_uint(span.end_ns - span.start_ns));
+			put_cell(table,
+				 value_uint(span.end_ns - span.start_ns));
 	}
 	for (i = 0; i < table->kind->nr_fields; i++) {
 		const struct prof_field *field = &table->kind->fields[i];
@@ -126,10 +127,12 @@ static void put_record(const struct table *table, uint32_t stream,
 		for (element = 0; element < field_values(field); element++)
 			put_cell(table, field_value(field, record, element));
 		if (field_is_named(field))
-			put_cell(table, value_text(field_name(reader, stream,
-							      field, record) ?:
-							   "",
-						   SIZE_MAX));
+			put_cell(
+				table,
+				value_text(
+					field_name(reader, stream, field, record) ?:
+						"",
+					SIZE_MAX));
 	}
 	putc_unlocked('\n', table->out);
 }
@@ -172,7 +175,8 @@ static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
 		const struct prof_field *right = &b->fields[i];
 
 		if (strcmp(left->name, right->name) != 0 ||
-		    left->type != right->type || left->offset != right->offset ||
+		    left->type != right->type ||
+		    left->offset != right->offset ||
 		    left->role != right->role || left->count != right->count)
 			return false;
 	}
@@ -243,7 +247,8 @@ static int check_schemas(const struct table *table)
 int export_csv(struct export_job *job)
 {
 	struct table table = { .job = job, .kind = choose_kind(job) };
-	const struct prof_walk walk = { sizeof(walk), put_buffer, NULL, &table };
+	const struct prof_walk walk = { sizeof(walk), put_buffer, NULL,
+					&table };
 	const struct value longest = {
 		.type = VALUE_TEXT,
 		.size = table.kind->record_size + COLUMN_SIZE,

@@ -144,8 +144,9 @@ static bool put_text(struct ctf *ctf, struct value text)
 {
 	if (!make_room(ctf, value_room(text)))
 		return false;
-	ctf->size = value_format(ctf->data + ctf->size, value_room(text), text) -
-		    ctf->data + 1;
+	ctf->size =
+		value_format(ctf->data + ctf->size, value_room(text), text) -
+		ctf->data + 1;
 	return true;
 }
 
@@ -219,7 +220,8 @@ static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
 	if (!lanes)
 		return CLI_FAILED;
 	if (!lanes[place->lane].now.last_ns)
-		ns = run->begin_ns == PROF_UNKNOWN ? ctf->last_ns : run->begin_ns;
+		ns = run->begin_ns == PROF_UNKNOWN ? ctf->last_ns :
+						     run->begin_ns;
 	if (begin_packet(ctf, run->stream, place, ns))
 		return CLI_FAILED;
 	ctf->channel->discarded += lost;
@@ -253,7 +255,8 @@ static int put_run(void *context, const struct prof_capture_run *run,
 
 static int write_trace(struct ctf *ctf)
 {
-	const struct prof_walk walk = { sizeof(walk), put_buffer, put_run, ctf };
+	const struct prof_walk walk = { sizeof(walk), put_buffer, put_run,
+					ctf };
 	FILE *metadata = open_file(ctf, METADATA);
 	int status;
 

@@ -14,8 +14,9 @@ struct lane *lanes_of(struct lanes *lanes, uint32_t stream)
 	uint32_t i;
 
 	if (!lanes->streams)
-		lanes->streams = calloc(prof_reader_info(lanes->reader)->streams,
-					sizeof(void *));
+		lanes->streams =
+			calloc(prof_reader_info(lanes->reader)->streams,
+			       sizeof(void *));
 	if (lanes->streams && lanes->streams[stream])
 		return lanes->streams[stream];
 	all = lanes->streams ? calloc(about->lanes, sizeof(*all)) : NULL;
@@ -30,7 +31,8 @@ struct lane *lanes_of(struct lanes *lanes, uint32_t stream)
 }
 
 static void find_times(const struct prof_reader *reader, uint32_t stream,
-		       const struct prof_buffer *buffer, struct passage *passage)
+		       const struct prof_buffer *buffer,
+		       struct passage *passage)
 {
 	const char *records = buffer->records;
 	size_t last = (size_t)(buffer->count - 1) * buffer->record_size;
@@ -41,8 +43,8 @@ static void find_times(const struct prof_reader *reader, uint32_t stream,
 		passage->last_ns = passage->first_ns;
 		return;
 	}
-	passage->first_ns = record_span(reader, stream, &passage->roles, records,
-					buffer->published)
+	passage->first_ns = record_span(reader, stream, &passage->roles,
+					records, buffer->published)
 				    .start_ns;
 	passage->last_ns = record_span(reader, stream, &passage->roles,
 				       records + last, buffer->published)
@@ -74,7 +76,8 @@ int lanes_pass(struct lanes *lanes, uint32_t stream,
 		passage->since_ns = lane->now.last_ns;
 	if (lane->now.serial != buffer->serial) {
 		lane->before = lane->now;
-		lane->now = (struct stint){ buffer->serial, passage->first_ns, 0 };
+		lane->now =
+			(struct stint){ buffer->serial, passage->first_ns, 0 };
 	}
 	lane->now.last_ns = MAX(lane->now.last_ns, passage->last_ns);
 	return CLI_OK;

@@ -63,7 +63,8 @@ void mark_gap(struct timeline *timeline, uint32_t stream,
 	begin_mark(&mark, "loss", passage->since_ns, passage->first_ns);
 	snprintf(mark.name, sizeof(mark.name), "gap");
 	note_count(&mark, "buffers", passage->skipped);
-	timeline_slice(timeline, loss_track(timeline, stream, kind, buffer->core),
+	timeline_slice(timeline,
+		       loss_track(timeline, stream, kind, buffer->core),
 		       &mark.event);
 }
 

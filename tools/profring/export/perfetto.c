@@ -50,10 +50,25 @@ enum {
 	BUFFER_WRITER_PACKET_LOSS = 19,
 };
 
-enum { WIRE_VARINT, WIRE_FIXED64, WIRE_BYTES };
-enum { TYPE_BEGIN = 1, TYPE_END, TYPE_INSTANT, TYPE_COUNTER };
-enum { SEQUENCE_STATE_CLEARED = 1, SEQUENCE_NEEDS_STATE };
-enum { FLUSH_SUCCEEDED = 1, FLUSH_FAILED };
+enum {
+	WIRE_VARINT,
+	WIRE_FIXED64,
+	WIRE_BYTES
+};
+enum {
+	TYPE_BEGIN = 1,
+	TYPE_END,
+	TYPE_INSTANT,
+	TYPE_COUNTER
+};
+enum {
+	SEQUENCE_STATE_CLEARED = 1,
+	SEQUENCE_NEEDS_STATE
+};
+enum {
+	FLUSH_SUCCEEDED = 1,
+	FLUSH_FAILED
+};
 
 /* Names past half of this are written out each time. */
 #define NAME_SLOTS 16384U
@@ -140,7 +155,8 @@ static void close_message(struct perfetto *trace, size_t start)
 	for (left = length >> 7; left; left >>= 7)
 		extra++;
 	if (extra)
-		memmove(trace->data + start + extra, trace->data + start, length);
+		memmove(trace->data + start + extra, trace->data + start,
+			length);
 	trace->size = start - 1;
 	put_varint(trace, length);
 	trace->size += length;
@@ -351,10 +367,10 @@ static void write_event(void *context, const struct row *row,
 			    phase == TRACE_INSTANT ? TYPE_INSTANT : TYPE_BEGIN,
 			    event);
 	if (phase == TRACE_END || phase == TRACE_SLICE)
-		close_event(trace, open_event(trace, row, TYPE_END,
-					      phase == TRACE_END ?
-						      event->start_ns :
-						      event->end_ns));
+		close_event(trace,
+			    open_event(trace, row, TYPE_END,
+				       phase == TRACE_END ? event->start_ns :
+							    event->end_ns));
 }
 
 static void write_level(void *context, const struct row *row, uint64_t ns,

@@ -30,7 +30,8 @@ static int compare_tracks(const void *a, const void *b)
 
 	if (left->process != right->process)
 		return left->process < right->process ? -1 : 1;
-	return left->counter - right->counter ?: strcmp(left->name, right->name);
+	return left->counter - right->counter ?:
+						strcmp(left->name, right->name);
 }
 
 static __printf(4, 0) struct track *find_track(struct timeline *timeline,

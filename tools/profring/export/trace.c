@@ -71,7 +71,8 @@ static struct value shown_value(const struct tracer *tracer,
 	const char *name =
 		field_name(tracer->reader, tracer->stream, field, record);
 
-	return name ? value_text(name, SIZE_MAX) : field_value(field, record, 0);
+	return name ? value_text(name, SIZE_MAX) :
+		      field_value(field, record, 0);
 }
 
 static void annotate(struct event *event, const char *name, struct value value)
@@ -177,9 +178,9 @@ static void trace_record(struct tracer *tracer, const void *record)
 					     tracer->buffer->published);
 	struct event event = {
 		.category = kind->name,
-		.name = roles->name ?
-				label(tracer, tracer->name, roles->name, record) :
-				kind->name,
+		.name = roles->name ? label(tracer, tracer->name, roles->name,
+					    record) :
+				      kind->name,
 		.start_ns = span.start_ns,
 		.end_ns = span.end_ns,
 		.annotations = tracer->annotations,
@@ -296,8 +297,8 @@ static int open_plugins(struct tracer *tracer)
 	return CLI_OK;
 }
 
-int trace_write(struct export_job *job, const struct trace_ops *ops, void *trace,
-		FILE *out)
+int trace_write(struct export_job *job, const struct trace_ops *ops,
+		void *trace, FILE *out)
 {
 	struct tracer *tracer = calloc(1, sizeof(*tracer));
 	const struct prof_walk walk = { sizeof(walk), trace_buffer, trace_run,
@@ -324,9 +325,10 @@ int trace_write(struct export_job *job, const struct trace_ops *ops, void *trace
 		status = trace_status(tracer);
 	}
 	if (!status && tracer->flawed)
-		cli_note("%" PRIu64
-			 " records end before their start or never: each is kept, with no length and a 'flaw'",
-			 tracer->flawed);
+		cli_note(
+			"%" PRIu64
+			" records end before their start or never: each is kept, with no length and a 'flaw'",
+			tracer->flawed);
 	timeline_free(&tracer->timeline);
 	lanes_free(&tracer->lanes);
 	free(tracer);

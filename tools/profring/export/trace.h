@@ -16,14 +16,19 @@ struct row {
 	const char *name;
 };
 
-enum trace_phase { TRACE_SLICE, TRACE_INSTANT, TRACE_BEGIN, TRACE_END };
+enum trace_phase {
+	TRACE_SLICE,
+	TRACE_INSTANT,
+	TRACE_BEGIN,
+	TRACE_END
+};
 
 /* Errors are left in the state of the file. */
 struct trace_ops {
 	void (*process)(void *trace, uint32_t process, const char *name);
 	void (*row)(void *trace, const struct row *row);
-	void (*event)(void *trace, const struct row *row, enum trace_phase phase,
-		      const struct event *event);
+	void (*event)(void *trace, const struct row *row,
+		      enum trace_phase phase, const struct event *event);
 	void (*level)(void *trace, const struct row *row, uint64_t ns,
 		      struct value value);
 	/* @whole: the runs that were exported have lost no more than @lost. */
@@ -42,7 +47,7 @@ struct timeline {
 void timeline_free(struct timeline *timeline);
 
 /* Writes the job's records to @trace, whose file is @out. Returns a status. */
-int trace_write(struct export_job *job, const struct trace_ops *ops, void *trace,
-		FILE *out);
+int trace_write(struct export_job *job, const struct trace_ops *ops,
+		void *trace, FILE *out);
 
 #endif

@@ -32,7 +32,9 @@ static struct value value_int(int64_t number)
 
 static struct value value_real(double number, size_t size)
 {
-	return (struct value){ .type = VALUE_REAL, .real = number, .size = size };
+	return (struct value){ .type = VALUE_REAL,
+			       .real = number,
+			       .size = size };
 }
 
 struct value field_value(const struct prof_field *field, const void *record,
@@ -85,8 +87,8 @@ const char *field_name(const struct prof_reader *reader, uint32_t stream,
 static char *real_format(char *to, struct value number)
 {
 	bool single = number.size == sizeof(float);
-	int length = snprintf(to, NUMBER_SIZE, "%.*g", single ? 6 : 15,
-			      number.real);
+	int length =
+		snprintf(to, NUMBER_SIZE, "%.*g", single ? 6 : 15, number.real);
 
 	if ((single ? strtof(to, NULL) : strtod(to, NULL)) != number.real)
 		length = snprintf(to, NUMBER_SIZE, "%.*g", single ? 9 : 17,

@@ -1,0 +1,193 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "record/child.h"
+#include "stages/journeys.h"
+
+enum {
+	OPT_DEVICE = CLI_LONG_ONLY,
+	OPT_COLLECT,
+	OPT_STAGES,
+	OPT_FORCE
+};
+
+static const struct cli_option options[] = {
+	{ "device", OPT_DEVICE, "D", "embedded, a path or a PCI address" },
+	{ "collect", OPT_COLLECT, "A,B",
+	  "The collectors to switch on, or all" },
+	{ "stages", OPT_STAGES, NULL,
+	  "Add each buffer's journey to the capture" },
+	{ "output", 'o', "FILE",
+	  "The capture; further streams get FILE.PID.N" },
+	{ "force", OPT_FORCE, NULL, "Overwrite FILE" },
+	{ NULL, 0, NULL, NULL },
+};
+
+struct recording {
+	const char *device;
+	const char *collect;
+	const char *output;
+	bool stages;
+	bool force;
+	bool created; /* the output, by this process */
+	char path[PATH_MAX]; /* of the output, as the program may chdir() */
+	struct journeys journeys;
+};
+
+static void parse(struct recording *recording, int argc, char **argv)
+{
+	int key;
+
+	while ((key = cli_next_option(argc, argv)) != -1) {
+		if (key == OPT_DEVICE)
+			recording->device = optarg;
+		if (key == OPT_COLLECT)
+			recording->collect = optarg;
+		if (key == 'o')
+			recording->output = optarg;
+		recording->stages |= key == OPT_STAGES;
+		recording->force |= key == OPT_FORCE;
+	}
+	if (!recording->output)
+		cli_usage_error("name the capture with -o");
+	if (optind == argc)
+		cli_usage_error("name the program to run, after '--'");
+}
+
+static int empty_output(const struct recording *recording, int fd)
+{
+	const char *name = recording->output;
+	struct stat status;
+
+	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+		return cli_error(
+			"another writer is using %s: choose another name",
+			name);
+	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
+		return cli_error(
+			"%s is not a regular file, which salvage needs", name);
+	if (status.st_size && !recording->force)
+		return cli_error(
+			"%s exists: choose another name, or overwrite it with --force",
+			name);
+	return ftruncate(fd, 0) ? cli_errno(errno, "cannot empty %s", name) :
+				  CLI_OK;
+}
+
+/* The first stream that the program opens takes the empty file. */
+static int prepare_output(struct recording *recording)
+{
+	const int mode = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+	const char *name = recording->output;
+	int fd = open(name, mode | O_EXCL, 0666);
+	int status;
+
+	recording->created = fd >= 0;
+	if (fd < 0 && errno == EEXIST)
+		fd = open(name, mode, 0666);
+	if (fd < 0)
+		return cli_errno(errno, "cannot write %s", name);
+	if (realpath(name, recording->path))
+		status = empty_output(recording, fd);
+	else
+		status = cli_errno(errno, "cannot find %s", name);
+	close(fd);
+	return status;
+}
+
+static bool output_is_empty(const struct recording *recording)
+{
+	struct stat status;
+
+	return stat(recording->path, &status) || !status.st_size;
+}
+
+static int set_environment(const struct recording *recording)
+{
+	if (setenv("PROFRING_OUTPUT", recording->path, 1) ||
+	    (recording->device &&
+	     setenv("PROFRING_DEVICE", recording->device, 1)) ||
+	    (recording->collect &&
+	     setenv("PROFRING_COLLECT", recording->collect, 1)))
+		return cli_errno(errno, "cannot set the environment");
+	return CLI_OK;
+}
+
+static int finish_captures(struct recording *recording,
+			   const struct parent *parent)
+{
+	int status = parent->status;
+	const struct ward *ward;
+
+	for (ward = TAILQ_FIRST(&parent->wards); ward;
+	     ward = TAILQ_NEXT(ward, link)) {
+		if (!ward->output || ward->socket >= 0)
+			continue;
+		if (recording->stages &&
+		    journeys_append(&recording->journeys, ward->id,
+				    ward->output))
+			status = CLI_FAILED;
+		cli_note("wrote %s, from device %s", ward->output,
+			 ward->device);
+	}
+	return status;
+}
+
+static int record(struct recording *recording, char **argv)
+{
+	int own = CLI_FAILED, program = -1;
+	struct parent parent;
+
+	if (set_environment(recording) || parent_open(&parent))
+		return CLI_FAILED;
+	if (!recording->stages || !journeys_begin(&recording->journeys)) {
+		program = child_run(argv, &parent);
+		own = finish_captures(recording, &parent);
+		if (recording->stages && journeys_end(&recording->journeys))
+			own = CLI_FAILED;
+	}
+	parent_close(&parent);
+	if (program < 0)
+		return CLI_FAILED;
+	if (output_is_empty(recording))
+		cli_note(
+			"nothing was recorded: %s opened no stream with libprofring",
+			argv[0]);
+	return program ?: own;
+}
+
+static int run_record(int argc, char **argv)
+{
+	struct recording recording = { 0 };
+	int status;
+
+	parse(&recording, argc, argv);
+	status = prepare_output(&recording);
+	if (status)
+		return status;
+	status = record(&recording, argv + optind);
+	if (recording.created && output_is_empty(&recording))
+		unlink(recording.path);
+	return status;
+}
+
+static const struct cli_command record_command = {
+	.name = "record",
+	.summary = "Run a program with profiling on, and salvage it if it dies",
+	.usage = "[OPTION]... -o FILE -- COMMAND [ARGUMENT]...",
+	.details =
+		"Exits with the program's status, which is 128 plus the signal if one killed it.\n",
+	.options = options,
+	.runs_program = true,
+	.run = run_record,
+};
+
+CLI_COMMAND(record_command);

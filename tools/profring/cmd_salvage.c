@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: MIT
+#include <getopt.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include <profring/inspect.h>
+
+#include "cli.h"
+#include "record/orphan.h"
+
+enum {
+	OPT_DEVICE = CLI_LONG_ONLY,
+	OPT_STREAM,
+	OPT_APPEND,
+	OPT_KEEP,
+	OPT_DISCARD,
+	OPT_FORCE,
+};
+
+static const struct cli_option options[] = {
+	{ "device", OPT_DEVICE, "D",
+	  "Only orphans of this path or PCI address" },
+	{ "stream", OPT_STREAM, "ID", "This orphan, not the newest" },
+	{ "output", 'o', "FILE", "The capture to write" },
+	{ "append", OPT_APPEND, NULL,
+	  "Add to FILE, the program's own capture" },
+	{ "keep", OPT_KEEP, NULL, "Do not free the orphan once it is saved" },
+	{ "discard", OPT_DISCARD, NULL, "Free the orphan without saving it" },
+	{ "force", OPT_FORCE, NULL,
+	  "Overwrite FILE; with --discard, vouch that the device has stopped" },
+	{ NULL, 0, NULL, NULL },
+};
+
+struct request {
+	const char *device;
+	const char *output;
+	uint64_t id;
+	bool has_id, append, keep, discard, force;
+};
+
+static void parse(struct request *request, int argc, char **argv)
+{
+	int key;
+
+	while ((key = cli_next_option(argc, argv)) != -1) {
+		if (key == OPT_DEVICE)
+			request->device = optarg;
+		if (key == 'o')
+			request->output = optarg;
+		if (key == OPT_STREAM)
+			request->id = cli_number(0, UINT64_MAX);
+		request->has_id |= key == OPT_STREAM;
+		request->append |= key == OPT_APPEND;
+		request->keep |= key == OPT_KEEP;
+		request->discard |= key == OPT_DISCARD;
+		request->force |= key == OPT_FORCE;
+	}
+	cli_no_operands(argc, argv);
+	if (!request->output && !request->discard)
+		cli_usage_error(
+			"name a capture with -o, or free the orphan with --discard");
+	if (request->discard && request->keep)
+		cli_usage_error("--discard and --keep exclude each other");
+}
+
+static bool is_device(const struct prof_survey_device *device, const char *name)
+{
+	const char *short_address = strchr(device->info.parent, ':');
+	struct stat given, own;
+
+	if (!strcasecmp(name, device->info.parent) ||
+	    (short_address && !strcasecmp(name, short_address + 1)))
+		return *name;
+	return !stat(name, &given) && !stat(device->path, &own) &&
+	       S_ISCHR(given.st_mode) && given.st_rdev == own.st_rdev;
+}
+
+static const char *find_node(const struct prof_survey *survey, const char *name)
+{
+	const struct prof_survey_device *device, *refused = NULL;
+	size_t i;
+
+	for (i = 0; (device = prof_survey_device(survey, i)); i++) {
+		if (name && !is_device(device, name))
+			continue;
+		if (!device->error)
+			return device->path;
+		refused = device;
+	}
+	if (refused)
+		cli_errno(refused->error,
+			  "see 'profring doctor': cannot use %s",
+			  refused->path);
+	else if (name && i && strcmp(name, "embedded") != 0)
+		cli_error("there is no device %s: 'profring list' shows them",
+			  name);
+	else
+		cli_error(
+			"%sonly the module keeps orphans; to salvage an embedded stream, run its program under 'profring record'",
+			i ? "" : "profring.ko is not loaded, and ");
+	return NULL;
+}
+
+static bool find_newest(const struct prof_survey *survey, const char *node,
+			uint64_t *id)
+{
+	const struct prof_survey_stream *stream;
+	bool found = false;
+	size_t i;
+
+	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
+		if (stream->state == PROF_STATE_ORPHAN &&
+		    (!node || !strcmp(stream->device, node))) {
+			*id = stream->id;
+			found = true;
+		}
+	}
+	return found;
+}
+
+static int salvage(const struct request *request,
+		   const struct prof_survey *survey)
+{
+	struct orphan orphan = { .id = request->id,
+				 .node = find_node(survey, request->device) };
+	uint32_t flags = request->force ? PROF_WRITER_OVERWRITE : 0;
+
+	if (!orphan.node)
+		return CLI_FAILED;
+	if (!request->has_id &&
+	    !find_newest(survey, request->device ? orphan.node : NULL,
+			 &orphan.id)) {
+		cli_note("there is no orphan of yours%s",
+			 request->device ? " on that device" : "");
+		return request->output ? CLI_FAILED : CLI_OK;
+	}
+	if (!request->output)
+		return orphan_discard(&orphan, request->force);
+	if (orphan_save(&orphan, request->output,
+			request->append ? PROF_WRITER_APPEND : flags))
+		return CLI_FAILED;
+	return request->keep ? CLI_OK :
+			       orphan_release(&orphan, request->output);
+}
+
+static int run_salvage(int argc, char **argv)
+{
+	struct request request = { 0 };
+	struct prof_survey *survey;
+	int status;
+
+	parse(&request, argc, argv);
+	if (prof_survey_take(&survey))
+		return cli_error("%s", prof_last_error());
+	status = salvage(&request, survey);
+	prof_survey_free(survey);
+	return status;
+}
+
+static const struct cli_command salvage_command = {
+	.name = "salvage",
+	.summary = "Recover the stream of a program that died, or free it",
+	.usage = "[OPTION]... -o FILE | --discard",
+	.details =
+		"FILE gets what the program had not yet written to its own capture. Give both\n"
+		"to 'profring report' or 'profring export'.\n",
+	.options = options,
+	.run = run_salvage,
+};
+
+CLI_COMMAND(salvage_command);

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "record/orphan.h"
+#include "record/parent.h"
+
+#define FOLDER "/profring.XXXXXX"
+#define SOCKET "/parent"
+
+/* In a folder of its own, so that only this user can greet. */
+static int make_address(struct sockaddr_un *address)
+{
+	const size_t room = sizeof(address->sun_path);
+	const char *base = getenv("TMPDIR");
+	char *path = address->sun_path;
+	int length;
+
+	if (!base || *base != '/' ||
+	    strlen(base) + sizeof(FOLDER SOCKET) > room)
+		base = "/tmp";
+	address->sun_family = AF_UNIX;
+	length = snprintf(path, room, "%s" FOLDER, base);
+	if (!mkdtemp(path)) {
+		*path = '\0';
+		return cli_errno(errno, "cannot make a folder in %s (TMPDIR)",
+				 base);
+	}
+	memcpy(path + length, SOCKET, sizeof(SOCKET));
+	return CLI_OK;
+}
+
+static int watch(const struct parent *parent, int fd, struct ward *ward)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = ward };
+
+	return epoll_ctl(parent->poll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+int parent_open(struct parent *parent)
+{
+	*parent = (struct parent){ .poll_fd = -1, .listener = -1 };
+	TAILQ_INIT(&parent->wards);
+	if (make_address(&parent->address))
+		return CLI_FAILED;
+	parent->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+	parent->listener = socket(
+		AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	if (parent->poll_fd < 0 || parent->listener < 0 ||
+	    bind(parent->listener, (struct sockaddr *)&parent->address,
+		 sizeof(parent->address)) ||
+	    listen(parent->listener, SOMAXCONN) ||
+	    watch(parent, parent->listener, NULL) ||
+	    setenv(PROF_PARENT_ENV, parent->address.sun_path, 1)) {
+		cli_errno(errno, "cannot listen at %s",
+			  parent->address.sun_path);
+		parent_close(parent);
+		return CLI_FAILED;
+	}
+	return CLI_OK;
+}
+
+static void admit(struct parent *parent)
+{
+	int fd = accept4(parent->listener, NULL, NULL,
+			 SOCK_CLOEXEC | SOCK_NONBLOCK);
+	struct ward *ward = fd < 0 ? NULL : calloc(1, sizeof(*ward));
+
+	if (ward && !watch(parent, fd, ward)) {
+		ward->socket = fd;
+		ward->memory = -1;
+		TAILQ_INSERT_TAIL(&parent->wards, ward, link);
+		parent->open++;
+		return;
+	}
+	if (fd < 0 && (errno == EAGAIN || errno == ECONNABORTED))
+		return;
+	parent->status =
+		cli_errno(errno, "streams from now on cannot be salvaged");
+	free(ward);
+	if (fd >= 0)
+		close(fd);
+	close(parent->listener);
+	parent->listener = -1;
+}
+
+static int rescue(const struct ward *ward)
+{
+	const struct orphan orphan = { ward->id, ward->device, true };
+
+	if (ward->memory >= 0)
+		return orphan_save_memory(&orphan, ward->memory, ward->output,
+					  PROF_WRITER_APPEND);
+	if (!strcmp(ward->device, "embedded"))
+		return cli_error(
+			"%s cannot be salvaged: its stream's memory was its program's own",
+			ward->output);
+	return orphan_save(&orphan, ward->output, PROF_WRITER_APPEND) ?:
+		       orphan_release(&orphan, ward->output);
+}
+
+static void dismiss(struct parent *parent, struct ward *ward)
+{
+	close(ward->socket);
+	ward->socket = -1;
+	if (ward->memory >= 0)
+		close(ward->memory);
+	ward->memory = -1;
+	parent->open--;
+}
+
+static void hear(struct parent *parent, struct ward *ward)
+{
+	union {
+		char bytes[CMSG_SPACE(sizeof(int))];
+		struct cmsghdr header;
+	} control = { { 0 } };
+	struct prof_greeting greeting;
+	struct iovec part = { &greeting, sizeof(greeting) };
+	struct msghdr message = { .msg_iov = &part,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = sizeof(control) };
+	ssize_t size = recvmsg(ward->socket, &message, MSG_CMSG_CLOEXEC);
+
+	if (size < 0 && errno == EAGAIN)
+		return;
+	if (size > 0 && control.header.cmsg_type == SCM_RIGHTS &&
+	    ward->memory < 0)
+		memcpy(&ward->memory, CMSG_DATA(&control.header), sizeof(int));
+	if (size == sizeof(greeting) && !ward->output) {
+		ward->id = greeting.id;
+		ward->device =
+			strndup(greeting.device, sizeof(greeting.device));
+		if (ward->device)
+			ward->output = strndup(greeting.output,
+					       sizeof(greeting.output));
+		if (ward->output)
+			return;
+		parent->status = cli_errno(ENOMEM, "cannot follow a stream");
+	}
+	if (size <= 0 && ward->output && rescue(ward))
+		parent->status = CLI_FAILED;
+	dismiss(parent, ward);
+}
+
+void parent_step(struct parent *parent)
+{
+	struct epoll_event event;
+
+	while (epoll_wait(parent->poll_fd, &event, 1, 0) == 1) {
+		if (event.data.ptr)
+			hear(parent, event.data.ptr);
+		else
+			admit(parent);
+	}
+}
+
+void parent_close(struct parent *parent)
+{
+	struct ward *ward, *next;
+
+	for (ward = TAILQ_FIRST(&parent->wards); ward; ward = next) {
+		next = TAILQ_NEXT(ward, link);
+		if (ward->socket >= 0)
+			dismiss(parent, ward);
+		free(ward->device);
+		free(ward->output);
+		free(ward);
+	}
+	if (parent->listener >= 0)
+		close(parent->listener);
+	if (parent->poll_fd >= 0)
+		close(parent->poll_fd);
+	unlink(parent->address.sun_path);
+	rmdir(dirname(parent->address.sun_path));
+}

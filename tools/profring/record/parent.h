@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* Hears from a program's streams, and salvages those that do not close. */
+#ifndef PROFRING_RECORD_PARENT_H
+#define PROFRING_RECORD_PARENT_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/queue.h>
+#include <sys/un.h>
+
+struct ward {
+	TAILQ_ENTRY(ward) link;
+	int socket; /* -1 once the stream has ended */
+	int memory; /* of an embedded stream, or -1 */
+	uint64_t id;
+	char *device; /* both null until it has greeted */
+	char *output;
+};
+
+struct parent {
+	int poll_fd; /* readable when parent_step() has work */
+	int listener;
+	struct sockaddr_un address;
+	TAILQ_HEAD(, ward) wards; /* in the order in which they came */
+	size_t open; /* of those */
+	int status; /* failed if a stream could not be salvaged */
+};
+
+/* Tells the programs that this process starts where to find it. */
+int parent_open(struct parent *parent);
+/* Does all that can be done without waiting. */
+void parent_step(struct parent *parent);
+void parent_close(struct parent *parent);
+
+#endif
