@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "analysis/exports.h"
 #include "capture/summary.h"
 #include "cli.h"
 #include "export/export.h"
@@ -12,14 +13,19 @@ enum {
 	OPT_FORMAT = CLI_LONG_ONLY,
 	OPT_KIND,
 	OPT_RUN,
+	OPT_TASK,
+	OPT_FUNCTION,
 	OPT_FORCE
 };
 
 static const struct cli_option options[] = {
-	{ "format", OPT_FORMAT, "FORMAT", "perfetto, chrome, ctf or csv" },
+	{ "format", OPT_FORMAT, "FORMAT",
+	  "perfetto, chrome, ctf, csv, dot or npy" },
 	{ "kind", OPT_KIND, "NAME",
 	  "Only this kind of record, or this collector's kinds" },
 	{ "run", OPT_RUN, "N", "Only this run" },
+	{ "task", OPT_TASK, "N", "For npy: only this task's tensors" },
+	{ "function", OPT_FUNCTION, "NAME", "For npy: only this function's" },
 	{ "output", 'o', "OUT", "The file or folder; - for standard output" },
 	{ "force", OPT_FORCE, NULL, "Overwrite OUT even if it is a capture" },
 	{ NULL, 0, NULL, NULL },
@@ -29,10 +35,9 @@ static const struct format {
 	const char *name;
 	int (*write)(struct export_job *job);
 } formats[] = {
-	{ "perfetto", export_perfetto },
-	{ "chrome", export_chrome },
-	{ "ctf", export_ctf },
-	{ "csv", export_csv },
+	{ "perfetto", export_perfetto }, { "chrome", export_chrome },
+	{ "ctf", export_ctf },		 { "csv", export_csv },
+	{ "dot", export_dot },		 { "npy", export_npy },
 };
 
 static const struct format *choose_format(void)
@@ -62,6 +67,13 @@ static const struct format *parse(struct export_job *job, int argc, char **argv)
 			job->one_run = true;
 			job->run = cli_number(0, UINT64_MAX);
 			break;
+		case OPT_TASK:
+			job->one_task = true;
+			job->task = cli_number(0, UINT64_MAX);
+			break;
+		case OPT_FUNCTION:
+			job->function = optarg;
+			break;
 		case 'o':
 			job->output = optarg;
 			break;
@@ -74,6 +86,8 @@ static const struct format *parse(struct export_job *job, int argc, char **argv)
 		cli_usage_error("choose a format with --format");
 	if (!job->output)
 		cli_usage_error("name the output with -o");
+	if ((job->one_task || job->function) && format->write != export_npy)
+		cli_usage_error("--task and --function are for --format npy");
 	return format;
 }
 
@@ -104,8 +118,8 @@ static const struct cli_command export_command = {
 	.summary = "Convert captures for other tools",
 	.usage = "FILE... --format FORMAT [OPTION]... -o OUT",
 	.details =
-		"Several files are merged onto one timeline. ctf writes a folder, and csv one\n"
-		"kind of record.\n",
+		"Several files are merged onto one timeline. ctf and npy write a folder, and\n"
+		"csv one kind of record. dot needs the deps collector, and npy needs args.\n",
 	.options = options,
 	.run = run_export,
 };

@@ -1,33 +1,85 @@
 // SPDX-License-Identifier: MIT
 #include <getopt.h>
+#include <inttypes.h>
+#include <string.h>
 
+#include "analysis/analysis.h"
+#include "capture/output.h"
 #include "capture/summary.h"
 #include "cli.h"
+#include "html/html.h"
 
 enum {
 	OPT_JSON = CLI_LONG_ONLY,
-	OPT_CHECK
+	OPT_CHECK,
+	OPT_HTML,
+	OPT_RUN,
+	OPT_FORCE
 };
 
 static const struct cli_option options[] = {
 	{ "json", OPT_JSON, NULL, "Print one JSON document" },
 	{ "check", OPT_CHECK, NULL,
 	  "Exit with 3 unless every run is here and complete" },
+	{ "html", OPT_HTML, "OUT", "Also write the report as one web page" },
+	{ "run", OPT_RUN, "N",
+	  "Analyse only this run; the ledger has them all" },
+	{ "force", OPT_FORCE, NULL, "Overwrite OUT even if it is a capture" },
 	{ NULL, 0, NULL, NULL },
 };
 
 struct request {
 	bool json;
 	bool check;
+	bool force;
+	const char *html;
+	const uint64_t *only; /* points at @run, if that was given */
+	uint64_t run;
 };
+
+static int check_run(const struct input *input, uint64_t id)
+{
+	const struct prof_capture_run *run;
+
+	for (size_t i = 0; (run = prof_reader_run(input->reader, i)); i++)
+		if (run->ledger.run == id)
+			return CLI_OK;
+	return cli_error("there is no run %" PRIu64, id);
+}
+
+static int write_page(const struct request *request, struct input *input,
+		      const json_t *document)
+{
+	FILE *out = output_open(request->html, input, request->force);
+
+	if (!out)
+		return CLI_FAILED;
+	return output_close(out, request->html,
+			    html_write(out, input, document, request->only));
+}
 
 static int show(const struct request *request, struct input *input,
 		const struct summary *summary)
 {
-	if (request->json)
-		return cli_print_json(summary_json(summary));
-	summary_print(summary);
-	return CLI_OK;
+	bool page_only = request->html && !strcmp(request->html, "-");
+	json_t *document = summary_json(summary);
+	json_t *runs = json_object_get(document, "runs");
+	int status = document ? CLI_OK : cli_error("out of memory");
+
+	if (!status && request->only)
+		status = check_run(input, request->run);
+	if (!status)
+		status = analysis_attach(input, runs, request->only);
+	if (!status && request->html)
+		status = write_page(request, input, document);
+	if (!status && request->json)
+		return cli_print_json(document);
+	if (!status && !page_only) {
+		summary_print(summary);
+		analysis_print(runs);
+	}
+	json_decref(document);
+	return status;
 }
 
 static int run_report(int argc, char **argv)
@@ -45,8 +97,21 @@ static int run_report(int argc, char **argv)
 		case OPT_CHECK:
 			request.check = true;
 			break;
+		case OPT_HTML:
+			request.html = optarg;
+			break;
+		case OPT_RUN:
+			request.run = cli_number(0, UINT64_MAX);
+			request.only = &request.run;
+			break;
+		case OPT_FORCE:
+			request.force = true;
+			break;
 		}
 	}
+	if (request.json && request.html && !strcmp(request.html, "-"))
+		cli_usage_error(
+			"--json and --html - both need standard output");
 	status = input_open(&input, argv + optind, argc - optind);
 	if (status)
 		return status;

@@ -12,6 +12,10 @@ struct export_job {
 	const char *kind; /* null for all */
 	bool one_run;
 	uint64_t run;
+	/* For npy alone. */
+	const char *function; /* null for all */
+	bool one_task;
+	uint64_t task;
 };
 
 static inline bool export_wants_run(const struct export_job *job, uint64_t run)

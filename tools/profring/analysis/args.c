@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+/* Where did values first go wrong? */
+#include <string.h>
+
+#include "analysis/analysis.h"
+#include "analysis/args.h"
+#include "analysis/tensor.h"
+
+struct scan {
+	uint64_t id, size, length;
+	uint32_t core, tag, flags;
+	struct oddities found;
+};
+
+struct arg {
+	struct prof_arg_record record;
+	uint32_t core;
+	enum tensor_state state;
+	const struct scan *scan; /* null if none of its payload came */
+};
+
+struct args {
+	DECLARE_ARRAY(all, struct arg);
+	DECLARE_ARRAY(scans, struct scan);
+	struct prof_assembler *assembler;
+};
+
+static struct args *args_of(struct recording *recording)
+{
+	if (!recording->args)
+		recording->args = must(calloc(1, sizeof(struct args)));
+	return recording->args;
+}
+
+void args_free(struct args *args)
+{
+	if (!args)
+		return;
+	prof_assembler_close(args->assembler);
+	free(args->scans.at);
+	free(args->all.at);
+	free(args);
+}
+
+void args_load(struct recording *recording, const void *data, uint32_t core)
+{
+	struct args *args = args_of(recording);
+	struct arg *arg = array_add(&args->all);
+
+	*arg = (struct arg){ .core = core };
+	memcpy(&arg->record, data, sizeof(arg->record));
+}
+
+static int scan_payload(void *context, const struct prof_payload *payload)
+{
+	struct args *args = context;
+	struct scan *scan = array_add(&args->scans);
+
+	*scan = (struct scan){ .id = payload->id,
+			       .size = payload->size,
+			       .length = payload->length,
+			       .core = payload->core,
+			       .tag = payload->tag,
+			       .flags = payload->flags };
+	tensor_scan(payload, &scan->found);
+	return 0;
+}
+
+int args_load_payloads(struct recording *recording,
+		       const struct prof_buffer *buffer)
+{
+	struct args *args = args_of(recording);
+	const struct prof_assembler_config config = { .size = sizeof(config),
+						      .deliver = scan_payload,
+						      .context = args };
+	int err = args->assembler ?
+			  0 :
+			  prof_assembler_open(&config, &args->assembler);
+
+	return err ?: prof_assembler_feed(args->assembler, buffer);
+}
+
+static int by_id(const void *left, const void *right)
+{
+	const struct scan *a = left, *b = right;
+
+	return ORDER(a->core, b->core) ?: ORDER(a->id, b->id);
+}
+
+/* With a coarse clock, what a task wrote comes before what the next one read. */
+static int by_time(const void *left, const void *right)
+{
+	const struct arg *a = left, *b = right;
+
+	return ORDER(a->record.time, b->record.time)		 ?:
+		       ORDER(b->record.moment, a->record.moment) ?:
+		       ORDER(a->record.payload, b->record.payload);
+}
+
+static void join(struct args *args)
+{
+	if (args->assembler)
+		prof_assembler_flush(args->assembler);
+	array_sort(&args->scans, by_id);
+	array_sort(&args->all, by_time);
+	array_for_each(arg, &args->all) {
+		const struct scan key = { .id = arg->record.payload,
+					  .core = arg->core };
+		const struct scan *scan = array_find(&args->scans, &key, by_id);
+
+		if (!scan || scan->tag != arg->record.element)
+			continue;
+		arg->scan = scan;
+		arg->state = tensor_state(&arg->record, scan->size, scan->tag,
+					  scan->flags);
+	}
+}
+
+/* Before the task, an output holds whatever its memory held. */
+static bool meaningful(const struct arg *arg)
+{
+	return arg->record.direction != PROF_ARG_OUT ||
+	       arg->record.moment != PROF_ARG_BEFORE;
+}
+
+static uint64_t odd(const struct arg *arg, enum oddity oddity)
+{
+	return arg->scan && meaningful(arg) ? arg->scan->found.count[oddity] :
+					      0;
+}
+
+/* Whether the task made @culprit's oddity from finite inputs. May be null. */
+static json_t *inputs_finite(const struct recording *recording,
+			     const struct arg *culprit)
+{
+	bool any = false, whole = recording_lane_whole(recording, PROF_KIND_ARG,
+						       culprit->core);
+
+	array_for_each(arg, &recording->args->all) {
+		if (arg->record.task != culprit->record.task ||
+		    arg->core != culprit->core ||
+		    arg->record.time > culprit->record.time ||
+		    arg->record.moment != PROF_ARG_BEFORE || !meaningful(arg))
+			continue;
+		if (odd(arg, ODD_NAN) || odd(arg, ODD_INFINITY))
+			return json_false();
+		any = true;
+		whole &= arg->state == TENSOR_WHOLE;
+	}
+	return any && whole ? json_true() : json_null();
+}
+
+static json_t *index_json(const struct prof_arg_record *record, uint64_t place)
+{
+	json_t *index = json_array();
+
+	for (uint32_t i = record->rank; i && i <= PROF_MAX_RANK; i--) {
+		uint64_t size = record->shape[i - 1] ?: 1;
+
+		json_array_insert_new(index, 0, count_json(place % size));
+		place /= size;
+	}
+	return index;
+}
+
+static json_t *first_json(const struct recording *recording, enum oddity oddity)
+{
+	array_for_each(arg, &recording->args->all) {
+		json_t *first;
+
+		if (!odd(arg, oddity))
+			continue;
+		first = tensor_json(recording->origin, &arg->record, arg->core);
+		json_object_update_new(
+			first,
+			json_pack("{sososo}", "index",
+				  index_json(&arg->record,
+					     arg->scan->found.first[oddity]),
+				  "count", count_json(odd(arg, oddity)),
+				  "inputs_finite",
+				  inputs_finite(recording, arg)));
+		return first;
+	}
+	return json_null();
+}
+
+json_t *args_json(struct recording *recording)
+{
+	uint64_t states[TENSOR_WHOLE + 1] = {}, bytes = 0, not_finite = 0;
+	struct args *args = args_of(recording);
+
+	join(args);
+	array_for_each(arg, &args->all) {
+		states[arg->state]++;
+		bytes += arg->scan ? arg->scan->length : 0;
+		not_finite += odd(arg, ODD_NAN) || odd(arg, ODD_INFINITY);
+	}
+	return json_pack("{sososososososo}", "tensors",
+			 count_json(args->all.count), "bytes",
+			 count_json(bytes), "cut",
+			 count_json(states[TENSOR_CUT]), "missing",
+			 count_json(states[TENSOR_MISSING]), "not_finite",
+			 count_json(not_finite), "first_nan",
+			 first_json(recording, ODD_NAN), "first_infinity",
+			 first_json(recording, ODD_INFINITY));
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT
+#include "analysis/graph.h"
+
+static int execution_by_task(const void *left, const void *right)
+{
+	const struct execution *a = left, *b = right;
+
+	return ORDER(a->task, b->task) ?: ORDER(a->start, b->start);
+}
+
+static int dep_by_task(const void *left, const void *right)
+{
+	const struct prof_dep_record *a = left, *b = right;
+
+	return ORDER(a->task, b->task)		 ?:
+		       ORDER(a->after, b->after) ?:
+						   ORDER(a->arg, b->arg);
+}
+
+static int node_by_task(const void *left, const void *right)
+{
+	const struct node *a = left, *b = right;
+
+	return ORDER(a->task, b->task);
+}
+
+struct node *graph_node(const struct graph *graph, uint64_t task)
+{
+	const struct node key = { .task = task };
+
+	return array_find(&graph->nodes, &key, node_by_task);
+}
+
+static uint64_t end_of(const struct execution *execution)
+{
+	return execution_inverted(execution) ? execution->start :
+					       execution->end;
+}
+
+static void add_executed(struct graph *graph)
+{
+	struct recording *recording = graph->recording;
+	struct node *node = NULL;
+
+	array_sort(&recording->executions, execution_by_task);
+	array_for_each(execution, &recording->executions) {
+		if (!node || node->task != execution->task) {
+			node = array_add(&graph->nodes);
+			*node = (struct node){ execution->task, execution,
+					       execution, PROF_UNKNOWN };
+			continue;
+		}
+		graph->repeated += execution == node->first + 1;
+		if (end_of(execution) > end_of(node->last))
+			node->last = execution;
+	}
+}
+
+/* Tasks that only an edge or a submission speaks of. */
+static void add_unexecuted(struct graph *graph)
+{
+	struct graph more = {};
+	struct node node = { .submitted = PROF_UNKNOWN };
+
+	array_for_each(dep, &graph->recording->deps) {
+		for (int end = 0; end < 2; end++) {
+			node.task = end ? dep->task : dep->after;
+			if (!graph_node(graph, node.task))
+				*array_add(&more.nodes) = node;
+		}
+	}
+	array_for_each(submit, &graph->recording->submits) {
+		node.task = submit->record.task;
+		if (!graph_node(graph, node.task))
+			*array_add(&more.nodes) = node;
+	}
+	if (!more.nodes.count)
+		return;
+	array_sort(&more.nodes, node_by_task);
+	array_for_each(other, &more.nodes)
+		if (other == more.nodes.at || other[-1].task != other->task)
+			*array_add(&graph->nodes) = *other;
+	graph_free(&more);
+	array_sort(&graph->nodes, node_by_task);
+}
+
+void graph_init(struct graph *graph, struct recording *recording)
+{
+	*graph = (struct graph){ .recording = recording };
+	array_sort(&recording->deps, dep_by_task);
+	add_executed(graph);
+	add_unexecuted(graph);
+	array_for_each(submit, &recording->submits) {
+		struct node *node = graph_node(graph, submit->record.task);
+
+		if (node && submit->record.start < node->submitted)
+			node->submitted = submit->record.start;
+	}
+}
+
+void graph_free(struct graph *graph)
+{
+	free(graph->nodes.at);
+}
+
+static size_t first_dep(const struct recording *recording, uint64_t task)
+{
+	size_t low = 0, high = recording->deps.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (recording->deps.at[middle].task < task)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static struct node *later(struct node *a, struct node *b)
+{
+	return !a || end_of(b->last) > end_of(a->last) ? b : a;
+}
+
+/* Of the tasks that @node waits for, the last to end. A cycle ends here. */
+static struct node *last_awaited(const struct graph *graph,
+				 const struct node *node, struct path *path)
+{
+	const struct recording *recording = graph->recording;
+	const struct prof_dep_record *deps = recording->deps.at;
+	struct node *last = NULL;
+
+	for (size_t i = first_dep(recording, node->task);
+	     i < recording->deps.count && deps[i].task == node->task; i++) {
+		struct node *other = graph_node(graph, deps[i].after);
+
+		if (!other || !other->last || other->last->critical)
+			path->broken = true;
+		else
+			last = later(last, other);
+	}
+	return last;
+}
+
+/* Moves *@now on to @time, if that is later, and returns how far. */
+static uint64_t advance(uint64_t *now, uint64_t time)
+{
+	uint64_t ns = time_between(*now, time);
+
+	*now += ns;
+	return ns;
+}
+
+static void split(struct step *step, uint64_t *now)
+{
+	const struct node *node = step->node;
+	uint64_t start = node->first->start, ready = node->first->ready;
+
+	if (node->submitted <= start)
+		step->unsubmitted_ns = advance(now, node->submitted);
+	step->data_ns = step->unsubmitted_ns;
+	if (ready != PROF_UNKNOWN)
+		step->data_ns += advance(now, ready < start ? ready : start);
+	step->core_ns = advance(now, start);
+	step->compute_ns = advance(now, end_of(node->last));
+}
+
+void graph_critical_path(struct graph *graph, struct path *path)
+{
+	uint64_t now = graph->recording->first;
+	struct node *node = NULL;
+
+	*path = (struct path){};
+	array_for_each(other, &graph->nodes)
+		if (other->last)
+			node = later(node, other);
+	for (; node; node = last_awaited(graph, node, path)) {
+		node->last->critical = true;
+		*array_add(&path->steps) = (struct step){ .node = node };
+	}
+
+	for (size_t i = 0; i < path->steps.count / 2; i++) {
+		struct step *mirror =
+			&path->steps.at[path->steps.count - 1 - i];
+		struct step step = *mirror;
+
+		*mirror = path->steps.at[i];
+		path->steps.at[i] = step;
+	}
+	/* What came before a broken path is not known to be waiting. */
+	if (path->steps.count && (path->broken || graph_partial(graph)))
+		now = path->steps.at[0].node->first->start;
+	array_for_each(step, &path->steps)
+		split(step, &now);
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* Pairs the begins and ends of one lane's scopes in one run. */
+#ifndef PROFRING_ANALYSIS_NEST_H
+#define PROFRING_ANALYSIS_NEST_H
+
+#include <stdbool.h>
+
+#include <profring/records.h>
+
+#include "analysis/array.h"
+
+struct nest {
+	/* If it is not @finished, @end is when it was last seen open. */
+	void (*closed)(void *context, const struct prof_scope_record *begin,
+		       __u64 end, bool finished);
+	void *context;
+
+	DECLARE_ARRAY(open, struct prof_scope_record);
+	__u64 time; /* these are as the last record left them */
+	__u64 depth;
+	__u32 serial;
+};
+
+/*
+ * Takes the lane's next record. For a level, returns the begin of the scope
+ * around it, if that is known, until the next call.
+ */
+const struct prof_scope_record *
+nest_feed(struct nest *nest, const struct prof_scope_record *record);
+
+/* Closes what is open, as unfinished, and leaves the nest ready for a run. */
+void nest_finish(struct nest *nest);
+
+#endif

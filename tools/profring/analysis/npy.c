@@ -1,0 +1,288 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Tensors as NumPy files, with an index. A payload may come before its record,
+ * so one walk finds the records and a second writes each payload as it ends.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analysis/exports.h"
+#include "analysis/recording.h"
+#include "analysis/tensor.h"
+
+#define INDEX "index.json"
+#define FILE_NAME_SIZE 128
+
+struct entry {
+	struct prof_arg_record record;
+	uint64_t run, serial;
+	uint64_t length; /* saved */
+	uint32_t core;
+	enum tensor_state state;
+	bool written;
+};
+
+struct npy {
+	struct export_job *job;
+	struct origin origin; /* of the stream being exported */
+	DECLARE_ARRAY(entries, struct entry); /* likewise */
+	struct prof_assembler *assembler;
+	size_t listed; /* of earlier streams */
+	size_t not_whole;
+	int folder;
+	FILE *index;
+};
+
+static bool wanted(const struct npy *npy, const struct prof_arg_record *record)
+{
+	const struct export_job *job = npy->job;
+	char buf[NAME_SIZE];
+
+	if (job->one_task && record->task != job->task)
+		return false;
+	return !job->function ||
+	       !strcmp(job->function,
+		       origin_name(&npy->origin, PROF_NAMES_FUNCTION,
+				   record->function, buf));
+}
+
+static bool carries(const struct npy *npy, uint32_t stream,
+		    const struct prof_buffer *buffer, int collector)
+{
+	return stream == npy->origin.index && buffer->serial &&
+	       origin_collector(&npy->origin, buffer->kind) == collector &&
+	       export_wants_run(npy->job, buffer->run);
+}
+
+static int find_records(void *context, uint32_t stream,
+			const struct prof_buffer *buffer)
+{
+	const char *records = buffer->records;
+	struct entry entry = { .run = buffer->run,
+			       .serial = buffer->serial,
+			       .core = buffer->core };
+	struct npy *npy = context;
+
+	if (!carries(npy, stream, buffer, PROF_KIND_ARG))
+		return CLI_OK;
+	for (uint32_t i = 0; i < buffer->count; i++) {
+		memcpy(&entry.record, records + i * sizeof(entry.record),
+		       sizeof(entry.record));
+		if (wanted(npy, &entry.record))
+			*array_add(&npy->entries) = entry;
+	}
+	return CLI_OK;
+}
+
+static int by_payload(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+
+	return ORDER(a->serial, b->serial)     ?:
+		       ORDER(a->core, b->core) ?:
+		       ORDER(a->record.payload, b->record.payload);
+}
+
+/* No text from the capture goes into a name. Its number makes it unique. */
+static const char *file_name(char buf[FILE_NAME_SIZE], const struct npy *npy,
+			     const struct entry *entry)
+{
+	snprintf(buf, FILE_NAME_SIZE,
+		 "run%" PRIu64 "-task%llu-arg%u-%s%s.%zu.npy", entry->run,
+		 entry->record.task, entry->record.arg,
+		 entry->record.moment == PROF_ARG_BEFORE ? "before" : "after",
+		 entry->state == TENSOR_WHOLE ? "" : "-partial",
+		 npy->listed + (size_t)(entry - npy->entries.at));
+	return buf;
+}
+
+/* Format 1.0. What is not whole is flat; NumPy has no bf16, so that is raw. */
+static void put_header(FILE *file, const struct entry *entry, uint64_t elements)
+{
+	static const char types[PROF_ELEMENTS][4] = {
+		"|b1", "|u1", "|i1", "<u2", "<i2", "<f2", "<u2",
+		"<u4", "<i4", "<f4", "<u8", "<i8", "<f8",
+	};
+	const struct prof_arg_record *record = &entry->record;
+	char shape[PROF_MAX_RANK * 24] = "", text[sizeof(shape) + 64];
+	int length = 0, padded;
+
+	if (entry->state != TENSOR_WHOLE)
+		sprintf(shape, "%" PRIu64 ",", elements);
+	else
+		for (uint32_t i = 0; i < record->rank; i++)
+			length += sprintf(shape + length, "%llu,",
+					  record->shape[i]);
+	length = snprintf(
+		text, sizeof(text),
+		"{'descr': '%.3s', 'fortran_order': False, 'shape': (%s)}",
+		types[record->element], shape);
+	/* Ten bytes come first, and the data begins on a multiple of 64. */
+	padded = (10 + length + 1 + 63) / 64 * 64 - 10;
+	fprintf(file, "\x93NUMPY\1%c%c%c%-*s\n", 0, padded & 0xff, padded >> 8,
+		padded - 1, text);
+}
+
+static FILE *create(const struct npy *npy, const char *name)
+{
+	int fd = openat(npy->folder, name,
+			O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
+
+	if (!file)
+		cli_errno(errno, "cannot write %s/%s", npy->job->output, name);
+	if (!file && fd >= 0)
+		close(fd);
+	return file;
+}
+
+static int finish(const struct npy *npy, FILE *file, const char *name)
+{
+	bool failed = ferror(file);
+
+	if (!fclose(file) && !failed)
+		return CLI_OK;
+	return cli_errno(errno, "cannot write %s/%s", npy->job->output, name);
+}
+
+static int write_tensor(void *context, const struct prof_payload *payload)
+{
+	const struct entry key = { .record.payload = payload->id,
+				   .serial = payload->serial,
+				   .core = payload->core };
+	uint32_t size = prof_element_size(payload->tag);
+	struct npy *npy = context;
+	struct entry *entry = array_find(&npy->entries, &key, by_payload);
+	char name[FILE_NAME_SIZE];
+	FILE *file;
+
+	if (!entry || entry->written || !size ||
+	    payload->tag != entry->record.element)
+		return CLI_OK;
+	entry->state = tensor_state(&entry->record, payload->size, payload->tag,
+				    payload->flags);
+	entry->length = payload->length - payload->length % size;
+	file = create(npy, file_name(name, npy, entry));
+	if (!file)
+		return CLI_FAILED;
+	put_header(file, entry, entry->length / size);
+	if (entry->length)
+		fwrite(payload->data, 1, entry->length, file);
+	if (finish(npy, file, name)) {
+		unlinkat(npy->folder, name, 0);
+		return CLI_FAILED;
+	}
+	entry->written = true;
+	return CLI_OK;
+}
+
+static int assembled(int result)
+{
+	return result < 0 ? cli_error("%s", prof_last_error()) : result;
+}
+
+static int feed_payloads(void *context, uint32_t stream,
+			 const struct prof_buffer *buffer)
+{
+	struct npy *npy = context;
+
+	if (!carries(npy, stream, buffer, PROF_KIND_PAYLOAD))
+		return CLI_OK;
+	return assembled(prof_assembler_feed(npy->assembler, buffer));
+}
+
+static void list_entry(struct npy *npy, const struct entry *entry)
+{
+	char name[FILE_NAME_SIZE];
+	json_t *item = must(json_pack(
+		"{ss?sssosIsoso}", "file",
+		entry->written ? file_name(name, npy, entry) : NULL, "state",
+		tensor_state_name(entry->state), "bytes",
+		count_json(entry->length), "stream",
+		(json_int_t)npy->origin.index, "run", id_json(entry->run),
+		"time_ns",
+		count_json(origin_ns(&npy->origin, entry->record.time))));
+
+	json_object_update_new(item, tensor_json(&npy->origin, &entry->record,
+						 entry->core));
+	fputs(npy->listed || entry != npy->entries.at ? ",\n" : "\n",
+	      npy->index);
+	json_dumpf(item, npy->index, 0);
+	json_decref(item);
+	npy->not_whole += entry->state != TENSOR_WHOLE;
+}
+
+static int export_stream(struct npy *npy)
+{
+	const struct prof_assembler_config config = { .size = sizeof(config),
+						      .deliver = write_tensor,
+						      .context = npy };
+	struct prof_walk walk = { .size = sizeof(walk),
+				  .buffer = find_records,
+				  .context = npy };
+	int status;
+
+	npy->entries.count = 0;
+	status = input_walk(&npy->job->input, &walk);
+	if (status || !npy->entries.count)
+		return status;
+	array_sort(&npy->entries, by_payload);
+
+	walk.buffer = feed_payloads;
+	npy->assembler = NULL;
+	status = assembled(prof_assembler_open(&config, &npy->assembler)) ?:
+			 input_walk(&npy->job->input, &walk)		  ?:
+			 assembled(prof_assembler_flush(npy->assembler));
+	prof_assembler_close(npy->assembler);
+	if (status)
+		return status;
+	array_for_each(entry, &npy->entries)
+		list_entry(npy, entry);
+	npy->listed += npy->entries.count;
+	return CLI_OK;
+}
+
+/* After a failure the index lacks its end, so that nothing takes it as whole. */
+static int export_streams(struct npy *npy)
+{
+	const struct prof_reader *reader = npy->job->input.reader;
+	int status = CLI_OK;
+
+	fputc('[', npy->index);
+	for (uint32_t i = 0; !status && i < prof_reader_info(reader)->streams;
+	     i++) {
+		origin_init(&npy->origin, reader, i);
+		if (npy->origin.kind[PROF_KIND_ARG] >= 0)
+			status = export_stream(npy);
+	}
+	free(npy->entries.at);
+	if (!status)
+		fputs("\n]\n", npy->index);
+	return finish(npy, npy->index, INDEX) ?: status;
+}
+
+int export_npy(struct export_job *job)
+{
+	struct npy npy = { .job = job };
+	int status;
+
+	if (!capture_had_on(job->input.reader, PROF_KIND_ARG,
+			    job->one_run ? &job->run : NULL))
+		return cli_error(
+			"there are no tensors to export: record with --collect args");
+	npy.folder = output_folder(job->output, INDEX, ".npy");
+	if (npy.folder < 0)
+		return CLI_FAILED;
+	npy.index = create(&npy, INDEX);
+	status = npy.index ? export_streams(&npy) : CLI_FAILED;
+	close(npy.folder);
+	if (!status && !npy.listed && (job->one_task || job->function))
+		return cli_error("no tensor matches --task and --function");
+	if (!status && npy.not_whole)
+		cli_note("%zu of %zu tensors are not whole: see %s/" INDEX,
+			 npy.not_whole, npy.listed, job->output);
+	return status;
+}

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: MIT
+/* Which scope exhausts a resource? */
+#include <search.h>
+#include <string.h>
+
+#include "analysis/analysis.h"
+#include "analysis/scopes.h"
+
+static int site_order(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return ORDER(a->line, b->line)		?:
+		       strcmp(a->name, b->name) ?:
+						  strcmp(a->file, b->file);
+}
+
+static const struct site *site_of(struct scopes *scopes,
+				  const struct prof_scope_record *record)
+{
+	struct site key = { .line = record->line, .number = scopes->nr_sites };
+	struct site **slot;
+
+	memcpy(key.name, record->name, PROF_SCOPE_TEXT);
+	memcpy(key.file, record->file, PROF_SCOPE_TEXT);
+	slot = must(tsearch(&key, &scopes->sites, site_order));
+	if (*slot == &key) {
+		*slot = must(malloc(sizeof(key)));
+		**slot = key;
+		scopes->nr_sites++;
+	}
+	return *slot;
+}
+
+static void add_span(void *context, const struct prof_scope_record *begin,
+		     __u64 end, bool finished)
+{
+	struct scopes *scopes = context;
+
+	*array_add(&scopes->spans) = (struct scope_span){
+		.site = site_of(scopes, begin),
+		.begin = begin->time,
+		.end = end < begin->time ? begin->time : end,
+		.core = scopes->core,
+		.finished = finished && end >= begin->time,
+	};
+}
+
+static struct scopes *scopes_of(struct recording *recording)
+{
+	struct scopes *scopes = recording->scopes;
+
+	if (scopes)
+		return scopes;
+	scopes = must(calloc(1, sizeof(*scopes)));
+	scopes->nr_nests = origin_lanes(recording->origin, PROF_KIND_SCOPE);
+	scopes->nests = must(calloc(scopes->nr_nests + 1, sizeof(struct nest)));
+	for (uint32_t i = 0; i < scopes->nr_nests; i++)
+		scopes->nests[i] =
+			(struct nest){ .closed = add_span, .context = scopes };
+	recording->scopes = scopes;
+	return scopes;
+}
+
+void scopes_load(struct recording *recording, const void *data, uint32_t core)
+{
+	const struct origin *origin = recording->origin;
+	struct scopes *scopes = scopes_of(recording);
+	const struct prof_scope_record *around;
+	struct prof_scope_record record;
+
+	memcpy(&record, data, sizeof(record));
+	record.time =
+		prof_reader_ns(origin->reader, origin->index, record.time);
+	scopes->core = core;
+	around = nest_feed(&scopes->nests[core], &record);
+	if (record.event != PROF_SCOPE_LEVEL || record.level == PROF_NO_VALUE)
+		return;
+	*array_add(&scopes->levels) = (struct level){
+		.resource = site_of(scopes, &record),
+		.scope = around ? site_of(scopes, around) : NULL,
+		.time = record.time,
+		.level = record.level,
+		.capacity = record.capacity,
+		.core = core,
+	};
+}
+
+void scopes_finish(struct scopes *scopes)
+{
+	for (uint32_t i = 0; scopes && i < scopes->nr_nests; i++) {
+		scopes->core = i;
+		nest_finish(&scopes->nests[i]);
+	}
+}
+
+void scopes_free(struct scopes *scopes)
+{
+	if (!scopes)
+		return;
+	scopes_finish(scopes);
+	tdestroy(scopes->sites, free);
+	free(scopes->nests);
+	free(scopes->levels.at);
+	free(scopes->spans.at);
+	free(scopes);
+}
+
+static json_t *site_json(const struct site *site)
+{
+	if (!site)
+		return json_null();
+	return json_pack("{sososI}", "name",
+			 cli_json_text(site->name, SIZE_MAX), "file",
+			 cli_json_text(site->file, SIZE_MAX), "line",
+			 (json_int_t)site->line);
+}
+
+struct site_times {
+	const struct site *site;
+	uint64_t count, finished, total, max;
+};
+
+static json_t *spans_json(const struct scopes *scopes)
+{
+	struct site_times *all =
+		must(calloc(scopes->nr_sites + 1, sizeof(*all)));
+	json_t *result = json_array();
+
+	array_for_each(span, &scopes->spans) {
+		struct site_times *times = &all[span->site->number];
+		uint64_t ns = span->end - span->begin;
+
+		times->site = span->site;
+		times->count++;
+		if (!span->finished)
+			continue;
+		times->finished++;
+		times->total = add_capped(times->total, ns);
+		times->max = ns > times->max ? ns : times->max;
+	}
+	for (struct site_times *t = all; t < all + scopes->nr_sites; t++) {
+		json_t *item;
+
+		if (!t->site)
+			continue;
+		item = site_json(t->site);
+		json_object_update_new(
+			item,
+			json_pack("{sosososo}", "count", count_json(t->count),
+				  "unfinished",
+				  count_json(t->count - t->finished),
+				  "total_ns",
+				  count_json(t->finished ? t->total :
+							   PROF_UNKNOWN),
+				  "max_ns",
+				  count_json(t->finished ? t->max :
+							   PROF_UNKNOWN)));
+		json_array_append_new(result, item);
+	}
+	free(all);
+	return largest_first(result, "total_ns", SIZE_MAX);
+}
+
+static bool exhausted(const struct level *level)
+{
+	return level->capacity != PROF_NO_VALUE &&
+	       level->level >= level->capacity;
+}
+
+/* The worse comes first: exhausted, then higher, then earlier. */
+static int by_severity(const struct level *a, const struct level *b)
+{
+	return ORDER(exhausted(b), exhausted(a)) ?:
+		       ORDER(b->level, a->level) ?:
+						   ORDER(a->time, b->time);
+}
+
+static uint64_t scope_number(const struct level *level)
+{
+	return level->scope ? level->scope->number : UINT64_MAX;
+}
+
+static int by_resource(const void *left, const void *right)
+{
+	const struct level *a = left, *b = right;
+
+	return ORDER(a->resource->number, b->resource->number) ?:
+		       ORDER(scope_number(a), scope_number(b)) ?:
+		       by_severity(a, b);
+}
+
+static json_t *peak_json(const struct origin *origin, const struct level *level)
+{
+	char thread[NAME_SIZE];
+
+	return json_pack("{sosososssO}", "peak", count_json(level->level),
+			 "capacity", count_json(level->capacity), "scope",
+			 site_json(level->scope), "thread",
+			 origin_thread(origin, level->core, thread),
+			 "exhausted",
+			 level->capacity == PROF_NO_VALUE ?
+				 json_null() :
+				 json_boolean(exhausted(level)));
+}
+
+/* Takes the levels of the resource at *@next. */
+static json_t *resource_json(const struct recording *recording, size_t *next)
+{
+	const struct level *at = recording->scopes->levels.at;
+	const struct level *worst = &at[*next];
+	json_t *peaks = json_array(), *result;
+	size_t i = *next;
+
+	for (; i < recording->scopes->levels.count &&
+	       at[i].resource == worst->resource;
+	     i++) {
+		if (i > *next && at[i].scope == at[i - 1].scope)
+			continue;
+		json_array_append_new(peaks,
+				      peak_json(recording->origin, &at[i]));
+		if (by_severity(&at[i], worst) < 0)
+			worst = &at[i];
+	}
+	*next = i;
+	result = json_pack("{so}", "name",
+			   cli_json_text(worst->resource->name, SIZE_MAX));
+	json_object_update_new(result, peak_json(recording->origin, worst));
+	json_object_set_new(result, "peaks",
+			    largest_first(peaks, "peak", SIZE_MAX));
+	return result;
+}
+
+json_t *scopes_json(struct recording *recording)
+{
+	struct scopes *scopes = scopes_of(recording);
+	json_t *resources = json_array();
+
+	array_sort(&scopes->levels, by_resource);
+	for (size_t next = 0; next < scopes->levels.count;)
+		json_array_append_new(resources,
+				      resource_json(recording, &next));
+	return json_pack("{soso}", "scopes", spans_json(scopes), "resources",
+			 resources);
+}

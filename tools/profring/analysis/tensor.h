@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* An argument's record, and its elements. */
+#ifndef PROFRING_ANALYSIS_TENSOR_H
+#define PROFRING_ANALYSIS_TENSOR_H
+
+#include "analysis/values.h"
+
+enum tensor_state {
+	TENSOR_MISSING, /* a piece was lost, or the record makes no sense */
+	TENSOR_CUT, /* by the producer's limit */
+	TENSOR_WHOLE,
+};
+
+/* @size, @tag and @flags are those of the record's payload. */
+enum tensor_state tensor_state(const struct prof_arg_record *record,
+			       uint64_t size, uint32_t tag, uint32_t flags);
+const char *tensor_state_name(enum tensor_state state);
+
+/* The task, function, core, argument, element type, shape and strides. */
+json_t *tensor_json(const struct origin *origin,
+		    const struct prof_arg_record *record, uint32_t core);
+
+enum oddity {
+	ODD_NAN,
+	ODD_INFINITY,
+	ODDITIES
+};
+
+struct oddities {
+	uint64_t count[ODDITIES];
+	uint64_t first[ODDITIES]; /* the element's place in row-major order */
+};
+
+/* Finds none among integers. */
+void tensor_scan(const struct prof_payload *payload, struct oddities *found);
+
+#endif

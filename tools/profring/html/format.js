@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+// Elements and numbers. Text from the capture only ever becomes text nodes.
+'use strict';
+
+const PALETTE = ['#e8a33d', '#5fb878', '#b08ad9', '#6aa6e0', '#e58b8b',
+                 '#5cc2c2', '#c4b454', '#e094c4', '#9bb0c4', '#c49a78'];
+const MOST_ROWS = 1000;
+
+const $ = selector => document.querySelector(selector);
+
+/** The JSON in a data element, or null if the page has none of that name. */
+function data(name) {
+  const script = document.getElementById(`data-${name}`);
+  return script && JSON.parse(script.textContent);
+}
+
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  if (className)
+    node.className = className;
+  node.append(...children);
+  return node;
+}
+
+function styled(node, style) {
+  Object.assign(node.style, style);
+  return node;
+}
+
+const known = value => value !== null && value !== undefined;
+
+function count(value) {
+  if (!known(value))
+    return 'unknown';
+  return value.toLocaleString('en-US', value < 100 ? {maximumSignificantDigits: 3}
+                                                   : {maximumFractionDigits: 0});
+}
+
+const percent = share => known(share) ? `${(100 * share).toFixed(1)}%` : 'unknown';
+
+/** With @step, gives enough digits to tell times that far apart. */
+function duration(ns, step) {
+  if (!known(ns))
+    return 'unknown';
+  const [scale, unit] = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']]
+      .find(([size]) => ns >= size || size === 1);
+  const digits = step ? Math.ceil(Math.log10(scale / step) - 1e-9)
+                      : 2 - Math.floor(Math.log10(ns / scale));
+  return `${(ns / scale).toFixed(scale === 1 ? 0 : Math.max(digits, 0))} ${unit}`;
+}
+
+const colours = new Map();
+
+/** A name keeps its colour in every run and section. */
+function colourOf(name) {
+  if (!colours.has(name))
+    colours.set(name, PALETTE[colours.size % PALETTE.length]);
+  return colours.get(name);
+}
+
+function key(label, colour = colourOf(label)) {
+  return element('span', 'key', styled(element('span', 'swatch'), {background: colour}), label);
+}
+
+/** Each column is its heading, a function from row to cell, and 'text' if it is. */
+function table(rows, columns) {
+  const line = (tag, cell) =>
+      element('tr', '', ...columns.map(column => element(tag, column[2], cell(column))));
+  const box = element('div', 'rows', element(
+      'table', '', line('th', column => column[0]),
+      ...rows.slice(0, MOST_ROWS).map(row => line('td', column => column[1](row)))));
+  if (rows.length > MOST_ROWS)
+    box.append(element('p', 'note', `${count(rows.length - MOST_ROWS)} more are in report --json.`));
+  return box;
+}
