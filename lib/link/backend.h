@@ -3,9 +3,13 @@
 #ifndef PROF_LINK_BACKEND_H
 #define PROF_LINK_BACKEND_H
 
+#include <unistd.h>
+
 #include <profring/profring.h>
 
 #include "core/link.h"
+
+#define PROF_EMBEDDED "embedded"
 
 struct prof_backend;
 
@@ -77,7 +81,18 @@ int prof_device_open(const char *device, const struct prof_config *config,
 /* The link over memory that is mapped at @base. */
 void prof_shared_link_init(struct prof_link *link, void *base);
 
+/* Copy whole words from and to mapped memory, in the order that links keep. */
+void prof_words_in(void *to, const void *from, size_t size);
+void prof_words_out(void *to, const void *from, size_t size);
+
 /* Covers a mapping with private zero pages, for disown(). */
 void prof_cover(void *address, size_t size);
+
+static inline void prof_close_fd(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
 
 #endif /* PROF_LINK_BACKEND_H */

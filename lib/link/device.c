@@ -16,9 +16,6 @@
 #include "core/error.h"
 #include "link/backend.h"
 
-#pragma weak prof_cover
-#pragma weak prof_shared_link_init
-
 #define CLASS "/sys/class/profring"
 #define PARAMETERS "/sys/module/profring/parameters"
 
@@ -516,6 +513,7 @@ int prof_device_open(const char *name, const struct prof_config *config,
 	backend->tick_hz = device->info.tick_hz;
 	backend->no_doorbell = !offers(device, PROF_FEATURE_DOORBELL);
 	backend->fixed = device->dmabuf || offers(device, PROF_FEATURE_FIXED);
+	backend->cpu = offers(device, PROF_FEATURE_CPU);
 	*result = backend;
 	return 0;
 }

@@ -14,8 +14,6 @@
 
 #include "stream/evidence.h"
 
-#pragma weak prof_stream_info
-
 static void put_word(FILE *line, const char *key, const char *word)
 {
 	if (!word)

@@ -184,8 +184,9 @@ PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
 	do {
 		if (!(lane->flags & PROF_LANE_HANDOVER))
 			prof_lane_publish(lane);
-		lane->header = prof_source_take(&lane->source, lane->sealed,
-						&lane->run);
+		lane->header = prof_source_take(
+			&lane->source, lane->sealed, &lane->run,
+			lane->no_buffer + lane->ring_full);
 		if (lane->header) {
 			lane->limit = lane->source.capacity;
 			lane->next = (PROF_MEM __u8 *)&lane->header[1];

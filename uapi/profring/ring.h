@@ -217,7 +217,7 @@ prof_source_lookup(const struct prof_source *source, __u32 seq, __u32 *index)
 /* Takes buffer @seq for @run, if the host has offered it. */
 PROF_FN PROF_MEM struct prof_buffer_header *
 prof_source_take(const struct prof_source *source, __u32 seq,
-		 const struct prof_run_slot *run)
+		 const struct prof_run_slot *run, __u64 dropped)
 {
 	PROF_MEM struct prof_buffer_header *header;
 	struct prof_buffer_header id;
@@ -238,6 +238,7 @@ prof_source_take(const struct prof_source *source, __u32 seq,
 	id.seq = seq;
 	id.token = run->token;
 	id.run = run->id;
+	id.dropped = (__u32)dropped;
 	prof_post_checked(header, &id, index);
 	return header;
 }
@@ -368,6 +369,7 @@ PROF_FN void prof_ready_push(struct prof_ready *ready,
 	desc.time = prof_split(prof_port_clock(ready->producer));
 	desc.count = prof_load(&header->count);
 	desc.bytes = desc.count * source->record_size;
+	desc.dropped = prof_load(&header->dropped);
 	prof_post_checked(&ready->descs[ready->tail & (ready->slots - 1)],
 			  &desc, ready->tail);
 	ready->tail++;

@@ -255,8 +255,9 @@ struct prof_desc {
 	struct prof_wide time; /* of publishing, in ticks */
 	__u32 count;
 	__u32 bytes;
+	__u32 dropped; /* as in the buffer's header */
 	__u32 check; /* seeded with the ring index */
-	__u32 reserved[5];
+	__u32 reserved[4];
 };
 
 /* Records follow the header, end to end. */
@@ -265,9 +266,10 @@ struct prof_buffer_header {
 	__u32 seq;
 	__u32 token;
 	struct prof_wide run;
+	__u32 dropped; /* by the lane in this run before it: the low 32 bits */
 	__u32 check; /* seeded with the buffer's index */
 	__u32 count; /* records committed so far */
-	__u32 reserved[9];
+	__u32 reserved[8];
 };
 
 struct prof_totals {

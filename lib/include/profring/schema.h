@@ -112,6 +112,8 @@ struct prof_buffer {
 	uint64_t seq; /* within the lane */
 	uint64_t published; /* ticks */
 	uint32_t flags;
+	/* Low 32 bits of what the lane had dropped in the run before this. */
+	uint32_t dropped;
 };
 
 /* One instant on three clocks. */

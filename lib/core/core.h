@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The consumer, as step functions over a link and a clock. It starts no thread
+ * and waits for nothing, so its caller decides every interleaving. state.h says
+ * what the roles of drain, collector and control are.
+ *
+ * Failures are a negative errno, with prof_last_error() set.
+ */
+#ifndef PROF_CORE_CORE_H
+#define PROF_CORE_CORE_H
+
+#include "core/state.h"
+
+struct prof_core_config {
+	const struct prof_core_ops *ops;
+	struct prof_link *link;
+	const struct prof_layout *layout;
+	const struct prof_kind *kinds; /* only their @queues are read */
+	void *stats; /* the statistics area */
+	uint8_t *notes; /* the notes area */
+	uint64_t stall_ns;
+};
+
+/* Set-up: init, add buffers, prime. Destroy follows even a failed init. */
+int prof_core_init(struct prof_core *core,
+		   const struct prof_core_config *config);
+int prof_core_prime(struct prof_core *core);
+void prof_core_destroy(struct prof_core *core);
+
+/* Any thread: the device has gone, and if @abandon is not to be touched. */
+void prof_core_lose(struct prof_core *core, bool abandon);
+
+/* One thread at a time: @count new buffers lie end to end from @offset. */
+void prof_pool_add(struct prof_core *core, uint32_t kind, uint32_t count,
+		   uint64_t offset);
+/* The same thread: a kind may grow by @room buffers; and whether it should. */
+void prof_pool_allow(struct prof_core *core, uint32_t kind, uint32_t room);
+bool prof_pool_wanted(struct prof_core *core, uint32_t kind);
+
+/*
+ * The drain: gives each of the shard's queues a turn. If that finds no work,
+ * there is none until a doorbell, a kick or @shard->wake_at, or, where
+ * @shard->wants_returns, until its collector has moved on.
+ */
+bool prof_shard_step(struct prof_shard *shard);
+
+/*
+ * The drain: asks for the doorbell. It must then step once more before it
+ * sleeps. False if the doorbell cannot be counted on.
+ */
+bool prof_shard_doze(struct prof_shard *shard);
+void prof_shard_rouse(struct prof_shard *shard);
+
+/* The drain: no cut, stall or delivery is under way. */
+bool prof_shard_idle(struct prof_shard *shard);
+
+/* The collector: takes up to @max buffers through ops->collect. */
+uint32_t prof_shard_collect(struct prof_shard *shard, uint32_t max);
+
+static inline bool prof_shard_collectable(struct prof_shard *shard)
+{
+	return prof_get_acquire(&shard->ready) != prof_get(&shard->collected);
+}
+
+/* The queue's drain. */
+int prof_queue_recover(struct prof_queue_state *queue);
+
+/* Control, and every drain. */
+int prof_lane_reassign(struct prof_core *core, uint32_t lane, uint32_t queue);
+
+/* Control: an open run, or null. */
+struct prof_run *prof_run_lookup(struct prof_core *core, uint64_t id);
+
+/*
+ * Beginning a run: control reserves a slot, which leaves the run busy. Its
+ * owner announces it, with no lock, and control clears @busy.
+ */
+int prof_run_reserve(struct prof_core *core, uint64_t id, uint32_t kinds,
+		     struct prof_run **run);
+void prof_run_announce(struct prof_core *core, struct prof_run *run);
+
+/*
+ * Retiring one: control sets @busy. Its owner asks for the gate to shut, which
+ * happens once nobody is in, or takes that back, which fails if it has shut.
+ * With the gate shut it concludes the run, and control frees the slot.
+ */
+void prof_run_shut(struct prof_run *run);
+bool prof_run_reprieve(struct prof_run *run);
+void prof_run_conclude(struct prof_core *core, struct prof_run *run);
+void prof_run_free(struct prof_core *core, struct prof_run *run);
+
+static inline bool prof_run_is_shut(struct prof_run *run)
+{
+	return !prof_get_acquire(&run->gate);
+}
+
+/* Control, or ops->run_end. */
+void prof_ledger_read(struct prof_core *core, struct prof_run *run,
+		      struct prof_ledger *ledger);
+void prof_ledger_lane(struct prof_core *core, struct prof_run *run,
+		      uint32_t lane, struct prof_counts *counts);
+
+/*
+ * Control: a handle on the cut of @run, or on a new one with no run. The caller
+ * then has every shard stepped. @limit bounds the cuts that exist.
+ */
+int prof_cut_arm(struct prof_core *core, struct prof_run *run, uint32_t limit,
+		 struct prof_cut **cut);
+void prof_cut_put(struct prof_cut *cut);
+
+/* Any thread that has a handle. */
+void prof_cut_read(struct prof_cut *cut, struct prof_cut_snapshot *snapshot);
+
+static inline bool prof_cut_is_done(struct prof_cut *cut)
+{
+	return prof_get_acquire(&cut->done);
+}
+
+#endif /* PROF_CORE_CORE_H */

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: MIT
+/* Reads the totals that a queue's lanes stored for a run. */
+#include "core/internal.h"
+
+/* A copy link reads this many lanes' totals at once. */
+#define WINDOW 64U
+
+struct window {
+	uint32_t first; /* lane */
+	uint32_t count;
+	struct prof_totals totals[WINDOW];
+};
+
+static const struct prof_totals *load(struct prof_queue_state *queue,
+				      uint32_t token, uint32_t lane,
+				      struct window *window)
+{
+	const size_t size = sizeof(window->totals[0]);
+	struct prof_core *core = queue->core;
+	uint32_t lanes = core->layout.lanes;
+	uint32_t offset, count;
+
+	if (lane - window->first < window->count)
+		return &window->totals[lane - window->first];
+
+	offset = core->layout.totals +
+		 (PROF_TOKEN_SLOT(token) * lanes + lane) * size;
+	count = (PROF_CHUNK_SIZE - offset % PROF_CHUNK_SIZE) / size;
+	if (count > lanes - lane)
+		count = lanes - lane;
+	if (count > WINDOW)
+		count = WINDOW;
+	if (!core->link->fetch)
+		count = 1;
+	if (prof_read(queue->shard, window->totals,
+		      prof_producer_at(core, offset), count * size))
+		return NULL;
+	window->first = lane;
+	window->count = count;
+	return window->totals;
+}
+
+static void accept(struct prof_queue_state *queue, struct prof_lane_state *lane,
+		   const struct prof_totals *totals, struct prof_tally *tally)
+{
+	uint32_t missing = totals->next_seq - (uint32_t)lane->claimed;
+
+	tally->attempted = prof_join(totals->attempted);
+	tally->no_buffer = prof_join(totals->no_buffer);
+	tally->ring_full = prof_join(totals->ring_full);
+	tally->waited = prof_join(totals->waited);
+	tally->known = true;
+	/* The queue is past the run's end: these will never be published. */
+	if (missing <= lane->offered - lane->claimed)
+		prof_lane_reclaim(queue, lane, lane->claimed + missing);
+}
+
+static bool read_run(struct prof_queue_state *queue, struct prof_run *run,
+		     uint32_t expected)
+{
+	struct prof_core *core = queue->core;
+	struct prof_lane_state *lane;
+	struct window window;
+	uint32_t found = 0;
+
+	window.first = 0;
+	window.count = 0;
+	TAILQ_FOREACH(lane, &queue->lanes, queue_link) {
+		uint32_t index = lane - core->lanes;
+		const struct prof_totals *totals;
+
+		if (!(run->kinds >> lane->kind & 1))
+			continue;
+		totals = load(queue, run->token, index, &window);
+		if (!totals)
+			return false;
+		if (totals->token == run->token &&
+		    totals->check == prof_check(totals, index)) {
+			accept(queue, lane, totals, &run->tally[index]);
+			found++;
+		}
+	}
+	if (found != expected)
+		return false;
+
+	/* Only the count proves that the lanes without totals took no part. */
+	TAILQ_FOREACH(lane, &queue->lanes, queue_link)
+		if (run->kinds >> lane->kind & 1)
+			run->tally[lane - core->lanes].known = true;
+	return true;
+}
+
+/* False if they should be read again. The end mark said that @lanes stored. */
+bool prof_totals_read(struct prof_queue_state *queue, uint32_t token,
+		      uint32_t lanes)
+{
+	struct prof_run *run = prof_run_enter(queue->core, token);
+	bool done;
+
+	if (!run)
+		return true;
+	done = read_run(queue, run, lanes);
+	prof_run_leave(queue->core, run);
+	return done;
+}

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+/* Reads a stream's configuration, and the environment's say in it. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/error.h"
+#include "core/scale.h"
+#include "stream/plan.h"
+
+#define DEFAULT_DEVICE "/dev/prof0"
+#define KNOWN_FLAGS (2 * PROF_STREAM_DMABUF - 1)
+
+#define end_of(type, member) \
+	(offsetof(type, member) + sizeof(((type *)0)->member))
+
+struct prof_copy {
+	struct prof_copy *next;
+	uint64_t data[];
+};
+
+bool prof_plan_keep(struct prof_plan *plan, void *pointer, size_t size)
+{
+	struct prof_copy *copy;
+	const void *data;
+
+	memcpy(&data, pointer, sizeof(data));
+	if (!data)
+		return true;
+	copy = malloc(sizeof(*copy) + size);
+	if (!copy)
+		return false;
+	copy->next = plan->copies;
+	plan->copies = copy;
+	data = memcpy(copy->data, data, size);
+	memcpy(pointer, &data, sizeof(data));
+	return true;
+}
+
+bool prof_plan_keep_text(struct prof_plan *plan, const char **text)
+{
+	return !*text || prof_plan_keep(plan, text, strlen(*text) + 1);
+}
+
+void prof_plan_free(struct prof_plan *plan)
+{
+	while (plan->copies) {
+		struct prof_copy *copy = plan->copies;
+
+		plan->copies = copy->next;
+		free(copy);
+	}
+}
+
+/* Copies a structure that starts with its size into a zeroed one of ours. */
+static int copy_sized(void *to, size_t ours, size_t least, const void *from,
+		      const char *type)
+{
+	const uint8_t *bytes = from;
+	size_t size = *(const size_t *)from;
+
+	if (size < least || size > UINT16_MAX)
+		return prof_fail(-EINVAL,
+				 "set size to sizeof(struct %s), not %zu", type,
+				 size);
+	for (size_t i = ours; i < size; i++)
+		if (bytes[i])
+			return prof_fail(
+				-E2BIG,
+				"struct %s has a member set that libprofring " PROFRING_VERSION
+				" does not know",
+				type);
+	memcpy(to, from, size < ours ? size : ours);
+	return 0;
+}
+
+static const char *setting(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+bool prof_requested(void)
+{
+	return setting("PROFRING_OUTPUT");
+}
+
+/* Returns whether the environment chose the collectors. */
+static bool apply_environment(struct prof_plan *plan)
+{
+	struct prof_config *config = &plan->config;
+	const char *device = setting("PROFRING_DEVICE");
+	const char *collectors = setting("PROFRING_COLLECT");
+
+	if (config->flags & PROF_STREAM_NO_ENV)
+		return false;
+	plan->requested = prof_requested();
+	if (plan->requested)
+		config->output = setting("PROFRING_OUTPUT");
+	/* A runtime that brings its own memory can use no other device. */
+	if (device && !config->memory)
+		config->device = device;
+	if (collectors)
+		config->collectors = collectors;
+	return collectors;
+}
+
+static void fill_defaults(struct prof_config *config)
+{
+	if (!config->device)
+		config->device = config->memory ||
+						 access(DEFAULT_DEVICE, F_OK) ?
+					 PROF_EMBEDDED :
+					 DEFAULT_DEVICE;
+	config->queues = config->queues ?: 1;
+	config->shards = config->shards ?: 1;
+	config->max_runs = config->max_runs ?: PROF_MAX_RUNS;
+	config->journal_size = config->journal_size ?: 256 << 10;
+	config->stall_ns = config->stall_ns ?: PROF_NS_PER_S;
+	config->watch_ns = config->watch_ns ?: 2000000;
+	config->silence_ns = config->silence_ns ?: 10 * PROF_NS_PER_S;
+	if (config->mode == PROF_MODE_THREADLESS)
+		config->wait = PROF_WAIT_POLL;
+}
+
+static int check(const struct prof_config *config)
+{
+	if (config->flags & ~KNOWN_FLAGS || config->reserved)
+		return prof_fail(
+			-EINVAL,
+			"the stream's unknown flags and reserved members must be zero");
+	if (!prof_link_name(config->link))
+		return prof_fail(-EINVAL, "link %u is neither shared nor copy",
+				 config->link);
+	if (!prof_mode_name(config->mode))
+		return prof_fail(-EINVAL,
+				 "mode %u is not inline, threads or threadless",
+				 config->mode);
+	if (!prof_wait_name(config->wait))
+		return prof_fail(-EINVAL, "wait %u is not uring, poll or spin",
+				 config->wait);
+	if (config->queues > PROF_MAX_QUEUES)
+		return prof_fail(-EINVAL,
+				 "a stream has at most %u queues, not %u",
+				 PROF_MAX_QUEUES, config->queues);
+	if (!config->kinds || !config->nr_kinds ||
+	    config->nr_kinds > PROF_MAX_KINDS)
+		return prof_fail(-EINVAL, "a stream has 1 to %u kinds, not %u",
+				 PROF_MAX_KINDS,
+				 config->kinds ? config->nr_kinds : 0);
+	if (config->memory && strcmp(config->device, PROF_EMBEDDED))
+		return prof_fail(
+			-EINVAL,
+			"memory operations are for the embedded device, not %s",
+			config->device);
+	return 0;
+}
+
+int prof_plan_read(struct prof_plan *plan, const struct prof_config *from)
+{
+	struct prof_config *config = &plan->config;
+	bool chosen_outside;
+	int err;
+
+	err = copy_sized(config, sizeof(*config),
+			 end_of(struct prof_config, log), from, "prof_config");
+	if (!err && config->memory) {
+		err = copy_sized(&plan->memory, sizeof(plan->memory),
+				 end_of(struct prof_memory_ops, stop),
+				 config->memory, "prof_memory_ops");
+		config->memory = &plan->memory;
+	}
+	if (err)
+		return err;
+
+	chosen_outside = apply_environment(plan);
+	fill_defaults(config);
+	err = check(config);
+	if (err)
+		return err;
+	if (!prof_plan_keep_text(plan, &config->device) ||
+	    !prof_plan_keep_text(plan, &config->output) ||
+	    !prof_plan_keep_text(plan, &config->collectors))
+		return prof_fail(
+			-ENOMEM,
+			"out of memory for the stream's configuration");
+	return prof_plan_kinds(plan) ?:
+		       prof_plan_collectors(plan, !chosen_outside);
+}

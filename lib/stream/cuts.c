@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+/* The calls on cuts. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "stream/stream.h"
+
+/* Enough for a shard that has nothing but the cut to do. */
+#define HELPING_STEPS 3
+/* Queues that a message names. */
+#define NAMED_QUEUES 4
+
+/* True if that left nothing for the shard's sleeping drain to do. */
+static bool help(struct prof_worker *worker)
+{
+	bool idle = false;
+
+	if (!prof_token_try(&worker->token))
+		return false;
+	for (int i = 0; i < HELPING_STEPS && prof_get(&worker->stream->running);
+	     i++) {
+		if (!prof_shard_step(worker->shard)) {
+			idle = prof_shard_idle(worker->shard);
+			break;
+		}
+	}
+	prof_token_give(&worker->token);
+	return idle;
+}
+
+/*
+ * Has each shard see to a new cut. The caller steps an idle one itself, which
+ * wakes no thread, unless that could block on the link or the capture.
+ */
+void prof_cuts_prompt(struct prof_stream *stream)
+{
+	bool can_help = !stream->core.link->fetch &&
+			!stream->plan.config.output &&
+			!prof_stream_threadless(stream);
+	struct prof_worker *worker;
+
+	prof_for_each_worker(worker, stream)
+		if (!can_help || !help(worker))
+			prof_worker_kick(worker);
+}
+
+static int arm(struct prof_stream *stream, uint32_t limit,
+	       struct prof_cut **cut)
+{
+	int err;
+
+	pthread_mutex_lock(&stream->control);
+	err = prof_cut_arm(&stream->core, NULL, limit, cut);
+	pthread_mutex_unlock(&stream->control);
+	if (!err)
+		prof_cuts_prompt(stream);
+	return err;
+}
+
+int prof_stream_cut(struct prof_stream *stream, struct prof_cut **cut)
+{
+	return prof_stream_check(stream) ?: arm(stream, PROF_MAX_CUTS, cut);
+}
+
+static int describe_queue(char *text, size_t size, uint32_t index,
+			  const struct prof_cut_queue *queue)
+{
+	const char *stalled =
+		queue->health == PROF_QUEUE_STALLED ? ", stalled" : "";
+
+	if (queue->state == PROF_CUT_UNCAPTURED)
+		return snprintf(text, size,
+				"; queue %u (shard %u%s) is at %" PRIu64
+				" and has no target yet",
+				index, queue->shard, stalled, queue->position);
+	if (queue->state == PROF_CUT_DRAINING)
+		return snprintf(text, size,
+				"; queue %u (shard %u%s) is at %" PRIu64
+				" of %" PRIu64,
+				index, queue->shard, stalled, queue->position,
+				queue->target);
+	return snprintf(
+		text, size,
+		"; queue %u (shard %u) is drained, but its shard has yet to finish",
+		index, queue->shard);
+}
+
+static int lagging(struct prof_cut *cut)
+{
+	struct prof_stream *stream = prof_stream_of(cut->core);
+	struct prof_cut_snapshot snapshot;
+	char text[PROF_MESSAGE_SIZE] = "";
+	uint32_t count = 0;
+
+	prof_cut_read(cut, &snapshot);
+	for (uint32_t i = 0; i < snapshot.queues; i++)
+		count += snapshot.queue[i].state < PROF_CUT_DONE;
+	/* The furthest behind first: the rest may only be waiting for them. */
+	for (uint32_t state = 0, named = 0; state < PROF_CUT_DONE; state++) {
+		for (uint32_t i = 0; i < snapshot.queues; i++) {
+			size_t used = strlen(text);
+
+			if (snapshot.queue[i].state == state &&
+			    named++ < NAMED_QUEUES)
+				describe_queue(text + used, sizeof(text) - used,
+					       i, &snapshot.queue[i]);
+		}
+	}
+	return prof_fail(
+		-ETIMEDOUT, "the cut is not done%s: %u of %u queues lag%s",
+		prof_get(&stream->running) ? "" : ", and the stream is stopped",
+		count, snapshot.queues, text);
+}
+
+static bool is_done(void *cut)
+{
+	return prof_cut_is_done(cut);
+}
+
+int prof_cut_wait(struct prof_cut *cut, uint64_t deadline)
+{
+	struct prof_stream *stream = prof_stream_of(cut->core);
+	int err = prof_stream_check(stream);
+
+	if (err || prof_stream_await(stream, is_done, cut, deadline))
+		return err;
+	return lagging(cut);
+}
+
+int prof_cut_fd(struct prof_cut *cut)
+{
+	int err = prof_stream_check(prof_stream_of(cut->core));
+	int fd, first = prof_get_acquire(&cut->fd);
+
+	if (err || first >= 0)
+		return err ?: first;
+	fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (fd < 0)
+		return prof_fail(-errno,
+				 "cannot make a descriptor for the cut: %m");
+	if (!prof_cas(&cut->fd, &first, fd)) {
+		close(fd);
+		return first;
+	}
+	/* The finisher sets done and then reads fd, so one of us rings. */
+	if (__atomic_load_n(&cut->done, __ATOMIC_SEQ_CST))
+		prof_fd_ring(fd);
+	return fd;
+}
+
+int prof_cut_snapshot(struct prof_cut *cut, struct prof_cut_snapshot *snapshot)
+{
+	int err = prof_stream_check(prof_stream_of(cut->core));
+
+	if (!err)
+		prof_cut_read(cut, snapshot);
+	return err;
+}
+
+void prof_cut_release(struct prof_cut *cut)
+{
+	struct prof_stream *stream;
+
+	if (!cut)
+		return;
+	stream = prof_stream_of(cut->core);
+	if (stream->forked)
+		return;
+	pthread_mutex_lock(&stream->control);
+	prof_cut_put(cut);
+	pthread_mutex_unlock(&stream->control);
+}
+
+static int check_queues(struct prof_stream *stream, struct prof_cut *cut)
+{
+	for (uint32_t i = 0; i < stream->plan.shape.queues; i++)
+		if (cut->failed[i / 64] >> i % 64 & 1)
+			return prof_stream_check_device(stream) ?:
+								  prof_fail(
+									  -EIO,
+									  "queue %u could not be drained: %s",
+									  i,
+									  prof_get(&stream->core.queues[i]
+											    .reason));
+	return 0;
+}
+
+/* Quiesces. The library's own cuts are not held to the caller's @limit. */
+int prof_stream_flush(struct prof_stream *stream, uint32_t limit,
+		      uint64_t deadline)
+{
+	struct prof_cut *cut;
+	int err = arm(stream, limit, &cut);
+
+	if (err)
+		return err;
+	err = prof_cut_wait(cut, deadline) ?: check_queues(stream, cut);
+	prof_cut_release(cut);
+	return err;
+}
+
+int prof_stream_quiesce(struct prof_stream *stream, uint64_t deadline)
+{
+	return prof_stream_check(stream) ?:
+		       prof_stream_flush(stream, PROF_MAX_CUTS, deadline);
+}

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+/* What the core calls in its stream. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "stream/clock.h"
+#include "stream/stream.h"
+
+/* Runs that end closer together than this share a clock pair. */
+#define RUN_PAIR_AGE_NS 10000000
+
+static void hook_warn(struct prof_core *core, const char *message)
+{
+	const struct prof_config *config = &prof_stream_of(core)->plan.config;
+
+	if (config->log)
+		config->log(config->context, message);
+	else
+		fprintf(stderr, "profring: %s\n", message);
+}
+
+void prof_stream_warn(struct prof_stream *stream, const char *format, ...)
+{
+	char message[PROF_MESSAGE_SIZE];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(message, sizeof(message), format, args);
+	va_end(args);
+	hook_warn(&stream->core, message);
+}
+
+void prof_stream_progress(struct prof_stream *stream)
+{
+	prof_event_signal(&stream->progress);
+	if (prof_stream_threadless(stream))
+		prof_workers_kick(stream); /* a waiter may be its stepper */
+}
+
+static uint64_t hook_now(struct prof_core *core)
+{
+	return prof_monotonic();
+}
+
+static uint64_t hook_ticks_to_ns(struct prof_core *core, uint64_t ticks)
+{
+	return prof_clock_convert(prof_stream_of(core), ticks);
+}
+
+/* What the collector refuses stays out of the capture, as its ledger says. */
+static int hook_collect(struct prof_core *core,
+			const struct prof_buffer *buffer)
+{
+	struct prof_stream *stream = prof_stream_of(core);
+	const struct prof_config *config = &stream->plan.config;
+	int err = config->collect ? config->collect(config->context, buffer) :
+				    0;
+
+	return err ?: prof_sink_buffer(stream->sink, buffer);
+}
+
+static void hook_kick(struct prof_shard *shard)
+{
+	prof_worker_kick(&prof_stream_of(shard->core)->workers[shard->index]);
+}
+
+static void hook_hungry(struct prof_core *core)
+{
+	prof_keeper_call(prof_stream_of(core));
+}
+
+static void hook_run_end(struct prof_core *core, struct prof_run *run)
+{
+	struct prof_stream *stream = prof_stream_of(core);
+
+	prof_clock_sample(stream, RUN_PAIR_AGE_NS);
+	pthread_mutex_lock(&stream->ledger_lock);
+	for (uint32_t i = 0; stream->lane_counts && i < core->layout.lanes; i++)
+		prof_ledger_lane(core, run, i, &stream->lane_counts[i]);
+	/* If this fails, the capture shows the run as unknown, and closing fails. */
+	prof_sink_run_end(stream->sink, &run->ledger, stream->lane_counts,
+			  prof_get(&core->unattributed));
+	pthread_mutex_unlock(&stream->ledger_lock);
+}
+
+static void hook_cut_done(struct prof_cut *cut)
+{
+	int fd = __atomic_load_n(&cut->fd,
+				 __ATOMIC_SEQ_CST); /* see prof_cut_fd() */
+
+	if (fd >= 0)
+		prof_fd_ring(fd);
+	prof_stream_progress(prof_stream_of(cut->core));
+}
+
+static void hook_progress(struct prof_core *core)
+{
+	prof_stream_progress(prof_stream_of(core));
+}
+
+const struct prof_core_ops prof_stream_hooks = {
+	.now = hook_now,
+	.ticks_to_ns = hook_ticks_to_ns,
+	.collect = hook_collect,
+	.kick = hook_kick,
+	.hungry = hook_hungry,
+	.run_end = hook_run_end,
+	.cut_done = hook_cut_done,
+	.progress = hook_progress,
+	.warn = hook_warn,
+};

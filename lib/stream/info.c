@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+/* The calls that describe a stream, or pass straight to its sink. */
+#include <string.h>
+#include <sys/param.h>
+
+#include "stream/clock.h"
+#include "stream/stream.h"
+
+/* The statistics are all 64-bit counters. What is unknown stays so. */
+static void add_up(void *sum, const void *part, size_t size)
+{
+	const __u64 *from = part;
+	__u64 *to = sum;
+
+	for (size_t i = 0; i < size / sizeof(*to); i++)
+		if (__builtin_add_overflow(to[i], prof_get(&from[i]), &to[i]))
+			to[i] = PROF_UNKNOWN;
+}
+
+static void count(struct prof_core *core, struct prof_stream_info *info)
+{
+	uint32_t worst = PROF_QUEUE_HEALTHY;
+
+	info->pool_buffers = prof_get(&core->stats->pool_buffers);
+	info->runs_begun = prof_get(&core->stats->runs_begun);
+	add_up(info->runs_ended, core->stats->runs_ended,
+	       sizeof(info->runs_ended));
+	for (uint32_t i = 0; i < core->layout.shape.queues; i++) {
+		uint32_t health = prof_get(&core->queues[i].health);
+
+		add_up(&info->queues, core->queues[i].stats,
+		       sizeof(info->queues));
+		worst = MAX(worst, health);
+	}
+	info->queues.health = worst;
+	for (uint32_t i = 0; i < core->layout.shape.shards; i++)
+		add_up(&info->shards, core->shards[i].stats,
+		       sizeof(info->shards));
+}
+
+int prof_stream_info(struct prof_stream *stream, struct prof_stream_info *out)
+{
+	const struct prof_backend *backend = stream->backend;
+	struct prof_stream_info info = { .size = out->size };
+	int err = prof_stream_check(stream);
+
+	if (err)
+		return err;
+	if (info.size < offsetof(struct prof_stream_info, shards) +
+				sizeof(info.shards) ||
+	    info.size > UINT16_MAX)
+		return prof_fail(
+			-EINVAL,
+			"set size to sizeof(struct prof_stream_info), not %zu",
+			info.size);
+	info.id = backend->layout.id;
+	info.device = backend->name;
+	info.output = prof_sink_path(stream->sink);
+	info.layout = &backend->layout;
+	info.address = backend->address;
+	info.fd = backend->fd;
+	info.cpu_producer = backend->producer_base != NULL;
+	info.link = stream->plan.config.link;
+	info.wait = prof_get(&stream->wait);
+	info.mode = stream->plan.config.mode;
+	info.kinds = stream->plan.on;
+	count(&stream->core, &info);
+
+	memset(out, 0, info.size);
+	memcpy(out, &info, MIN(info.size, sizeof(info)));
+	return 0;
+}
+
+int prof_stream_name(struct prof_stream *stream, const char *table,
+		     uint64_t value, const char *name)
+{
+	int err = prof_stream_check(stream);
+
+	if (err)
+		return err;
+	if (!table || !name || !*table || strlen(table) > PROF_MAX_NAME ||
+	    strlen(name) > PROF_MAX_NAME)
+		return prof_fail(
+			-EINVAL,
+			"naming a value takes a table and a name, of at most %u bytes each",
+			PROF_MAX_NAME);
+	return prof_sink_name(stream->sink, table, value, name);
+}
+
+int prof_stream_dump(struct prof_stream *stream, const char *path,
+		     uint32_t flags)
+{
+	int err = prof_stream_check(stream);
+
+	if (err)
+		return err;
+	if (!path || flags & ~PROF_STREAM_OVERWRITE)
+		return prof_fail(
+			-EINVAL,
+			"a dump takes a path, and no flag but PROF_STREAM_OVERWRITE");
+	prof_clock_sample(stream, 0);
+	return prof_sink_dump(stream->sink, path, flags);
+}

@@ -1,0 +1,292 @@
+// SPDX-License-Identifier: MIT
+/* Opens and closes streams. */
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/scale.h"
+#include "stamp/probe.h"
+#include "stream/clock.h"
+#include "stream/evidence.h"
+#include "stream/stream.h"
+
+/* Threads that are not stuck get this long to exit, whatever the deadline. */
+#define EXIT_GRACE_NS PROF_NS_PER_S
+
+static int open_backend(struct prof_stream *stream)
+{
+	struct prof_plan *plan = &stream->plan;
+	const struct prof_config *config = &plan->config;
+	struct prof_backend *backend;
+	int err;
+
+	stream->embedded = !strcmp(config->device, PROF_EMBEDDED);
+	if (stream->embedded)
+		err = prof_embedded_open(config, &backend);
+	else
+		err = prof_device_open(config->device, config, &backend);
+	if (err)
+		return err;
+	stream->backend = backend;
+	err = prof_plan_shape(plan, backend) ?:
+		      backend->ops->create(backend, &plan->shape);
+	if (config->flags & PROF_STREAM_POSTED)
+		backend->link.posted = true;
+	return err;
+}
+
+static int fill_pool(struct prof_stream *stream, uint32_t index)
+{
+	const struct prof_kind *kind = &stream->plan.kinds[index];
+	uint32_t count;
+	int err = 0;
+
+	for (uint32_t left = kind->buffers; !err && left; left -= count) {
+		count = MIN(left, prof_chunk_buffers(kind));
+		err = prof_stream_grow(stream, index, count);
+	}
+	prof_pool_allow(&stream->core, index,
+			kind->max_buffers - kind->buffers);
+	return err;
+}
+
+static int open_core(struct prof_stream *stream)
+{
+	struct prof_backend *backend = stream->backend;
+	const struct prof_core_config config = {
+		.ops = &prof_stream_hooks,
+		.link = &backend->link,
+		.layout = &backend->layout,
+		.kinds = stream->plan.kinds,
+		.stats = backend->stats,
+		.notes = backend->notes,
+		.stall_ns = stream->plan.config.stall_ns,
+	};
+	int err = prof_core_init(&stream->core, &config) ?:
+			  prof_workers_open(stream);
+
+	if (!err && prof_stream_threadless(stream))
+		err = prof_threadless_open(stream);
+	for (uint32_t i = 0; !err && i < stream->plan.shape.kinds; i++)
+		if (stream->plan.on >> i & 1)
+			err = fill_pool(stream, i);
+	return err ?: prof_core_prime(&stream->core);
+}
+
+static int open_sink(struct prof_stream *stream)
+{
+	const struct prof_config *config = &stream->plan.config;
+	struct prof_backend *backend = stream->backend;
+	const struct prof_sink_config sink = {
+		.layout = &backend->layout,
+		.kinds = stream->plan.kinds,
+		.device = backend->name,
+		.wait = stream->wait,
+		.mode = config->mode,
+		.journal = backend->notes + backend->layout.journal,
+		.memory_fd = stream->embedded ? backend->fd : -1,
+		.output = config->output,
+		.overwrite = config->flags & PROF_STREAM_OVERWRITE,
+		.numbered = stream->plan.requested,
+		.keep_bytes = config->keep_bytes,
+	};
+
+	if (config->output || config->keep_bytes) {
+		stream->lane_counts = calloc(backend->layout.lanes,
+					     sizeof(*stream->lane_counts));
+		if (!stream->lane_counts)
+			return prof_fail(
+				-ENOMEM,
+				"out of memory for the capture's ledgers");
+	}
+	return prof_sink_open(&sink, &stream->sink);
+}
+
+static void show_stats(struct prof_stream *stream)
+{
+	struct prof_stats_page *page = stream->core.stats;
+
+	page->wait = stream->wait;
+	page->mode = stream->plan.config.mode;
+	page->pid = getpid();
+	prof_set_release(&page->magic, PROF_STATS_MAGIC);
+}
+
+static int set_up(struct prof_stream *stream, const struct prof_config *config)
+{
+	int err = prof_plan_read(&stream->plan, config);
+
+	err = err ?: open_backend(stream);
+	err = err ?: open_core(stream);
+	err = err ?: open_sink(stream);
+	if (err)
+		return err;
+	show_stats(stream);
+	if (stream->plan.config.flags & PROF_STREAM_STOPPED)
+		prof_clock_sample(stream, 0);
+	else
+		err = prof_stream_start(stream);
+	/* Last: once the producer is let in, undoing it all could fail. */
+	if (!err && stream->backend->ops->start)
+		err = stream->backend->ops->start(stream->backend);
+	return err ?: prof_fork_enlist(stream);
+}
+
+static void destroy(struct prof_stream *stream)
+{
+	prof_close_fd(&stream->threadless.epoll_fd);
+	prof_close_fd(&stream->threadless.timer_fd);
+	prof_workers_close(stream);
+	prof_core_destroy(&stream->core);
+	prof_plan_free(&stream->plan);
+	pthread_mutex_destroy(&stream->ledger_lock);
+	pthread_mutex_destroy(&stream->control);
+	free(stream->lane_counts);
+	free(stream);
+}
+
+static int roll_back(struct prof_stream *stream, int err)
+{
+	char message[PROF_MESSAGE_SIZE];
+
+	strcpy(message, prof_last_error());
+	if (stream->running)
+		prof_stream_halt(stream, PROF_FOREVER);
+	if (stream->sink)
+		prof_sink_cancel(stream->sink);
+	if (stream->backend &&
+	    stream->backend->ops->release(stream->backend, false))
+		prof_stream_warn(stream, "a failed stream's memory is kept: %s",
+				 prof_last_error());
+	destroy(stream);
+	return prof_fail(err, "%s", message);
+}
+
+int prof_stream_open(const struct prof_config *config, struct prof_stream **out)
+{
+	struct prof_stream *stream;
+	int err;
+
+	if (!config || !out)
+		return prof_fail(
+			-EINVAL,
+			"opening a stream needs a configuration, and a place for the stream");
+	*out = NULL;
+	stream = aligned_alloc(__alignof__(*stream), sizeof(*stream));
+	if (!stream)
+		return prof_fail(-ENOMEM, "out of memory for the stream");
+	memset(stream, 0, sizeof(*stream));
+	stream->threadless.epoll_fd = -1;
+	stream->threadless.timer_fd = -1;
+	pthread_mutex_init(&stream->control, NULL);
+	pthread_mutex_init(&stream->ledger_lock, NULL);
+	prof_probe_init();
+
+	err = set_up(stream, config);
+	if (err)
+		return roll_back(stream, err);
+	if (stream->plan.stray)
+		prof_stream_warn(
+			stream,
+			"PROFRING_COLLECT: the stream has no collector named %s",
+			stream->plan.stray);
+	prof_evidence_opened();
+	*out = stream;
+	return 0;
+}
+
+static bool none_held(void *stream)
+{
+	return !prof_get_acquire(&((struct prof_stream *)stream)->core.held);
+}
+
+static int wait_for_holders(struct prof_stream *stream, uint64_t deadline)
+{
+	if (prof_stream_await(stream, none_held, stream, deadline))
+		return 0;
+	return prof_fail(-EBUSY,
+			 "cannot close the stream: %u buffers are still held",
+			 prof_get(&stream->core.held));
+}
+
+static bool collector_lags(struct prof_stream *stream)
+{
+	struct prof_worker *worker;
+
+	prof_for_each_worker(worker, stream)
+		if (prof_shard_collectable(worker->shard))
+			return true;
+	return false;
+}
+
+/* Notes the first failure that does not keep the stream from closing. */
+static void remember(struct prof_stream *stream, int err)
+{
+	if (!err || stream->close_error)
+		return;
+	stream->close_error = err == -EBUSY ? -EIO : err;
+	strcpy(stream->close_message, prof_last_error());
+}
+
+/* Until its threads have been told to exit, a failure leaves the stream at work. */
+static int wind_down(struct prof_stream *stream, uint64_t deadline)
+{
+	uint64_t grace;
+	int drained = 0;
+
+	if (stream->running) {
+		prof_runs_cut_all(stream);
+		drained = prof_stream_flush(stream, UINT32_MAX, deadline);
+		if (drained == -ETIMEDOUT && collector_lags(stream))
+			return prof_fail(
+				-EBUSY,
+				"cannot close the stream while a collector is at work: %s",
+				prof_last_error());
+		if (wait_for_holders(stream, deadline))
+			return -EBUSY;
+		/* Whoever abandons a stream knows that it cannot be drained. */
+		if (!prof_get(&stream->core.abandoned))
+			remember(stream, drained);
+		prof_clock_sample(stream, 0);
+	}
+	grace = prof_deadline(EXIT_GRACE_NS);
+	if (prof_stream_halt(stream, MAX(deadline, grace)))
+		return prof_fail(-EBUSY, "cannot close the stream: %s",
+				 prof_last_error());
+	if (wait_for_holders(stream, deadline))
+		return -EBUSY;
+	while (prof_get_acquire(&stream->core.releasing))
+		sched_yield();
+
+	prof_runs_end_all(stream);
+	prof_evidence_closed(stream);
+	prof_fork_delist(stream);
+	stream->closing = true;
+	remember(stream,
+		 prof_sink_close(stream->sink, stream->core.unattributed));
+	return 0;
+}
+
+int prof_stream_close(struct prof_stream *stream, uint64_t deadline)
+{
+	int err;
+
+	if (!stream || stream->forked)
+		return 0;
+	if (!stream->closing) {
+		err = wind_down(stream, deadline);
+		if (err)
+			return err;
+	}
+	if (stream->backend->ops->release(stream->backend,
+					  stream->core.abandoned))
+		return prof_fail(-EBUSY, "cannot close the stream yet: %s",
+				 prof_last_error());
+
+	err = stream->close_error;
+	if (err)
+		prof_set_error("%s", stream->close_message);
+	destroy(stream);
+	return err;
+}

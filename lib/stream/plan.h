@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* A configuration, checked, copied and with every default filled in. */
+#ifndef PROF_STREAM_PLAN_H
+#define PROF_STREAM_PLAN_H
+
+#include "link/backend.h"
+
+struct prof_plan {
+	struct prof_config config; /* points only into this plan */
+	struct prof_memory_ops memory;
+	struct prof_kind kinds[PROF_MAX_KINDS];
+	uint32_t on; /* the kinds that runs can have on */
+	bool requested; /* the capture is the environment's wish */
+	const char *stray; /* a collector that it names and no kind has */
+	struct prof_copy *copies;
+
+	/* Once the device is known. */
+	struct prof_shape shape;
+	uint32_t batch[PROF_MAX_KINDS]; /* buffers that a kind grows by */
+};
+
+/* config.c. The plan starts zeroed, and is to be freed even after a failure. */
+int prof_plan_read(struct prof_plan *plan, const struct prof_config *config);
+void prof_plan_free(struct prof_plan *plan);
+
+/* A copy that lasts as long as the plan. Null stays null; else false: no memory. */
+bool prof_plan_keep(struct prof_plan *plan, void *pointer, size_t size);
+bool prof_plan_keep_text(struct prof_plan *plan, const char **text);
+
+/* kinds.c */
+int prof_plan_kinds(struct prof_plan *plan);
+int prof_plan_collectors(struct prof_plan *plan, bool strict);
+
+/* shape.c */
+int prof_plan_shape(struct prof_plan *plan, const struct prof_backend *backend);
+
+static inline uint32_t prof_chunk_buffers(const struct prof_kind *kind)
+{
+	return PROF_CHUNK_SIZE / kind->buffer_size;
+}
+
+#endif /* PROF_STREAM_PLAN_H */

@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: MIT
+/* The calls that let a producer reach a stream. */
+#include <fcntl.h>
+
+#include "stamp/probe.h"
+#include "stream/stream.h"
+
+static void ring(void *context, __u32 shard)
+{
+	struct prof_stream *stream = context;
+
+	if (shard >= stream->plan.shape.shards)
+		return;
+	/* The module has a tracepoint of its own. */
+	if (stream->embedded)
+		prof_probe_doorbell(stream->core.layout.id, shard);
+	prof_fd_ring(stream->backend->wait_fd[shard]);
+}
+
+static int check_mapped(struct prof_stream *stream)
+{
+	int err = prof_stream_check(stream);
+
+	if (!err && !stream->backend->producer_base)
+		return prof_fail(
+			-EOPNOTSUPP,
+			"CPUs cannot produce for this stream on %s: its device does",
+			stream->backend->name);
+	return err;
+}
+
+int prof_stream_producer(struct prof_stream *stream,
+			 struct prof_producer *producer)
+{
+	int err = check_mapped(stream);
+	uint8_t *base;
+
+	if (err)
+		return err;
+	base = stream->backend->producer_base;
+	if (prof_producer_init(producer, base, base))
+		return prof_fail(-EPROTO,
+				 "the stream's layout has been overwritten");
+	producer->doorbell = ring;
+	producer->context = stream;
+	return 0;
+}
+
+int prof_stream_doorbell(struct prof_stream *stream, uint32_t shard)
+{
+	int err = prof_stream_check(stream);
+
+	if (err)
+		return err;
+	if (shard >= stream->plan.shape.shards)
+		return prof_fail(-EINVAL,
+				 "the stream has no shard %u, only %u shards",
+				 shard, stream->plan.shape.shards);
+	if (stream->backend->cpu)
+		ring(stream, shard);
+	else
+		prof_worker_kick(&stream->workers[shard]);
+	return 0;
+}
+
+static void fix_pool(struct prof_stream *stream)
+{
+	prof_token_take(&stream->keeper.token, PROF_FOREVER);
+	for (uint32_t i = 0; i < stream->plan.shape.kinds; i++)
+		prof_pool_allow(&stream->core, i, 0);
+	prof_token_give(&stream->keeper.token);
+}
+
+int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
+{
+	const struct prof_backend *backend = stream->backend;
+	const struct prof_memory_ops *memory = stream->plan.config.memory;
+	uint32_t count = 1 + stream->plan.shape.shards;
+	int err = check_mapped(stream);
+
+	if (err)
+		return err;
+	if (backend->link.fetch || (memory && memory->allocate))
+		return prof_fail(
+			-EOPNOTSUPP,
+			"only a shared link in the library's own memory can be shared");
+	if (max_fds < count)
+		return prof_fail(
+			-ENOSPC,
+			"sharing the stream takes %u descriptors, not %zu",
+			count, max_fds);
+
+	for (uint32_t i = 0; i < count; i++) {
+		fds[i] = fcntl(i ? backend->wait_fd[i - 1] : backend->fd,
+			       F_DUPFD_CLOEXEC, 0);
+		if (fds[i] >= 0)
+			continue;
+		err = prof_fail(
+			-errno,
+			"cannot duplicate the stream's descriptors: %m");
+		while (i)
+			prof_close_fd(&fds[--i]);
+		return err;
+	}
+	fix_pool(stream);
+	return count;
+}
+
+int prof_stream_dmabuf(struct prof_stream *stream)
+{
+	struct prof_backend *backend = stream->backend;
+	int err = prof_stream_check_device(stream);
+
+	if (err)
+		return err;
+	if (!(stream->plan.config.flags & PROF_STREAM_DMABUF) ||
+	    !backend->ops->dmabuf)
+		return prof_fail(
+			-EINVAL,
+			"the stream has no dma-buf: open it with PROF_STREAM_DMABUF");
+	return backend->ops->dmabuf(backend);
+}

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: MIT
+/* Turns a plan into the shape that the memory's owner is asked for. */
+#include <errno.h>
+#include <sys/param.h>
+
+#include <profring/layout.h>
+
+#include "core/error.h"
+#include "core/scale.h"
+#include "stream/clock.h"
+#include "stream/plan.h"
+
+/* How many times its first size a pool may reach, unless it has a cap. */
+#define DEFAULT_GROWTH 4U
+/* A pool reaches its cap in about this many steps at most. */
+#define GROWTH_STEPS 32U
+
+struct pool_size {
+	uint64_t buffers;
+	uint64_t chunks;
+	uint64_t bytes;
+};
+
+static void add_chunks(struct pool_size *size, const struct prof_kind *kind,
+		       uint64_t buffers, uint32_t each)
+{
+	uint32_t page = sysconf(_SC_PAGESIZE);
+
+	size->buffers += buffers;
+	size->chunks += howmany(buffers, each);
+	size->bytes += buffers / each *
+		       prof_round_up((uint64_t)each * kind->buffer_size, page);
+	size->bytes += prof_round_up(buffers % each * kind->buffer_size, page);
+}
+
+static uint32_t cap(const struct prof_kind *kind, uint32_t growth)
+{
+	return growth ? kind->max_buffers ?: kind->buffers * growth :
+			kind->buffers;
+}
+
+/* @growth is 0 for a pool that is fixed. Kinds that are off get no buffers. */
+static struct pool_size size_pool(struct prof_plan *plan, uint32_t growth)
+{
+	struct pool_size size = { 0 };
+
+	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
+		const struct prof_kind *kind = &plan->kinds[i];
+		uint32_t room = cap(kind, growth) - kind->buffers;
+
+		if (!(plan->on >> i & 1))
+			continue;
+		plan->batch[i] =
+			MAX(howmany(kind->buffers, 4ULL), room / GROWTH_STEPS);
+		plan->batch[i] = MIN(plan->batch[i], prof_chunk_buffers(kind));
+		add_chunks(&size, kind, kind->buffers,
+			   prof_chunk_buffers(kind));
+		add_chunks(&size, kind, room, plan->batch[i]);
+	}
+	return size;
+}
+
+static int shape_pool(struct prof_plan *plan, bool fixed)
+{
+	uint32_t growth = fixed ? 0 : DEFAULT_GROWTH;
+	struct pool_size size = size_pool(plan, growth);
+
+	while (size.buffers > PROF_MAX_BUFFERS ||
+	       size.chunks > PROF_MAX_CHUNKS) {
+		if (growth <= 1)
+			return prof_fail(
+				-EINVAL,
+				"a pool has at most %u buffers in %u chunks of 4 MiB, not %llu in %llu",
+				PROF_MAX_BUFFERS, PROF_MAX_CHUNKS,
+				(unsigned long long)size.buffers,
+				(unsigned long long)size.chunks);
+		size = size_pool(plan, --growth);
+	}
+	for (uint32_t i = 0; i < plan->config.nr_kinds; i++)
+		plan->kinds[i].max_buffers = cap(&plan->kinds[i], growth);
+	plan->shape.max_buffers = MAX(size.buffers, 1);
+	plan->shape.max_chunks = MAX(size.chunks, 1);
+	plan->shape.pool_size = MAX(size.bytes, 1);
+	return 0;
+}
+
+/* Room for all that the lanes of the fullest queue can hold. */
+static uint32_t ready_slots(const struct prof_plan *plan)
+{
+	uint32_t held[PROF_MAX_QUEUES] = { 0 };
+	uint32_t slots = 1;
+
+	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
+		const struct prof_kind *kind = &plan->kinds[i];
+
+		for (uint32_t lane = 0; plan->on >> i & 1 && lane < kind->lanes;
+		     lane++)
+			held[kind->queues ? kind->queues[lane] :
+					    lane % plan->config.queues] +=
+				kind->slots;
+	}
+	for (uint32_t i = 0; i < plan->config.queues; i++)
+		while (slots < held[i] && slots < PROF_MAX_READY_SLOTS)
+			slots *= 2;
+	return slots;
+}
+
+static void shape_clock(struct prof_plan *plan,
+			const struct prof_backend *backend)
+{
+	struct prof_shape *shape = &plan->shape;
+
+	shape->clock = PROF_CLOCK_DEVICE;
+	shape->tick_hz = backend->tick_hz ?: plan->config.tick_hz;
+	if (shape->tick_hz)
+		return;
+	shape->clock = PROF_CLOCK_CPU;
+	shape->tick_hz = backend->cpu ? prof_cpu_clock_hz() : 0;
+	if (shape->tick_hz)
+		return;
+	shape->clock = PROF_CLOCK_MONOTONIC;
+	shape->tick_hz = PROF_NS_PER_S;
+}
+
+int prof_plan_shape(struct prof_plan *plan, const struct prof_backend *backend)
+{
+	const struct prof_config *config = &plan->config;
+	struct prof_shape *shape = &plan->shape;
+	int err;
+
+	if (config->link == PROF_LINK_COPY)
+		shape->flags |= PROF_SHAPE_COPY;
+	if (config->flags & PROF_STREAM_NO_DOORBELL || backend->no_doorbell)
+		shape->flags |= PROF_SHAPE_NO_DOORBELL;
+	shape->queues = config->queues;
+	shape->shards = config->shards;
+	shape->kinds = config->nr_kinds;
+	shape->runs = config->max_runs;
+	shape->ready_slots = config->ready_slots ?: ready_slots(plan);
+	shape->start_index = config->start_index;
+	shape->journal_size = config->journal_size;
+	shape_clock(plan, backend);
+	for (uint32_t i = 0; i < config->nr_kinds; i++) {
+		const struct prof_kind *kind = &plan->kinds[i];
+
+		shape->kind[i] = (struct prof_kind_shape){
+			.lanes = kind->lanes,
+			.slots = kind->slots,
+			.buffer_size = kind->buffer_size,
+			.record_size = kind->record_size,
+			.policy = kind->policy,
+			.budget = prof_scale(kind->budget_ns, shape->tick_hz,
+					     PROF_NS_PER_S),
+		};
+	}
+	if (prof_kinds_error(shape))
+		return prof_fail(-EINVAL, "%s", prof_kinds_error(shape));
+
+	err = shape_pool(plan, backend->fixed);
+	if (!err && prof_shape_error(shape))
+		err = prof_fail(-EINVAL, "%s", prof_shape_error(shape));
+	return err;
+}

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A stream: the core, and the threads, descriptors and sink around it.
+ *
+ * Locks are taken in this order: lifecycle, stepper, drain tokens by shard, the
+ * keeper's token, control. No call that can block for long holds control, and
+ * waiting for any of the others ends at the caller's deadline.
+ */
+#ifndef PROF_STREAM_STREAM_H
+#define PROF_STREAM_STREAM_H
+
+#include <errno.h>
+
+#include "capture/sink.h"
+#include "core/core.h"
+#include "core/error.h"
+#include "stream/event.h"
+#include "stream/plan.h"
+#include "stream/waiter.h"
+
+struct prof_thread {
+	struct prof_stream *stream;
+	void (*main)(void *arg);
+	void *arg;
+	char name[16];
+	pthread_t id;
+	bool started;
+	bool exited;
+};
+
+/* Whatever serves one shard. */
+struct prof_worker {
+	PROF_OWN_LINE struct prof_stream *stream;
+	struct prof_shard *shard;
+	struct prof_thread drain;
+	struct prof_thread collector;
+	struct prof_waiter waiter;
+	int kick_fd; /* a threadless stream has one, in its first worker */
+
+	/* The drain thread's own. */
+	uint64_t seen; /* deliveries that it has acted on */
+	uint64_t watch_ns; /* its last sleep with no doorbell */
+	bool traffic; /* since it last slept */
+
+	PROF_OWN_LINE struct prof_token token; /* to be the shard's drain */
+	uint32_t asleep; /* a kick has to ring @kick_fd */
+	PROF_OWN_LINE struct prof_event deliveries;
+};
+
+/* Growth, clock pairs and the watch for silence. */
+struct prof_keeper {
+	struct prof_thread thread;
+	struct prof_token token; /* to use the backend, or the members below */
+	struct prof_event event;
+	uint32_t called;
+	uint32_t resting; /* until it is told of traffic */
+	uint64_t traffic;
+	uint64_t heard_at;
+	bool warned;
+};
+
+struct prof_threadless {
+	struct prof_token stepper; /* over the rest */
+	int epoll_fd;
+	int timer_fd;
+	uint64_t timer_at;
+	uint64_t keeper_at;
+	bool dozing; /* else the kick descriptor is kept readable */
+};
+
+struct prof_stream {
+	struct prof_core core; /* first */
+	struct prof_plan plan;
+	struct prof_backend *backend;
+	struct prof_sink *sink;
+	struct prof_worker *workers;
+	struct prof_keeper keeper;
+	struct prof_threadless threadless;
+	uint32_t wait; /* in use */
+	bool embedded;
+
+	struct prof_token lifecycle; /* to start or stop */
+	bool running;
+	bool closing; /* only releasing the memory is left */
+	bool forked;
+	int close_error;
+	char close_message[PROF_MESSAGE_SIZE];
+	LIST_ENTRY(prof_stream) link;
+
+	/* Signalled for all that a caller can wait on. */
+	struct prof_event progress;
+
+	pthread_mutex_t control;
+	bool watching;
+	uint64_t traffic_at_begin[PROF_MAX_RUNS];
+
+	pthread_mutex_t ledger_lock; /* over @lane_counts; a leaf */
+	struct prof_counts *lane_counts; /* for a sink that keeps ledgers */
+
+	uint64_t paired_at;
+	uint64_t clock_offset;
+};
+
+static inline struct prof_stream *prof_stream_of(struct prof_core *core)
+{
+	return (struct prof_stream *)core;
+}
+
+static inline bool prof_stream_threadless(const struct prof_stream *stream)
+{
+	return stream->plan.config.mode == PROF_MODE_THREADLESS;
+}
+
+/* The library may touch the device of its own accord. */
+static inline bool prof_stream_live(struct prof_stream *stream)
+{
+	return prof_get_acquire(&stream->running) &&
+	       !prof_get(&stream->core.gone);
+}
+
+#define prof_for_each_worker(worker, stream)                             \
+	for ((worker) = (stream)->workers;                               \
+	     (worker) &&                                                 \
+	     (worker) < (stream)->workers + (stream)->plan.shape.shards; \
+	     (worker)++)
+
+/* hooks.c */
+extern const struct prof_core_ops prof_stream_hooks;
+void prof_stream_warn(struct prof_stream *stream, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+void prof_stream_progress(struct prof_stream *stream);
+
+/* control.c: may the stream be used; and may its device? */
+int prof_stream_check(struct prof_stream *stream);
+int prof_stream_check_device(struct prof_stream *stream);
+int prof_stream_check_version(struct prof_stream *stream);
+int prof_stream_lane(struct prof_stream *stream, uint32_t kind, uint32_t core);
+
+/* fork.c */
+int prof_fork_enlist(struct prof_stream *stream);
+void prof_fork_delist(struct prof_stream *stream);
+
+/* threads.c */
+int prof_stream_halt(struct prof_stream *stream, uint64_t deadline);
+void prof_stream_update_watch(struct prof_stream *stream);
+
+/* worker.c */
+int prof_workers_open(struct prof_stream *stream);
+void prof_workers_close(struct prof_stream *stream);
+void prof_workers_kick(struct prof_stream *stream);
+void prof_worker_kick(struct prof_worker *worker);
+void prof_worker_fall_back(struct prof_stream *stream, int error);
+uint64_t prof_worker_doze(struct prof_worker *worker);
+uint64_t prof_worker_alarm(struct prof_worker *worker, uint64_t watch_at);
+
+/* loops.c */
+void prof_drain_main(void *worker);
+void prof_collector_main(void *worker);
+
+/* keeper.c */
+int prof_stream_grow(struct prof_stream *stream, uint32_t kind, uint32_t count);
+uint64_t prof_stream_traffic(struct prof_stream *stream);
+void prof_keeper_call(struct prof_stream *stream);
+uint64_t prof_keeper_work(struct prof_stream *stream);
+void prof_keeper_main(void *stream);
+
+static inline void prof_keeper_hear(struct prof_stream *stream)
+{
+	if (prof_get(&stream->keeper.resting) &&
+	    prof_swap(&stream->keeper.resting, 0))
+		prof_keeper_call(stream);
+}
+
+/* threadless.c */
+int prof_threadless_open(struct prof_stream *stream);
+
+/* Waits until @met(@arg), and meanwhile steps a threadless stream. */
+bool prof_stream_await(struct prof_stream *stream, bool (*met)(void *arg),
+		       void *arg, uint64_t deadline);
+
+/* runs.c */
+void prof_runs_cut_all(struct prof_stream *stream);
+void prof_runs_end_all(struct prof_stream *stream);
+
+/* cuts.c */
+void prof_cuts_prompt(struct prof_stream *stream);
+int prof_stream_flush(struct prof_stream *stream, uint32_t limit,
+		      uint64_t deadline);
+
+#endif /* PROF_STREAM_STREAM_H */

@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: MIT
+/* Starts and stops a stream's threads. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "stream/clock.h"
+#include "stream/stream.h"
+
+static void mark_exited(struct prof_thread *thread)
+{
+	struct prof_stream *stream = thread->stream;
+	struct prof_worker *worker;
+
+	prof_set_release(&thread->exited, true);
+	prof_for_each_worker(worker, stream)
+		if (thread == &worker->drain)
+			prof_event_signal(&worker->deliveries);
+	prof_event_signal(&stream->progress);
+}
+
+static void block_signals(sigset_t *old)
+{
+	sigset_t all;
+
+	/* A collector's own faults should still reach the program's handlers. */
+	sigfillset(&all);
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGFPE);
+	sigdelset(&all, SIGILL);
+	sigdelset(&all, SIGTRAP);
+	sigdelset(&all, SIGSYS);
+	pthread_sigmask(SIG_BLOCK, &all, old);
+}
+
+static void *thread_main(void *arg)
+{
+	struct prof_thread *thread = arg;
+
+	block_signals(
+		NULL); /* the runtime's function may have set its own mask */
+	pthread_setname_np(pthread_self(), thread->name);
+	thread->main(thread->arg);
+	mark_exited(thread);
+	return NULL;
+}
+
+static int spawn(struct prof_stream *stream, struct prof_thread *thread,
+		 void (*main)(void *arg), void *arg)
+{
+	const struct prof_config *config = &stream->plan.config;
+	sigset_t old;
+	int err;
+
+	thread->stream = stream;
+	thread->main = main;
+	thread->arg = arg;
+	thread->exited = false;
+	block_signals(&old);
+	if (config->create_thread)
+		err = config->create_thread(config->context, &thread->id,
+					    thread->name, thread_main, thread);
+	else
+		err = pthread_create(&thread->id, NULL, thread_main, thread);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err) {
+		err = err > 0 ? -err : err;
+		return prof_fail(err, "cannot start thread %s: %s",
+				 thread->name, strerror(-err));
+	}
+	thread->started = true;
+	/* So that it has its name from the moment that starting returns. */
+	pthread_setname_np(thread->id, thread->name);
+	return 0;
+}
+
+static int spawn_worker(struct prof_stream *stream, struct prof_worker *worker)
+{
+	uint8_t shard = worker->shard->index % PROF_MAX_SHARDS;
+	int err;
+
+	snprintf(worker->drain.name, sizeof(worker->drain.name),
+		 "prof-drain/%u", shard);
+	snprintf(worker->collector.name, sizeof(worker->collector.name),
+		 "prof-collect/%u", shard);
+	err = spawn(stream, &worker->drain, prof_drain_main, worker);
+	if (!err && stream->plan.config.mode == PROF_MODE_THREADS)
+		err = spawn(stream, &worker->collector, prof_collector_main,
+			    worker);
+	return err;
+}
+
+static int spawn_all(struct prof_stream *stream)
+{
+	struct prof_keeper *keeper = &stream->keeper;
+	struct prof_worker *worker;
+	int err;
+
+	strcpy(keeper->thread.name, "prof-keeper");
+	err = spawn(stream, &keeper->thread, prof_keeper_main, stream);
+	prof_for_each_worker(worker, stream)
+		err = err ?: spawn_worker(stream, worker);
+	return err;
+}
+
+static int join(struct prof_thread *thread, uint64_t deadline)
+{
+	if (!thread->started)
+		return 0;
+	if (!prof_wait_event(&thread->stream->progress,
+			     prof_get_acquire(&thread->exited), deadline))
+		return prof_fail(
+			-ETIMEDOUT,
+			"thread %s is still in a collector, or in an operation of the link",
+			thread->name);
+	pthread_join(thread->id, NULL);
+	thread->started = false;
+	return 0;
+}
+
+static int join_all(struct prof_stream *stream, uint64_t deadline)
+{
+	struct prof_token *stepper = &stream->threadless.stepper;
+	int err = join(&stream->keeper.thread, deadline);
+	struct prof_worker *worker;
+
+	prof_for_each_worker(worker, stream) {
+		err = err ?: join(&worker->drain, deadline);
+		err = err ?: join(&worker->collector, deadline);
+	}
+	if (err)
+		return err;
+	if (!prof_token_take(stepper, deadline))
+		return prof_fail(-ETIMEDOUT,
+				 "another thread is still stepping the stream");
+	prof_token_give(stepper);
+	return 0;
+}
+
+/* With no doorbell, the memory's owner watches while a run is open, if it can. */
+void prof_stream_update_watch(struct prof_stream *stream)
+{
+	struct prof_backend *backend = stream->backend;
+	bool wanted;
+
+	if (!(stream->plan.shape.flags & PROF_SHAPE_NO_DOORBELL))
+		return;
+	pthread_mutex_lock(&stream->control);
+	wanted = stream->core.open_runs && prof_stream_live(stream);
+	if (backend->ops->watch && wanted != stream->watching) {
+		bool failed = backend->ops->watch(
+			backend, wanted ? stream->plan.config.watch_ns : 0);
+
+		prof_set(&stream->watching, wanted && !failed);
+	}
+	pthread_mutex_unlock(&stream->control);
+	/* The drain looks once more, and sets its own timeout if it must. */
+	if (wanted)
+		prof_workers_kick(stream);
+}
+
+/* The caller has the lifecycle token. After a timeout it can be repeated. */
+int prof_stream_halt(struct prof_stream *stream, uint64_t deadline)
+{
+	prof_set_release(&stream->running, false);
+	prof_workers_kick(stream);
+	prof_event_signal(&stream->keeper.event);
+	prof_stream_update_watch(stream);
+	return join_all(stream, deadline);
+}
+
+static int start(struct prof_stream *stream)
+{
+	char message[PROF_MESSAGE_SIZE];
+	int err;
+
+	if (stream->running)
+		return 0;
+	if (join_all(stream, 0))
+		return prof_fail(-EBUSY, "the stream has yet to stop: %s",
+				 prof_last_error());
+
+	prof_set_release(&stream->running, true);
+	prof_clock_sample(stream, 0);
+	err = prof_stream_threadless(stream) ? 0 : spawn_all(stream);
+	if (err) {
+		strcpy(message, prof_last_error());
+		prof_stream_halt(stream, PROF_FOREVER);
+		return prof_fail(err, "%s", message);
+	}
+	prof_stream_update_watch(stream);
+	prof_stream_progress(stream);
+	return 0;
+}
+
+int prof_stream_start(struct prof_stream *stream)
+{
+	int err = prof_stream_check(stream);
+
+	if (err)
+		return err;
+	prof_token_take(&stream->lifecycle, PROF_FOREVER);
+	err = start(stream);
+	prof_token_give(&stream->lifecycle);
+	return err;
+}
+
+int prof_stream_stop(struct prof_stream *stream, uint32_t flags,
+		     uint64_t deadline)
+{
+	int err = prof_stream_check(stream);
+
+	if (err)
+		return err;
+	if (flags & ~PROF_STOP_NO_DRAIN)
+		return prof_fail(-EINVAL,
+				 "unknown flags %#x for stopping a stream",
+				 flags);
+	if (!prof_token_take(&stream->lifecycle, deadline))
+		return prof_fail(
+			-ETIMEDOUT,
+			"another thread is starting or stopping the stream");
+
+	if (stream->running && !(flags & PROF_STOP_NO_DRAIN))
+		err = prof_stream_flush(stream, UINT32_MAX, deadline);
+	if (err != -ETIMEDOUT)
+		err = prof_stream_halt(stream, deadline) ?: err;
+	prof_token_give(&stream->lifecycle);
+	return err;
+}

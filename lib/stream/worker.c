@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: MIT
+/* A shard's descriptors, and when whoever drains it has to wake. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/param.h>
+
+#include "stream/stream.h"
+
+#define FIRST_WATCH_NS 50000ULL
+
+void prof_worker_fall_back(struct prof_stream *stream, int error)
+{
+	if (prof_swap(&stream->wait, PROF_WAIT_POLL) == PROF_WAIT_POLL)
+		return;
+	prof_set(&stream->core.stats->wait, PROF_WAIT_POLL);
+	prof_stream_warn(
+		stream,
+		"io_uring cannot be used (%s): waiting with poll() instead",
+		strerror(error));
+}
+
+static int open_worker(struct prof_worker *worker)
+{
+	struct prof_stream *stream = worker->stream;
+	struct prof_waiter *waiter = &worker->waiter;
+	int err;
+
+	if (worker != stream->workers && prof_stream_threadless(stream))
+		return 0;
+	worker->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (worker->kick_fd < 0)
+		return prof_fail(-errno,
+				 "cannot make an eventfd for a shard: %m");
+	waiter->fd[PROF_FD_DOORBELL] =
+		stream->backend->wait_fd[worker->shard->index];
+	waiter->fd[PROF_FD_KICK] = worker->kick_fd;
+	waiter->stats = worker->shard->stats;
+	if (stream->wait != PROF_WAIT_URING)
+		return 0;
+
+	err = prof_waiter_open_ring(waiter);
+	if (err == -EMFILE || err == -ENFILE)
+		return prof_fail(err, "cannot make an io_uring for a shard: %s",
+				 strerror(-err));
+	if (err)
+		prof_worker_fall_back(stream, -err);
+	return 0;
+}
+
+int prof_workers_open(struct prof_stream *stream)
+{
+	size_t size = stream->plan.shape.shards * sizeof(*stream->workers);
+	struct prof_worker *worker;
+	int err = 0;
+
+	stream->wait = stream->plan.config.wait;
+	stream->workers = aligned_alloc(__alignof__(*worker), size);
+	if (!stream->workers)
+		return prof_fail(-ENOMEM,
+				 "out of memory for the stream's shards");
+	memset(stream->workers, 0, size);
+	prof_for_each_worker(worker, stream) {
+		worker->stream = stream;
+		worker->shard = &stream->core.shards[worker - stream->workers];
+		worker->kick_fd = -1;
+		err = err ?: open_worker(worker);
+	}
+	if (stream->wait != PROF_WAIT_URING)
+		prof_for_each_worker(worker, stream)
+			prof_waiter_close(&worker->waiter);
+	return err;
+}
+
+void prof_workers_close(struct prof_stream *stream)
+{
+	struct prof_worker *worker;
+
+	prof_for_each_worker(worker, stream) {
+		prof_waiter_close(&worker->waiter);
+		prof_close_fd(&worker->kick_fd);
+	}
+	free(stream->workers);
+}
+
+/* The exchange pairs with the sleeper's, which then looks once more. */
+void prof_worker_kick(struct prof_worker *worker)
+{
+	if (prof_stream_threadless(worker->stream))
+		worker = worker->stream->workers;
+	if (prof_swap(&worker->asleep, 0))
+		prof_fd_ring(worker->kick_fd);
+}
+
+void prof_workers_kick(struct prof_stream *stream)
+{
+	struct prof_worker *worker;
+
+	prof_for_each_worker(worker, stream)
+		prof_worker_kick(worker);
+}
+
+/* Asks for the doorbell. Returns when to look if there will be none. */
+uint64_t prof_worker_doze(struct prof_worker *worker)
+{
+	struct prof_stream *stream = worker->stream;
+
+	if (prof_shard_doze(worker->shard))
+		return PROF_FOREVER;
+	if (stream->plan.shape.flags & PROF_SHAPE_NO_DOORBELL &&
+	    (prof_get(&stream->watching) || !prof_get(&stream->core.open_runs)))
+		return PROF_FOREVER;
+
+	worker->watch_ns = worker->traffic ? 0 : worker->watch_ns * 2;
+	worker->watch_ns = MIN(MAX(worker->watch_ns, FIRST_WATCH_NS),
+			       stream->plan.config.watch_ns);
+	return prof_deadline(worker->watch_ns);
+}
+
+/* After the last look: when the sleep has to end. */
+uint64_t prof_worker_alarm(struct prof_worker *worker, uint64_t watch_at)
+{
+	if (worker->traffic)
+		prof_keeper_hear(worker->stream);
+	worker->traffic = false;
+	return MIN(watch_at, worker->shard->wake_at);
+}
