@@ -169,7 +169,7 @@ static void take(struct options *options, int key, const char *flag)
 		break;
 	case 'B':
 		options->buffer_size =
-			in_range(flag, parse_size, 128, PROF_CHUNK_SIZE);
+			in_range(flag, parse_size, 2048, PROF_CHUNK_SIZE);
 		break;
 	case 'L':
 		options->payload_limit =

@@ -5,12 +5,21 @@
  */
 #include "runtime.h"
 
-static void wait_for_fewer(struct runtime *runtime, uint64_t in_flight)
+static void note_level(struct runtime *runtime, uint64_t in_flight)
 {
+	prof_scope_level(&runtime->orchestrator.tracer, "task window",
+			 in_flight, runtime->options->window);
+}
+
+static void wait_for_fewer(struct runtime *runtime, uint64_t most)
+{
+	uint64_t in_flight;
+
 	pthread_mutex_lock(&runtime->lock);
-	while (runtime->submitted - runtime->retired > in_flight)
+	while ((in_flight = runtime->submitted - runtime->retired) > most)
 		pthread_cond_wait(&runtime->orchestrator.wake, &runtime->lock);
 	pthread_mutex_unlock(&runtime->lock);
+	note_level(runtime, in_flight);
 }
 
 /* Adds the task, for which there is room. Returns how many are in flight. */
@@ -68,7 +77,7 @@ static void submit(struct runtime *runtime, enum function function,
 				       i);
 	updated->writer = id;
 
-	prof_scope_level(tracer, "task window", in_flight, window);
+	note_level(runtime, in_flight);
 	if (in_flight == window)
 		wait_for_fewer(runtime, window / 2);
 }
@@ -107,7 +116,6 @@ void orchestrator_main(struct runtime *runtime)
 	for (size_t k = 0; k < runtime->matrix.tiles; k++)
 		submit_step(runtime, k);
 	wait_for_fewer(runtime, 0);
-	prof_scope_level(tracer, "task window", 0, runtime->options->window);
 	prof_scope_end(tracer);
 
 	prof_tracer_end(tracer);

@@ -35,7 +35,8 @@ function taskLink(task, length) {
 
 function showVerdict() {
   $('#verdict').className = report.verdict;
-  $('#verdict h1').textContent = report.headline;
+  $('#verdict h1').textContent =
+      `${report.verdict[0].toUpperCase()}${report.verdict.slice(1)}: ${report.headline}`;
   $('#verdict p').textContent = report.streams.filter(stream => !stream.auxiliary).slice(0, 8).map(
       stream => [stream.program, stream.host, stream.device, stream.link && `${stream.link} link`,
                  stream.wait && `woken by ${stream.wait}`].filter(Boolean).join(' · ')).join('; ');

@@ -1,0 +1,25 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# report --html. Makes the pages that collectors/page.py opens in Chromium.
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+set -e
+cd "$SCRATCH"
+export PROFRING_DEVICE=embedded
+
+run 3 profring record --stages --collect all -o sample.profcap -- \
+	profring-sample --tiles 6 --runs 2 --window 1 --plant-nan 30 --plant-slow 8
+run 0 "$BUILD/tests/unusual" unusual.profcap
+run 0 profring-sample --collect none -o empty.profcap
+run 0 profring-sample --tiles 20 --tile-size 2 --buffer-size 2K -o torn.profcap
+truncate -s $(($(stat -c %s torn.profcap) * 2 / 3)) torn.profcap
+# Each tensor is hundreds of times the only buffer that a core has for it.
+run 0 profring-sample --tiles 2 --tile-size 200 --collect args --policy drop \
+	--buffers 1 --buffer-size 2K -o lossy.profcap
+for name in sample unusual empty torn lossy; do
+	profring report "$name.profcap" --json --html "$name.html" >"$name.json"
+done
+
+PYTHONPATH=$TOP/tests/harness python3 -B "$TOP/tests/cli/collectors/page.py"
