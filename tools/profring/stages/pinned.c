@@ -136,6 +136,21 @@ int probes_read(struct timings *timings, struct prof_state_value *state)
 	return err;
 }
 
+int probes_read_buckets(uint64_t stream,
+			struct prof_fine_value fine[PROF_JOURNEY_POINTS])
+{
+	struct prof_stage_key key = { .stream = stream };
+	int maps[NR_MAPS], err = open_maps(maps);
+
+	if (err)
+		return err;
+	for (key.stage = 0; key.stage < PROF_JOURNEY_POINTS; key.stage++)
+		if (bpf_map_lookup_elem(maps[FINE], &key, &fine[key.stage]))
+			fine[key.stage] = (struct prof_fine_value){ 0 };
+	close_maps(maps, NR_MAPS);
+	return 0;
+}
+
 /* Goes on from each key, not from the start: live streams come straight back. */
 static void clear_map(int map)
 {

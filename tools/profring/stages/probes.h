@@ -34,6 +34,9 @@ int probes_unpin(void);
  * started them, or another negative errno.
  */
 int probes_read(struct timings *timings, struct prof_state_value *state);
+/* One stream's histograms, by the point at which each stage ends. */
+int probes_read_buckets(uint64_t stream,
+			struct prof_fine_value fine[PROF_JOURNEY_POINTS]);
 int probes_clear(void);
 
 #endif

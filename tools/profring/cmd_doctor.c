@@ -1,0 +1,289 @@
+// SPDX-License-Identifier: MIT
+/* profring doctor: checks what profring needs, and says how to mend it. */
+#include <errno.h>
+#include <liburing.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <time.h>
+#include <unistd.h>
+
+#include <profring/profring.h>
+
+#include "cli.h"
+#include "stages/probes.h"
+#include "survey/describe.h"
+#include "text.h"
+
+#define CLOCK_DIR "/sys/devices/system/clocksource/clocksource0/"
+#define SLOW_CLOCK_NS 100
+#define CLOCK_READS 200
+#define CLOCK_ROUNDS 20
+
+enum {
+	OPT_JSON = CLI_LONG_ONLY,
+	OPT_STRICT
+};
+
+static const struct cli_option options[] = {
+	{ "json", OPT_JSON, NULL, "Print one JSON document" },
+	{ "strict", OPT_STRICT, NULL, "Exit with 3 after a warning too" },
+	{ 0 },
+};
+
+enum level {
+	OK,
+	WARN, /* a feature is missing or slow */
+	FAIL, /* recording with the defaults will not work */
+};
+
+struct findings {
+	json_t *checks; /* null for text */
+	enum level worst;
+};
+
+static __printf(4, 5) void find(struct findings *findings, const char *check,
+				enum level level, const char *fmt, ...)
+{
+	static const char *const levels[] = { "ok", "warn", "fail" };
+	char text[512];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	if (level > findings->worst)
+		findings->worst = level;
+	if (findings->checks) {
+		json_array_append_new(findings->checks,
+				      json_pack("{ssssso}", "check", check,
+						"status", levels[level],
+						"message",
+						cli_json_text(text, SIZE_MAX)));
+		return;
+	}
+	printf("%-4s  %-11s  ", levels[level], check);
+	text_print(stdout, text, SIZE_MAX);
+	putchar('\n');
+}
+
+static void check_module(struct findings *findings,
+			 const struct prof_survey *survey)
+{
+	bool loaded = !access("/sys/module/profring", F_OK);
+
+	if (!loaded)
+		find(findings, "module", WARN,
+		     "not loaded, so only '--device embedded' works: run 'sudo modprobe profring', or 'make module' and 'sudo insmod' it");
+	else if (!prof_survey_device(survey, 0))
+		find(findings, "module", WARN,
+		     "loaded, but there is no /dev/profN: bind the device's driver, or pass the node into this container");
+	else
+		find(findings, "module", OK, "loaded");
+}
+
+/* Only /dev/prof0 is ever chosen by default. */
+static void check_device(struct findings *findings,
+			 const struct prof_survey_device *device)
+{
+	enum level bad = strcmp(device->path, "/dev/prof0") ? WARN : FAIL;
+
+	if (device->error)
+		find(findings, "permissions", bad, "%s: %s", device->path,
+		     device_trouble(device));
+	else if (device->info.protocol != PROF_PROTOCOL_VERSION)
+		find(findings, "protocol", bad,
+		     "%s speaks version %u and the library %u: install both from one release",
+		     device->path, device->info.protocol,
+		     PROF_PROTOCOL_VERSION);
+	else
+		find(findings, "permissions", OK, "%s (%s) can be used",
+		     device->path, device->info.provider);
+}
+
+static void check_limits(struct findings *findings,
+			 const struct prof_ioc_info *info)
+{
+	char used[FIGURE_SIZE], limit[FIGURE_SIZE];
+	bool tight = info->streams >= info->max_streams ||
+		     info->bytes >= info->max_bytes / 10 * 9;
+
+	find(findings, "limits", tight ? WARN : OK,
+	     "you use %u of %u streams, and %s of %s%s", info->streams,
+	     info->max_streams, format_bytes(used, info->bytes),
+	     format_bytes(limit, info->max_bytes),
+	     tight ? ": close or discard some, or raise the limits in /sys/module/profring/parameters" :
+		     "");
+}
+
+static void check_devices(struct findings *findings,
+			  const struct prof_survey *survey)
+{
+	const struct prof_survey_device *device, *usable = NULL;
+	const struct prof_survey_stream *stream;
+	size_t i, orphans = 0;
+
+	check_module(findings, survey);
+	for (i = 0; (device = prof_survey_device(survey, i)); i++) {
+		check_device(findings, device);
+		usable = device->error ? usable : device;
+	}
+	if (!i)
+		find(findings, "permissions", OK, "'embedded' needs none");
+	if (usable)
+		check_limits(findings, &usable->info);
+
+	for (i = 0; (stream = prof_survey_stream(survey, i)); i++)
+		orphans += stream->state == PROF_STATE_ORPHAN &&
+			   stream->device[0] == '/';
+	if (orphans)
+		find(findings, "orphans", WARN,
+		     "%zu in 'profring list': recover or free them with 'profring salvage'",
+		     orphans);
+}
+
+/* Does what a drain does: a multishot poll, on a doorbell that has rung. */
+static int try_multishot(struct io_uring *ring)
+{
+	struct __kernel_timespec patience = { .tv_sec = 5 };
+	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
+	int err, bell = eventfd(1, EFD_CLOEXEC);
+	struct io_uring_cqe *cqe;
+
+	if (bell < 0)
+		return -errno;
+	io_uring_prep_poll_multishot(sqe, bell, POLLIN);
+	err = io_uring_submit(ring);
+	if (err >= 0)
+		err = io_uring_wait_cqe_timeout(ring, &cqe, &patience);
+	if (!err && cqe->res < 0)
+		err = cqe->res;
+	close(bell);
+	return err;
+}
+
+static void check_uring(struct findings *findings)
+{
+	struct io_uring ring;
+	int err = io_uring_queue_init(2, &ring, 0);
+
+	if (!err) {
+		err = try_multishot(&ring);
+		io_uring_queue_exit(&ring);
+	}
+	if (!err)
+		find(findings, "io_uring", OK, "multishot poll works");
+	else
+		find(findings, "io_uring", WARN,
+		     "%s, so drains fall back to poll(): %s", strerror(-err),
+		     err == -EINVAL ?
+			     "use Linux 5.13 or later" :
+			     "set the sysctl kernel.io_uring_disabled to 0, and allow io_uring in the seccomp profile");
+}
+
+static void check_need(struct findings *findings, const char *check,
+		       const char *lack, const char *met)
+{
+	find(findings, check, lack ? WARN : OK, "%s", lack ?: met);
+}
+
+static void read_clock_file(const char *path, char *text, int size)
+{
+	FILE *file = fopen(path, "re");
+	size_t length;
+
+	if (!file || !fgets(text, size, file))
+		snprintf(text, size, "unknown");
+	for (length = strlen(text); length && text[length - 1] <= ' ';)
+		text[--length] = '\0';
+	if (file)
+		fclose(file);
+}
+
+/* The best of several rounds, since the thread may be preempted in any. */
+static unsigned int clock_read_ns(void)
+{
+	uint64_t best = UINT32_MAX, start, ns;
+	struct timespec now;
+	int round, i;
+
+	for (round = 0; round < CLOCK_ROUNDS; round++) {
+		start = prof_deadline(0);
+		for (i = 0; i < CLOCK_READS; i++)
+			clock_gettime(CLOCK_MONOTONIC, &now);
+		ns = (prof_deadline(0) - start) / CLOCK_READS;
+		best = ns < best ? ns : best;
+	}
+	return best;
+}
+
+static void check_clock(struct findings *findings)
+{
+	unsigned int ns = clock_read_ns();
+	char source[32], choices[128];
+
+	read_clock_file(CLOCK_DIR "current_clocksource", source,
+			sizeof(source));
+	read_clock_file(CLOCK_DIR "available_clocksource", choices,
+			sizeof(choices));
+	if (ns <= SLOW_CLOCK_NS)
+		find(findings, "clock", OK, "source %s, %u ns a read", source,
+		     ns);
+	else
+		find(findings, "clock", WARN,
+		     "source %s costs %u ns a read, in every timestamp: write a faster one (of: %s) to " CLOCK_DIR
+		     "current_clocksource, or see dmesg for why the CPU's counter is not trusted",
+		     source, ns, choices);
+}
+
+static int run_doctor(int argc, char **argv)
+{
+	struct findings findings = { 0 };
+	bool json = false, strict = false;
+	struct prof_survey *survey;
+	int key;
+
+	while ((key = cli_next_option(argc, argv)) >= 0) {
+		json |= key == OPT_JSON;
+		strict |= key == OPT_STRICT;
+	}
+	cli_no_operands(argc, argv);
+	findings.checks = json ? json_array() : NULL;
+	if (json && !findings.checks)
+		return cli_errno(ENOMEM, "cannot check");
+
+	if (prof_survey_take(&survey)) {
+		find(&findings, "streams", WARN, "%s", prof_last_error());
+	} else {
+		check_devices(&findings, survey);
+		prof_survey_free(survey);
+	}
+	check_uring(&findings);
+	check_need(&findings, "btf", probes_lack_btf(),
+		   "the kernel has BTF, for the stage probes");
+	check_need(&findings, "bpffs", probes_lack_bpffs(),
+		   "mounted on " BPFFS_DIR);
+	check_need(&findings, "privilege", probes_lack_privilege(),
+		   "you may load the stage probes");
+	check_clock(&findings);
+
+	if (json &&
+	    cli_print_json(json_pack("{so}", "checks", findings.checks)))
+		return CLI_FAILED;
+	return findings.worst >= (strict ? WARN : FAIL) ? CLI_CHECK_FAILED :
+							  CLI_OK;
+}
+
+static const struct cli_command doctor_command = {
+	.name = "doctor",
+	.summary = "Check this machine, and say how to mend what is missing",
+	.usage = "[OPTION]...",
+	.details =
+		"'warn' is a feature that is missing or slow. 'fail' stops recording with the\n"
+		"defaults, and makes the status 3.\n",
+	.options = options,
+	.run = run_doctor,
+};
+
+CLI_COMMAND(doctor_command);
