@@ -242,6 +242,7 @@ bool prof_decode_buffer(const struct prof_description *description,
 		.serial = stored.serial,
 		.seq = stored.seq,
 		.published = stored.published,
+		.dropped = stored.dropped,
 		.flags = (stored.flags & PROF_BUFFER_SALVAGED) |
 			 (stored.serial ? 0 : PROF_BUFFER_NO_RUN),
 	};

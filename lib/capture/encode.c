@@ -249,6 +249,7 @@ void prof_encode_buffer(struct prof_buffer_head *head, uint64_t id,
 		.queue = buffer->queue,
 		.count = buffer->count,
 		.flags = buffer->flags & PROF_BUFFER_SALVAGED,
+		.dropped = buffer->dropped,
 	};
 	check = prof_crc32c(0, &head->buffer, sizeof(head->buffer));
 	fill_frame(&head->frame, PROF_FRAME_BUFFER, id,

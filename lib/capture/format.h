@@ -52,6 +52,8 @@ struct prof_stored_buffer {
 	uint32_t queue;
 	uint32_t count;
 	uint32_t flags;
+	uint32_t dropped;
+	uint32_t reserved;
 };
 
 struct prof_buffer_head {

@@ -321,6 +321,7 @@ static int save_buffer(struct salvager *salvager,
 		.seq = extend(salvager, header.lane, header.seq),
 		.published = salvager->last_ticks,
 		.flags = PROF_BUFFER_SALVAGED,
+		.dropped = header.dropped,
 	};
 	if (run && run->token == header.token) {
 		buffer.run = run->run;

@@ -20,11 +20,12 @@
 /* Readers refuse a time that overflows their signed nanoseconds. */
 #define LATEST_NS ((uint64_t)INT64_MAX - 1)
 
-/* In a stream file, none of these may go back. */
+/* A lane's file, in which counts and times may not go back. */
 struct channel {
 	uint64_t packets;
 	uint64_t discarded;
 	uint64_t ns;
+	uint64_t ahead; /* of @discarded, what no ledger has yet told */
 };
 
 struct ctf {
@@ -181,6 +182,18 @@ static int put_record(struct ctf *ctf, const struct prof_kind *kind,
 	return fits ? CLI_OK : cli_errno(ENOMEM, "cannot build a packet");
 }
 
+/* Readers place a loss between the ends of two packets. */
+static int put_drops(struct ctf *ctf, uint32_t stream,
+		     const struct prof_buffer *buffer,
+		     const struct passage *passage)
+{
+	if (begin_packet(ctf, stream, buffer, passage->first_ns))
+		return CLI_FAILED;
+	ctf->channel->discarded += passage->dropped;
+	ctf->channel->ahead += passage->dropped;
+	return write_packet(ctf);
+}
+
 static int put_buffer(void *context, uint32_t stream,
 		      const struct prof_buffer *buffer)
 {
@@ -196,6 +209,8 @@ static int put_buffer(void *context, uint32_t stream,
 	ctf->last_ns = passage.first_ns;
 	if (!export_wants(ctf->job, stream, buffer))
 		return CLI_OK;
+	if (passage.dropped && put_drops(ctf, stream, buffer, &passage))
+		return CLI_FAILED;
 	if (begin_packet(ctf, stream, buffer, passage.first_ns))
 		return CLI_FAILED;
 	ctf->channel->packets += MIN(passage.skipped, UINT32_MAX);
@@ -210,12 +225,12 @@ static int put_buffer(void *context, uint32_t stream,
 	return write_packet(ctf);
 }
 
-/* An empty packet tells of what a lane lost, where the run's ledger comes. */
+/* What a lane lost and no buffer told of goes where the run's ledger comes. */
 static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
 		    const struct prof_buffer *place, uint64_t lost)
 {
 	const struct lane *lanes = lanes_of(&ctf->lanes, run->stream);
-	uint64_t ns = 0;
+	uint64_t ns = 0, told;
 
 	if (!lanes)
 		return CLI_FAILED;
@@ -224,8 +239,10 @@ static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
 						     run->begin_ns;
 	if (begin_packet(ctf, run->stream, place, ns))
 		return CLI_FAILED;
-	ctf->channel->discarded += lost;
-	return write_packet(ctf);
+	told = MIN(lost, ctf->channel->ahead);
+	ctf->channel->ahead -= told;
+	ctf->channel->discarded += lost - told;
+	return lost > told ? write_packet(ctf) : CLI_OK;
 }
 
 static int put_run(void *context, const struct prof_capture_run *run,

@@ -75,10 +75,13 @@ int lanes_pass(struct lanes *lanes, uint32_t stream,
 	if (lane->now.last_ns && lane->now.last_ns < passage->first_ns)
 		passage->since_ns = lane->now.last_ns;
 	if (lane->now.serial != buffer->serial) {
+		lane->dropped = 0;
 		lane->before = lane->now;
 		lane->now =
 			(struct stint){ buffer->serial, passage->first_ns, 0 };
 	}
+	passage->dropped = buffer->serial ? buffer->dropped - lane->dropped : 0;
+	lane->dropped = buffer->dropped;
 	lane->now.last_ns = MAX(lane->now.last_ns, passage->last_ns);
 	return CLI_OK;
 }

@@ -14,6 +14,7 @@ struct stint {
 
 struct lane {
 	uint64_t next_seq;
+	uint32_t dropped; /* as its last buffer told */
 	struct stint now;
 	struct stint before; /* a run may end after its lanes have gone on */
 };
@@ -31,6 +32,7 @@ struct lanes {
 struct passage {
 	struct roles roles;
 	uint64_t skipped; /* buffers of the lane that are missing before it */
+	uint64_t dropped; /* records, since the last buffer or the run's start */
 	uint64_t since_ns; /* the end of the buffer before, or else its start */
 	uint64_t first_ns;
 	uint64_t last_ns;

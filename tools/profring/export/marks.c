@@ -58,11 +58,14 @@ void mark_gap(struct timeline *timeline, uint32_t stream,
 {
 	struct mark mark;
 
-	if (!passage->skipped)
+	if (!passage->skipped && !passage->dropped)
 		return;
 	begin_mark(&mark, "loss", passage->since_ns, passage->first_ns);
 	snprintf(mark.name, sizeof(mark.name), "gap");
-	note_count(&mark, "buffers", passage->skipped);
+	if (passage->dropped)
+		note_count(&mark, "dropped_records", passage->dropped);
+	if (passage->skipped)
+		note_count(&mark, "missing_buffers", passage->skipped);
 	timeline_slice(timeline,
 		       loss_track(timeline, stream, kind, buffer->core),
 		       &mark.event);
