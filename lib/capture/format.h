@@ -49,11 +49,10 @@ struct prof_stored_buffer {
 	uint64_t seq;
 	uint64_t published;
 	uint32_t lane;
-	uint32_t queue;
 	uint32_t count;
-	uint32_t flags;
 	uint32_t dropped;
-	uint32_t reserved;
+	uint16_t queue;
+	uint16_t flags;
 };
 
 struct prof_buffer_head {

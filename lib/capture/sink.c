@@ -203,7 +203,7 @@ int prof_sink_buffer(struct prof_sink *sink, const struct prof_buffer *buffer)
 }
 
 int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
-		      const struct prof_counts *lanes, uint64_t unattributed)
+		      const struct prof_counts *lanes)
 {
 	struct prof_bytes chunk = { .id = sink->id };
 	bool kept = true;

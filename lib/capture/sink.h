@@ -45,10 +45,10 @@ int prof_sink_buffer(struct prof_sink *sink, const struct prof_buffer *buffer);
 
 /*
  * Once for each run, when its cut is done or it is retired without. @lanes has
- * an entry for each lane of the stream; @unattributed is the stream's so far.
+ * an entry for each lane of the stream.
  */
 int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
-		      const struct prof_counts *lanes, uint64_t unattributed);
+		      const struct prof_counts *lanes);
 
 int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite);
 

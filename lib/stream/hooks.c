@@ -78,8 +78,7 @@ static void hook_run_end(struct prof_core *core, struct prof_run *run)
 	for (uint32_t i = 0; stream->lane_counts && i < core->layout.lanes; i++)
 		prof_ledger_lane(core, run, i, &stream->lane_counts[i]);
 	/* If this fails, the capture shows the run as unknown, and closing fails. */
-	prof_sink_run_end(stream->sink, &run->ledger, stream->lane_counts,
-			  prof_get(&core->unattributed));
+	prof_sink_run_end(stream->sink, &run->ledger, stream->lane_counts);
 	pthread_mutex_unlock(&stream->ledger_lock);
 }
 
