@@ -102,7 +102,7 @@ void prof_ledger_lane(struct prof_core *core, struct prof_run *run,
 
 /*
  * Control: a handle on the cut of @run, or on a new one with no run. The caller
- * then has every shard stepped. @limit bounds the cuts that exist.
+ * then has every shard stepped. @limit bounds the cuts that are open.
  */
 int prof_cut_arm(struct prof_core *core, struct prof_run *run, uint32_t limit,
 		 struct prof_cut **cut);

@@ -6,6 +6,9 @@
 
 #include "core/internal.h"
 
+/* Released cuts linger until each shard has stepped. This bounds them. */
+#define CUTS_PER_OPEN_CUT 4
+
 /* Cuts are freed here, so that the drain never has to. */
 void prof_cuts_reap(struct prof_core *core)
 {
@@ -76,22 +79,28 @@ int prof_cut_arm(struct prof_core *core, struct prof_run *run, uint32_t limit,
 	struct prof_cut *cut;
 
 	if (run && run->cut) {
-		prof_add(&run->cut->refs, 1);
+		run->cut->owners++;
 		*out = run->cut;
 		return 0;
 	}
 
 	prof_cuts_reap(core);
-	if (core->nr_cuts >= limit)
+	if (core->open_cuts >= limit)
 		return prof_fail(-ENOSPC,
 				 "at most %u cuts can be open: release one",
 				 limit);
+	if (core->nr_cuts / CUTS_PER_OPEN_CUT >= limit)
+		return prof_fail(
+			-EAGAIN,
+			"a stuck or stopped shard has yet to let go of %u released cuts",
+			core->nr_cuts - core->open_cuts);
 	cut = new_cut(core);
 	if (!cut)
 		return prof_fail(-ENOMEM, "out of memory for a cut");
 	cut->refs++;
+	cut->owners = run ? 2 : 1;
+	core->open_cuts++;
 	if (run) {
-		cut->refs++;
 		cut->token = run->token;
 		cut->doomed = run->doubtful;
 		run->cut = cut;
@@ -105,6 +114,9 @@ void prof_cut_put(struct prof_cut *cut)
 {
 	struct prof_core *core = cut->core;
 
+	if (--cut->owners)
+		return;
+	core->open_cuts--;
 	if (!cut->token)
 		prof_set(&cut->dropped, true);
 	prof_sub(&cut->refs, 1);

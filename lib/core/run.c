@@ -170,9 +170,8 @@ void prof_run_conclude(struct prof_core *core, struct prof_run *run)
 void prof_run_free(struct prof_core *core, struct prof_run *run)
 {
 	if (run->cut) {
-		prof_sub(&run->cut->refs, 1);
+		prof_cut_put(run->cut);
 		run->cut = NULL;
-		prof_cuts_reap(core);
 	}
 	run->open = false;
 	run->busy = false;

@@ -224,9 +224,10 @@ struct prof_cut {
 
 	/* Control's. */
 	struct prof_cut *next;
+	uint32_t owners; /* handles, and its run */
 
 	/* Any thread's. */
-	uint32_t refs; /* handles, its run, and parts on their shards */
+	uint32_t refs; /* parts on their shards, and one for its owners */
 	uint32_t uncaptured; /* queues */
 	uint32_t draining; /* shards */
 	uint32_t collecting; /* shards */
@@ -284,6 +285,7 @@ struct prof_core {
 	/* Control's. */
 	PROF_OWN_LINE struct prof_cut *cuts;
 	uint32_t nr_cuts;
+	uint32_t open_cuts; /* that have an owner */
 	uint32_t open_runs; /* any thread may read it */
 	uint64_t cuts_made;
 	uint64_t runs_begun;

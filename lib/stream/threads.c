@@ -121,7 +121,6 @@ static int join(struct prof_thread *thread, uint64_t deadline)
 
 static int join_all(struct prof_stream *stream, uint64_t deadline)
 {
-	struct prof_token *stepper = &stream->threadless.stepper;
 	int err = join(&stream->keeper.thread, deadline);
 	struct prof_worker *worker;
 
@@ -129,8 +128,13 @@ static int join_all(struct prof_stream *stream, uint64_t deadline)
 		err = err ?: join(&worker->drain, deadline);
 		err = err ?: join(&worker->collector, deadline);
 	}
-	if (err)
-		return err;
+	return err;
+}
+
+static int outwait_stepper(struct prof_stream *stream, uint64_t deadline)
+{
+	struct prof_token *stepper = &stream->threadless.stepper;
+
 	if (!prof_token_take(stepper, deadline))
 		return prof_fail(-ETIMEDOUT,
 				 "another thread is still stepping the stream");
@@ -167,7 +171,7 @@ int prof_stream_halt(struct prof_stream *stream, uint64_t deadline)
 	prof_workers_kick(stream);
 	prof_event_signal(&stream->keeper.event);
 	prof_stream_update_watch(stream);
-	return join_all(stream, deadline);
+	return join_all(stream, deadline) ?: outwait_stepper(stream, deadline);
 }
 
 static int start(struct prof_stream *stream)

@@ -2,19 +2,15 @@
 #ifndef PROFRING_STRESS_CLOCK_H
 #define PROFRING_STRESS_CLOCK_H
 
+#include <stdint.h>
 #include <time.h>
-
-#include <profring/profring.h>
 
 #define MS 1000000ULL
 #define SECOND (1000 * MS)
 
-/* The time on CLOCK_MONOTONIC that lies @ns from now. */
-static inline struct timespec after(uint64_t ns)
+static inline struct timespec timespec_at(uint64_t ns)
 {
-	uint64_t at = prof_deadline(ns);
-
-	return (struct timespec){ at / SECOND, at % SECOND };
+	return (struct timespec){ ns / SECOND, ns % SECOND };
 }
 
 #endif

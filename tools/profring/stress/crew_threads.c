@@ -47,7 +47,7 @@ static void prof_stress_sleep(struct prof_stress_worker *worker, __u64 ns)
 
 	if (!ns)
 		return;
-	until = after(ns);
+	until = timespec_at(prof_deadline(ns));
 	pthread_mutex_lock(&crew->lock);
 	while (!crew->stress.stop &&
 	       !pthread_cond_clockwait(&crew->orders, &crew->lock,
@@ -91,7 +91,7 @@ static void *work(void *arg)
 
 static int advance(struct crew *base, struct prof_stress_advance *to)
 {
-	const struct timespec until = after(200 * MS);
+	const struct timespec until = timespec_at(prof_deadline(200 * MS));
 	struct threads *crew = (struct threads *)base;
 	int late = 0;
 

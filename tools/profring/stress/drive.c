@@ -2,7 +2,6 @@
 /* Drives the runs back to back, and has each one's ledger audited. */
 #include <errno.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "cli.h"
 #include "progress.h"
@@ -70,13 +69,16 @@ static int fetch_tallies(struct drive *drive, uint32_t run)
 static int cut_run(struct drive *drive, uint32_t run)
 {
 	const struct stress_options *options = drive->rig.options;
+	const uint64_t deadline = prof_deadline(options->timeout_ns);
 	struct prof_stream *stream = drive->rig.stream;
 	struct prof_cut *cut;
 	int err = prof_run_cut(stream, run, &cut);
 
 	if (err)
 		return err;
-	err = prof_cut_wait(cut, prof_deadline(options->timeout_ns));
+	/* Retiring waits for the collector, so it is woken once that has begun. */
+	rig_hurry(&drive->rig, deadline + 50 * MS);
+	err = prof_cut_wait(cut, deadline);
 	if (err == -ETIMEDOUT)
 		cli_note("%s", prof_last_error());
 	prof_cut_release(cut);
@@ -103,10 +105,10 @@ static int settle(struct drive *drive, uint32_t run)
 
 	if (late && late != -ETIMEDOUT)
 		return library_error();
-	rig_hurry(rig, run);
 	if (prof_run_retire(rig->stream, run, prof_deadline(60 * SECOND),
 			    &ledger))
 		return library_error();
+	rig_hurry(rig, PROF_FOREVER);
 	if (fetch_tallies(drive, run))
 		return CLI_FAILED;
 	audit_close(rig->audit, &ledger, late ? NULL : drive->lanes,

@@ -4,27 +4,29 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "cli.h"
 #include "stress/clock.h"
 
-static void dawdle(struct rig *rig, uint64_t run)
+static void dawdle(struct rig *rig)
 {
-	const struct timespec until = after(rig->options->collector_delay_ns);
+	const uint64_t end = prof_deadline(rig->options->collector_delay_ns);
+	struct timespec until;
 
 	pthread_mutex_lock(&rig->lock);
-	while (run > rig->hurry_through &&
-	       !pthread_cond_clockwait(&rig->hurried, &rig->lock,
-				       CLOCK_MONOTONIC, &until))
-		;
+	do
+		until = timespec_at(MIN(end, rig->hurry_at));
+	while (!pthread_cond_clockwait(&rig->hurried, &rig->lock,
+				       CLOCK_MONOTONIC, &until));
 	pthread_mutex_unlock(&rig->lock);
 }
 
-void rig_hurry(struct rig *rig, uint64_t through_run)
+void rig_hurry(struct rig *rig, uint64_t at)
 {
 	pthread_mutex_lock(&rig->lock);
-	rig->hurry_through = through_run;
+	rig->hurry_at = at;
 	pthread_cond_broadcast(&rig->hurried);
 	pthread_mutex_unlock(&rig->lock);
 }
@@ -35,7 +37,7 @@ static int collect(void *context, const struct prof_buffer *buffer)
 
 	/* The delay comes first, so that a buffer reused too soon shows. */
 	if (rig->options->collector_delay_ns)
-		dawdle(rig, buffer->run);
+		dawdle(rig);
 	audit_buffer(rig->audit, buffer);
 	return 0;
 }
@@ -83,6 +85,7 @@ int rig_open(struct rig *rig, const struct stress_options *options)
 	int err;
 
 	*rig = (struct rig){ .options = options,
+			     .hurry_at = PROF_FOREVER,
 			     .lock = PTHREAD_MUTEX_INITIALIZER,
 			     .hurried = PTHREAD_COND_INITIALIZER };
 	stress_memory_init(&rig->memory,
@@ -115,7 +118,7 @@ int rig_close(struct rig *rig)
 	const uint64_t deadline = prof_deadline(60 * SECOND);
 	int err = 0;
 
-	rig_hurry(rig, UINT64_MAX);
+	rig_hurry(rig, 0);
 	if (rig->crew)
 		rig->crew->dismiss(rig->crew);
 	pump_stop(&rig->pump);

@@ -20,13 +20,14 @@ struct rig {
 	/* The collector's delay, which a run that is given up cuts short. */
 	pthread_mutex_t lock;
 	pthread_cond_t hurried;
-	uint64_t hurry_through; /* no delay for this run or an earlier one */
+	uint64_t hurry_at;
 };
 
 /* These two say what went wrong, and return an exit status. Always close. */
 int rig_open(struct rig *rig, const struct stress_options *options);
 int rig_close(struct rig *rig);
 
-void rig_hurry(struct rig *rig, uint64_t through_run);
+/* No delay of the collector's lasts past this time. */
+void rig_hurry(struct rig *rig, uint64_t at);
 
 #endif
