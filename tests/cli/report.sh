@@ -1,0 +1,105 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+PATH=$BUILD/tests/helpers:$PATH
+STORED=$TOP/tests/abi/captures
+
+stress() {
+	profring stress --device embedded --json "$@" >ledger
+}
+
+test_the_report_gives_the_ledger_that_the_stream_gave() {
+	local keys='[.device, .link, .wait, .unattributed_buffers,
+		(.runs[] | .run, .verdict, .produced, .delivered, .failed_queues, .lost)]'
+	local fault
+
+	for fault in ack-lost ack-garbled copy-dead bad-descriptor; do
+		stress --link copy --policy block --queues 2 --lanes 4 --runs 2 \
+			--records 3000 --fault $fault -o $fault
+		run 0 profring report $fault --json
+		equal "$(jq -c "$keys" stdout)" "$(jq -c "$keys" ledger)"
+	done
+}
+
+test_check_holds_only_if_every_run_is_here_and_complete() {
+	forge fields whole
+	run 0 profring report whole --check
+	contains stdout "Verdict: complete"
+	forge lossy lossy
+	run 0 profring report lossy
+	run 3 profring report lossy --check
+	head -c -1 whole >cut
+	run 3 profring report cut --check --json
+	json '.runs[0].verdict == "complete" and .verdict == "unknown" and
+		.unattributed_buffers == null and .flaws[0].type == "torn"'
+}
+
+test_damage_is_named_and_its_run_is_not_complete() {
+	stress --policy block --runs 1 --records 20000 -o a
+	printf damage | dd of=a bs=1 seek=300000 conv=notrunc status=none
+	run 3 profring report a --check --json
+	contains stderr "a: skipped a damaged chunk"
+	json '.flaws[0] | .offset <= 300000 and .offset + .size > 300000'
+	json '.runs[0] | .verdict == "lossy" and .damaged and
+		.lost.unaccounted > 0 and .produced == .delivered + .lost.unaccounted'
+}
+
+test_what_is_no_capture_is_named() {
+	echo 'some text, and more of it' >text
+	: >empty
+	mkfifo pipe
+	printf '\211PROFCAP\2\0\0\0\0\0\0\0' >newer
+	run 1 profring report text
+	contains stderr "text is not a profring capture"
+	run 1 profring report empty
+	contains stderr "empty is empty"
+	run 1 profring report pipe
+	contains stderr "pipe is not a regular file"
+	run 1 profring report newer
+	contains stderr "newer has format version 2"
+	run 1 profring report missing
+	contains stderr "missing: No such file"
+	run 2 profring report
+}
+
+test_text_from_a_capture_cannot_drive_the_terminal() {
+	forge names a
+	run 0 profring report a
+	contains stdout '\x1b[2J\xff'
+	run 0 profring report a --json
+	json '.streams[0].program == "\u001b[2J\ufffd"'
+}
+
+test_each_loss_gets_its_own_advice() {
+	forge lossy a
+	run 0 profring report a --json
+	json '[.losses[] | [.cause, .records, .worst_lane, .setting, .from, .to]] == [
+		["no_buffer", 1000, 1, "buffers", 6, 48],
+		["ring_full", 30, 1, "ready_slots", 2, 4],
+		["unreadable", 5, 0, null, null, null]]'
+	run 0 profring report a
+	contains stdout "Raise buffers from 6 to 48, and slots from 2 to 16"
+}
+
+test_following_the_advice_ends_the_loss() {
+	local shape=(--policy drop --lanes 4 --runs 1 --records 1500
+		--buffer-size 1K --collector-delay 1ms)
+
+	stress "${shape[@]}" --buffers 8 -o before
+	run 3 profring report before --check --json
+	json '.losses[0].setting == "buffers"'
+	stress "${shape[@]}" --buffers "$(jq '.losses[0].to' stdout)" -o after
+	run 0 profring report after --check
+}
+
+test_stored_captures_read_as_they_did_when_released() {
+	local capture
+
+	for capture in "$STORED"/*.profcap; do
+		python3 "$TOP/tests/abi/still_reads.py" "$capture"
+	done
+}
+
+run_tests
