@@ -86,6 +86,11 @@ struct track *timeline_counter(struct timeline *timeline, uint32_t stream,
 	return track;
 }
 
+bool timeline_track_is(const struct track *track, const char *name)
+{
+	return track && !strcmp(track->name, name);
+}
+
 /*
  * Viewers take events of one instant in the order written, so a slice may
  * touch the one before it, but not one after it that is already out.

@@ -24,6 +24,7 @@ struct annotation {
 struct event {
 	const char *category;
 	const char *name;
+	const char *track; /* set by a plugin, in place of the schema's */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	/* Arrows leave this event, and end on the one that has the same id. */

@@ -38,6 +38,7 @@ struct tracer {
 	const struct prof_kind *kind;
 	struct passage passage;
 	struct track *lane_track;
+	struct track *chosen_track; /* by a plugin, the last time */
 
 	/* Of the record in hand. */
 	struct annotation annotations[EVENT_ANNOTATIONS];
@@ -136,10 +137,18 @@ static const char *place_of(const struct tracer *tracer, char *text,
 	return text;
 }
 
-static struct track *track_of(struct tracer *tracer, const void *record)
+static struct track *track_of(struct tracer *tracer, const void *record,
+			      const char *chosen)
 {
 	char text[TRACE_TEXT_SIZE];
 
+	if (chosen) {
+		if (!timeline_track_is(tracer->chosen_track, chosen))
+			tracer->chosen_track = timeline_track(&tracer->timeline,
+							      tracer->stream,
+							      "%s", chosen);
+		return tracer->chosen_track;
+	}
 	if (!tracer->lane_track || tracer->passage.roles.track)
 		tracer->lane_track = timeline_track(
 			&tracer->timeline, tracer->stream, "%s %s",
@@ -185,6 +194,7 @@ static void trace_record(struct tracer *tracer, const void *record)
 		.end_ns = span.end_ns,
 		.annotations = tracer->annotations,
 	};
+	struct track *track;
 	size_t i;
 
 	tracer->flawed += !!span.flaw;
@@ -193,12 +203,11 @@ static void trace_record(struct tracer *tracer, const void *record)
 		if (plugins[i]->event)
 			plugins[i]->event(tracer->states[i], tracer->stream,
 					  tracer->buffer, record, &event);
+	track = track_of(tracer, record, event.track);
 	if (roles_last(roles))
-		timeline_slice(&tracer->timeline, track_of(tracer, record),
-			       &event);
+		timeline_slice(&tracer->timeline, track, &event);
 	else
-		timeline_instant(&tracer->timeline, track_of(tracer, record),
-				 &event);
+		timeline_instant(&tracer->timeline, track, &event);
 	for (i = 0; i < kind->nr_fields; i++)
 		if (kind->fields[i].role == PROF_ROLE_COUNTER &&
 		    kind->fields[i].type < PROF_TEXT)
@@ -232,6 +241,7 @@ static int trace_buffer(void *context, uint32_t stream,
 	tracer->kind =
 		&prof_reader_stream(tracer->reader, stream)->kinds[buffer->kind];
 	tracer->lane_track = NULL;
+	tracer->chosen_track = NULL;
 	mark_gap(&tracer->timeline, stream, tracer->kind, buffer,
 		 &tracer->passage);
 

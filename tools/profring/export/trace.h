@@ -44,6 +44,7 @@ struct timeline {
 	bool failed; /* out of memory */
 };
 
+bool timeline_track_is(const struct track *track, const char *name);
 void timeline_free(struct timeline *timeline);
 
 /* Writes the job's records to @trace, whose file is @out. Returns a status. */
