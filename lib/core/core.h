@@ -66,7 +66,7 @@ static inline bool prof_shard_collectable(struct prof_shard *shard)
 int prof_queue_recover(struct prof_queue_state *queue);
 
 /* Control, and every drain. */
-int prof_lane_reassign(struct prof_core *core, uint32_t lane, uint32_t queue);
+int prof_lane_reassign(struct prof_core *core, uint32_t index, uint32_t queue);
 
 /* Control: an open run, or null. */
 struct prof_run *prof_run_lookup(struct prof_core *core, uint64_t id);

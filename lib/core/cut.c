@@ -74,13 +74,13 @@ static void hand_to_shards(struct prof_cut *cut)
 }
 
 int prof_cut_arm(struct prof_core *core, struct prof_run *run, uint32_t limit,
-		 struct prof_cut **out)
+		 struct prof_cut **cutp)
 {
 	struct prof_cut *cut;
 
 	if (run && run->cut) {
 		run->cut->owners++;
-		*out = run->cut;
+		*cutp = run->cut;
 		return 0;
 	}
 
@@ -106,7 +106,7 @@ int prof_cut_arm(struct prof_core *core, struct prof_run *run, uint32_t limit,
 		run->cut = cut;
 	}
 	hand_to_shards(cut);
-	*out = cut;
+	*cutp = cut;
 	return 0;
 }
 

@@ -90,11 +90,11 @@ static bool judge_declaration(struct prof_queue_state *queue)
 		queue->declaration = PROF_UNREADABLE;
 	} else if (word == PROF_DECLARATION(PROF_PROTOCOL_VERSION)) {
 		queue->declaration = PROF_DECLARED;
-	} else if (word - PROF_DECLARATION(0) <= UINT16_MAX) {
+	} else if (word - PROF_DECLARATION(0) > UINT16_MAX) {
+		queue->declaration = PROF_UNDECLARED;
+	} else {
 		refuse_version(queue, word);
 		return false;
-	} else {
-		queue->declaration = PROF_UNDECLARED;
 	}
 	prof_unstall(queue, PROF_STALL_DECLARATION);
 	if (queue->declaration != PROF_DECLARED)

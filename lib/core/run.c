@@ -100,7 +100,7 @@ static uint32_t next_token(struct prof_core *core, struct prof_run *run)
 }
 
 int prof_run_reserve(struct prof_core *core, uint64_t id, uint32_t kinds,
-		     struct prof_run **out)
+		     struct prof_run **runp)
 {
 	size_t size = core->layout.lanes * sizeof(struct prof_tally);
 	struct prof_run *run;
@@ -132,7 +132,7 @@ int prof_run_reserve(struct prof_core *core, uint64_t id, uint32_t kinds,
 	prof_add(&core->open_runs, 1);
 	prof_set(&core->stats->runs_begun, core->runs_begun);
 	prof_set_release(&run->gate, (uint64_t)run->token << GATE_TOKEN_SHIFT);
-	*out = run;
+	*runp = run;
 	return 0;
 }
 

@@ -256,7 +256,7 @@ static const struct prof_backend_ops embedded_ops = {
 };
 
 int prof_embedded_open(const struct prof_config *config,
-		       struct prof_backend **out)
+		       struct prof_backend **backendp)
 {
 	struct prof_backend *backend;
 	struct embedded *embedded;
@@ -283,6 +283,6 @@ int prof_embedded_open(const struct prof_config *config,
 	backend->fd = -1;
 	for (uint32_t i = 0; i < PROF_MAX_SHARDS; i++)
 		backend->wait_fd[i] = -1;
-	*out = backend;
+	*backendp = backend;
 	return 0;
 }

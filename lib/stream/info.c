@@ -38,10 +38,10 @@ static void count(struct prof_core *core, struct prof_stream_info *info)
 		       sizeof(info->shards));
 }
 
-int prof_stream_info(struct prof_stream *stream, struct prof_stream_info *out)
+int prof_stream_info(struct prof_stream *stream, struct prof_stream_info *infop)
 {
 	const struct prof_backend *backend = stream->backend;
-	struct prof_stream_info info = { .size = out->size };
+	struct prof_stream_info info = { .size = infop->size };
 	int err = prof_stream_check(stream);
 
 	if (err)
@@ -66,8 +66,8 @@ int prof_stream_info(struct prof_stream *stream, struct prof_stream_info *out)
 	info.kinds = stream->plan.on;
 	count(&stream->core, &info);
 
-	memset(out, 0, info.size);
-	memcpy(out, &info, MIN(info.size, sizeof(info)));
+	memset(infop, 0, info.size);
+	memcpy(infop, &info, MIN(info.size, sizeof(info)));
 	return 0;
 }
 

@@ -163,16 +163,17 @@ static int roll_back(struct prof_stream *stream, int err)
 	return prof_fail(err, "%s", message);
 }
 
-int prof_stream_open(const struct prof_config *config, struct prof_stream **out)
+int prof_stream_open(const struct prof_config *config,
+		     struct prof_stream **streamp)
 {
 	struct prof_stream *stream;
 	int err;
 
-	if (!config || !out)
+	if (!config || !streamp)
 		return prof_fail(
 			-EINVAL,
 			"opening a stream needs a configuration, and a place for the stream");
-	*out = NULL;
+	*streamp = NULL;
 	stream = aligned_alloc(__alignof__(*stream), sizeof(*stream));
 	if (!stream)
 		return prof_fail(-ENOMEM, "out of memory for the stream");
@@ -192,7 +193,7 @@ int prof_stream_open(const struct prof_config *config, struct prof_stream **out)
 			"PROFRING_COLLECT: the stream has no collector named %s",
 			stream->plan.stray);
 	prof_evidence_opened();
-	*out = stream;
+	*streamp = stream;
 	return 0;
 }
 

@@ -20,7 +20,7 @@ struct prof_plan {
 };
 
 /* config.c. The plan starts zeroed, and is to be freed even after a failure. */
-int prof_plan_read(struct prof_plan *plan, const struct prof_config *config);
+int prof_plan_read(struct prof_plan *plan, const struct prof_config *from);
 void prof_plan_free(struct prof_plan *plan);
 
 /* A copy that lasts as long as the plan. Null stays null; else false: no memory. */

@@ -26,6 +26,8 @@ static void add_chunks(struct pool_size *size, const struct prof_kind *kind,
 {
 	uint32_t page = sysconf(_SC_PAGESIZE);
 
+	if (!buffers || !each)
+		return;
 	size->buffers += buffers;
 	size->chunks += howmany(buffers, each);
 	size->bytes += buffers / each *

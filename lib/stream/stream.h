@@ -85,6 +85,7 @@ struct prof_stream {
 	bool forked;
 	int close_error;
 	char close_message[PROF_MESSAGE_SIZE];
+
 	LIST_ENTRY(prof_stream) link;
 
 	/* Signalled for all that a caller can wait on. */
@@ -154,15 +155,15 @@ uint64_t prof_worker_doze(struct prof_worker *worker);
 uint64_t prof_worker_alarm(struct prof_worker *worker, uint64_t watch_at);
 
 /* loops.c */
-void prof_drain_main(void *worker);
-void prof_collector_main(void *worker);
+void prof_drain_main(void *arg);
+void prof_collector_main(void *arg);
 
 /* keeper.c */
 int prof_stream_grow(struct prof_stream *stream, uint32_t kind, uint32_t count);
 uint64_t prof_stream_traffic(struct prof_stream *stream);
 void prof_keeper_call(struct prof_stream *stream);
 uint64_t prof_keeper_work(struct prof_stream *stream);
-void prof_keeper_main(void *stream);
+void prof_keeper_main(void *arg);
 
 static inline void prof_keeper_hear(struct prof_stream *stream)
 {

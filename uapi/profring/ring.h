@@ -214,6 +214,27 @@ prof_source_lookup(const struct prof_source *source, __u32 seq, __u32 *index)
 						      place->offset);
 }
 
+/* Buffer @seq and its index, if the host has offered it; else null. */
+PROF_FN PROF_MEM struct prof_buffer_header *
+prof_source_offered(const struct prof_source *source, __u32 seq, __u32 *index)
+{
+	if (prof_fetch(&source->ring->tail) - seq - 1 >= source->slots)
+		return 0;
+	prof_port_load_store_mb(); /* F */
+	return prof_source_lookup(source, seq, index);
+}
+
+/* Gives the offered buffer @index the identity @id, and no records. */
+PROF_FN void prof_buffer_open(PROF_MEM struct prof_buffer_header *header,
+			      __u32 index, const struct prof_buffer_header *id)
+{
+	/* Salvage must never find the old count under the new name. */
+	prof_port_invalidate(header, sizeof(*header));
+	prof_post(&header->count, 0);
+	prof_port_wmb();
+	prof_post_checked(header, id, index);
+}
+
 /* Takes buffer @seq for @run, if the host has offered it. */
 PROF_FN PROF_MEM struct prof_buffer_header *
 prof_source_take(const struct prof_source *source, __u32 seq,
@@ -223,23 +244,15 @@ prof_source_take(const struct prof_source *source, __u32 seq,
 	struct prof_buffer_header id;
 	__u32 index;
 
-	if (prof_fetch(&source->ring->tail) - seq - 1 >= source->slots)
-		return 0;
-	prof_port_load_store_mb(); /* F */
-	header = prof_source_lookup(source, seq, &index);
+	header = prof_source_offered(source, seq, &index);
 	if (!header)
 		return 0;
-
-	/* Salvage must never find the old count under the new name. */
-	prof_port_invalidate(header, sizeof(*header));
-	prof_post(&header->count, 0);
-	prof_port_wmb();
 	id.lane = source->lane;
 	id.seq = seq;
 	id.token = run->token;
 	id.run = run->id;
 	id.dropped = (__u32)dropped;
-	prof_post_checked(header, &id, index);
+	prof_buffer_open(header, index, &id);
 	return header;
 }
 
@@ -348,9 +361,22 @@ PROF_FN int prof_ready_has_room(struct prof_ready *ready)
 }
 
 /*
- * Writes the descriptor of a finished buffer, whose header has been written
- * back. The ring has room. A lane's buffers go out in sequence.
+ * Stamps and writes the descriptor of a finished buffer. The ring has room. A
+ * lane's buffers go out in sequence.
  */
+PROF_FN void prof_ready_put(struct prof_ready *ready,
+			    const struct prof_source *source,
+			    struct prof_desc *desc)
+{
+	desc->lane = source->lane;
+	desc->time = prof_split(prof_port_clock(ready->producer));
+	desc->bytes = desc->count * source->record_size;
+	prof_post_checked(&ready->descs[ready->tail & (ready->slots - 1)], desc,
+			  ready->tail);
+	ready->tail++;
+}
+
+/* The same, from the buffer's header, which has been written back. */
 PROF_FN void prof_ready_push(struct prof_ready *ready,
 			     const struct prof_source *source, __u32 seq)
 {
@@ -361,18 +387,13 @@ PROF_FN void prof_ready_push(struct prof_ready *ready,
 	if (!header)
 		return; /* the host broke its own ring: it counts the loss */
 	prof_port_invalidate(header, sizeof(*header));
-	desc.lane = source->lane;
 	desc.seq = seq;
 	desc.token = prof_load(&header->token);
 	desc.run.lo = prof_load(&header->run.lo);
 	desc.run.hi = prof_load(&header->run.hi);
-	desc.time = prof_split(prof_port_clock(ready->producer));
 	desc.count = prof_load(&header->count);
-	desc.bytes = desc.count * source->record_size;
 	desc.dropped = prof_load(&header->dropped);
-	prof_post_checked(&ready->descs[ready->tail & (ready->slots - 1)],
-			  &desc, ready->tail);
-	ready->tail++;
+	prof_ready_put(ready, source, &desc);
 }
 
 PROF_FN void prof_ready_wake(struct prof_ready *ready)

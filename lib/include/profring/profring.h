@@ -228,27 +228,27 @@ void prof_buffer_release(const struct prof_buffer *buffer);
  * Opens a run, with a bit in @kinds for each kind that is on. -ENOSPC with no
  * totals slot free. If the link fails, the run opens and will end unknown.
  */
-int prof_run_begin(struct prof_stream *stream, uint64_t run, uint32_t kinds);
+int prof_run_begin(struct prof_stream *stream, uint64_t id, uint32_t kinds);
 
 /* The run's cut: done once all queues have ended it and all is collected. */
-int prof_run_cut(struct prof_stream *stream, uint64_t run,
+int prof_run_cut(struct prof_stream *stream, uint64_t id,
 		 struct prof_cut **cut);
 
 /* Final once the run's cut is done. Before that the verdict is unknown. */
-int prof_run_ledger(struct prof_stream *stream, uint64_t run,
+int prof_run_ledger(struct prof_stream *stream, uint64_t id,
 		    struct prof_ledger *ledger);
-int prof_run_lane(struct prof_stream *stream, uint64_t run, uint32_t kind,
+int prof_run_lane(struct prof_stream *stream, uint64_t id, uint32_t kind,
 		  uint32_t core, struct prof_counts *counts);
 
 /*
  * Frees the run's slot once no collector has or holds one of its buffers, and
  * gives its last ledger, if @ledger is not null. An unfinished cut fails.
  */
-int prof_run_retire(struct prof_stream *stream, uint64_t run, uint64_t deadline,
+int prof_run_retire(struct prof_stream *stream, uint64_t id, uint64_t deadline,
 		    struct prof_ledger *ledger);
 
 /* Cuts, waits and retires. On -ETIMEDOUT the run stays open. */
-int prof_run_finish(struct prof_stream *stream, uint64_t run, uint64_t deadline,
+int prof_run_finish(struct prof_stream *stream, uint64_t id, uint64_t deadline,
 		    struct prof_ledger *ledger);
 
 /* A cut with no run: of all that has been published by now. */
