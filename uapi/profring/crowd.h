@@ -27,7 +27,7 @@
 #ifndef prof_port_atomic_load
 #ifdef __CUDA_ARCH__
 #define prof_cuda_atomic(p) \
-	cuda::atomic_ref<__u64, cuda::thread_scope_device>(*(p))
+	(cuda::atomic_ref<__u64, cuda::thread_scope_device>(*(p)))
 #define prof_port_atomic_load(p) \
 	prof_cuda_atomic(p).load(cuda::memory_order_acquire)
 #define prof_port_atomic_store(p, v) \
