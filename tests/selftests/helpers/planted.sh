@@ -40,28 +40,25 @@ stop_planted() {
 }
 
 # check_planted_delays MEASURE: "MEASURE PART" runs "run_planted PART", and
-# prints the stream's stages as JSON. A sleep lasts at least as long as it was
+# prints that stream's stages as JSON. A sleep lasts at least as long as it was
 # asked to, and a histogram is true to 1/32.
 check_planted_delays() {
-	local pair
+	local part
 
-	"$1" none >none.json
-	for pair in collector:done copy:copy wakeup:wakeup; do
-		"$1" "${pair%:*}" >slow.json
-		jq -s --arg stage "${pair#*:}" --argjson ns "${PLANTED_MS}000000" \
-			--argjson buffers "$PLANTED_BUFFERS" '
-			.[0].stages as $before | .[1] | {
-				$stage, $ns, $buffers, slowest, planted: .stages[$stage],
-				moves: [.stages | del(.[$stage]) | to_entries[] |
-					select(.value.count == $buffers) |
-					.value.p50_ns - $before[.key].p50_ns]
-			}' none.json slow.json >result.json
-		json '.slowest == .stage and .planted.count == .buffers' result.json
-		json '.planted.p50_ns >= .ns * 31 / 32' result.json
-		json '.moves | length == 8' result.json
-		json '(.ns / 10) as $tenth | all(.moves[]; -$tenth < . and . < $tenth)' \
-			result.json
-	done
+	for part in none collector copy wakeup; do
+		"$1" "$part"
+	done >measured.json
+	jq -rs --argjson ns "${PLANTED_MS}000000" --argjson n "$PLANTED_BUFFERS" '
+		map(.streams[0]) | .[0].stages as $before |
+		[.[1:], ["done", "copy", "wakeup"]] | transpose[] | .[1] as $stage | .[0] |
+		.stages[$stage] as $planted |
+		[.stages | del(.[$stage]) | to_entries[] | select(.value.count == $n) |
+			.value.p50_ns - $before[.key].p50_ns | fabs] as $moves |
+		[.slowest == $stage, $planted.count == $n, $planted.p50_ns >= $ns * 31 / 32,
+			($moves | length == 8 and max < $ns / 10)] |
+		"\(all) \(.): \($stage) took \($planted.p50_ns) ns, others moved \($moves)"
+		' measured.json | tee verdicts
+	equal "$(grep -c ^true verdicts)" 3
 }
 
 run_planted() {

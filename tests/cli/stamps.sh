@@ -1,0 +1,61 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# The library's own stamps, as profring latrec and record --stages read them.
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+# shellcheck source=tests/selftests/helpers/planted.sh
+. "$TOP/tests/selftests/helpers/planted.sh"
+PATH=$PATH:$BUILD/selftests/helpers
+
+stamped() {
+	PROFRING_LATREC_DIR=$1 run_planted "$1"
+	profring latrec --json "$1"
+}
+
+test_a_planted_delay_shows_in_its_stage_alone() {
+	check_planted_delays stamped
+}
+
+test_every_buffer_and_cut_is_stamped_in_each_mode() {
+	local mode
+
+	for mode in inline threads threadless; do
+		PROFRING_LATREC_DIR=$mode profring stress --device embedded \
+			--mode "$mode" --link copy --policy block --queues 2 --shards 2 \
+			--runs 3 --records 2000 --buffer-size 4K --json >ledger.json
+		run 0 profring latrec --json "$mode"
+		json ".streams[0].stages | [.peek, .copy, .ack, .deliver, .done] |
+			all(.count == $(jq '[.runs[].buffers] | add' ledger.json))"
+		json '.streams[0] | .unjoined == 0 and .stages.cut_stage2.count >= 3'
+	done
+}
+
+test_read_backs_and_quarantines_are_counted() {
+	local pair
+
+	for pair in ack-lost:old ack-landed:new ack-garbled:unknown; do
+		PROFRING_LATREC_DIR=$pair profring stress --device embedded \
+			--link copy --fault "${pair%:*}" --runs 1 --records 1000 >/dev/null
+		run 0 profring latrec --json "$pair"
+		json ".streams[0].readbacks | .${pair#*:} == 1 and add == 1"
+	done
+	json '.streams[0].quarantines == 1'
+}
+
+test_record_puts_journeys_into_the_capture() {
+	local buffers
+
+	run 0 profring record --device embedded --stages -o a.profcap -- \
+		profring-sample --tiles 6 --runs 2
+	run 0 profring report --check --json a.profcap
+	buffers=$(jq '[.runs[].buffers] | add' stdout)
+	[ "$buffers" -gt 0 ]
+
+	profring export a.profcap --format chrome -o - >stdout
+	json "[.traceEvents[] | select(.name == \"done\")] | length == $buffers"
+	json '[.traceEvents[] | select(.name == "cut_stage2")] | length >= 2'
+	contains stdout 'queue 0, row 0'
+}
+
+run_tests
