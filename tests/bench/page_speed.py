@@ -32,8 +32,10 @@ def main() -> None:
         result = {"check": drawn and not browser.errors(),
                   "metrics": {"load_s": load, "zoom_ms": 1000 * max(zooms),
                               "tasks": browser.value(TASKS)}}
-    path = Path(os.environ.get("PROFRING_AB_RESULT", "/dev/stdout"))
-    path.write_text(json.dumps(result) + "\n")
+    if path := os.environ.get("PROFRING_AB_RESULT"):
+        Path(path).write_text(json.dumps(result))
+    else:
+        print(json.dumps(result))
 
 
 main()

@@ -97,12 +97,13 @@ function showPath(deps) {
                  ['waiting for a core', path.core_wait_ns, 'var(--lossy)']];
   fill('path', partial(path),
        note(`${count(path.tasks)} tasks in ${duration(path.length_ns)}, of a graph with ` +
-            `${count(deps.edges)} edges. Its longest steps come first.`),
+            `${count(deps.edges)} edges.` + (!path.unsubmitted_ns ? '' :
+            ` Of the wait for data, ${duration(path.unsubmitted_ns)} was for submission.`)),
        element('div', 'split', ...parts.map(
            ([, ns, colour]) => styled(element('div'), {flex: ns, background: colour}))),
        element('p', '', ...parts.map(([what, ns, colour]) => key(`${duration(ns)} ${what}`, colour))),
        table([...path.steps].sort((a, b) => b.length_ns - a.length_ns), [
-         ['step', step => taskLink(step, step.compute_ns), 'text'],
+         ['longest steps', step => taskLink(step, step.compute_ns), 'text'],
          ['core', step => step.core],
          ['for data', step => duration(step.data_wait_ns)],
          ['for a core', step => duration(step.core_wait_ns)],
