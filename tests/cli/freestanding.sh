@@ -15,7 +15,7 @@ compile() {
 		if [[ $1 = riscv* ]]; then
 			printf '#define prof_port_%s() __asm__ volatile("fence")\n' mb rmb wmb
 		fi
-		printf '#include <profring/%s.h>\n' producer payload layout
+		printf '#include <profring/%s.h>\n' producer payload tracer layout
 		cat
 	} | clang --target="$1" -ffreestanding -nostdinc -I"$TOP/uapi" -O2 \
 		-Wall -Wextra -Werror -Wno-unused-parameter "${@:2}" -
