@@ -117,6 +117,15 @@ test_the_timeline_has_an_arrow_for_each_edge() {
 	json '[.traceEvents[] | select(.name == "update")] | length == 10' a.json
 }
 
+test_perfetto_has_a_slice_on_a_core_for_each_task() {
+	sample 0 --tiles 7 --tile-size 4 --collect all
+	run 0 profring export a.profcap --format perfetto -o a.pftrace
+	run 0 python3 -B "$TOP/tests/cli/helpers/pftrace.py" a.pftrace
+	json '[.slices[] | select(.name | IN("potrf", "trsm", "syrk", "gemm"))] |
+		length == 84 and all(.track | test("^core [0-3]$"))'
+	json '.slices | all(.dur >= 0) and (map(select(.name == "panel")) | length) == 7'
+}
+
 test_numpy_loads_every_byte_through_a_tiny_arena() {
 	local link
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* On the timeline: scopes as nested slices; levels and pmu as counters. */
+/*
+ * The collectors on the timeline: tracks named for their threads, scopes as
+ * nested slices, and levels and pmu as counters.
+ */
 #include <string.h>
 
 #include "analysis/nest.h"
@@ -22,6 +25,7 @@ struct source {
 
 struct tracks {
 	const struct export_job *job;
+	char name[32]; /* of the last event's track */
 	size_t nr_sources;
 	struct source sources[];
 };
@@ -182,6 +186,34 @@ static bool tracks_buffer(void *state, struct timeline *timeline,
 	}
 }
 
+static void tracks_event(void *state, uint32_t stream,
+			 const struct prof_buffer *buffer, const void *record,
+			 struct event *event)
+{
+	static const char *const names[PROF_COLLECTOR_KINDS][2] = {
+		[PROF_KIND_TASK] = { "core", "" },
+		[PROF_KIND_DISPATCH] = { "core", " dispatches" },
+		[PROF_KIND_PHASE] = { "scheduler", "" },
+		[PROF_KIND_SUBMIT] = { "orchestrator", "" },
+		[PROF_KIND_ARG] = { "core", " args" },
+	};
+	struct tracks *tracks = state;
+	int id =
+		origin_collector(&tracks->sources[stream].origin, buffer->kind);
+	uint32_t number = buffer->core;
+
+	if (id < 0 || !names[id][0])
+		return;
+	if (id == PROF_KIND_DISPATCH)
+		memcpy(&number,
+		       (const char *)record +
+			       offsetof(struct prof_dispatch_record, core),
+		       sizeof(number));
+	snprintf(tracks->name, sizeof(tracks->name), "%s %u%s", names[id][0],
+		 number, names[id][1]);
+	event->track = tracks->name;
+}
+
 static void tracks_close(void *state, struct timeline *timeline)
 {
 	struct tracks *tracks = state;
@@ -200,6 +232,7 @@ static void tracks_close(void *state, struct timeline *timeline)
 static const struct timeline_plugin tracks_plugin = {
 	.open = tracks_open,
 	.buffer = tracks_buffer,
+	.event = tracks_event,
 	.close = tracks_close,
 };
 TIMELINE_PLUGIN(tracks_plugin);
