@@ -11,6 +11,7 @@
 #include "transport/transport.h"
 
 #define PACED_RECORDS_PER_S 2000000
+#define STRETCH_BYTES (4U << 20)
 #define QUIESCES 200
 #define MAX_SAMPLES 65536
 
@@ -102,17 +103,26 @@ static double report_host_use(struct host_use start)
 	return seconds;
 }
 
+/* The best stretch is for tuning: it is what survives a busy machine. */
 static uint64_t load_flat(void)
 {
-	uint64_t start = bench_now_ns(), sent = 0;
+	uint64_t start = bench_now_ns(), now = start, best = UINT64_MAX;
+	uint64_t stretch = STRETCH_BYTES / shape.buffer_size, sent;
 	double ns;
 
-	for (; bench_now_ns() - start < duration_ns; sent += 256)
-		send_buffers(256);
+	for (sent = 0; now - start < duration_ns; sent += stretch) {
+		uint64_t before = now;
+
+		send_buffers(stretch);
+		now = bench_now_ns();
+		if (now - before < best)
+			best = now - before;
+	}
 	via->quiesce();
 	ns = (double)(bench_now_ns() - start) / (double)sent;
 	bench_metric("buffers_per_s", 1e9 / ns);
 	bench_metric("record_ns", ns / shape.records);
+	bench_metric("best_buffer_ns", (double)best / (double)stretch);
 	return sent;
 }
 
