@@ -6,6 +6,7 @@
  *   prof_port_rmb(), _wmb(), _mb()   barriers that order against the host
  *   prof_port_clean(p, n)            write cached bytes back, and wait for it
  *   prof_port_invalidate(p, n)       forget cached bytes
+ *   prof_port_prefetch(p), _prefetch_write(p)   hints; may do nothing
  *   prof_port_clock(producer)        the time in ticks
  *   prof_port_doorbell(producer, shard)
  *   prof_port_wait(producer, round)  pause; false gives the wait up
@@ -98,6 +99,20 @@
 #ifndef prof_port_clean
 #define prof_port_clean(p, n) ((void)0)
 #define prof_port_invalidate(p, n) ((void)0)
+#endif
+
+#ifndef prof_port_prefetch
+#if defined(__x86_64__) && !defined(__CUDA_ARCH__)
+#define prof_port_prefetch(p) __builtin_prefetch((const void *)(p))
+#define prof_port_prefetch_write(p) \
+	__asm__ __volatile__("prefetchw (%0)" : : "r"(p))
+#elif defined(__aarch64__) && !defined(__CUDA_ARCH__)
+#define prof_port_prefetch(p) __builtin_prefetch((const void *)(p))
+#define prof_port_prefetch_write(p) __builtin_prefetch((const void *)(p), 1)
+#else
+#define prof_port_prefetch(p) ((void)(p))
+#define prof_port_prefetch_write(p) ((void)(p))
+#endif
 #endif
 
 /* A producer's view of one stream. */

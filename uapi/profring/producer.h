@@ -26,10 +26,10 @@ struct prof_queue {
 
 struct prof_lane {
 	/* The writer's. With no buffer, @count equals @limit. */
-	PROF_LINE PROF_MEM __u8 *next;
-	PROF_MEM struct prof_buffer_header *header;
+	PROF_LINE PROF_MEM struct prof_buffer_header *header;
 	__u32 count;
 	__u32 limit;
+	__u32 buffer; /* the index of @header's */
 	struct prof_run_slot run; /* its token is 0 while the lane is off */
 	__u64 committed; /* in sealed buffers */
 	__u64 no_buffer;
@@ -163,18 +163,47 @@ PROF_FN __u32 prof_queue_poll(struct prof_queue *queue)
 	return count;
 }
 
+/*
+ * A writer that also publishes knows the buffer of @count records that it has
+ * just sealed, and need read nothing back from the stream.
+ */
+PROF_FN void prof_lane_publish_own(struct prof_lane *lane, __u32 count)
+{
+	struct prof_ready *ready = &lane->queue->ready;
+	struct prof_desc desc;
+
+	if (lane->published + 1 != lane->sealed ||
+	    !prof_ready_has_room(ready)) {
+		prof_lane_publish(lane);
+		return;
+	}
+	desc.buffer = lane->buffer;
+	desc.seq = lane->published;
+	desc.token = lane->run.token;
+	desc.run = lane->run.id;
+	desc.count = count;
+	desc.dropped = (__u32)(lane->no_buffer + lane->ring_full);
+	prof_ready_put(ready, &lane->source, &desc);
+	prof_post(&lane->published, lane->sealed);
+	/* The next buffer's name can arrive while the fence waits. */
+	prof_source_prepare(&lane->source, lane->sealed);
+	prof_ready_submit(ready);
+}
+
 /* The writer seals its buffer, full or not. Not between reserve and commit. */
 PROF_SLOW_FN void prof_lane_flush(struct prof_lane *lane)
 {
-	if (!lane->count)
+	__u32 count = lane->count;
+
+	if (!count)
 		return;
-	lane->committed += lane->count;
+	lane->committed += count;
 	lane->count = 0;
 	lane->limit = 0;
 	prof_port_wmb(); /* pairs with prof_lane_publish() */
 	prof_post(&lane->sealed, lane->sealed + 1);
 	if (!(lane->flags & PROF_LANE_HANDOVER))
-		prof_lane_publish(lane);
+		prof_lane_publish_own(lane, count);
 }
 
 PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
@@ -182,15 +211,17 @@ PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
 	struct prof_patience patience = { 0, 0 };
 
 	do {
-		if (!(lane->flags & PROF_LANE_HANDOVER))
+		if (!(lane->flags & PROF_LANE_HANDOVER) &&
+		    lane->published != lane->sealed)
 			prof_lane_publish(lane);
 		lane->header = prof_source_take(
 			&lane->source, lane->sealed, &lane->run,
-			lane->no_buffer + lane->ring_full);
+			lane->no_buffer + lane->ring_full, &lane->buffer);
 		if (lane->header) {
 			lane->limit = lane->source.capacity;
-			lane->next = (PROF_MEM __u8 *)&lane->header[1];
-			return lane->next;
+			if (!(lane->flags & PROF_LANE_HANDOVER))
+				prof_ready_prepare(&lane->queue->ready);
+			return &lane->header[1];
 		}
 	} while (prof_be_patient(&lane->source, &patience, &lane->waited));
 
@@ -207,6 +238,14 @@ PROF_FN int prof_lane_on(const struct prof_lane *lane)
 	return lane->run.token != 0;
 }
 
+/* Derived, which spares each commit a store. */
+PROF_FN PROF_MEM __u8 *prof_lane_next(const struct prof_lane *lane)
+{
+	__u32 used = lane->count * lane->source.record_size;
+
+	return (PROF_MEM __u8 *)&lane->header[1] + used;
+}
+
 /*
  * Room for one record, to be written and then committed. Null if the lane is
  * off, or if the record is dropped, which has then been counted.
@@ -214,21 +253,25 @@ PROF_FN int prof_lane_on(const struct prof_lane *lane)
 PROF_FN PROF_MEM void *prof_reserve(struct prof_lane *lane)
 {
 	if (__builtin_expect(lane->count != lane->limit, 1))
-		return lane->next;
+		return prof_lane_next(lane);
 	return prof_lane_on(lane) ? prof_lane_take(lane) : 0;
 }
 
 PROF_FN void prof_commit(struct prof_lane *lane)
 {
+	PROF_MEM struct prof_buffer_header *header = lane->header;
 	__u32 count = lane->count + 1;
 
-	prof_port_clean(lane->next, lane->source.record_size);
-	lane->next += lane->source.record_size;
-	lane->count = count;
+	prof_port_clean(prof_lane_next(lane), lane->source.record_size);
 	prof_port_wmb(); /* salvage believes the count */
-	prof_post(&lane->header->count, count);
-	if (__builtin_expect(count == lane->limit, 0))
+	prof_post(&header->count, count);
+	if (__builtin_expect(count == lane->limit, 0)) {
+		lane->count = count;
 		prof_lane_flush(lane);
+		count = 0;
+	}
+	/* Last on both paths, so that the next record finds it in a register. */
+	lane->count = count;
 }
 
 PROF_FN int prof_lane_join(struct prof_lane *lane,

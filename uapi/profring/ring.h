@@ -46,6 +46,7 @@ PROF_FN void prof_post_words(PROF_MEM __u32 *to, const __u32 *from, __u32 count,
 {
 	__u32 i;
 
+	PROF_UNROLL
 	for (i = 0; i < count; i++)
 		prof_store(&to[i], from[i]);
 	prof_store(&to[count], prof_check_words(from, count, seed));
@@ -235,16 +236,24 @@ PROF_FN void prof_buffer_open(PROF_MEM struct prof_buffer_header *header,
 	prof_post_checked(header, id, index);
 }
 
-/* Takes buffer @seq for @run, if the host has offered it. */
+/* A hint that buffer @seq is about to be taken. */
+PROF_FN void prof_source_prepare(const struct prof_source *source, __u32 seq)
+{
+	const PROF_MEM __u32 *slots = (const PROF_MEM __u32 *)&source->ring[1];
+
+	prof_port_prefetch(&source->ring->tail);
+	prof_port_prefetch(&slots[seq & (source->slots - 1)]);
+}
+
+/* Takes buffer @seq for @run, if the host has offered it, and gives its index. */
 PROF_FN PROF_MEM struct prof_buffer_header *
 prof_source_take(const struct prof_source *source, __u32 seq,
-		 const struct prof_run_slot *run, __u64 dropped)
+		 const struct prof_run_slot *run, __u64 dropped, __u32 *index)
 {
 	PROF_MEM struct prof_buffer_header *header;
 	struct prof_buffer_header id;
-	__u32 index;
 
-	header = prof_source_offered(source, seq, &index);
+	header = prof_source_offered(source, seq, index);
 	if (!header)
 		return 0;
 	id.lane = source->lane;
@@ -252,7 +261,7 @@ prof_source_take(const struct prof_source *source, __u32 seq,
 	id.token = run->token;
 	id.run = run->id;
 	id.dropped = (__u32)dropped;
-	prof_buffer_open(header, index, &id);
+	prof_buffer_open(header, *index, &id);
 	return header;
 }
 
@@ -358,6 +367,14 @@ PROF_FN int prof_ready_has_room(struct prof_ready *ready)
 	prof_port_load_store_mb(); /* D */
 	ready->cached_head = head;
 	return 1;
+}
+
+/* A hint that a descriptor is about to be written. */
+PROF_FN void prof_ready_prepare(const struct prof_ready *ready)
+{
+	prof_port_prefetch_write(
+		&ready->descs[ready->tail & (ready->slots - 1)]);
+	prof_port_prefetch_write(&ready->words->tail);
 }
 
 /*

@@ -59,6 +59,13 @@ typedef __UINT64_TYPE__ __u64;
 #define PROF_MEM
 #endif
 
+/* Before a loop over a structure's words, to keep them in registers. */
+#if __GNUC__ >= 8 && !defined(__CUDACC__) && !defined(__CHECKER__)
+#define PROF_UNROLL _Pragma("GCC unroll 16")
+#else
+#define PROF_UNROLL
+#endif
+
 #define PROF_LAYOUT_MAGIC 0x474e5250U /* "PRNG" */
 #define PROF_PROTOCOL_VERSION 1U
 
@@ -315,6 +322,7 @@ PROF_FN __u32 prof_check_words(const __u32 *words, __u32 count, __u32 seed)
 	__u32 hash = seed ^ 0x70726f66U;
 	__u32 i;
 
+	PROF_UNROLL
 	for (i = 0; i < count; i++)
 		hash = ((hash << 13 | hash >> 19) ^ words[i]) * 0x9e3779b1U;
 	return hash;

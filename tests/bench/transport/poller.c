@@ -17,8 +17,10 @@
 /* One writer and one reader. Only a lane's free ring can ever be full. */
 struct fifo {
 	uint32_t *slot, mask;
+
 	atomic_uint tail __cacheline_aligned;
 	uint32_t known_head;
+
 	atomic_uint head __cacheline_aligned;
 	uint32_t known_tail;
 };
@@ -33,6 +35,7 @@ struct shard {
 	pthread_t drain, collector;
 	pthread_mutex_t lock;
 	pthread_cond_t arrived;
+
 	atomic_uint quiet_epoch __cacheline_aligned;
 };
 

@@ -47,10 +47,6 @@ extern const struct transport ring_transport, poller_transport,
 void collect(unsigned int lane, const struct record *records,
 	     unsigned int count);
 
-/*
- * Records come from separate events, so the compiler may not merge one's
- * stores with the next one's.
- */
 static inline void write_record(struct record *record, uint64_t number,
 				uint64_t time)
 {
@@ -58,6 +54,16 @@ static inline void write_record(struct record *record, uint64_t number,
 	record->time = time;
 	record->task = number;
 	record->value = number;
+}
+
+/*
+ * Records come from separate events, so the compiler may not merge one's
+ * stores with the next one's. prof_commit() has the same barrier.
+ */
+static inline void append_record(struct record *record, uint64_t number,
+				 uint64_t time)
+{
+	write_record(record, number, time);
 	atomic_signal_fence(memory_order_seq_cst);
 }
 
@@ -68,12 +74,12 @@ static inline void fill_buffer(const struct shape *shape,
 
 	if (shape->stamping == STAMP_EACH) {
 		for (i = 0; i < count; i++)
-			write_record(&records[i], number + i,
-				     prof_host_clock(PROF_CLOCK_CPU));
+			append_record(&records[i], number + i,
+				      prof_host_clock(PROF_CLOCK_CPU));
 		return;
 	}
 	for (i = 0; i < count; i++)
-		write_record(&records[i], number + i, 0);
+		append_record(&records[i], number + i, 0);
 	if (shape->stamping == STAMP_LAST)
 		records[count - 1].time = bench_now_ns();
 }
