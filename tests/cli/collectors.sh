@@ -182,6 +182,16 @@ test_names_stay_text() {
 	contains stdout '&amp;lt;'
 }
 
+test_a_failed_write_is_said_once_and_leaves_no_torn_file() {
+	sample 0 --tiles 3 --collect args
+	ulimit -f 4
+	run 1 profring export a.profcap --format npy -o out
+	equal "$(grep -c 'cannot write' stderr)" 1
+	equal "$(ls out)" index.json
+	run 1 profring report a.profcap --html a.html
+	[ ! -e a.html ]
+}
+
 test_an_export_names_the_collector_that_it_lacks() {
 	sample 0 --tiles 2
 	run 1 profring export a.profcap --format dot -o a.dot

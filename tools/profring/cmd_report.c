@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <getopt.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 #include "analysis/analysis.h"
@@ -54,6 +55,7 @@ static int write_page(const struct request *request, struct input *input,
 
 	if (!out)
 		return CLI_FAILED;
+	signal(SIGXFSZ, SIG_IGN); /* so that the partial page is removed */
 	return output_close(out, request->html,
 			    html_write(out, input, document, request->only));
 }

@@ -32,6 +32,7 @@ struct npy {
 	struct prof_assembler *assembler;
 	size_t listed; /* of earlier streams */
 	size_t not_whole;
+	bool failed; /* the assembler goes on to the end of its buffer */
 	int folder;
 	FILE *index;
 };
@@ -159,13 +160,14 @@ static int write_tensor(void *context, const struct prof_payload *payload)
 	char name[FILE_NAME_SIZE];
 	FILE *file;
 
-	if (!entry || entry->written || !size ||
+	if (npy->failed || !entry || entry->written || !size ||
 	    payload->tag != entry->record.element)
 		return CLI_OK;
 	entry->state = tensor_state(&entry->record, payload->size, payload->tag,
 				    payload->flags);
 	entry->length = payload->length - payload->length % size;
 	file = create(npy, file_name(name, npy, entry));
+	npy->failed = !file;
 	if (!file)
 		return CLI_FAILED;
 	put_header(file, entry, entry->length / size);
@@ -173,6 +175,7 @@ static int write_tensor(void *context, const struct prof_payload *payload)
 		fwrite(payload->data, 1, entry->length, file);
 	if (finish(npy, file, name)) {
 		unlinkat(npy->folder, name, 0);
+		npy->failed = true;
 		return CLI_FAILED;
 	}
 	entry->written = true;
