@@ -23,7 +23,14 @@ static uint32_t add_bytes(uint32_t state, const uint8_t *data, size_t size)
 }
 
 #if defined(__x86_64__)
-#define cpu_has_crc() __builtin_cpu_supports("sse4.2")
+#include <cpuid.h>
+
+static bool cpu_has_crc(void)
+{
+	unsigned int eax, ebx, ecx, edx;
+
+	return __get_cpuid(1, &eax, &ebx, &ecx, &edx) && ecx & bit_SSE4_2;
+}
 
 static inline uint64_t add_word(uint64_t state, uint64_t word)
 {

@@ -56,7 +56,7 @@ void prof_curve_finish(struct prof_curve *curve, uint64_t hz)
 
 static uint64_t scale(uint64_t ticks, struct prof_point slope)
 {
-	unsigned __int128 ns = (unsigned __int128)ticks * slope.ns;
+	__uint128_t ns = (__uint128_t)ticks * slope.ns;
 
 	ns /= slope.ticks;
 	return MIN(ns, MAX_NS);

@@ -12,7 +12,7 @@ struct prof_file;
 /* Beside the PROF_WRITER_ flags: takes an empty file, else PATH.PID.N. */
 #define PROF_FILE_NUMBERED (1U << 16)
 
-int prof_file_open(const char *path, uint32_t flags, struct prof_file **file);
+int prof_file_open(const char *path, uint32_t flags, struct prof_file **out);
 const char *prof_file_path(const struct prof_file *file);
 
 /* Each is written whole or, as far as the file allows, not at all. */

@@ -19,8 +19,8 @@ struct prof_remains {
 int prof_remains_open(struct prof_remains *remains, int fd);
 void prof_remains_close(struct prof_remains *remains);
 
-/* Each copies out. The second reads within a chunk of the pool. */
-int prof_remains_read(struct prof_remains *remains, uint32_t area,
+/* Each copies out. The first takes the @index of an area before or after the pool. */
+int prof_remains_read(struct prof_remains *remains, uint32_t index,
 		      uint64_t offset, void *to, size_t size);
 int prof_remains_read_pool(struct prof_remains *remains,
 			   const struct prof_chunk *chunk, uint64_t offset,

@@ -135,7 +135,7 @@ static int read_totals(struct salvager *salvager, uint32_t token, uint32_t lane)
 	counts->produced = prof_join(totals.attempted);
 	lost[PROF_LOST_NO_BUFFER] = prof_join(totals.no_buffer);
 	lost[PROF_LOST_RING_FULL] = prof_join(totals.ring_full);
-	counts->waited_ns = (unsigned __int128)prof_join(totals.waited) *
+	counts->waited_ns = (__uint128_t)prof_join(totals.waited) *
 			    PROF_NS_PER_S / layout->shape.tick_hz;
 	if (!__builtin_sub_overflow(counts->produced, lost[PROF_LOST_NO_BUFFER],
 				    &counts->delivered) &&

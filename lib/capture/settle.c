@@ -130,9 +130,10 @@ static void settle_runs(struct prof_reader *reader)
 {
 	size_t i;
 
-	if (reader->runs)
-		qsort(reader->runs, reader->info.runs, sizeof(*reader->runs),
-		      compare_runs);
+	if (!reader->runs)
+		return;
+	qsort(reader->runs, reader->info.runs, sizeof(*reader->runs),
+	      compare_runs);
 	for (i = 0; i < reader->info.runs; i++) {
 		struct reader_run *run = &reader->runs[i];
 		struct reader_stream *stream =

@@ -29,7 +29,7 @@ struct prof_sink_config {
 };
 
 int prof_sink_open(const struct prof_sink_config *config,
-		   struct prof_sink **sink);
+		   struct prof_sink **out);
 
 /* The capture's real name, or null. */
 const char *prof_sink_path(const struct prof_sink *sink);

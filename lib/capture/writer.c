@@ -146,25 +146,25 @@ int prof_writer_run_begin(struct prof_writer *writer, uint64_t run,
 }
 
 int prof_writer_buffer(struct prof_writer *writer,
-		       const struct prof_buffer *given)
+		       const struct prof_buffer *buffer)
 {
 	const struct prof_description *description = &writer->description;
-	struct prof_buffer buffer = *given;
+	struct prof_buffer placed = *buffer;
 
-	if (buffer.kind >= description->stream.nr_kinds ||
-	    buffer.core >= description->kinds[buffer.kind].lanes)
+	if (placed.kind >= description->stream.nr_kinds ||
+	    placed.core >= description->kinds[placed.kind].lanes)
 		return prof_fail(-EINVAL,
 				 "the stream has no lane %u of kind %u",
-				 buffer.core, buffer.kind);
-	buffer.lane = description->first_lane[buffer.kind] + buffer.core;
-	buffer.record_size = description->kinds[buffer.kind].record_size;
-	if (prof_records_size(&buffer) > PROF_CHUNK_SIZE)
+				 placed.core, placed.kind);
+	placed.lane = description->first_lane[placed.kind] + placed.core;
+	placed.record_size = description->kinds[placed.kind].record_size;
+	if (prof_records_size(&placed) > PROF_CHUNK_SIZE)
 		return prof_fail(-EINVAL,
 				 "a buffer holds at most 4 MiB of records");
-	if (!buffer.serial &&
+	if (!placed.serial &&
 	    !(description->stream.flags & PROF_CAPTURE_AUXILIARY))
 		writer->runless++;
-	return prof_file_buffer(writer->file, writer->id, &buffer);
+	return prof_file_buffer(writer->file, writer->id, &placed);
 }
 
 int prof_writer_run_end(struct prof_writer *writer,

@@ -18,7 +18,7 @@
 #define TICK_HZ 50000000ULL
 #define LEAST_BYTES 20 /* that any format takes for a task */
 
-static char folder[] = "build/bench/export.XXXXXX";
+static char folder[32] = "build/bench/export.XXXXXX";
 static uint64_t bytes;
 
 static void write_tasks(struct prof_writer *writer, uint64_t buffers)
@@ -96,8 +96,8 @@ static void remove_folder(void)
 int main(int argc, char **argv)
 {
 	char input[64], output[64];
-	char *command[] = { "profring", "export", input,  "--format",
-			    NULL,	"-o",	  output, NULL };
+	char *command[8] = { "profring", "export", input,  "--format",
+			     NULL,	 "-o",	   output, NULL };
 	uint64_t records, start;
 	struct rusage usage;
 	int status;

@@ -70,19 +70,19 @@ test_chrome_json_has_no_number_that_json_lacks() {
 }
 
 test_names_stay_text_in_every_format() {
-	local names='["say \"hi\", \\", "two\nlines\u001b[2J", "</script>", "=1+1", "bad\ufffd\ufffd"]'
+	local wanted='["say \"hi\", \\", "two\nlines\u001b[2J", "</script>", "=1+1", "bad\ufffd\ufffd"]'
 
 	forge names a
 	perfetto a
-	json "[.slices[] | select(.cat == \"dma\") | .name] == $names" trace
+	json "[.slices[] | select(.cat == \"dma\") | .name] == $wanted" trace
 	run 0 profring export a --format chrome -o -
 	python3 -m json.tool stdout >/dev/null
-	json "[.traceEvents[] | select(.cat == \"dma\") | .name] == $names"
+	json "[.traceEvents[] | select(.cat == \"dma\") | .name] == $wanted"
 	lacks stdout '</script>'
 	run 0 profring export a --format csv -o table
 	python3 -c 'import csv, json
 print(json.dumps([row["op_name"] for row in csv.DictReader(open("table", newline="", encoding="utf-8"))]))' >stdout
-	json ". == ($names | .[3] |= \"'\" + .)"
+	json ". == ($wanted | .[3] |= \"'\" + .)"
 	ctf a
 	equal "$(grep -c ' dma: ' events)" 5
 }
@@ -159,13 +159,13 @@ test_drifting_devices_merge_in_true_order() {
 
 	forge early a
 	for other in late remote; do
-		forge $other $other
-		perfetto $other a
+		forge "$other" "$other"
+		perfetto "$other" a
 		json '[.slices[] | select(.cat == "dma") | .process] ==
 			[range(101) | 2, 1]' trace
-		run 0 profring export $other a --format chrome -o -
+		run 0 profring export "$other" a --format chrome -o -
 		json '[.traceEvents[] | select(.cat == "dma") | .ts] | sort |
-			[range(0; 202; 2) as $i | .[$i + 1] - .[$i]] |
+			[recurse(.[2:]; length > 0) | .[1] - .[0]] |
 			min > 1.95 and max < 2.05'
 	done
 }
@@ -209,7 +209,7 @@ test_a_failed_write_fails_and_leaves_no_partial_trace() {
 
 	forge early a
 	for format in perfetto chrome csv ctf; do
-		run 1 prlimit --fsize=2048 profring export a --format $format -o out
+		run 1 prlimit --fsize=2048 profring export a --format "$format" -o out
 		contains stderr "File too large"
 		[ -z "$(find . -type f -path './out*')" ]
 	done

@@ -36,6 +36,8 @@ test_stages_join_the_capture() {
 test_the_programs_status_is_passed_on() {
 	record 7 -o a -- sh -c 'exit 7'
 	contains stderr "nothing was recorded"
+	record 0 -o /dev/null -- "${SAMPLE[@]}"
+	lacks stderr "nothing was recorded"
 	record 139 -o a -- sh -c 'kill -SEGV $$'
 	record 1 -o a -- ./absent
 	contains stderr "cannot run ./absent"
@@ -64,7 +66,7 @@ test_a_signal_reaches_the_program_and_its_stream_is_salvaged() {
 	timeout 60 sh -c 'until profring report a --json | jq -e ".runs[1]"; do sleep 0.01; done'
 	kill $!
 	wait $! || status=$?
-	equal $status 143
+	equal "$status" 143
 	run 0 profring report a --json
 	json '.intact and .streams[0].salvaged'
 	rmdir tmp

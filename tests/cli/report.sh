@@ -17,8 +17,8 @@ test_the_report_gives_the_ledger_that_the_stream_gave() {
 
 	for fault in ack-lost ack-garbled copy-dead bad-descriptor; do
 		stress --link copy --policy block --queues 2 --lanes 4 --runs 2 \
-			--records 3000 --fault $fault -o $fault
-		run 0 profring report $fault --json
+			--records 3000 --fault "$fault" -o "$fault"
+		run 0 profring report "$fault" --json
 		equal "$(jq -c "$keys" stdout)" "$(jq -c "$keys" ledger)"
 	done
 }
@@ -30,8 +30,8 @@ test_check_holds_only_if_every_run_is_here_and_complete() {
 	forge lossy lossy
 	run 0 profring report lossy
 	run 3 profring report lossy --check
-	head -c -1 whole >cut
-	run 3 profring report cut --check --json
+	head -c -1 whole >torn
+	run 3 profring report torn --check --json
 	json '.runs[0].verdict == "complete" and .verdict == "unknown" and
 		.unattributed_buffers == null and .flaws[0].type == "torn"'
 }

@@ -98,7 +98,7 @@ static void read_capture(const uint8_t *data, size_t size)
 	struct export_job job = { .output = "/dev/null" };
 	int fd = memfd_create("capture", 0);
 	char path[32];
-	const char *paths[] = { path };
+	const char *const paths[] = { path };
 
 	require(write(fd, data, size) == (ssize_t)size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);

@@ -130,7 +130,7 @@ static void finish(uint64_t run)
 
 static void read_files(int first, int last)
 {
-	const char *paths[] = { rig.path[first], rig.path[last] };
+	const char *const paths[] = { rig.path[first], rig.path[last] };
 
 	prof_reader_close(rig.reader);
 	rig.reader = NULL;

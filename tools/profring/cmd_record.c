@@ -67,6 +67,8 @@ static int empty_output(const struct recording *recording, int fd)
 	const char *name = recording->output;
 	struct stat status;
 
+	if (!fstat(fd, &status) && S_ISCHR(status.st_mode))
+		return CLI_OK;
 	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
 		return cli_error(
 			"another writer is using %s: choose another name",
@@ -107,7 +109,8 @@ static bool output_is_empty(const struct recording *recording)
 {
 	struct stat status;
 
-	return stat(recording->path, &status) || !status.st_size;
+	return stat(recording->path, &status) ||
+	       (S_ISREG(status.st_mode) && !status.st_size);
 }
 
 static int set_environment(const struct recording *recording)

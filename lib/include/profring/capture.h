@@ -117,7 +117,7 @@ struct prof_reader_info {
  */
 int prof_reader_open(const char *const *paths, size_t nr_paths,
 		     const struct prof_reader_options *options,
-		     struct prof_reader **reader);
+		     struct prof_reader **out);
 void prof_reader_close(struct prof_reader *reader);
 
 const struct prof_reader_info *
@@ -171,7 +171,7 @@ int prof_reader_walk(const struct prof_reader *reader,
  */
 int prof_writer_open(const char *path, uint32_t flags,
 		     const struct prof_capture_stream *stream,
-		     struct prof_writer **writer);
+		     struct prof_writer **out);
 int prof_writer_name(struct prof_writer *writer, const char *table,
 		     uint64_t value, const char *name);
 int prof_writer_clock(struct prof_writer *writer,
@@ -208,7 +208,7 @@ struct prof_salvage {
 };
 
 /* Saves every committed record that the stream's owner had not finished. */
-int prof_salvage(struct prof_salvage *salvage);
+int prof_salvage(struct prof_salvage *request);
 
 /*
  * For a parent that salvages, as `profring record` does. This variable names a

@@ -111,7 +111,7 @@ static void print_remarks(const struct prof_capture_stream *stream)
 	if (stream->duplicates)
 		printf("Buffers found twice, and counted once: %" PRIu64 "\n",
 		       stream->duplicates);
-	if (stream->flags & PROF_CAPTURE_SALVAGED)
+	if ((stream->flags & STREAM_ENDS) == PROF_CAPTURE_SALVAGED)
 		puts("Its program did not close it, and what was left in memory was salvaged.");
 	if (!(stream->flags & STREAM_ENDS))
 		puts("It has no end: it is still being written, or was cut off. If its program died, try 'profring salvage'.");

@@ -17,11 +17,13 @@ struct ward {
 	char *output;
 };
 
+TAILQ_HEAD(wards, ward);
+
 struct parent {
 	int poll_fd; /* readable when parent_step() has work */
 	int listener;
 	struct sockaddr_un address;
-	TAILQ_HEAD(, ward) wards; /* in the order in which they came */
+	struct wards wards; /* in the order in which they came */
 	size_t open; /* of those */
 	int status; /* failed if a stream could not be salvaged */
 };
