@@ -12,12 +12,16 @@ build/man/man$(1)/%.$(1): docs/man/%.$(1).scd
 	@mkdir -p $$(@D)
 	$$(Q)scdoc <$$< >$$@
 endef
-$(foreach section,1 3 4 5 7,$(eval $(call man_rule,$(section))))
+$(foreach section,3 4 5 7,$(eval $(call man_rule,$(section))))
 
-.PHONY: man check-man
+# A program's page takes its options from the program.
+build/man/man1/%.1: docs/man/%.1.scd docs/man/help.awk $(O)/bin/%
+	$(call say,MAN,$@)
+	@mkdir -p $(@D)
+	$(Q)page=$$(scdoc <$<) && printf '%s\n' "$$page" | \
+		awk -v bin=$(O)/bin -f docs/man/help.awk >$@
+
+.PHONY: man
 man: $(MAN_PAGES) ## Build the man pages in build/man
 
-check-man: $(MAN_PAGES)
-	$(call tap,man,--plain 60,mandoc -T lint -W error $^)
-
-CHECKS += $(if $(MAN_PAGES),check-man)
+check-cli/man cli-man: man

@@ -1,0 +1,139 @@
+profring(1)
+
+; SPDX-License-Identifier: MIT
+
+# NAME
+
+profring - record, check and export an accelerator's profiling records
+
+# SYNOPSIS
+
+*profring* _COMMAND_ [_OPTION_]...++
+*profring* *--help* | *--version*
+
+# DESCRIPTION
+
+libprofring carries profiling records from an accelerator to the host, where
+they become a _capture_ file. *profring* makes captures of programs that use the
+library, reads them, and inspects streams while they run.
+
+Each record is delivered once or counted as lost, by cause, in the _ledger_ of
+its _run_. The ledger gives every run one verdict:
+
+*complete*
+	Every record that was produced arrived.
+
+*lossy*
+	Some were lost, and the ledger says how many.
+
+*unknown*
+	A queue failed, or a total never arrived. A count that is not known is
+	*null* in JSON, never zero.
+
+Results go to standard output; messages and progress go to standard error. With
+*--json* the output is one JSON document. No command overwrites a capture without
+*--force*.
+
+A _SIZE_ is in bytes, or takes *K*, *M* or *G*. A _TIME_ takes *us*, *ms* or *s*.
+A device is *embedded*, which needs no module and no privilege, a path such as
+_/dev/prof1_, or a PCI address. The default is _/dev/prof0_ if that exists, else
+*embedded*. A device that is named but missing is an error.
+
+# COMMANDS
+
+## record
+
+@help profring record
+
+## report
+
+@help profring report
+
+## export
+
+@help profring export
+
+## salvage
+
+@help profring salvage
+
+## list
+
+@help profring list
+
+## top
+
+@help profring top
+
+## doctor
+
+@help profring doctor
+
+## stages
+
+@help profring stages
+
+## latrec
+
+@help profring latrec
+
+## ab
+
+@help profring ab
+
+## stress
+
+@help profring stress
+
+# ENVIRONMENT
+
+The library reads these in any program that uses it. *profring record* sets the
+first three.
+
+*PROFRING_OUTPUT*
+	Switches profiling on, and names the capture. Further streams get
+	_FILE.PID.N_.
+
+*PROFRING_DEVICE*
+	The device to use.
+
+*PROFRING_COLLECT*
+	The collectors that are on, with commas between them, or *all*.
+
+*PROFRING_LATREC_DIR*
+	A folder for stamp rings, which *profring latrec* reads.
+
+# FILES
+
+_/dev/profN_
+	The module's devices. The packages give them to the group *profring*.
+
+_/sys/fs/bpf/profring_
+	The pinned probes and maps of *profring stages*.
+
+# EXIT STATUS
+
+0 when done, 1 on failure, 2 for bad usage, and 3 when a requested check did not
+hold. *profring record* passes on the status of its program.
+
+# EXAMPLES
+
+Record a program, require that nothing was lost, and export it for Perfetto:
+
+```
+profring record --collect all -o run.profcap -- profring-sample --tiles 12
+profring report --check run.profcap
+profring export run.profcap --format perfetto -o run.pftrace
+```
+
+Check the transport itself, with a link that fails:
+
+```
+profring stress --link copy --policy block --fault ack-lost
+```
+
+# SEE ALSO
+
+*profring-sample*(1), *libprofring*(3), *profring*(4), *bpftool*(8)
+
+The manual, which the Debian package keeps in _/usr/share/doc/profring_.
