@@ -31,9 +31,9 @@ test_each_block_is_recorded_once_on_either_link() {
 	need_gpu
 	for link in shared copy; do
 		for size in 128 4096; do
-			run 0 profring-cuda --link $link --buffer-size $size --runs 2 \
-				-o $link$size.profcap
-			run 0 profring report --check --json $link$size.profcap
+			run 0 profring-cuda --link "$link" --buffer-size "$size" --runs 2 \
+				-o "$link$size.profcap"
+			run 0 profring report --check --json "$link$size.profcap"
 			json '[.runs[].delivered] == [10000, 10000, 10000, 10000]'
 		done
 	done

@@ -73,11 +73,11 @@ PROF_FN __u64 prof_atomic_cas(__u64 *word, __u64 old, __u64 value)
 #define PROF_SEQ_TAG(seq) (1ULL << 32 | (__u32)(seq))
 
 struct prof_crowd_buffer {
-	__u64 progress;
-	__u64 opened; /* its tag, once the members below are set */
 	PROF_MEM struct prof_buffer_header *header;
 	__u32 index;
 	__u32 dropped;
+	__u64 opened; /* its tag, once the members above are set */
+	__u64 progress;
 };
 
 struct prof_crowd_lane;
