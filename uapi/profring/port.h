@@ -28,6 +28,12 @@
 #elif __STDC_HOSTED__
 #include <sched.h>
 #include <time.h>
+/* Strict ISO C hides these. A widened time_t would need their other names. */
+#if defined(__GLIBC__) && !defined(CLOCK_MONOTONIC) && !defined(_TIME_BITS)
+#define CLOCK_MONOTONIC 1
+int clock_gettime(int clock, struct timespec *now);
+int nanosleep(const struct timespec *time, struct timespec *left);
+#endif
 #endif
 
 #ifdef __SANITIZE_THREAD__
