@@ -19,7 +19,7 @@ build/man/man1/%.1: docs/man/%.1.scd docs/man/help.awk $(O)/bin/%
 	$(call say,MAN,$@)
 	@mkdir -p $(@D)
 	$(Q)page=$$(scdoc <$<) && printf '%s\n' "$$page" | \
-		awk -v bin=$(O)/bin -f docs/man/help.awk >$@
+		LD_LIBRARY_PATH=$(O)/lib awk -v bin=$(O)/bin -f docs/man/help.awk >$@
 
 .PHONY: man
 man: $(MAN_PAGES) ## Build the man pages in build/man

@@ -53,4 +53,4 @@ profring report slow.profcap --html slow.html
 
 # SEE ALSO
 
-*profring*(1), *libprofring*(3)
+*profring*(1), *profring*(3)

@@ -3,10 +3,10 @@
 #
 # Completion for bash. The words come from the command's own help.
 
-# _profring_values PROGRAM COMMAND OPTION: its choices, if help lists them.
+# _profring_values PROGRAM COMMAND OPTION: its choices, if help has "a, b or c".
 _profring_values() {
-	"$1" "$2" --help 2>/dev/null |
-		sed -n "s/^ .* $3 \([a-z0-9-]*|[a-z0-9|-]*\).*/\1/p" | tr '|' ' '
+	"$1" "$2" --help 2>/dev/null | sed -En "s/ \(default\)//
+		s/^ .* $3 [A-Z]+ +([a-z]+(, [a-z]+)*) or ([a-z]+)\$/\1 \3/p" | tr -d ,
 }
 
 _profring() {
@@ -22,6 +22,8 @@ _profring() {
 			sed -n 's/^  \(-., \|    \)\(--[a-z0-9-]*\).*/\2/p')
 	elif [ "$previous" = --device ]; then
 		words="embedded $(compgen -G '/dev/prof[0-9]*')"
+	elif [ "$previous" = --collect ]; then
+		words='all args deps pmu scopes timeline'
 	elif [[ $previous =~ ^--[a-z-]+$ ]]; then
 		words=$(_profring_values "$program" "$command" "$previous")
 	elif [ "$previous" = stages ]; then
