@@ -4,6 +4,7 @@
 
 /* In place of a delivery that comes back through the shard's inbox. */
 #define HELD UINT32_MAX
+#define LOOK_AHEAD 4
 
 static uint32_t *delivery(struct prof_shard *shard, uint64_t number)
 {
@@ -88,6 +89,19 @@ static void collect(struct prof_core *core, struct prof_run *run,
 		book(queue, run, &buf->view, err != 0);
 }
 
+/* With many lanes a tally is cold, so it is sent for a few deliveries ahead. */
+static void warm_tally(struct prof_shard *shard)
+{
+	struct prof_core *core = shard->core;
+	const struct prof_buf *buf =
+		&core->bufs[*delivery(shard, shard->collected + LOOK_AHEAD)];
+	const struct prof_tally *tally =
+		prof_get(&core->runs[PROF_TOKEN_SLOT(buf->token)].tally);
+
+	if (tally)
+		prof_port_prefetch(&tally[buf->view.lane]);
+}
+
 uint32_t prof_shard_collect(struct prof_shard *shard, uint32_t max)
 {
 	uint64_t waiting = prof_get_acquire(&shard->ready) - shard->collected;
@@ -107,6 +121,8 @@ uint32_t prof_shard_collect(struct prof_shard *shard, uint32_t max)
 		}
 		if (!run)
 			run = prof_run_enter(core, buf->token);
+		if (i + LOOK_AHEAD < count)
+			warm_tally(shard);
 		collect(core, run, buf);
 
 		held = buf->held;

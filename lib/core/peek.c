@@ -216,6 +216,25 @@ static bool take(struct prof_queue_state *queue, const struct prof_desc *desc)
 	return true;
 }
 
+/* With many lanes their state is cold: has a batch's misses overlap. */
+static void warm_up(struct prof_core *core, const struct prof_desc *desc)
+{
+	const struct prof_lane_state *lane;
+	const struct prof_buf *buf;
+
+	if (desc->lane >= core->layout.lanes ||
+	    desc->buffer >= core->layout.shape.max_buffers)
+		return;
+	lane = &core->lanes[desc->lane];
+	buf = &core->bufs[desc->buffer];
+	prof_port_prefetch(lane);
+	prof_port_prefetch(&lane->refill_link);
+	prof_port_prefetch(buf);
+	prof_port_prefetch(&buf->view.seq);
+	prof_port_prefetch(&buf->unreadable);
+	prof_port_prefetch(&core->done[desc->buffer]);
+}
+
 /* Fills the batch with what is ready to be acknowledged. */
 void prof_peek(struct prof_queue_state *queue)
 {
@@ -248,6 +267,8 @@ void prof_peek(struct prof_queue_state *queue)
 					"its descriptors cannot be read");
 		return;
 	}
+	for (uint32_t i = 1; i < count; i++)
+		warm_up(queue->core, &descs[i]);
 	for (uint32_t i = 0; i < count; i++)
 		if (!take(queue, &descs[i]))
 			break;

@@ -115,7 +115,7 @@ int prof_run_reserve(struct prof_core *core, uint64_t id, uint32_t kinds,
 				 ": at most %u runs can be open; retire one",
 				 id, core->layout.shape.runs);
 	if (!run->tally)
-		run->tally = malloc(size);
+		prof_set(&run->tally, malloc(size));
 	if (!run->tally)
 		return prof_fail(-ENOMEM,
 				 "out of memory for the ledger of run %" PRIu64,

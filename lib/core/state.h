@@ -187,7 +187,7 @@ struct prof_run {
 	uint64_t serial;
 	uint32_t token; /* stays after retiring, as it does on the wire */
 	uint32_t kinds;
-	struct prof_tally *tally; /* by lane */
+	struct prof_tally *tally; /* by lane; set once, and any may read it */
 	struct prof_cut *cut;
 	bool open;
 	bool busy; /* being begun or retired */
