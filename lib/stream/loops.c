@@ -7,6 +7,9 @@
 
 #define MIN_SPIN_NS 2000ULL
 #define MAX_SPIN_NS 100000ULL
+/* Less than any producer takes over a buffer. */
+#define GATHER_NS_PER_SLOT 64U
+#define MAX_GATHER_NS 2000U
 /* Looks between readings of the clock. */
 #define SPINS_PER_CHECK 8U
 /* How often a drain that never sleeps sees whether its device has gone. */
@@ -50,6 +53,35 @@ static void found_work(struct spinner *spinner)
 	}
 	spinner->slept = false;
 	spinner->idle_since = 0;
+}
+
+static uint32_t fewest_slots(const struct prof_plan *plan)
+{
+	uint32_t slots = PROF_MAX_FREE_SLOTS;
+
+	for (uint32_t i = 0; i < plan->shape.kinds; i++)
+		if (plan->on >> i & 1)
+			slots = MIN(slots, plan->shape.kind[i].slots);
+	return slots;
+}
+
+/*
+ * Each look takes cache lines from a producer, whose next fence then waits for
+ * them. So after a small batch the drain stays away for a moment: too short for
+ * the fastest producer to use up a lane's free ring.
+ */
+static void let_gather(struct prof_shard *shard, uint64_t batch, uint32_t slots)
+{
+	uint64_t until;
+
+	if (!batch || batch >= MIN(slots / 2, PROF_QUANTUM) || shard->parts ||
+	    shard->wants_returns)
+		return;
+	until = prof_monotonic() +
+		MIN(slots * GATHER_NS_PER_SLOT, MAX_GATHER_NS);
+	do
+		prof_cpu_relax();
+	while (prof_monotonic() < until);
 }
 
 /* Has the collector take what has been drained, by us or by a cut's caller. */
@@ -121,10 +153,13 @@ void prof_drain_main(void *arg)
 	struct prof_shard_stats *stats = worker->shard->stats;
 	struct prof_stream *stream = worker->stream;
 	bool sleeps = stream->plan.config.wait != PROF_WAIT_SPIN;
+	uint32_t slots = fewest_slots(&stream->plan);
 	struct spinner spinner = { 0 };
 
 	prof_token_take_last(&worker->token);
 	while (prof_get(&stream->running)) {
+		uint64_t seen = worker->seen;
+
 		if (prof_get(&worker->token.contenders)) {
 			prof_token_give(&worker->token);
 			prof_token_take_last(&worker->token);
@@ -132,6 +167,9 @@ void prof_drain_main(void *arg)
 		}
 		if (work(worker)) {
 			found_work(&spinner);
+			if (!sleeps || spinner.budget_ns)
+				let_gather(worker->shard, worker->seen - seen,
+					   slots);
 			continue;
 		}
 		prof_bump(&stats->spins, 1);

@@ -14,6 +14,8 @@
 #define DEFAULT_GROWTH 4U
 /* A pool reaches its cap in about this many steps at most. */
 #define GROWTH_STEPS 32U
+/* A producer reads the head once a lap, so a lap should not be short. */
+#define MIN_READY_SLOTS 64U
 
 struct pool_size {
 	uint64_t buffers;
@@ -90,7 +92,7 @@ static int shape_pool(struct prof_plan *plan, bool fixed)
 static uint32_t ready_slots(const struct prof_plan *plan)
 {
 	uint32_t held[PROF_MAX_QUEUES] = { 0 };
-	uint32_t slots = 1;
+	uint32_t slots = MIN_READY_SLOTS;
 
 	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
 		const struct prof_kind *kind = &plan->kinds[i];

@@ -93,7 +93,7 @@ struct prof_config {
 	uint32_t mode; /* enum prof_mode */
 	uint32_t wait; /* enum prof_wait; threadless streams always poll */
 	uint32_t max_runs; /* open at once; 64 */
-	uint32_t ready_slots; /* of a queue; all that its lanes can hold */
+	uint32_t ready_slots; /* of a queue; what its lanes hold, or 64 */
 	uint32_t start_index;
 	uint32_t journal_size; /* schemas and names kept for salvage; 256 KiB */
 	uint32_t reserved;
