@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: MIT
 /*
- * scaling [lanes=N queues=N runs=N slots=N]
+ * scaling [lanes=N queues=N runs=N slots=N burst=N]
  *
  * One thread publishes bursts of one-record buffers, on each lane in turn, and
  * steps a threadless stream. Lanes are dealt to the open runs.
  */
 #include "support/rig.h"
 
-#define BURST 1024
+#define BURSTS 1000
 #define BUFFER_SIZE 128
 
 static struct rig rig;
 static uint64_t sent, collected;
+static unsigned int burst;
 
 static int collect(void *unused, const struct prof_buffer *buffer)
 {
@@ -24,7 +25,7 @@ static void send_burst(void)
 	static unsigned int next;
 	unsigned int i;
 
-	for (i = 0; i < BURST; i++) {
+	for (i = 0; i < burst; i++) {
 		struct prof_lane *lane = &rig.lanes[next];
 
 		*(uint64_t *)rig_reserve(lane) = sent++;
@@ -33,21 +34,27 @@ static void send_burst(void)
 		if (++next == rig.kind.lanes)
 			next = 0;
 	}
-	while (collected != sent)
-		rig_check(prof_stream_step(rig.stream));
 }
 
-/* CPU time, since nothing here waits. Returns the ns that a buffer took. */
-static double send_for(uint64_t ns)
+/* Reports the median burst, which no other process has interrupted. */
+static void measure(void)
 {
-	uint64_t start = bench_clock_ns(CLOCK_THREAD_CPUTIME_ID), spent;
-	uint64_t first = sent;
+	static uint64_t host_ns[BURSTS], both_ns[BURSTS];
+	unsigned int i;
 
-	do {
+	for (i = 0; i < BURSTS; i++) {
+		uint64_t start = bench_now_ns(), published, end;
+
 		send_burst();
-		spent = bench_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start;
-	} while (spent < ns);
-	return (double)spent / (double)(sent - first);
+		published = bench_now_ns();
+		while (collected != sent)
+			rig_check(prof_stream_step(rig.stream));
+		end = bench_now_ns();
+		host_ns[i] = end - published;
+		both_ns[i] = end - start;
+	}
+	bench_metric("host_ns", bench_percentile(host_ns, BURSTS, 50) / burst);
+	bench_metric("both_ns", bench_percentile(both_ns, BURSTS, 50) / burst);
 }
 
 int main(int argc, char **argv)
@@ -55,6 +62,7 @@ int main(int argc, char **argv)
 	unsigned int i, runs;
 
 	bench_init(argc, argv);
+	burst = bench_number("burst", 1024);
 	runs = bench_number("runs", 6);
 	rig_configure(&rig, bench_number("queues", 5),
 		      bench_number("lanes", 350), bench_number("slots", 4),
@@ -69,8 +77,7 @@ int main(int argc, char **argv)
 		bench_check(prof_lane_begin(&rig.lanes[i], i % runs + 1),
 			    "prof_lane_begin");
 
-	send_for(50 * NS_PER_MS);
-	bench_metric("buffer_ns", send_for(200 * NS_PER_MS));
+	measure();
 	for (i = 0; i < runs; i++) {
 		rig_end(&rig, i + 1);
 		rig_finish(&rig, i + 1);

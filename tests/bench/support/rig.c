@@ -75,9 +75,14 @@ static void find_producer(struct rig *rig)
 
 void rig_open(struct rig *rig)
 {
+	rig_check(prof_stream_open(&rig->config, &rig->stream));
+	rig_attach(rig);
+}
+
+void rig_attach(struct rig *rig)
+{
 	unsigned int i, queues = rig->config.queues;
 
-	rig_check(prof_stream_open(&rig->config, &rig->stream));
 	find_producer(rig);
 	rig->queues = bench_alloc(queues * sizeof(*rig->queues));
 	rig->lanes = bench_alloc(rig->kind.lanes * sizeof(*rig->lanes));

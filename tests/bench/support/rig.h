@@ -24,6 +24,8 @@ struct rig {
 void rig_configure(struct rig *rig, unsigned int queues, unsigned int lanes,
 		   unsigned int slots, unsigned int buffer_size);
 void rig_open(struct rig *rig);
+/* The second half of rig_open(): sets the producer up. */
+void rig_attach(struct rig *rig);
 void rig_begin(struct rig *rig, uint64_t run);
 /* The producer's part of beginning a run, and of ending it. */
 void rig_join(struct rig *rig, uint64_t run);
