@@ -12,6 +12,7 @@
 #ifndef PROFRING_STAMP_H
 #define PROFRING_STAMP_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
