@@ -44,7 +44,7 @@ boot() {
 	local label=$1 source name program limit plan='' total=0 status=0
 	local results=$TOP/build/selftest-logs/$KERNEL/$1
 	local files=("$TOP/tests/harness/guest-run.sh" "$TOP"/tests/selftests/{tap,li[b]}.sh
-		"$BUILD"/selftests/helpers/*)
+		"$BUILD"/selftests/helpers/* "$TOP/build/test-modules/$KERNEL"/*.ko)
 
 	shift
 	for source; do

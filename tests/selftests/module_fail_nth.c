@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Fails each allocation and each copy from or to the user in turn. The guest's
+ * leak checkers see to what the accounts do not show.
+ *
+ * vm-kernels: debug
+ * vm-load: profring
+ * vm-load: mock_provider
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <kselftest_harness.h>
+
+#include "support/mock.h"
+
+#define FAULTS "/sys/kernel/debug/"
+
+/* What a step made, so that it can be undone with no failure pending. */
+struct scene {
+	int fds[8];
+	int nr_fds;
+	void *pool;
+	struct prof_ioc_grow chunk;
+};
+
+static int keep(struct scene *scene, int fd)
+{
+	if (fd >= 0)
+		scene->fds[scene->nr_fds++] = fd;
+	return fd < 0 ? fd : 0;
+}
+
+static int create(struct scene *scene, const char *node, uint32_t shape_flags,
+		  uint32_t flags, uint64_t *id)
+{
+	struct prof_shape shape = node_shape();
+	const int *fd = &scene->fds[scene->nr_fds];
+	int err;
+
+	shape.flags = shape_flags;
+	shape.pool_size = 64 << 10;
+	shape.max_buffers = 16;
+	err = keep(scene, node_open(node))		  ?:
+		      node_create(*fd, &shape, flags, id) ?:
+		      node_grow(*fd, 4, &scene->chunk)	  ?:
+		      keep(scene, node_wait_fd(*fd, 0))	  ?:
+		      node_watch(*fd, PROF_WATCH_MAX_NS);
+	if (err)
+		return err;
+	scene->pool = node_map(*fd, scene->chunk.offset, scene->chunk.length,
+			       PROT_READ);
+	return scene->pool ? node_plain(*fd, PROF_IOC_START) : -errno;
+}
+
+static void undo(struct scene *scene)
+{
+	if (scene->pool)
+		munmap(scene->pool, scene->chunk.length);
+	while (scene->nr_fds)
+		close(scene->fds[--scene->nr_fds]);
+	scene->pool = NULL;
+}
+
+static int observed_and_salvaged(struct scene *scene)
+{
+	struct prof_stream_entry entry;
+	uint64_t id;
+	int err = create(scene, HOST_NODE, 0, 0, &id);
+
+	if (err)
+		return err;
+	undo(scene);
+	return keep(scene, node_open(HOST_NODE))			 ?:
+		       keep(scene, node_open(HOST_NODE))		 ?:
+		       node_find(scene->fds[0], id, &entry)		 ?:
+		       node_name(scene->fds[0], PROF_IOC_OBSERVE, id, 0) ?:
+		       node_name(scene->fds[1], PROF_IOC_ADOPT, id, 0)	 ?:
+		       node_try_map(scene->fds[1], 0, getpagesize(), PROT_READ);
+}
+
+static int copied(struct scene *scene)
+{
+	static uint8_t data[8192];
+	uint32_t shard = 0;
+
+	return create(scene, MOCK_NODE, PROF_SHAPE_COPY, 0, NULL) ?:
+		       node_transfer(scene->fds[0], PROF_IOC_READ, 0, data, sizeof(data)) ?:
+		       node_transfer(scene->fds[0], PROF_IOC_WRITE, 4096, data, 1024) ?:
+		       mock_command(scene->fds[0], MOCK_RING, &shard,
+				    sizeof(shard));
+}
+
+static int imported(struct scene *scene)
+{
+	const struct prof_shape shape = node_shape();
+	struct mock_import import = { .dma_bits = 64 };
+	int err;
+
+	err = create(scene, HOST_NODE, 0, PROF_CREATE_DMABUF, NULL)	      ?:
+		      keep(scene, node_plain(scene->fds[0], PROF_IOC_DMABUF)) ?:
+		      keep(scene, node_open(MOCK_NODE))			      ?:
+		      node_create(scene->fds[3], &shape, 0, NULL);
+	import.fd = scene->fds[2];
+	return err   ?:
+		       mock_command(scene->fds[3], MOCK_IMPORT, &import,
+				    sizeof(import));
+}
+
+static int replugged(struct scene *scene)
+{
+	return create(scene, MOCK_NODE, 0, 0, NULL) ?:
+		       mock_set("plug", MOCK_FEATURES);
+}
+
+FIXTURE(walk){};
+
+FIXTURE_VARIANT(walk)
+{
+	int (*steps)(struct scene * scene);
+};
+
+FIXTURE_VARIANT_ADD(walk, host){ observed_and_salvaged };
+FIXTURE_VARIANT_ADD(walk, copy){ copied };
+FIXTURE_VARIANT_ADD(walk, dmabuf){ imported };
+FIXTURE_VARIANT_ADD(walk, unplug){ replugged };
+
+FIXTURE_SETUP(walk)
+{
+	ASSERT_EQ(0, mock_renew(MOCK_FEATURES));
+	ASSERT_EQ(0, write_text(FAULTS "failslab/ignore-gfp-wait", "N"));
+	ASSERT_EQ(0, write_text(FAULTS "failslab/verbose", "0"));
+	ASSERT_EQ(0, write_text(FAULTS "fail_page_alloc/ignore-gfp-wait", "N"));
+	ASSERT_EQ(0,
+		  write_text(FAULTS "fail_page_alloc/ignore-gfp-highmem", "N"));
+	ASSERT_EQ(0, write_text(FAULTS "fail_page_alloc/min-order", "0"));
+	ASSERT_EQ(0, write_text(FAULTS "fail_page_alloc/verbose", "0"));
+	ASSERT_EQ(0, write_text(FAULTS "fail_usercopy/verbose", "0"));
+}
+
+FIXTURE_TEARDOWN(walk)
+{
+}
+
+/* Disarms the fault, and says whether it had struck. */
+static bool struck(int control)
+{
+	char left[16] = "";
+	bool zero;
+
+	/* This read may be the one to fail, which is no strike of ours. */
+	zero = pread(control, left, sizeof(left) - 1, 0) > 0 && !atoi(left);
+	while (pwrite(control, "0", 1, 0) != 1)
+		;
+	return zero;
+}
+
+TEST_F_TIMEOUT(walk, every_failure_is_an_error_and_leaves_nothing, 600)
+{
+	int control = node_open("/proc/thread-self/fail-nth");
+	int host = node_open(HOST_NODE);
+	int nth, err, errors = 0;
+	struct prof_ioc_info info;
+	struct scene scene = {};
+	bool more = true;
+
+	ASSERT_LE(0, control);
+	for (nth = 1; more; nth++) {
+		if (access(MOCK_NODE, F_OK))
+			ASSERT_EQ(0, mock_renew(MOCK_FEATURES));
+		ASSERT_LT(0, dprintf(control, "%d", nth));
+		err = variant->steps(&scene);
+		more = struck(control);
+		errors += err != 0;
+		ASSERT_TRUE(!err || err == -ENOMEM || err == -EFAULT ||
+			    (more && variant->steps == replugged))
+		{
+			TH_LOG("failure %d gave %d", nth, err);
+		}
+
+		undo(&scene);
+		node_discard_all(HOST_NODE);
+		ASSERT_EQ(0, node_info(host, &info));
+		ASSERT_EQ(0, info.streams);
+		ASSERT_EQ(0, info.bytes);
+		ASSERT_EQ(0, mock_streams());
+	}
+	TH_LOG("%d failures, of which %d reached the caller", nth - 2, errors);
+	EXPECT_EQ(0, err);
+	EXPECT_LT(20, errors);
+}
+
+TEST_HARNESS_MAIN
