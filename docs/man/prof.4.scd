@@ -1,0 +1,173 @@
+prof(4)
+
+# NAME
+
+prof - streams of profiling records from an accelerator
+
+# SYNOPSIS
+
+*modprobe profring* [*max_bytes=*_size_] [*max_streams=*_n_] [*pci=*_address_,...]
+
+*#include <profring/ioctl.h>*++
+*#include <profring/layout.h>*
+
+# DESCRIPTION
+
+Each _/dev/profN_ is one device that produces records: the host's own CPUs, a PCI
+device named by *pci=*, or one that a driver has registered. The module supplies
+memory and wakeups, and keeps the memory of a process that dies. Programs
+normally use it through libprofring.
+
+An open descriptor takes one role for good.
+
+*Owner*
+	By *PROF_IOC_CREATE*. It grows the pool, fills the lanes, starts the
+	producer, drains, and closes.
+
+*Observer*
+	By *PROF_IOC_OBSERVE*. It can map a stream's statistics, read-only.
+
+*Adopter*
+	By *PROF_IOC_ADOPT*. It can map all of an orphan, read-only.
+
+A stream that was started, and whose last descriptor and mapping go without
+*PROF_IOC_CLOSE*, is an _orphan_. So is one whose producer could not be stopped.
+It stays charged to its user until it is discarded or the module is unloaded.
+
+# IOCTLS
+
+_<profring/ioctl.h>_ defines each argument. All of them start with _size_ and
+_flags_.
+
+*PROF_IOC_INFO*
+	The protocol version, the ioctls that the module knows, the device's
+	features, and the caller's limits and use of them.
+
+*PROF_IOC_CREATE*
+	Makes a stream of a given shape, with an empty pool, and gives its id. Ids
+	are not reused.
+
+*PROF_IOC_GROW*
+	Adds a chunk of buffers to the pool.
+
+*PROF_IOC_START*, *PROF_IOC_CLOSE*
+	Let the producer begin, and stop it. Under *pci=*, closing is the owner's
+	word that the device has stopped.
+
+*PROF_IOC_WAIT_FD*
+	Returns a shard's wait descriptor. It polls readable from a doorbell until an
+	8-byte read, and an 8-byte write rings it. *POLLHUP* says that the device has
+	gone or been reset.
+
+*PROF_IOC_WATCH*
+	For a producer that cannot ring: has the module ring within a given time of a
+	change in a queue.
+
+*PROF_IOC_READ*, *PROF_IOC_WRITE*, *PROF_IOC_FETCH*
+	The copy link: read the device's memory, write the host's area of it, and
+	bring part of the pool to the host's copy.
+
+*PROF_IOC_CLOCK*, *PROF_IOC_COMMAND*
+	Read the device's counter, and pass a message to its driver.
+
+*PROF_IOC_DMABUF*
+	Returns a dma-buf of a stream that was created with *PROF_CREATE_DMABUF*.
+
+*PROF_IOC_LIST*, *PROF_IOC_OBSERVE*, *PROF_IOC_ADOPT*, *PROF_IOC_DISCARD*
+	List the caller's streams on all devices, take a role in one, and free an
+	orphan. Any node serves, even one opened read-only.
+
+# MAPPINGS
+
+*mmap*(2) takes *MAP_SHARED* and the offsets that the layout states. The layout
+is at offset 0, and lists the chunks. A mapping lies within one chunk, the
+statistics or the notes.
+
+[[ *Area*
+:[ *The owner may write it*
+|  Layout
+:  Never
+|  Host, statistics, notes
+:  Always
+|  Producer, pool
+:  If the device has *PROF_FEATURE_CPU*
+
+Mappings are not inherited by *fork*(2), and cannot be enlarged or pinned. They
+keep their contents when the device goes. Do not pass them to *MADV_DONTNEED*:
+behind an IOMMU the next access then raises *SIGBUS*.
+
+# VERSIONS
+
+An argument grows only at its end, and zero in a new field means the old
+behaviour. A module takes a longer argument than it knows if the excess is zero.
+A program uses an ioctl or a feature only if *PROF_IOC_INFO* lists it, and ignores
+the bits that it does not know. So programs and modules of different releases work
+together, as long as their protocol versions are equal.
+
+# ERRORS
+
+A call that fails changes nothing, except that a failed *PROF_IOC_WRITE* may have
+landed, and that a failed *PROF_IOC_CLOSE* ends growing, starting and commands.
+
+*E2BIG*
+	The argument uses fields that this module does not know, or a command is too
+	long.
+
+*EAGAIN*
+	Nothing proves yet that the orphan's producer has stopped.
+
+*EBADF*
+	Creating needs a descriptor that is open for writing.
+
+*EBADFD*
+	The descriptor lacks the role.
+
+*EBUSY*
+	The descriptor has a role already, the pool is fixed, or the stream is live.
+
+*EDQUOT*
+	The user's limit on memory or streams is reached.
+
+*EINVAL*
+	A size, flag, reserved field, shape or mapping is wrong.
+
+*ENODEV*
+	The device has gone or been reset.
+
+*ENOENT*
+	No stream has that id.
+
+*ENOSPC*
+	The shape has no room for the chunk.
+
+*ENOTTY*
+	This module does not know the ioctl.
+
+*EOPNOTSUPP*
+	The device or the stream lacks that feature.
+
+*EPERM*
+	The stream is another user's, the area may not be mapped that way, or the
+	call needs *CAP_SYS_ADMIN*.
+
+*ERANGE*
+	A transfer is out of bounds.
+
+*ESHUTDOWN*
+	The stream has been closed.
+
+A driver may add errors of its own.
+
+# FILES
+
+_/sys/class/profring/profN/_
+	_provider_ names the driver, _features_ has the *PROF_FEATURE* bits, _streams_
+	and _bytes_ count all users' streams, and _device_ links to the hardware.
+
+_/sys/module/profring/parameters/_
+	_max_bytes_ and _max_streams_ are each user's limits, and can be written. _pci_
+	lists the devices that were named.
+
+# SEE ALSO
+
+*profring*(1), and the pages _providers.md_ and _security.md_ of the manual.
