@@ -68,6 +68,13 @@ test_odd_shapes_balance() {
 	END
 }
 
+test_a_lane_of_two_buffers_outlives_a_bad_descriptor() {
+	run 0 stress --policy block --lanes 8 --buffers 16 --records 500 \
+		--fault bad-descriptor --json
+	json '[.runs[].verdict] == ["lossy", "complete", "complete"]
+		and .runs[0].lost.no_buffer == 0'
+}
+
 test_the_rate_is_not_exceeded() {
 	run 0 stress --lanes 4 --records 500 --runs 1 --rate 10000 --json
 	json '.runs[0].produced == 2000 and .elapsed_ns >= 190e6'

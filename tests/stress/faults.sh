@@ -90,6 +90,7 @@ test_a_random_mix_leaves_the_ledger_true() {
 		run 0 profring stress --device "$DEVICE" "${SHAPE[@]}" --runs 12 \
 			--fault random --seed $((++seed)) --link copy --mode "$mode"
 		json '.ledger_true and .strikes > 10 and (.runs | length) == 12'
+		lacks stderr 'cut is not done'
 	done
 }
 

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+
+SOAK_SECONDS ?= 1800
+
+.PHONY: soak check-ping-pong
+soak: all ## Random faults, with every ledger checked [SOAK_SECONDS=1800 SEED=]
+	$(call tap,soak,$$(($(SOAK_SECONDS) + 300)),env \
+		PATH=$(abspath $(O))/bin:"$$PATH" tests/stress/soak.sh $(SOAK_SECONDS))
+	@sed -n 's/^# /          /p' "$${RESULTS:-build/results}/soak.log"
+
+# A million in all, over the eight cases.
+check-ping-pong: $(O)/tests/test_stream_wakeup
+	$(call tap,ping-pong,1800,env CMOCKA_MESSAGE_OUTPUT=TAP PING_PONGS=125000 \
+		ONLY='no_wakeup_is_lost*' $<)
+
+FULL_CHECKS += soak check-ping-pong
