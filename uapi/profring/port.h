@@ -109,13 +109,15 @@ int nanosleep(const struct timespec *time, struct timespec *left);
 
 /* Not the builtin: GCC drops a function that does nothing else. */
 #ifndef prof_port_prefetch
-#define prof_hint(instruction, p) __asm__ __volatile__(instruction : : "r"(p))
 #if defined(__x86_64__) && !defined(__CUDA_ARCH__)
-#define prof_port_prefetch(p) prof_hint("prefetcht0 (%0)", p)
-#define prof_port_prefetch_write(p) prof_hint("prefetchw (%0)", p)
+#define prof_port_prefetch(p) __asm__ __volatile__("prefetcht0 (%0)" : : "r"(p))
+#define prof_port_prefetch_write(p) \
+	__asm__ __volatile__("prefetchw (%0)" : : "r"(p))
 #elif defined(__aarch64__) && !defined(__CUDA_ARCH__)
-#define prof_port_prefetch(p) prof_hint("prfm pldl1keep, [%0]", p)
-#define prof_port_prefetch_write(p) prof_hint("prfm pstl1keep, [%0]", p)
+#define prof_port_prefetch(p) \
+	__asm__ __volatile__("prfm pldl1keep, [%0]" : : "r"(p))
+#define prof_port_prefetch_write(p) \
+	__asm__ __volatile__("prfm pstl1keep, [%0]" : : "r"(p))
 #else
 #define prof_port_prefetch(p) ((void)(p))
 #define prof_port_prefetch_write(p) ((void)(p))
