@@ -39,7 +39,7 @@ static struct prof_cut *new_cut(struct prof_core *core)
 	if (!cut)
 		return NULL;
 	cut->core = core;
-	cut->number = ++core->cuts_made;
+	cut->number = prof_add(&core->cuts_made, 1);
 	cut->entry = (struct prof_cut_entry *)&cut[1];
 	cut->part = (struct prof_cut_part *)&cut->entry[shape->queues];
 	cut->fd = -1;
@@ -128,13 +128,16 @@ static bool has_failed(const uint64_t *failed, uint32_t queue)
 	return failed[queue / 64] >> queue % 64 & 1;
 }
 
-/* A quarantine fails an open cut even on a queue that it has passed. */
+/* A quarantine fails an open cut for good, even on a queue that it has passed. */
 static uint32_t entry_state(struct prof_cut *cut, uint32_t queue, bool settled)
 {
+	struct prof_queue_state *state = &cut->core->queues[queue];
+
 	if (settled)
 		return has_failed(cut->failed, queue) ? PROF_CUT_FAILED :
 							PROF_CUT_DONE;
-	if (prof_quarantined(&cut->core->queues[queue]))
+	if (prof_get_acquire(&state->health) == PROF_QUEUE_QUARANTINED ||
+	    cut->number <= prof_get(&state->failed_cuts))
 		return PROF_CUT_FAILED;
 	return prof_get_acquire(&cut->entry[queue].state);
 }

@@ -160,8 +160,14 @@ static inline bool prof_straggles(const struct prof_queue_state *queue,
 }
 
 /* totals.c */
-bool prof_totals_read(struct prof_queue_state *queue, uint32_t token,
-		      uint32_t lanes);
+enum prof_totals_state {
+	PROF_TOTALS_READ,
+	PROF_TOTALS_MISSING, /* some lane's may be */
+	PROF_TOTALS_MISCOUNTED, /* the producer has other lanes than we gave it */
+};
+
+enum prof_totals_state prof_totals_read(struct prof_queue_state *queue,
+					uint32_t token, uint32_t lanes);
 
 /* cut.c */
 void prof_cut_failures(struct prof_cut *cut, bool settled, uint64_t *failed,

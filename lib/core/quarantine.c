@@ -86,10 +86,6 @@ int prof_queue_recover(struct prof_queue_state *queue)
 				 queue->index);
 	if (!prof_quarantined(queue))
 		return 0;
-	/* Cuts that are open now have seen the quarantine, whatever follows. */
-	prof_cuts_adopt(queue->shard);
-	prof_cuts_fail(queue);
-
 	if (!prove(queue, position))
 		return prof_fail(
 			-EIO,
@@ -105,6 +101,7 @@ int prof_queue_recover(struct prof_queue_state *queue)
 	prof_set_release(&queue->head, position);
 	queue->floor = 0;
 	queue->doubt = 0;
+	prof_set(&queue->failed_cuts, prof_get(&queue->core->cuts_made));
 	prof_set_health(queue, PROF_QUEUE_HEALTHY);
 	while (queue->frozen) {
 		struct prof_buf *buf = queue->frozen;

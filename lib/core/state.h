@@ -77,7 +77,7 @@ enum prof_declaration {
 	PROF_UNREADABLE,
 };
 
-/* The drain's. Any thread may read @head, @health and @reason. */
+/* The drain's. Any thread may read @head, @health, @reason and @failed_cuts. */
 struct prof_queue_state {
 	PROF_OWN_LINE struct prof_core *core;
 	struct prof_shard *shard;
@@ -111,6 +111,7 @@ struct prof_queue_state {
 	const char *reason;
 	uint32_t doubt; /* entries after @head that were counted as lost */
 	struct prof_buf *frozen; /* their buffers */
+	uint64_t failed_cuts; /* the last cut armed before it was recovered */
 };
 
 /* One shard's stock of one kind. Any drain may read @count and @low. */
@@ -287,7 +288,7 @@ struct prof_core {
 	uint32_t nr_cuts;
 	uint32_t open_cuts; /* that have an owner */
 	uint32_t open_runs; /* any thread may read it */
-	uint64_t cuts_made;
+	uint64_t cuts_made; /* any thread may read it */
 	uint64_t runs_begun;
 
 	/* Any thread's. */

@@ -49,8 +49,9 @@ bool prof_cuts_adopt(struct prof_shard *shard)
 		next = part->next;
 		part->next = shard->parts;
 		shard->parts = part;
-		if (part->cut->doomed)
-			prof_for_each_queue(queue, shard)
+		prof_for_each_queue(queue, shard)
+			if (part->cut->doomed ||
+			    part->cut->number <= queue->failed_cuts)
 				pass(queue, part, PROF_CUT_FAILED);
 	}
 	return true;
@@ -69,8 +70,7 @@ static bool note_mark(struct prof_queue_state *queue, uint32_t token,
 		      struct prof_cut_entry *entry)
 {
 	if (mark->check != prof_check(mark, queue->index))
-		return mark->token != token &&
-		       (mark->token & mark->check) != UINT32_MAX;
+		return !(mark->token | mark->tail | mark->lanes | mark->check);
 	entry->marked = mark->token == token;
 	entry->mark = *mark;
 	return true;
@@ -150,18 +150,22 @@ bool prof_cuts_reach(struct prof_queue_state *queue)
 	bool work = false;
 
 	for_each_entry(entry, part, queue) {
+		enum prof_totals_state totals;
+
 		if (entry->state != PROF_CUT_DRAINING ||
 		    queue->head < entry->target)
 			continue;
-		/* Totals that stay unreadable leave their lanes unknown. */
-		if (part->cut->token &&
-		    !prof_totals_read(queue, part->cut->token,
-				      entry->mark.lanes) &&
+		totals = prof_totals_read(queue, part->cut->token,
+					  entry->mark.lanes);
+		if (totals != PROF_TOTALS_READ &&
 		    !prof_stall(queue, PROF_STALL_TOTALS)) {
 			stalled = true;
 			continue;
 		}
-		pass(queue, part, PROF_CUT_COLLECTING);
+		/* Totals that stay missing leave their lanes unknown. */
+		pass(queue, part,
+		     totals == PROF_TOTALS_MISCOUNTED ? PROF_CUT_FAILED :
+							PROF_CUT_COLLECTING);
 		work = true;
 	}
 	if (!stalled)
@@ -190,20 +194,18 @@ bool prof_cuts_fail(struct prof_queue_state *queue)
 static void finish_part(struct prof_shard *shard, struct prof_cut_part *part)
 {
 	struct prof_cut *cut = part->cut;
+	struct prof_run *run = prof_run_enter(shard->core, cut->token);
 	struct prof_queue_state *queue;
-	struct prof_run *run;
 
+	/* A shut gate has turned buffers away: whoever retires fails the cut. */
+	if (cut->token && !run)
+		return;
 	prof_for_each_queue(queue, shard)
 		if (cut->entry[queue->index].state == PROF_CUT_COLLECTING)
 			prof_set_release(&cut->entry[queue->index].state,
 					 PROF_CUT_DONE);
 	prof_set(&part->finished, true);
-	if (prof_sub(&cut->collecting, 1))
-		return;
-
-	/* If the run's gate has shut, whoever retires it finishes the cut. */
-	run = prof_run_enter(shard->core, cut->token);
-	if (run || !cut->token)
+	if (!prof_sub(&cut->collecting, 1))
 		prof_cut_finish(cut, run);
 	if (run)
 		prof_run_leave(shard->core, run);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Reads the totals that a queue's lanes stored for a run. */
+#include <string.h>
+
 #include "core/internal.h"
 
 /* A copy link reads this many lanes' totals at once. */
@@ -55,51 +57,66 @@ static void accept(struct prof_queue_state *queue, struct prof_lane_state *lane,
 		prof_lane_reclaim(queue, lane, lane->claimed + missing);
 }
 
-static bool read_run(struct prof_queue_state *queue, struct prof_run *run,
-		     uint32_t expected)
+/* Never written, as opposed to written and then damaged. */
+static bool blank(const struct prof_totals *totals)
+{
+	static const struct prof_totals zero;
+
+	return !memcmp(totals, &zero, offsetof(struct prof_totals, reserved));
+}
+
+static enum prof_totals_state read_run(struct prof_queue_state *queue,
+				       struct prof_run *run, uint32_t expected)
 {
 	struct prof_core *core = queue->core;
+	uint32_t found = 0, absent = 0, damaged = 0;
 	struct prof_lane_state *lane;
 	struct window window;
-	uint32_t found = 0;
 
 	window.first = 0;
 	window.count = 0;
 	TAILQ_FOREACH(lane, &queue->lanes, queue_link) {
 		uint32_t index = lane - core->lanes;
 		const struct prof_totals *totals;
+		bool whole;
 
 		if (!(run->kinds >> lane->kind & 1))
 			continue;
 		totals = load(queue, run->token, index, &window);
 		if (!totals)
-			return false;
-		if (totals->token == run->token &&
-		    totals->check == prof_check(totals, index)) {
+			return PROF_TOTALS_MISSING;
+		whole = totals->check == prof_check(totals, index);
+		if (whole && totals->token == run->token) {
 			accept(queue, lane, totals, &run->tally[index]);
 			found++;
+		} else if (whole || blank(totals)) {
+			absent++;
+		} else {
+			damaged++; /* perhaps before the publisher counted it */
 		}
 	}
+	if (damaged || (absent && found != expected))
+		return PROF_TOTALS_MISSING;
 	if (found != expected)
-		return false;
+		return PROF_TOTALS_MISCOUNTED;
 
 	/* Only the count proves that the lanes without totals took no part. */
 	TAILQ_FOREACH(lane, &queue->lanes, queue_link)
 		if (run->kinds >> lane->kind & 1)
 			run->tally[lane - core->lanes].known = true;
-	return true;
+	return PROF_TOTALS_READ;
 }
 
-/* False if they should be read again. The end mark said that @lanes stored. */
-bool prof_totals_read(struct prof_queue_state *queue, uint32_t token,
-		      uint32_t lanes)
+/* The end mark said that @lanes stored totals. With no run, none are owed. */
+enum prof_totals_state prof_totals_read(struct prof_queue_state *queue,
+					uint32_t token, uint32_t lanes)
 {
 	struct prof_run *run = prof_run_enter(queue->core, token);
-	bool done;
+	enum prof_totals_state state;
 
 	if (!run)
-		return true;
-	done = read_run(queue, run, lanes);
+		return PROF_TOTALS_READ;
+	state = read_run(queue, run, lanes);
 	prof_run_leave(queue->core, run);
-	return done;
+	return state;
 }

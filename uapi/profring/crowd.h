@@ -424,7 +424,6 @@ PROF_SLOW_FN void prof_crowd_flush(struct prof_crowd_lane *lane)
 PROF_FN int prof_crowd_begin(struct prof_crowd_queue *queue, __u64 id)
 {
 	struct prof_crowd_lane *lane;
-	struct prof_totals totals;
 	struct prof_run_slot run;
 	int err = prof_run_find(queue->ready.producer, id, &run);
 
@@ -434,7 +433,7 @@ PROF_FN int prof_crowd_begin(struct prof_crowd_queue *queue, __u64 id)
 		if (!(run.kinds >> lane->source.kind & 1))
 			continue;
 		if (prof_crowd_on(lane) ||
-		    prof_totals_load(&lane->source, run.token, &totals)) {
+		    prof_source_past(&lane->source, run.token)) {
 			err = -PROF_EBUSY;
 			continue;
 		}

@@ -277,12 +277,9 @@ PROF_FN void prof_commit(struct prof_lane *lane)
 PROF_FN int prof_lane_join(struct prof_lane *lane,
 			   const struct prof_run_slot *run)
 {
-	struct prof_totals totals;
-
 	if (!(run->kinds >> lane->source.kind & 1))
 		return 0;
-	if (prof_lane_on(lane) ||
-	    prof_totals_load(&lane->source, run->token, &totals))
+	if (prof_lane_on(lane) || prof_source_past(&lane->source, run->token))
 		return -PROF_EBUSY;
 	lane->run = *run;
 	lane->committed = 0;
@@ -295,7 +292,8 @@ PROF_FN int prof_lane_join(struct prof_lane *lane,
 
 /*
  * The writer joins a run that the host has begun. A lane serves one run at a
- * time and each run once: anything else is -PROF_EBUSY.
+ * time, each run once, and none that its queue has ended: anything else is
+ * -PROF_EBUSY. A writer must not still be joining when its queue ends the run.
  */
 PROF_FN int prof_lane_begin(struct prof_lane *lane, __u64 id)
 {
@@ -358,7 +356,7 @@ PROF_FN void prof_source_discard(const struct prof_source *source, __u32 seq)
 	if (prof_totals_load(source, prof_load(&header->token), &totals)) {
 		totals.ring_full =
 			prof_split(prof_join(totals.ring_full) + count);
-		prof_totals_store(source, &totals);
+		prof_totals_amend(source, &totals);
 	}
 }
 
@@ -383,7 +381,7 @@ PROF_FN int prof_lane_settle(struct prof_lane *lane, __u32 token)
 	}
 	if (patience.round && prof_totals_load(source, token, &totals)) {
 		totals.waited = prof_split(waited);
-		prof_totals_store(source, &totals);
+		prof_totals_amend(source, &totals);
 	}
 	return 1;
 }

@@ -294,6 +294,48 @@ PROF_FN void prof_totals_store(const struct prof_source *source,
 				  source->lane);
 }
 
+/*
+ * A publisher rewrites totals that another thread stored. If the slot changes
+ * hands meanwhile, that may bury the next run's, so it leaves them damaged:
+ * the host then calls the lane unknown, and not idle.
+ */
+PROF_FN void prof_totals_amend(const struct prof_source *source,
+			       const struct prof_totals *totals)
+{
+	PROF_MEM struct prof_totals *to = prof_totals_at(source, totals->token);
+
+	if (!prof_run_holds_slot(source->producer, totals->token))
+		return;
+	prof_post_checked(to, totals, source->lane);
+	prof_port_mb(); /* the store is out before the slot is looked at again */
+	if (!prof_run_holds_slot(source->producer, totals->token))
+		prof_post(&to->check, ~prof_check(totals, source->lane));
+}
+
+PROF_FN PROF_MEM struct prof_end_mark *
+prof_mark_at(const struct prof_producer *producer, __u32 queue, __u32 token)
+{
+	__u32 entry = queue * PROF_MAX_RUNS + PROF_TOKEN_SLOT(token);
+
+	return (PROF_MEM struct prof_end_mark *)prof_area_at(
+		producer, PROF_AREA_PRODUCER,
+		producer->layout->marks +
+			entry * (__u32)sizeof(struct prof_end_mark));
+}
+
+/* True if the lane has been in the run, or its queue has ended the run. */
+PROF_FN int prof_source_past(const struct prof_source *source, __u32 token)
+{
+	const struct prof_producer *producer = source->producer;
+	__u32 queue = prof_fetch(&source->ring->queue);
+	struct prof_totals totals;
+
+	return prof_totals_load(source, token, &totals) ||
+	       (queue < producer->layout->shape.queues &&
+		prof_fetch(&prof_mark_at(producer, queue, token)->token) ==
+			token);
+}
+
 /* A queue's ready ring. One publisher at a time uses it. */
 struct prof_ready {
 	const struct prof_producer *producer;
@@ -439,10 +481,7 @@ PROF_FN void prof_ready_submit(struct prof_ready *ready)
 PROF_FN void prof_ready_mark(struct prof_ready *ready, __u32 token, __u32 lanes)
 {
 	const struct prof_end_mark mark = { token, ready->tail, lanes, 0 };
-	__u32 entry = ready->queue * PROF_MAX_RUNS + PROF_TOKEN_SLOT(token);
-	PROF_MEM void *to = prof_area_at(ready->producer, PROF_AREA_PRODUCER,
-					 ready->producer->layout->marks +
-						 entry * (__u32)sizeof(mark));
+	PROF_MEM void *to = prof_mark_at(ready->producer, ready->queue, token);
 
 	if (!prof_run_holds_slot(ready->producer, token))
 		return;
