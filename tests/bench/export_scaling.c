@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -100,6 +101,7 @@ int main(int argc, char **argv)
 			     NULL,	 "-o",	   output, NULL };
 	uint64_t records, start;
 	struct rusage usage;
+	struct timeval cpu;
 	int status;
 	pid_t pid;
 
@@ -119,6 +121,9 @@ int main(int argc, char **argv)
 	if (wait4(pid, &status, 0, &usage) != pid || status)
 		bench_fail("the export failed");
 	bench_metric("seconds", (double)(bench_now_ns() - start) / NS_PER_S);
+	timeradd(&usage.ru_utime, &usage.ru_stime, &cpu);
+	bench_metric("cpu_seconds",
+		     (double)cpu.tv_sec + (double)cpu.tv_usec / 1e6);
 	bench_metric("peak_mib", (double)usage.ru_maxrss / 1024);
 	unlink(input);
 	remove_folder();
