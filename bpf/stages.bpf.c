@@ -341,9 +341,13 @@ int BPF_USDT(prof_event, __u64 point, __u64 id)
 	return 0;
 }
 
-/* Never runs. Being attached sets a bit of the library's sampling period. */
+/*
+ * Never runs. Being attached sets a bit of the library's sampling period. Like
+ * every program it holds prof_state, whose end shows that all are detached.
+ */
 SEC("usdt")
 int prof_sample(struct pt_regs *ctx)
 {
+	only_entry(&prof_state);
 	return 0;
 }

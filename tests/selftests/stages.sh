@@ -90,9 +90,26 @@ test_a_running_process_is_sampled_from_the_start_on() {
 	top_shows_latency
 
 	profring stages stop
+	no_programs
 	send 8
 	stop_planted
-	equal "$(bpftool prog show | grep -c prof_ || true)" 0
+}
+
+no_programs() {
+	bpftool prog show >programs
+	! grep -q prof_ programs
+}
+
+# A sampling link that lingered would set the period of the next start.
+test_stop_waits_for_the_sampling_link_too() {
+	local program link
+
+	start --sample 2
+	program=$(bpftool prog show name prof_sample | awk -F: 'NR == 1 { print $1 }')
+	link=$(bpftool link | awk -v id="$program" '$4 == id { print $1 + 0 }')
+	bpftool link pin id "$link" /sys/fs/bpf/held
+	trap 'rm /sys/fs/bpf/held; eventually no_programs' EXIT
+	run 143 timeout 2 profring stages stop
 }
 
 test_what_the_probes_lose_is_shown() {

@@ -219,7 +219,7 @@ static bool map_exists(uint32_t id)
 
 /*
  * The kernel detaches in the background, and until it has, the module cannot
- * be unloaded. Every program that runs uses prof_state, so that goes last.
+ * be unloaded. Every program uses prof_state, so that goes last.
  */
 int probes_stop(void)
 {
