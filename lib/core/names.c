@@ -56,7 +56,5 @@ const char *prof_type_name(uint32_t type)
 
 size_t prof_type_size(uint32_t type)
 {
-	static const uint8_t sizes[] = { 1, 2, 4, 8, 1, 2, 4, 8, 4, 8, 1, 1 };
-
-	return LOOK_UP(sizes, type);
+	return type < PROF_TYPES ? PROF_TYPE_SIZE(type) : 0;
 }

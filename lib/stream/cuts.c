@@ -92,21 +92,25 @@ static int lagging(struct prof_cut *cut)
 	struct prof_stream *stream = prof_stream_of(cut->core);
 	struct prof_cut_snapshot snapshot;
 	char text[PROF_MESSAGE_SIZE] = "";
+	uint64_t draining = 0;
 	uint32_t count = 0;
 
 	prof_cut_read(cut, &snapshot);
 	for (uint32_t i = 0; i < snapshot.queues; i++)
-		count += snapshot.queue[i].state < PROF_CUT_DONE;
-	/* The furthest behind first: the rest may only be waiting for them. */
-	for (uint32_t state = 0, named = 0; state < PROF_CUT_DONE; state++) {
-		for (uint32_t i = 0; i < snapshot.queues; i++) {
-			size_t used = strlen(text);
+		if (snapshot.queue[i].state < PROF_CUT_COLLECTING)
+			draining |= 1ULL << snapshot.queue[i].shard;
+	for (uint32_t i = 0; i < snapshot.queues; i++) {
+		const struct prof_cut_queue *queue = &snapshot.queue[i];
+		size_t used = strlen(text);
 
-			if (snapshot.queue[i].state == state &&
-			    named++ < NAMED_QUEUES)
-				describe_queue(text + used, sizeof(text) - used,
-					       i, &snapshot.queue[i]);
-		}
+		/* One that only waits for a neighbour is not to blame. */
+		if (queue->state >= (draining >> queue->shard & 1 ?
+					     PROF_CUT_COLLECTING :
+					     PROF_CUT_DONE))
+			continue;
+		if (count++ < NAMED_QUEUES)
+			describe_queue(text + used, sizeof(text) - used, i,
+				       queue);
 	}
 	return prof_fail(
 		-ETIMEDOUT, "the cut is not done%s: %u of %u queues lag%s",

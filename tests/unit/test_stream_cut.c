@@ -311,6 +311,22 @@ static void a_queue_that_never_ends_is_named_at_the_deadline(void **state)
 	prof_cut_release(cut);
 }
 
+static void a_queue_that_waits_for_its_neighbour_is_not_named(void **state)
+{
+	struct live *live = *state;
+	struct prof_cut *cut;
+
+	live->config.shards = 1;
+	live_open(live);
+	live_begin(live, 1);
+	assert_ok(prof_queue_end(&live->queue[0], 1));
+	cut = cut_of(live, 1);
+	eventually(snapshot_of(cut).queue[0].state == PROF_CUT_COLLECTING);
+	assert_refused(prof_cut_wait(cut, BRIEF), -ETIMEDOUT, "queue 1");
+	assert_null(strstr(prof_last_error(), "queue 0"));
+	prof_cut_release(cut);
+}
+
 static void a_straggler_of_a_retired_run_is_not_delivered(void **state)
 {
 	struct live *live = live_open(*state);
@@ -468,6 +484,7 @@ int main(void)
 		LIVE_ALL(a_cut_stays_open_while_a_callback_runs),
 		LIVE_ALL(a_wedged_collector_hangs_no_call),
 		LIVE_ALL(a_queue_that_never_ends_is_named_at_the_deadline),
+		LIVE_ONCE(a_queue_that_waits_for_its_neighbour_is_not_named),
 		LIVE_ALL(a_straggler_of_a_retired_run_is_not_delivered),
 		LIVE_COPY(quiesce_trusts_no_look_from_before_it),
 		LIVE_ALL(threads_take_and_drop_cuts_under_load),

@@ -49,10 +49,23 @@ struct prof_field {
 	const char *names; /* the table that names its values, or null */
 };
 
-/* PROF_FIELD(struct sample, start, PROF_U64, PROF_ROLE_TIME) */
-#define PROF_FIELD(record, member, type, role)                               \
-	{                                                                    \
-#member, type, offsetof(record, member), role, 0, NULL, NULL \
+/* Bytes in one element of @type, as a constant: a hexadecimal digit each. */
+#define PROF_TYPE_SIZE(type) ((uint32_t)(0x118484218421ULL >> 4 * (type)&15))
+
+/* Does not compile unless @size is a whole number of elements. */
+#define PROF_ELEMENTS(size, type)                              \
+	((uint32_t)sizeof(char[(size) % PROF_TYPE_SIZE(type) ? \
+				       -1 :                    \
+				       (int)((size) / PROF_TYPE_SIZE(type))]))
+
+#define PROF_QUOTE(word) #word
+
+/* PROF_FIELD(struct sample, start, PROF_U64, PROF_ROLE_TIME); or of an array. */
+#define PROF_FIELD(record, member, type, role)                              \
+	{                                                                   \
+		PROF_QUOTE(member), type, offsetof(record, member), role,   \
+			PROF_ELEMENTS(sizeof(((record *)0)->member), type), \
+			NULL, NULL                                          \
 	}
 
 /* Any member but the first four may be left zero. */
