@@ -21,7 +21,8 @@ ROW_LIMIT_S = 600
 def ab_command(row: Json, repeats: int | None) -> list[str]:
     command = ["profring", "ab", "--json", "--settle", "2s", "--timeout", "2m"]
     # A look at the threads takes a CPU from the arm, so looks are rare.
-    command += ["--sample", "2s" if "guest" in row else "200ms"]
+    command += ["--sample", row.get("sample", "2s" if "guest" in row
+                                    else "200ms")]
     command += ["--repeats", str(repeats or row.get("repeats", 7))]
     command += ["--warmup", str(row.get("warmup", 1))]
     for name, arm in row["arms"].items():

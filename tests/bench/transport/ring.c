@@ -2,7 +2,8 @@
 /*
  * The limit: a head, a tail and nothing else. No descriptors, no validation,
  * no ledger. The consumer spins, or with wait=uring sleeps on an eventfd that
- * the producer writes for every buffer.
+ * the producer writes for every buffer. With gather=NS it stays off the
+ * producer's cache lines for that long after a small batch, as profring does.
  */
 #include <errno.h>
 #include <liburing.h>
@@ -18,6 +19,7 @@ static struct {
 	struct shape shape;
 	char *pool;
 	int doorbell;
+	uint64_t gather_ns;
 	pthread_t thread;
 	atomic_bool stop;
 
@@ -56,7 +58,7 @@ static void wait_for_doorbell(struct io_uring *uring)
 
 static void *consume(void *unused)
 {
-	unsigned int head = 0, tail;
+	unsigned int head = 0, tail, batch;
 	struct io_uring uring;
 
 	pthread_setname_np(pthread_self(), "consumer");
@@ -80,10 +82,12 @@ static void *consume(void *unused)
 		}
 		/* The pool's other half is free, so room can be given first. */
 		atomic_store_explicit(&ring.head, tail, memory_order_release);
-		for (; head != tail; head++)
+		for (batch = tail - head; head != tail; head++)
 			collect(0, buffer_at(head), ring.shape.records);
 		atomic_store_explicit(&ring.finished, head,
 				      memory_order_release);
+		if (ring.gather_ns && batch < ring.shape.slots / 2)
+			bench_spin_for(ring.gather_ns);
 	}
 	if (ring.doorbell >= 0)
 		io_uring_queue_exit(&uring);
@@ -98,6 +102,7 @@ static void ring_open(const struct shape *shape)
 		bench_fail("the bare ring has one lane");
 	ring.shape = *shape;
 	ring.pool = bench_alloc((size_t)2 * shape->slots * shape->buffer_size);
+	ring.gather_ns = bench_number("gather", 0);
 	ring.doorbell = -1;
 	if (!strcmp(wait, "uring")) {
 		ring.doorbell = eventfd(0, EFD_CLOEXEC);
