@@ -134,6 +134,6 @@ profring stress --link copy --policy block --fault ack-lost
 
 # SEE ALSO
 
-*profring-sample*(1), *profring*(3), *profring*(4), *bpftool*(8)
+*profring-sample*(1), *profring*(3), *prof*(4), *bpftool*(8)
 
 The manual, which the Debian package keeps in _/usr/share/doc/profring_.

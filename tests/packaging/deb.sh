@@ -20,14 +20,14 @@ test_2_packages_install_work_and_purge() {
 	. "$TOP/tools/vm/apt.sh"
 
 	newcomer_kit kit
-	cp "$BUILD"/deb/*.deb "$TOP/tests/packaging/in-chroot.sh" kit
+	cp "$BUILD"/deb/*.deb "$TOP"/{docs/install.md,tests/packaging/in-chroot.sh} kit
 	mkdir "$KEPT"
 	apt_sources bookworm bookworm-security >sources.list
 	apt_proxy >proxy.conf
 	mmdebstrap --variant=apt --aptopt=proxy.conf \
-		--include="linux-headers-$RELEASE,libc6-dev,pkgconf,udev" \
+		--include="linux-headers-$RELEASE,gcc,libc6-dev,pkgconf,udev" \
 		--customize-hook='copy-in kit /' \
-		--chrooted-customize-hook="/kit/in-chroot.sh $RELEASE" \
+		--customize-hook="chroot \"\$1\" /kit/in-chroot.sh $RELEASE" \
 		--customize-hook="sync-out /kept $KEPT" \
 		bookworm /dev/null sources.list
 }

@@ -10,6 +10,13 @@ apt-get -qq install -y --no-install-recommends ./*.deb
 ./use.sh /kit/readme.c
 dkms status profring | grep "$1.*installed"
 
+mkdir provider
+cp "$(grep -l '^module_pci_driver' providers_*.c)" provider/acme.c
+sed -n '/^ccflags-y/,+1p' install.md >provider/Kbuild
+echo 'obj-m := acme.o' >>provider/Kbuild
+make -C "/lib/modules/$1/build" M=/kit/provider
+modinfo -F depends provider/acme.ko | grep -x profring
+
 useradd --groups profring member
 useradd outsider
 mkdir /kept

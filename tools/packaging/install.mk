@@ -55,6 +55,7 @@ uninstall: ## Remove what install put there, given the same settings
 install-dkms: ## Put the module's source where DKMS looks for it [DESTDIR=]
 	$(Q)for file in $(filter-out %.mk,$(MODULE_SOURCES)); do \
 		install -D -m 644 $$file '$(DESTDIR)$(DKMSDIR)'/$$file || exit; done
+	$(Q)install -t '$(DESTDIR)$(DKMSDIR)' tools/packaging/keep-symbols.sh
 	$(Q)sed 's/@VERSION@/$(VERSION)/' tools/packaging/dkms.conf.in | \
 		install -m 644 /dev/stdin '$(DESTDIR)$(DKMSDIR)/dkms.conf'
 
