@@ -190,8 +190,11 @@ static void note_head(const struct rig_access *access)
 		struct parcel *parcel =
 			record_at(access->index, queue->acked++);
 
-		if (parcel)
-			parcel->acked_at = rig.now;
+		if (!parcel)
+			continue;
+		parcel->acked_at = rig.now;
+		if (parcel->copy_fails_since)
+			sim.losing = parcel->run;
 	}
 }
 

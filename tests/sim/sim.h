@@ -158,6 +158,7 @@ struct sim {
 	bool growing;
 	struct sim_run *announcing;
 	struct share *writing;
+	struct sim_run *losing; /* a payload, in this step */
 
 	uint32_t nr_runs;
 	uint32_t nr_parcels;

@@ -22,3 +22,12 @@ $(O)/obj/tests/unit/%.o: PROF_CPPFLAGS += -Itests
 $(O)/tests/test_simulation: $(SIM_OBJS)
 $(addprefix $(O)/tests/test_,core_cut core_drain core_input producer): \
 	$(RIG_OBJS) $(call obj,tests/sim/hand.c)
+
+.PHONY: check-planted
+check-planted: export BUILD := $(abspath $(O))
+check-planted: export RIG := $(abspath $(RIG_OBJS))
+check-planted: export SIM := $(abspath $(SIM_OBJS))
+check-planted: $(addprefix $(O)/tests/,simulate test_core_cut test_core_drain)
+	$(call tap,planted,300,tests/sim/plant.sh)
+
+CHECKS += check-planted

@@ -88,6 +88,8 @@ static void interrupt(void)
 	struct share *writing;
 	struct cache *cache;
 
+	if (sim.losing && sim.losing->run && !sim.losing->retiring)
+		oracle_ledger(sim.losing);
 	if (!sim.steps_left || sim.depth == MAX_DEPTH ||
 	    below(1024) >= sim.interrupt_odds)
 		return;
@@ -325,6 +327,7 @@ void sim_run(const struct sim_case *test, bool tracing)
 		sim.random = (test->seed << 20) + i + 1;
 		sim.steps_left = has(SIM_INTERRUPTS) ? NESTED_STEPS : 0;
 		step();
+		sim.losing = NULL;
 		check_owners();
 	}
 	sim.random = (test->seed << 20) + SIM_STEPS + 1;
