@@ -2,6 +2,25 @@
 /* A queue's turn: peek and copy, acknowledge, refill, deliver. */
 #include "core/internal.h"
 
+/*
+ * A device that dies during a copy reads as all ones from there on. Only an
+ * acknowledgment shows that it outlived the copy.
+ */
+static void distrust_copies(struct prof_queue_state *queue)
+{
+	for (uint32_t i = 0; queue->core->link->fetch && i < queue->pending;
+	     i++) {
+		struct prof_buf *buf = queue->batch[i];
+		const uint32_t *end;
+
+		if (!buf)
+			continue;
+		end = buf->view.records;
+		end += buf->view.count * (buf->view.record_size / sizeof(*end));
+		buf->unreadable |= end[-1] == UINT32_MAX;
+	}
+}
+
 static bool acknowledge(struct prof_queue_state *queue)
 {
 	enum prof_readback outcome;
@@ -10,6 +29,8 @@ static bool acknowledge(struct prof_queue_state *queue)
 				   queue->head + queue->pending, 0);
 	/* A device that has gone for good cannot send an entry twice. */
 	if (outcome == PROF_READBACK_NEW || prof_get(&queue->core->gone)) {
+		if (outcome != PROF_READBACK_NEW)
+			distrust_copies(queue);
 		prof_unstall(queue, PROF_STALL_ACK);
 		return true;
 	}

@@ -19,8 +19,11 @@ struct losses {
 
 static bool given_up(const struct parcel *parcel)
 {
-	return parcel->copy_fails_since && parcel->acked_at &&
-	       parcel->acked_at >= parcel->copy_fails_since + rig.core.stall_ns;
+	/* An abandoned device is sent no acknowledgment. */
+	uint64_t at = parcel->acked_at ?: rig.core.abandoned * rig.now;
+
+	return parcel->copy_fails_since &&
+	       at >= parcel->copy_fails_since + rig.core.stall_ns;
 }
 
 /* Of the parcels that the host has passed, or with @all of every one. */

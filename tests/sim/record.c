@@ -135,6 +135,8 @@ static void note_desc(uint64_t offset)
 	parcel->queue = queue;
 	parcel->position = position;
 	parcel->desc = *desc;
+	parcel->misread =
+		sim.queues[queue].misled; /* maybe before it was there */
 	sim.at_position[queue][position - rig_shape()->start_index] = parcel;
 	faults_forge(desc, position);
 }

@@ -528,6 +528,29 @@ static void a_copied_batch_is_delivered_when_the_device_goes(void **state)
 	assert_int_equal(prof_queue_recover(queue_0()), -ENODEV);
 }
 
+static void die_during_the_second_copy(const struct rig_access *access)
+{
+	if (access->target != RIG_PAYLOAD ||
+	    access->index != rig_desc(0, 1)->buffer)
+		return;
+	memset(&rig.copy[access->offset + access->size - 8], 0xff, 8);
+	hand.everything = RIG_GONE;
+}
+
+static void a_copy_that_the_device_did_not_outlive_is_not_believed(void **state)
+{
+	struct prof_run *run;
+
+	hand_open();
+	run = begin(1);
+	produce(0, 2 * PER_BUFFER);
+	hand.on_access = die_during_the_second_copy;
+	drain();
+	assert_int_equal(hand.collected[0], PER_BUFFER);
+	assert_int_equal(finish(run).counts.lost[PROF_LOST_UNREADABLE],
+			 PER_BUFFER);
+}
+
 static void an_abandoned_device_is_not_touched(void **state)
 {
 	struct prof_run *run;
@@ -619,6 +642,8 @@ int main(void)
 		hand_test(a_busy_queue_does_not_keep_the_others_waiting),
 		hand_test(a_turn_takes_a_bounded_batch_of_a_deep_ring),
 		hand_test(a_copied_batch_is_delivered_when_the_device_goes),
+		hand_test(
+			a_copy_that_the_device_did_not_outlive_is_not_believed),
 		hand_test(an_abandoned_device_is_not_touched),
 		hand_test(set_up_fails_if_the_lanes_cannot_be_filled),
 		hand_test(a_lane_moves_between_runs_with_its_buffers),

@@ -71,6 +71,13 @@ static void a_buffer_can_be_read_without_its_descriptor(void **state)
 			 rig_record_word(1, PER_BUFFER, 0));
 }
 
+/* Producers that are written from docs/protocol.md depend on this value. */
+static void the_check_word_is_the_documented_one(void **state)
+{
+	assert_int_equal(prof_check_words((uint32_t[]){ 1, 2, 3 }, 3, 5),
+			 0xe33dcb1d);
+}
+
 static bool never_wait(void)
 {
 	fail_msg("the producer waits");
@@ -320,6 +327,7 @@ int main(void)
 		hand_test(no_record_lands_in_the_next_buffer),
 		hand_test(a_writer_apart_never_touches_the_ready_ring),
 		hand_test(a_buffer_can_be_read_without_its_descriptor),
+		hand_test(the_check_word_is_the_documented_one),
 		hand_test(drop_counts_and_never_waits),
 		hand_test(block_gives_up_on_time_when_the_consumer_has_stopped),
 		hand_test(a_slow_sink_stalls_a_run_for_its_budget_in_all),
