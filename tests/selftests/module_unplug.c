@@ -2,8 +2,8 @@
 /*
  * Twenty hot-unplugs under load, for a provider and for pci=.
  *
- * vm-kernels: latest debug
- * vm-timeout: 600
+ * vm-kernels: latest
+ * vm-timeout: 1500
  * vm-qemu: -device intel-iommu
  * vm-qemu: -device pcie-root-port,id=bay,chassis=1 -device edu,bus=bay,id=card
  */

@@ -52,7 +52,9 @@ if [ "$kernel" = arm64 ]; then
 else
 	build=$TOP/build
 	SYSROOT=
-	qemu=(qemu-system-x86_64 -M q35 -cpu max)
+	# With five-level paging the debug kernel draws a false KASAN report as it
+	# boots, which turns lockdep and all later reports off.
+	qemu=(qemu-system-x86_64 -M q35 -cpu 'max,la57=off')
 	# A busy host delays timer interrupts, which the kernel's checks of its
 	# timers would take for broken hardware.
 	append+=" console=ttyS0 intel_iommu=on no_timer_check tsc=reliable"
