@@ -20,7 +20,7 @@ test_2_packages_install_work_and_purge() {
 	. "$TOP/tools/vm/apt.sh"
 
 	newcomer_kit kit
-	cp "$BUILD"/deb/*.deb "$TOP"/{docs/install.md,tests/packaging/in-chroot.sh} kit
+	cp "$BUILD"/deb/*.deb "$TOP"/{docs/providers.md,tests/packaging/in-chroot.sh} kit
 	mkdir "$KEPT"
 	apt_sources bookworm bookworm-security >sources.list
 	apt_proxy >proxy.conf

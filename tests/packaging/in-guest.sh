@@ -24,4 +24,5 @@ if su outsider -c 'profring-sample --device /dev/prof0 -o /tmp/b.profcap' \
 	2>/out/outsider; then
 	exit 1
 fi
-rmmod profring
+insmod acme.ko
+rmmod acme profring

@@ -53,7 +53,7 @@ uninstall: ## Remove what install put there, given the same settings
 	$(refresh_linker_cache)
 
 install-dkms: ## Put the module's source where DKMS looks for it [DESTDIR=]
-	$(Q)for file in $(filter-out %.mk,$(MODULE_SOURCES)); do \
+	$(Q)for file in $(MODULE_SOURCES); do \
 		install -D -m 644 $$file '$(DESTDIR)$(DKMSDIR)'/$$file || exit; done
 	$(Q)install -t '$(DESTDIR)$(DKMSDIR)' tools/packaging/keep-symbols.sh
 	$(Q)sed 's/@VERSION@/$(VERSION)/' tools/packaging/dkms.conf.in | \
