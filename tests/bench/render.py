@@ -36,7 +36,7 @@ def outcome(target: Json) -> str:
     if (target["low"] is not None
             and target["low"] <= target["target"] <= target["high"]):
         word += ", within the noise"
-    return word
+    return word + (", on a busy machine" if target["disturbed"] else "")
 
 
 def target_table(row: Json) -> Table:
@@ -46,7 +46,7 @@ def target_table(row: Json) -> Table:
         if t["low"] is not None:
             interval = f"{number(t['low'])} to {number(t['high'])}"
         if t["bound"]:
-            goal = f"{t['bound'].replace('_', ' ')} {number(t['target'])}"
+            goal = f"{t['bound'].replace('_', ' ')} {t['target']:,g}"
         table.append([t["name"], number(t["ratio"]), interval, goal,
                       outcome(t)])
     return table
@@ -78,20 +78,11 @@ def row_text(row: Json) -> str:
             f"{aligned(arm_table(row))}\n{aligned(target_table(row))}")
 
 
-def was_busy(row: Json) -> bool:
-    if not row["result"]:
-        return False
-    machine = row["result"]["machine"]
-    if machine["others_share"] is None:
-        return not machine["quiet"]
-    return machine["others_share"] > 0.1
-
-
 def tally(summary: Json) -> str:
     targets = [t for t in summary["targets"] if t["bound"]]
     text = f"{sum(t['met'] for t in targets)} of {len(targets)} targets met."
     unproven = [row["name"] for row in summary["rows"] if not row["proven"]]
-    busy = [row["name"] for row in summary["rows"] if was_busy(row)]
+    busy = [row["name"] for row in summary["rows"] if row["disturbed"]]
     if busy:
         text += f" Other work disturbed: {', '.join(busy)}."
     return text + (f" UNPROVEN: {', '.join(unproven)}." if unproven else "")

@@ -88,6 +88,14 @@ def judge(target: Json, result: Json | None) -> Json:
     return verdict
 
 
+def disturbed(result: Json | None) -> bool:
+    """Other work ruins a spinning peer first, and so flatters profring."""
+    if result is None:
+        return False
+    share = result["machine"]["others_share"]
+    return not result["machine"]["quiet"] if share is None else share > 0.1
+
+
 def run_row(name: str, row: Json, build: Path, repeats: int | None) -> Json:
     start = time.monotonic()
     result = None
@@ -96,7 +104,8 @@ def run_row(name: str, row: Json, build: Path, repeats: int | None) -> Json:
     except (subprocess.CalledProcessError, json.JSONDecodeError) as error:
         print(f"bench: {name} did not run: {error}", file=sys.stderr)
     shown = row.get("show", []) + [t["metric"] for t in row["targets"]]
-    targets = [judge(target, result) for target in row["targets"]]
+    targets = [dict(judge(target, result), disturbed=disturbed(result))
+               for target in row["targets"]]
     return {
         "name": name,
         "title": row["title"],
@@ -106,6 +115,7 @@ def run_row(name: str, row: Json, build: Path, repeats: int | None) -> Json:
         "seconds": round(time.monotonic() - start, 1),
         "proven": bool(result and all(a["proven"] for a in result["arms"])
                        and all(t["ratio"] is not None for t in targets)),
+        "disturbed": disturbed(result),
         "targets": targets,
         "result": result,
     }

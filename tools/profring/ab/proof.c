@@ -113,7 +113,9 @@ static bool check_claim(struct ab_arm *arm, const struct ab_claim *claim,
 					claim->key);
 	if (holds(claim, found))
 		return true;
-	text = found ? json_dumps(found, JSON_ENCODE_ANY) : NULL;
+	text = found ? json_dumps(found,
+				  JSON_ENCODE_ANY | JSON_REAL_PRECISION(12)) :
+		       NULL;
 	ab_refuse(arm, "it claims %s%s%s, but the evidence shows %s",
 		  claim->key, relations[claim->relation], claim->value,
 		  text ? text : "no such thing");
