@@ -14,8 +14,9 @@ static struct sim_run *pick_open_run(void)
 	struct sim_run *run, *found = NULL;
 	uint32_t count = 0;
 
-	for_each_run(run) if (run->run && run->announced && one_in(++count))
-		found = run;
+	for_each_run(run)
+		if (run->run && run->announced && one_in(++count))
+			found = run;
 	return sim.locked ? NULL : found;
 }
 
@@ -26,7 +27,8 @@ struct sim_run *control_begin(uint64_t id, uint32_t kinds)
 	struct prof_run *slot;
 	int err;
 
-	for_each_run(run) open += run->run != NULL;
+	for_each_run(run)
+		open += run->run != NULL;
 	err = prof_run_reserve(&rig.core, id, kinds, &slot);
 	require(err == (open == rig_shape()->runs ? -ENOSPC : 0),
 		"with %u runs open, beginning one gives %d", open, err);
@@ -58,9 +60,9 @@ static bool id_is_free(uint64_t id)
 {
 	struct sim_run *run;
 
-	for_each_run(
-		run) if (run->id == id &&
-			 (run->run || run->ended != all_queues())) return false;
+	for_each_run(run)
+		if (run->id == id && (run->run || run->ended != all_queues()))
+			return false;
 	for (uint32_t i = 0; i < rig.layout->lanes; i++)
 		if (sim.lanes[i].run && sim.lanes[i].run->id == id)
 			return false;

@@ -59,8 +59,10 @@ static struct sim_run *pick_run(uint32_t queue)
 	struct sim_run *run, *found = NULL;
 	uint32_t count = 0;
 
-	for_each_run(run) if (run->announced && !(run->ending >> queue & 1) &&
-			      one_in(++count)) found = run;
+	for_each_run(run)
+		if (run->announced && !(run->ending >> queue & 1) &&
+		    one_in(++count))
+			found = run;
 	return found;
 }
 

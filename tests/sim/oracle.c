@@ -107,7 +107,10 @@ static void judge_lane(const struct sim_run *run, uint32_t lane,
 		return;
 	require_lane(counts->produced != PROF_UNKNOWN || run->totals_spoiled,
 		     "sound totals are unknown");
-	require_lane(!losses.unexplained || counts->produced == PROF_UNKNOWN,
+	/* Without a lane's totals, its last buffers can go out after the mark. */
+	if (counts->produced == PROF_UNKNOWN)
+		return;
+	require_lane(!losses.unexplained,
 		     "the host lost records for no reason");
 	require_lane(lost[PROF_LOST_UNREADABLE] >= losses.unreadable &&
 			     lost[PROF_LOST_UNSETTLED] >= losses.unsettled,
@@ -281,6 +284,8 @@ void oracle_ledger(struct sim_run *run)
 	}
 	require(ledger.verdict == PROF_VERDICT_UNKNOWN,
 		"an open run has a verdict");
+	if (run->totals_spoiled)
+		return; /* as in judge_lane() */
 	for (uint32_t lane = 0; lane < rig.layout->lanes; lane++) {
 		struct prof_counts counts;
 

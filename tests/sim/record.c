@@ -98,8 +98,7 @@ static void note_totals(uint64_t offset)
 	if (totals->check == prof_check(totals, entry % lanes))
 		return;
 	sim.damaged_slots |= 1ULL << entry / lanes;
-	for_each_run(run)
-	{
+	for_each_run(run) {
 		require(run->token != totals->token || !run->run,
 			"a producer damages the totals of an open run");
 		if (PROF_TOKEN_SLOT(run->token) == entry / lanes)
@@ -210,8 +209,7 @@ static void note_fault(const struct rig_access *access)
 		sim.lanes[access->index].slots_garbled = true;
 	if (access->target == RIG_RUN && sim.announcing)
 		sim.announcing->doubtful = true;
-	for_each_run(run)
-	{
+	for_each_run(run) {
 		if (access->target == RIG_MARKS)
 			run->marks_spoiled |= 1U << access->index;
 		if (access->target == RIG_TOTALS)
@@ -246,8 +244,8 @@ void record_quarantine(uint32_t queue)
 		record_at(queue, i)->doubted = true;
 	for (uint32_t i = 0; i < SIM_CUTS; i++)
 		sim.cuts[i].quarantined |= (uint32_t)sim.cuts[i].open << queue;
-	for_each_run(run) run->cut.quarantined |= (uint32_t)run->cut.open
-						  << queue;
+	for_each_run(run)
+		run->cut.quarantined |= (uint32_t)run->cut.open << queue;
 }
 
 static void check_attribution(const struct parcel *parcel,

@@ -90,7 +90,10 @@ static bool fails(const struct sim_case *test, bool tracing)
 
 static bool try_case(struct sim_case *best, const struct sim_case *test)
 {
-	if (!memcmp(best, test, sizeof(*best)) || !fails(test, false))
+	bool same = best->without == test->without &&
+		    !memcmp(best->skip, test->skip, sizeof(best->skip));
+
+	if (same || !fails(test, false))
 		return false;
 	*best = *test;
 	return true;

@@ -269,7 +269,7 @@ void faults_forge(struct prof_desc *desc, uint64_t position);
 /* record.c */
 struct parcel *record_at(uint32_t queue, uint64_t position);
 uint64_t record_tail(uint32_t queue);
-void record_commit(uint32_t lane, const uint32_t *record);
+void record_commit(uint32_t index, const uint32_t *record);
 void record_written(uint64_t offset);
 void record_access(const struct rig_access *access);
 void record_quarantine(uint32_t queue);

@@ -239,19 +239,20 @@ static void finish_runs(void)
 	struct sim_run *run;
 
 	device_end_all();
-	for_each_run(run) control_cut(run);
+	for_each_run(run)
+		control_cut(run);
 	drains_settle();
 	check_owners();
 	for (uint32_t i = 0; i < SIM_CUTS; i++)
 		require(!sim.cuts[i].open, "a cut with no run never ends");
-	for_each_run(run) require(!run->armed || run->final || run->retiring,
-				  "the cut of run %" PRIu64 " never ends",
-				  serial_of(run));
+	for_each_run(run)
+		require(!run->armed || run->final || run->retiring,
+			"the cut of run %" PRIu64 " never ends",
+			serial_of(run));
 
 	while (sim.nr_held)
 		act_release();
-	for_each_run(run)
-	{
+	for_each_run(run) {
 		control_retire(run);
 		require(!run->run, "run %" PRIu64 " cannot be retired",
 			serial_of(run));
