@@ -6,7 +6,7 @@
 . "$(dirname "$0")/lib.sh"
 
 vm() {
-	VM_RESULTS=$PWD make -C "$TOP" vm "$@"
+	VM_RESULTS=$PWD make --no-print-directory -C "$TOP" vm "$@"
 }
 
 # tally STATUS LINE...: the counts for a test that printed those and ended so.
