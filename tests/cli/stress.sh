@@ -75,6 +75,13 @@ test_a_lane_of_two_buffers_outlives_a_bad_descriptor() {
 		and .runs[0].lost.no_buffer == 0'
 }
 
+test_a_lane_of_one_buffer_is_back_once_the_run_is_cut() {
+	run 0 stress --policy block --queues 1 --lanes 2 --buffers 2 --buffer-size 96 \
+		--records 100 --runs 4 --fault bad-descriptor --json
+	json '[.runs[].verdict][2:] == ["complete", "complete"]
+		and (.runs | all(.delivered >= 100))'
+}
+
 test_the_rate_is_not_exceeded() {
 	run 0 stress --lanes 4 --records 500 --runs 1 --rate 10000 --json
 	json '.runs[0].produced == 2000 and .elapsed_ns >= 190e6'

@@ -3,6 +3,7 @@
 #
 # vm-load: profring
 # vm-load: profring_sim
+# vm-timeout: 600
 # vm-files: tests/stress/faults.sh
 # shellcheck source=tests/cli/lib.sh
 . /in/tap.sh

@@ -57,7 +57,11 @@ struct prof_stress_worker {
 	__u64 due_ns; /* of the next round */
 	__u64 waiting_since_ns;
 	__u32 index;
-	__u32 impatient; /* until a buffer comes */
+	__u32 impatient; /* until a whole burst fits, or the run ends */
+	/* A lane with no buffer until the cut that follows run @dry_through. */
+	const struct prof_lane *dry;
+	__u32 dry_through;
+	__u32 writing_dry;
 	__u32 hung;
 	__u32 strikes;
 };
@@ -73,7 +77,8 @@ PROF_FN int prof_stress_wait(const struct prof_producer *producer, __u32 round)
 	const struct prof_stress *stress = worker->stress;
 	__u64 now;
 
-	if (worker->impatient || prof_load(&stress->stop) ||
+	if (worker->impatient || worker->writing_dry ||
+	    prof_load(&stress->stop) ||
 	    prof_load(&stress->link->doomed[worker->index]))
 		return 0;
 	now = prof_stress_ns();
@@ -121,6 +126,7 @@ PROF_FN void prof_stress_write(struct prof_stress_worker *worker,
 	__u32 refused = 0;
 	__u32 i;
 
+	worker->writing_dry = lane == worker->dry && run <= worker->dry_through;
 	record.time = prof_now(lane);
 	record.number = tally->attempted;
 	record.run = run;
@@ -137,6 +143,7 @@ PROF_FN void prof_stress_write(struct prof_stress_worker *worker,
 		*room = record;
 		prof_commit(lane);
 	}
+	worker->writing_dry = 0;
 	if (!refused)
 		worker->impatient = 0;
 	tally->attempted += count;
@@ -159,7 +166,10 @@ PROF_FN void prof_stress_misdeliver(struct prof_stress_worker *worker,
 	if (fault == PROF_FAULT_BAD_DESCRIPTOR) {
 		desc.buffer += PROF_MAX_BUFFERS;
 		/* No later sequence number can win that one buffer back. */
-		worker->impatient = lane->source.slots == 1;
+		if (lane->source.slots == 1) {
+			worker->dry = lane;
+			worker->dry_through = desc.run.lo + 1;
+		}
 	} else {
 		prof_post(&slot->count, ~desc.count);
 		prof_ready_submit(ready);
@@ -292,6 +302,7 @@ PROF_FN void prof_stress_run(struct prof_stress_worker *worker, __u32 run)
 		tallies[lane->source.lane].attempted = 0;
 		tallies[lane->source.lane].refused = 0;
 	}
+	worker->impatient = 0;
 	if (!worker->hung && !prof_queue_begin(&worker->queue, run)) {
 		prof_stress_produce(worker, run);
 		if (!worker->hung)
