@@ -49,11 +49,12 @@ static void send_buffer(void)
 	watch_cut();
 }
 
-static void saturate(void)
+/* The drain goes in rounds; each run ends at another point of one. */
+static void saturate(uint64_t run)
 {
-	unsigned int i;
+	uint64_t i, round = (uint64_t)LANES * SLOTS;
 
-	for (i = 0; i < 4 * LANES * SLOTS; i++)
+	for (i = 0; i < 3 * round + run * 37 % round; i++)
 		send_buffer();
 }
 
@@ -64,7 +65,7 @@ static void cut_once(uint64_t run, uint64_t *cut_ns, uint64_t *backlog_ns)
 	uint64_t start;
 
 	rig_check(prof_run_begin(rig.stream, run + 1, PROF_ALL_KINDS));
-	saturate();
+	saturate(run);
 	rig_end(&rig, run);
 	*backlog_ns = (sent - collected) * COLLECTOR_NS;
 	start = bench_now_ns();
@@ -102,5 +103,7 @@ int main(int argc, char **argv)
 	bench_metric("backlog_ns", bench_percentile(backlog_ns, CUTS, 50));
 	bench_metric("cut_over_backlog",
 		     bench_percentile(permille, CUTS, 50) / 1000);
+	bench_metric("p90_over_backlog",
+		     bench_percentile(permille, CUTS, 90) / 1000);
 	return bench_finish(CUTS, "cut");
 }

@@ -123,7 +123,7 @@ static uint64_t load_flat(void)
 	bench_metric("buffers_per_s", 1e9 / ns);
 	bench_metric("record_ns", ns / shape.records);
 	bench_metric("best_buffer_ns", (double)best / (double)stretch);
-	return sent;
+	return sent * shape.records;
 }
 
 static uint64_t load_paced(void)
@@ -184,7 +184,7 @@ static uint64_t load_quiesce(void)
 static const struct load {
 	const char *name, *unit;
 	uint64_t (*run)(void);
-} loads[] = { { "flat", "buffer", load_flat },
+} loads[] = { { "flat", "record", load_flat },
 	      { "paced", "buffer", load_paced },
 	      { "idle", "run", load_idle },
 	      { "latency", "buffer", load_latency },
