@@ -58,7 +58,7 @@ _tick_hz_
 
 _stall_ns_, _watch_ns_, _silence_ns_
 	How long a failing link is retried (1 s), the longest delay with no
-	doorbell (2 ms), and the silence in mid-run that draws a warning (10 s).
+	doorbell (4 ms), and the silence in mid-run that draws a warning (10 s).
 
 _memory_
 	A runtime's own operations on its device's memory. The pool is then fixed.

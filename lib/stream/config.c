@@ -118,7 +118,7 @@ static void fill_defaults(struct prof_config *config)
 	config->max_runs = config->max_runs ?: PROF_MAX_RUNS;
 	config->journal_size = config->journal_size ?: 256 << 10;
 	config->stall_ns = config->stall_ns ?: PROF_NS_PER_S;
-	config->watch_ns = config->watch_ns ?: 2000000;
+	config->watch_ns = config->watch_ns ?: 4000000;
 	config->silence_ns = config->silence_ns ?: 10 * PROF_NS_PER_S;
 	if (config->mode == PROF_MODE_THREADLESS)
 		config->wait = PROF_WAIT_POLL;

@@ -101,7 +101,7 @@ struct prof_config {
 	/* Rate of an embedded device's own clock; 0 where CPUs produce. */
 	uint64_t tick_hz;
 	uint64_t stall_ns; /* how long a failing link is retried; 1 s */
-	uint64_t watch_ns; /* longest delay with no doorbell; 2 ms */
+	uint64_t watch_ns; /* longest delay with no doorbell; 4 ms */
 	uint64_t silence_ns; /* warn of silence in mid-run after this; 10 s */
 
 	const struct prof_memory_ops *memory;
