@@ -60,6 +60,8 @@ tidy() {
 	# compare constants on purpose.
 	[[ $file != tests/* ]] ||
 		checks=('--checks=-clang-analyzer-*,-misc-redundant-expression')
+	# Each of the kselftest harness's assertions ends in an empty loop.
+	[[ $file != tests/selftests/* ]] || checks[0]+=,-bugprone-suspicious-semicolon
 	findings clang-tidy --quiet "${checks[@]}" "$file" -- -std=gnu11 -w \
 		-Xclang -analyzer-config -Xclang max-nodes=20000 "$@"
 }
