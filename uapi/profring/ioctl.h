@@ -215,7 +215,8 @@ struct prof_ioc_list {
 	__u32 count;
 };
 
-#define PROF_DISCARD_FORCE (1U << 0) /* CAP_SYS_ADMIN vouches for a pci= device */
+/* CAP_SYS_ADMIN vouches for a pci= device. */
+#define PROF_DISCARD_FORCE (1U << 0)
 
 /*
  * These name a stream of any device. ENOENT: there is none. EPERM: it is another
