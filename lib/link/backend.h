@@ -74,7 +74,7 @@ struct prof_backend {
 int prof_embedded_open(const struct prof_config *config,
 		       struct prof_backend **backend);
 
-/* @device is a path or a PCI address. */
+/* @name is a path or a PCI address. */
 int prof_device_open(const char *name, const struct prof_config *config,
 		     struct prof_backend **result);
 

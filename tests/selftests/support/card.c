@@ -49,7 +49,7 @@ int card_plug(void)
 	return shell("for try in $(seq 50); do"
 		     " qemu-monitor device_add edu,bus=bay,id=card && exit; sleep 0.1; "
 		     "done; exit 1") ?:
-	       await_path(CARD_SYSFS "/iommu_group", true) ?:
+	       await_path(CARD_SYSFS "/resource0", true) ?:
 	       shell("sleep 0.1; echo " CARD " >/sys/bus/pci/drivers_probe");
 }
 
