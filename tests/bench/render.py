@@ -123,7 +123,7 @@ def markdown(summary: Json) -> str:
 
 def plot(summary: Json) -> str:
     """One line a target: by what factor the result beats or misses it."""
-    left, width, step, top, span = 560, 400, 18, 48, math.log(32)
+    left, width, step, top, span = 400, 480, 18, 48, math.log(32)
     titles = {row["name"]: row["title"] for row in summary["rows"]}
     targets = [t for t in summary["targets"]
                if t["bound"] and t["ratio"] is not None]

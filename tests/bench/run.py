@@ -41,6 +41,13 @@ def ab_command(row: Json, repeats: int | None) -> list[str]:
     return command
 
 
+def cpu_times() -> tuple[float, float]:
+    """Seconds that the CPUs have had in all, and that other work has taken."""
+    ticks = [int(n) for n in Path("/proc/stat").read_text().split()[1:9]]
+    hz, ours = os.sysconf("SC_CLK_TCK"), sum(os.times()[:4])
+    return sum(ticks) / hz, (sum(ticks) - ticks[3] - ticks[4]) / hz - ours
+
+
 def measure(row: Json, build: Path, repeats: int | None) -> Json:
     command = ab_command(row, repeats)
     path = [build / "bin", build / "bench", HERE, os.environ["PATH"]]
@@ -55,11 +62,16 @@ def measure(row: Json, build: Path, repeats: int | None) -> Json:
         env["VM_CMD"] = (f"{{ {guest.get('setup', ':')}; }} >&2 && "
                          f"PATH=/in:$PATH {shlex.join(command)}")
         command = [str(TOP / "tools/vm/run.sh")]
+    before = cpu_times()
     done = subprocess.run(["timeout", str(ROW_LIMIT_S), *command], cwd=TOP,
                           env=env, stdout=subprocess.PIPE, check=False)
     if done.returncode not in (0, 3):
         raise subprocess.CalledProcessError(done.returncode, command[0])
-    return json.loads(done.stdout)
+    result = json.loads(done.stdout)
+    if guest:  # which cannot see what else its host was doing
+        total, others = (b - a for a, b in zip(before, cpu_times()))
+        result["machine"]["others_share"] = max(others / total, 0)
+    return result
 
 
 def judge(target: Json, result: Json | None) -> Json:

@@ -25,7 +25,9 @@ uint64_t consume_profring(uint64_t count)
 	uint64_t next = 0, ns;
 	struct rig rig;
 
-	rig_configure(&rig, 1, 1, PEER_BUFFERS / 2, PEER_BUFFER_SIZE);
+	rig_configure(&rig, 1, 1, PEER_BUFFERS, PEER_BUFFER_SIZE);
+	/* Like the peers' producers, this one may fill all of the memory. */
+	rig.kind.buffers = PEER_BUFFERS;
 	rig.config.device = "/dev/prof1";
 	rig.config.collect = take_buffer;
 	rig.config.context = &next;
