@@ -13,14 +13,13 @@
 #include "internal.h"
 
 /* The caller frees the array. */
-static struct page **collect_pages(const struct dma_buf *dmabuf)
+static struct page **collect_pages(const struct prof_stream *stream)
 {
-	const struct prof_stream *stream = dmabuf->priv;
 	struct page **pages, **next;
 	u32 i, at;
 
-	pages = kvmalloc_array(dmabuf->size >> PAGE_SHIFT, sizeof(*pages),
-			       GFP_KERNEL);
+	pages = kvmalloc_array(prof_memory_end(stream) >> PAGE_SHIFT,
+			       sizeof(*pages), GFP_KERNEL);
 	if (!pages)
 		return NULL;
 	next = pages;
@@ -45,7 +44,7 @@ static struct sg_table *dmabuf_map(struct dma_buf_attachment *attachment,
 				   enum dma_data_direction direction)
 {
 	const size_t size = attachment->dmabuf->size;
-	struct page **pages = collect_pages(attachment->dmabuf);
+	struct page **pages = collect_pages(attachment->dmabuf->priv);
 	struct sg_table *table = kzalloc(sizeof(*table), GFP_KERNEL);
 	struct device *dev = attachment->dev;
 	int err = -ENOMEM;
@@ -83,22 +82,10 @@ static void dmabuf_unmap(struct dma_buf_attachment *attachment,
 
 static int dmabuf_vmap(struct dma_buf *dmabuf, struct iosys_map *map)
 {
-	struct page **pages = collect_pages(dmabuf);
-	void *address;
+	const struct prof_stream *stream = dmabuf->priv;
 
-	if (!pages)
-		return -ENOMEM;
-	address = vmap(pages, dmabuf->size >> PAGE_SHIFT, VM_MAP, PAGE_KERNEL);
-	kvfree(pages);
-	if (!address)
-		return -ENOMEM;
-	iosys_map_set_vaddr(map, address);
+	iosys_map_set_vaddr(map, stream->linear);
 	return 0;
-}
-
-static void dmabuf_vunmap(struct dma_buf *dmabuf, struct iosys_map *map)
-{
-	vunmap(map->vaddr);
 }
 
 static vm_fault_t dmabuf_fault(struct vm_fault *vmf)
@@ -143,10 +130,23 @@ static const struct dma_buf_ops dmabuf_ops = {
 	.map_dma_buf = dmabuf_map,
 	.unmap_dma_buf = dmabuf_unmap,
 	.vmap = dmabuf_vmap,
-	.vunmap = dmabuf_vunmap,
 	.mmap = dmabuf_mmap,
 	.release = dmabuf_release,
 };
+
+/* Done ahead, since the dma-buf core warns if a vmap fails. */
+static int map_linear(struct prof_stream *stream)
+{
+	struct page **pages = collect_pages(stream);
+
+	if (!pages)
+		return -ENOMEM;
+	vunmap(stream->linear);
+	stream->linear = vmap(pages, prof_memory_end(stream) >> PAGE_SHIFT,
+			      VM_MAP, PAGE_KERNEL);
+	kvfree(pages);
+	return stream->linear ? 0 : -ENOMEM;
+}
 
 int prof_dmabuf_export(struct prof_stream *stream)
 {
@@ -155,6 +155,9 @@ int prof_dmabuf_export(struct prof_stream *stream)
 	int fd;
 
 	lockdep_assert_held(&stream->lock);
+	/* Once an export has succeeded, the pool and this mapping stay. */
+	if (!stream->fixed && map_linear(stream))
+		return -ENOMEM;
 	info.ops = &dmabuf_ops;
 	info.size = prof_memory_end(stream);
 	info.flags = O_RDWR;

@@ -107,6 +107,7 @@ struct prof_stream {
 	bool stopping; /* stop has been tried */
 	bool vouched; /* the owner or an administrator says that it has stopped */
 	bool detached; /* its device has gone or been reset */
+	void *linear; /* all the chunks in one piece, for a dma-buf's importers */
 	struct prof_watch watch;
 	/* Both are only appended to, and counted by @layout->chunks. */
 	struct prof_layout *layout;

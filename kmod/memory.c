@@ -269,6 +269,7 @@ void prof_memory_free(struct prof_stream *stream)
 {
 	u32 i;
 
+	vunmap(stream->linear);
 	for (i = 0; stream->layout && i < stream->layout->chunks; i++) {
 		region_free(stream, &stream->chunks[i]);
 		cond_resched();

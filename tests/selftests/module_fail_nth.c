@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Fails each allocation and each copy from or to the user in turn. The guest's
- * leak checkers see to what the accounts do not show.
+ * kmemleak sees to what the accounts do not show. DMA API debugging gives up for
+ * good when one of its own allocations fails, so no other test shares this boot.
  *
  * vm-kernels: debug
+ * vm-append: dma_debug=off
  * vm-load: profring
  * vm-load: mock_provider
  */
