@@ -156,8 +156,10 @@ int prof_memory_create(struct prof_stream *stream,
 		share_chunk(stream, i);
 	}
 	share(stream, 0, sizeof(*stream->layout));
-	return area_alloc(stream, &stream->stats, PROF_AREA_STATS) ?:
-		       area_alloc(stream, &stream->notes, PROF_AREA_NOTES);
+	err = area_alloc(stream, &stream->stats, PROF_AREA_STATS);
+	if (!err)
+		err = area_alloc(stream, &stream->notes, PROF_AREA_NOTES);
+	return err;
 }
 
 /* Zeroes the new chunk on the device, and appends to the shared tables. */
@@ -169,11 +171,16 @@ static int share_growth(struct prof_stream *stream, u32 count)
 	const u32 place = sizeof(struct prof_buffer_place);
 	const u32 places = layout->buffer_table + layout->buffers * place;
 	const u32 entry = share_chunk(stream, layout->chunks);
+	int err;
 
 	share(stream, places, count * place);
-	return prof_link_push(stream, chunk, 0, chunk->size) ?:
-		       prof_link_push(stream, table, entry, sizeof(struct prof_chunk)) ?:
-		       prof_link_push(stream, table, places, count * place);
+	err = prof_link_push(stream, chunk, 0, chunk->size);
+	if (!err)
+		err = prof_link_push(stream, table, entry,
+				     sizeof(struct prof_chunk));
+	if (!err)
+		err = prof_link_push(stream, table, places, count * place);
+	return err;
 }
 
 static int share_counts(struct prof_stream *stream, u32 chunks, u32 buffers)

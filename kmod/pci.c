@@ -64,6 +64,7 @@ static void pci_unbound(void *data)
 static struct pci_dev *pci_lookup(const char *address)
 {
 	unsigned int domain, bus, slot, function;
+	struct pci_dev *pdev;
 	char rest;
 
 	if (sscanf(address, "%x:%x:%x.%x%c", &domain, &bus, &slot, &function,
@@ -75,8 +76,9 @@ static struct pci_dev *pci_lookup(const char *address)
 	}
 	if (bus > 0xff || slot > 0x1f || function > 7)
 		return ERR_PTR(-EINVAL);
-	return pci_get_domain_bus_and_slot(domain, bus, PCI_DEVFN(slot, function)) ?:
-		       ERR_PTR(-ENODEV);
+	pdev = pci_get_domain_bus_and_slot(domain, bus,
+					   PCI_DEVFN(slot, function));
+	return pdev ?: ERR_PTR(-ENODEV);
 }
 
 static int pci_follow(struct prof_pci *slot)

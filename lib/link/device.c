@@ -226,9 +226,11 @@ static int device_create(struct prof_backend *backend,
 	if (err)
 		return err;
 	device->created = true;
-	err = read_layout(device)	 ?:
-		      map_stream(device) ?:
-					   open_wait_fds(device);
+	err = read_layout(device);
+	if (!err)
+		err = map_stream(device);
+	if (!err)
+		err = open_wait_fds(device);
 	if (err)
 		return err;
 
@@ -478,29 +480,10 @@ static int check_config(const struct device *device,
 	return 0;
 }
 
-int prof_device_open(const char *name, const struct prof_config *config,
-		     struct prof_backend **result)
+/* Leaves out of the backend what this module or device does not have. */
+static void describe(struct device *device)
 {
-	struct device *device = calloc(1, sizeof(*device));
-	struct prof_backend *backend;
-	uint32_t i;
-	int err;
-
-	if (!device)
-		return prof_fail(-ENOMEM, "out of memory");
-	backend = &device->backend;
-	backend->fd = -1;
-	for (i = 0; i < PROF_MAX_SHARDS; i++)
-		backend->wait_fd[i] = -1;
-	device->dmabuf = config->flags & PROF_STREAM_DMABUF;
-
-	err = open_node(device, name) ?:
-		      query(device)   ?:
-					check_config(device, config);
-	if (err) {
-		device_release(backend, false);
-		return err;
-	}
+	struct prof_backend *backend = &device->backend;
 
 	device->ops = device_ops;
 	if (!offers(device, PROF_FEATURE_CLOCK))
@@ -514,6 +497,32 @@ int prof_device_open(const char *name, const struct prof_config *config,
 	backend->no_doorbell = !offers(device, PROF_FEATURE_DOORBELL);
 	backend->fixed = device->dmabuf || offers(device, PROF_FEATURE_FIXED);
 	backend->cpu = offers(device, PROF_FEATURE_CPU);
-	*result = backend;
+}
+
+int prof_device_open(const char *device, const struct prof_config *config,
+		     struct prof_backend **backend)
+{
+	struct device *node = calloc(1, sizeof(*node));
+	uint32_t i;
+	int err;
+
+	if (!node)
+		return prof_fail(-ENOMEM, "out of memory");
+	node->backend.fd = -1;
+	for (i = 0; i < PROF_MAX_SHARDS; i++)
+		node->backend.wait_fd[i] = -1;
+	node->dmabuf = config->flags & PROF_STREAM_DMABUF;
+
+	err = open_node(node, device);
+	if (!err)
+		err = query(node);
+	if (!err)
+		err = check_config(node, config);
+	if (err) {
+		device_release(&node->backend, false);
+		return err;
+	}
+	describe(node);
+	*backend = &node->backend;
 	return 0;
 }

@@ -34,21 +34,23 @@ static int keep(struct scene *scene, int fd)
 	return fd < 0 ? fd : 0;
 }
 
+/* Makes a call, unless one has failed. */
+#define STEP(call) (err = err ?: (call))
+
 static int create(struct scene *scene, const char *node, uint32_t shape_flags,
 		  uint32_t flags, uint64_t *id)
 {
 	struct prof_shape shape = node_shape();
 	const int *fd = &scene->fds[scene->nr_fds];
-	int err;
+	int err = keep(scene, node_open(node));
 
 	shape.flags = shape_flags;
 	shape.pool_size = 64 << 10;
 	shape.max_buffers = 16;
-	err = keep(scene, node_open(node))		  ?:
-		      node_create(*fd, &shape, flags, id) ?:
-		      node_grow(*fd, 4, &scene->chunk)	  ?:
-		      keep(scene, node_wait_fd(*fd, 0))	  ?:
-		      node_watch(*fd, PROF_WATCH_MAX_NS);
+	STEP(node_create(*fd, &shape, flags, id));
+	STEP(node_grow(*fd, 4, &scene->chunk));
+	STEP(keep(scene, node_wait_fd(*fd, 0)));
+	STEP(node_watch(*fd, PROF_WATCH_MAX_NS));
 	if (err)
 		return err;
 	scene->pool = node_map(*fd, scene->chunk.offset, scene->chunk.length,
@@ -68,52 +70,52 @@ static void undo(struct scene *scene)
 static int observed_and_salvaged(struct scene *scene)
 {
 	struct prof_stream_entry entry;
-	uint64_t id;
+	uint64_t id = 0;
 	int err = create(scene, HOST_NODE, 0, 0, &id);
 
-	if (err)
-		return err;
 	undo(scene);
-	return keep(scene, node_open(HOST_NODE))			 ?:
-		       keep(scene, node_open(HOST_NODE))		 ?:
-		       node_find(scene->fds[0], id, &entry)		 ?:
-		       node_name(scene->fds[0], PROF_IOC_OBSERVE, id, 0) ?:
-		       node_name(scene->fds[1], PROF_IOC_ADOPT, id, 0)	 ?:
-		       node_try_map(scene->fds[1], 0, getpagesize(), PROT_READ);
+	STEP(keep(scene, node_open(HOST_NODE)));
+	STEP(keep(scene, node_open(HOST_NODE)));
+	STEP(node_find(scene->fds[0], id, &entry));
+	STEP(node_name(scene->fds[0], PROF_IOC_OBSERVE, id, 0));
+	STEP(node_name(scene->fds[1], PROF_IOC_ADOPT, id, 0));
+	STEP(node_try_map(scene->fds[1], 0, getpagesize(), PROT_READ));
+	return err;
 }
 
 static int copied(struct scene *scene)
 {
+	int err = create(scene, MOCK_NODE, PROF_SHAPE_COPY, 0, NULL);
+	const int fd = scene->fds[0];
 	static uint8_t data[8192];
 	uint32_t shard = 0;
 
-	return create(scene, MOCK_NODE, PROF_SHAPE_COPY, 0, NULL) ?:
-		       node_transfer(scene->fds[0], PROF_IOC_READ, 0, data, sizeof(data)) ?:
-		       node_transfer(scene->fds[0], PROF_IOC_WRITE, 4096, data, 1024) ?:
-		       mock_command(scene->fds[0], MOCK_RING, &shard,
-				    sizeof(shard));
+	STEP(node_transfer(fd, PROF_IOC_READ, 0, data, sizeof(data)));
+	STEP(node_transfer(fd, PROF_IOC_WRITE, 4096, data, 1024));
+	STEP(mock_command(fd, MOCK_RING, &shard, sizeof(shard)));
+	return err;
 }
 
 static int imported(struct scene *scene)
 {
+	int err = create(scene, HOST_NODE, 0, PROF_CREATE_DMABUF, NULL);
 	const struct prof_shape shape = node_shape();
 	struct mock_import import = { .dma_bits = 64 };
-	int err;
 
-	err = create(scene, HOST_NODE, 0, PROF_CREATE_DMABUF, NULL)	      ?:
-		      keep(scene, node_plain(scene->fds[0], PROF_IOC_DMABUF)) ?:
-		      keep(scene, node_open(MOCK_NODE))			      ?:
-		      node_create(scene->fds[3], &shape, 0, NULL);
+	STEP(keep(scene, node_plain(scene->fds[0], PROF_IOC_DMABUF)));
+	STEP(keep(scene, node_open(MOCK_NODE)));
+	STEP(node_create(scene->fds[3], &shape, 0, NULL));
 	import.fd = scene->fds[2];
-	return err   ?:
-		       mock_command(scene->fds[3], MOCK_IMPORT, &import,
-				    sizeof(import));
+	STEP(mock_command(scene->fds[3], MOCK_IMPORT, &import, sizeof(import)));
+	return err;
 }
 
 static int replugged(struct scene *scene)
 {
-	return create(scene, MOCK_NODE, 0, 0, NULL) ?:
-		       mock_set("plug", MOCK_FEATURES);
+	int err = create(scene, MOCK_NODE, 0, 0, NULL);
+
+	STEP(mock_set("plug", MOCK_FEATURES));
+	return err;
 }
 
 FIXTURE(walk){};

@@ -30,16 +30,14 @@ static inline int mock_command(int fd, uint32_t command, void *data,
 /* A new device that works, and no orphans of the last one. */
 static inline int mock_renew(int features)
 {
-	int err = mock_set("open_error", 0)	     ?:
-			  mock_set("grow_error", 0)  ?:
-			  mock_set("start_error", 0) ?:
-			  mock_set("stop_error", 0)  ?:
-			  mock_set("fail_nth", 0)    ?:
-			  mock_set("tick_hz", 0)     ?:
-						       mock_set("plug", features);
-
+	mock_set("open_error", 0);
+	mock_set("grow_error", 0);
+	mock_set("start_error", 0);
+	mock_set("stop_error", 0);
+	mock_set("fail_nth", 0);
+	mock_set("tick_hz", 0);
 	node_discard_all(HOST_NODE);
-	return err;
+	return mock_set("plug", features);
 }
 
 #endif /* SUPPORT_MOCK_H */
