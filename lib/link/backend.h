@@ -75,8 +75,8 @@ int prof_embedded_open(const struct prof_config *config,
 		       struct prof_backend **backend);
 
 /* @name is a path or a PCI address. */
-int prof_device_open(const char *name, const struct prof_config *config,
-		     struct prof_backend **result);
+int prof_device_open(const char *device, const struct prof_config *config,
+		     struct prof_backend **backend);
 
 /* The link over memory that is mapped at @base. */
 void prof_shared_link_init(struct prof_link *link, void *base);
