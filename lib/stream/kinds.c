@@ -73,15 +73,18 @@ static int check_fields(const struct prof_kind *kind)
 	return 0;
 }
 
-/* The most slots that leave a third of @buffers spare, or failing that one. */
+/*
+ * The most slots that leave a third of @buffers spare. But a second slot matters
+ * more than a spare: with it, a lane outlives a buffer that never comes back.
+ */
 static uint32_t slots_to_fit(const struct prof_kind *kind)
 {
 	uint32_t slots = PROF_MAX_FREE_SLOTS;
 
-	while (slots > 1 &&
+	while (slots > 2 &&
 	       (uint64_t)kind->lanes * slots * 3 / 2 > kind->buffers)
 		slots /= 2;
-	return slots;
+	return kind->buffers / kind->lanes < 2 ? 1 : slots;
 }
 
 static void fill_defaults(struct prof_kind *kind, uint32_t queues)

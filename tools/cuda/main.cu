@@ -16,6 +16,7 @@
 #include "memory.cuh"
 
 #define PATIENCE_NS 30000000000ULL
+#define LAUNCH_NS 1000000
 #define CLOCK_READINGS 8
 
 static const char usage[] =
@@ -177,6 +178,7 @@ static double time_gpu(struct example *example, function launch)
 
 	check_cuda(cudaEventCreate(&start), "make an event");
 	check_cuda(cudaEventCreate(&end), "make an event");
+	hold_on<<<1, 1, 0, example->kernels>>>(LAUNCH_NS);
 	cudaEventRecord(start, example->kernels);
 	launch();
 	cudaEventRecord(end, example->kernels);

@@ -230,9 +230,6 @@ static void settle_shape(struct stress_options *options)
 	if (kind->buffers && kind->buffers < kind->lanes)
 		cli_usage_error("--buffers %u is fewer than the %u lanes",
 				kind->buffers, kind->lanes);
-	/* A second slot matters more than a spare: it outlives a lost buffer. */
-	if (kind->buffers / kind->lanes == 2)
-		kind->slots = 2;
 	if (prof_fault_needs_copy(options->plan.fault) &&
 	    config->link != PROF_LINK_COPY)
 		cli_usage_error("--fault %s needs --link copy",
