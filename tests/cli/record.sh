@@ -50,6 +50,8 @@ test_a_capture_is_overwritten_only_by_force_and_never_in_use() {
 	contains stderr --force
 	run 1 flock a profring record --force -o a -- touch ran
 	contains stderr "another writer"
+	record 1 --force -o a -- ./absent
+	record 1 --force -o a -- absent-from-the-path
 	equal "$(cat a)" precious
 	record 1 -o absent/a -- touch ran
 	[ ! -e ran ]

@@ -173,7 +173,8 @@ static int run_record(int argc, char **argv)
 	int status;
 
 	parse(&recording, argc, argv);
-	status = prepare_output(&recording);
+	/* First, so that a mistyped command does not cost the old capture. */
+	status = child_check(argv[optind]) ?: prepare_output(&recording);
 	if (status)
 		return status;
 	status = record(&recording, argv + optind);

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -12,6 +15,35 @@
 #include "record/child.h"
 
 #define QUIET_MS 1000
+
+static bool on_path(const char *name, const char *path)
+{
+	char file[PATH_MAX];
+
+	do {
+		int length = (int)strcspn(path, ":");
+
+		/* An empty entry is the current folder. */
+		snprintf(file, sizeof(file), "%.*s%s%s", length, path,
+			 length ? "/" : "", name);
+		if (!access(file, X_OK))
+			return true;
+		path += length;
+	} while (*path++);
+	return false;
+}
+
+int child_check(const char *name)
+{
+	int err;
+
+	if (strchr(name, '/'))
+		err = access(name, X_OK) ? errno : 0;
+	else
+		err = on_path(name, getenv("PATH") ?: "/bin:/usr/bin") ? 0 :
+									 ENOENT;
+	return err ? cli_errno(err, "cannot run %s", name) : CLI_OK;
+}
 
 static int start(char **argv, const sigset_t *mask, pid_t *pid)
 {

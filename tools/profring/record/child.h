@@ -4,6 +4,9 @@
 
 #include "record/parent.h"
 
+/* Fails, and says why, if there is no such program to run. */
+int child_check(const char *name);
+
 /*
  * Runs a program until it has ended, and so have the streams that it and its
  * children opened. Returns its status as a shell gives it, or -1 if it did not
