@@ -19,11 +19,20 @@
 #define SHARDS 2
 #define PAGE 65536
 
+/* Padded, not aligned: a mapping is aligned only to this machine's pages. */
 struct memory {
-	struct prof_layout layout;
-	struct prof_stats_page page __attribute__((aligned(PAGE)));
-	struct prof_queue_stats queue[QUEUES];
-	struct prof_shard_stats shard[SHARDS];
+	union {
+		struct prof_layout layout;
+		char layout_area[PAGE];
+	};
+	union {
+		struct {
+			struct prof_stats_page page;
+			struct prof_queue_stats queue[QUEUES];
+			struct prof_shard_stats shard[SHARDS];
+		};
+		char stats_area[PAGE];
+	};
 };
 
 struct fixture {
