@@ -62,7 +62,7 @@ stage_base() {
 			command -v "$name")") ||
 			die "$name is missing; run 'make deps-vm'"
 	done
-	stage /usr/bin "${programs[@]}" "$1"/bin/profring* \
+	stage /usr/bin "${programs[@]}" "$1"/bin/profring{,-sample} \
 		"$TOP/tools/vm/guest/qemu-monitor"
 	stage / "$TOP/tools/vm/guest/init"
 	stage /usr/share /lib/terminfo
