@@ -93,6 +93,24 @@ struct {
 	__type(value, struct prof_fine_value);
 } prof_zeros SEC(".maps");
 
+/* Always empty. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} prof_no_tail SEC(".maps");
+
+/*
+ * Newer kernels may give a program one stack for each CPU, although a uprobe's
+ * can be preempted by another run of itself. A program with a tail call, even
+ * one that always fails, stays on its thread's stack.
+ */
+static __always_inline void keep_own_stack(struct pt_regs *ctx)
+{
+	bpf_tail_call(ctx, &prof_no_tail, 0);
+}
+
 static __always_inline void *only_entry(void *map)
 {
 	__u32 key = 0;
@@ -264,6 +282,7 @@ int BPF_PROG(prof_kdoorbell, __u64 stream, __u64 shard)
 SEC("usdt")
 int BPF_USDT(prof_doorbell, __u64 stream, __u64 shard)
 {
+	keep_own_stack(ctx);
 	return note_doorbell(stream, shard);
 }
 
@@ -276,6 +295,7 @@ int BPF_USDT(prof_peek, __u64 stream, __u64 queue, __u64 pos, __u64 shard,
 	struct journey journey = {};
 	__u64 *ns = journey.ns;
 
+	keep_own_stack(ctx);
 	ns[PROF_POINT_PEEK] = bpf_ktime_get_ns();
 	if (wakeup_ns && !doorbell_ns) {
 		/* It was rung in the kernel, or in another process. */
@@ -305,6 +325,7 @@ int BPF_USDT(prof_step, __u64 point, __u64 stream, __u64 queue, __u64 pos)
 {
 	struct journey_key key = { stream, queue, pos };
 
+	keep_own_stack(ctx);
 	return pass_point(&key, point);
 }
 
@@ -314,6 +335,7 @@ int BPF_USDT(prof_cut, __u64 point, __u64 stream, __u64 cut)
 	struct journey_key key = { stream, CUT_QUEUE, cut };
 	struct journey journey = {};
 
+	keep_own_stack(ctx);
 	if (point != PROF_POINT_CUT_BEGIN)
 		return pass_point(&key, point);
 	journey.ns[PROF_POINT_CUT_BEGIN] = bpf_ktime_get_ns();
@@ -326,6 +348,7 @@ int BPF_USDT(prof_event, __u64 point, __u64 id)
 {
 	struct prof_stream_value *stream = find_stream(id);
 
+	keep_own_stack(ctx);
 	if (!stream)
 		return 0;
 	if (point == PROF_POINT_READBACK_OLD)

@@ -32,10 +32,15 @@ stress() {
 
 # counts_equal_the_ledger_s FILTER: which must hold of the stream too, and may
 # use "whole" for a stage that every buffer has. jq is slow to start in a guest.
+# The only drops may be doorbells that the kernel itself says it skipped.
 counts_equal_the_ledger_s() {
+	local skipped
+
+	skipped=$(bpftool prog show name prof_kdoorbell |
+		sed -n 's/.*recursion_misses \([0-9]*\).*/\1/p')
 	profring stages show --json --clear >stdout
 	json "def whole: .count == $buffers;
-		.dropped == 0 and (.streams | length == 1) and (.streams[0] | ($1) and
+		.dropped == ${skipped:-0} and (.streams | length == 1) and (.streams[0] | ($1) and
 		.unjoined == 0 and (.stages | .cut_stage2.count >= 2 and
 		all(.publish, .peek, .ack, .refill, .deliver, .done; whole)))"
 }
@@ -69,6 +74,10 @@ test_unsampled_counts_equal_the_ledger_s() {
 		.readbacks == {old: 0, new: 1, unknown: 0} and .quarantines == 0'
 	stress --device /dev/prof0 --rate 8000
 	counts_equal_the_ledger_s '.stages | .doorbell.count > 0 and .wakeup.count > 0'
+	# More drains than CPUs preempt each other inside the probes.
+	stress --device /dev/prof0 --queues 4 --shards 4 --lanes 8 --records 6000 \
+		--rate 40000
+	counts_equal_the_ledger_s true
 	stress --device /dev/prof1 --link copy --rate 8000
 	counts_equal_the_ledger_s '.stages | (.copy | whole) and .doorbell.count > 0'
 }

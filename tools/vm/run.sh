@@ -94,9 +94,8 @@ if [ -n "${VM_HOST:-}" ]; then
 	companion=$!
 fi
 
-mkdir -p "$results"
-ended=0
-if [ -n "${VM_CMD:-}" ]; then
+boot() {
+	ended=0
 	timeout --foreground -k 5 "$limit" "${qemu[@]}" \
 		-serial "file:$results/console.log" </dev/null &
 	guest=$!
@@ -107,6 +106,25 @@ if [ -n "${VM_CMD:-}" ]; then
 	wait $guest || ended=$?
 	guest=''
 	wait "${relays[@]}"
+}
+
+# With a thread for each CPU, QEMU 7.2 now and then runs a breakpoint that the
+# kernel's code patching has removed. Only one before the command began counts.
+tripped_while_booting() {
+	grep -qa 'int3: 0000' "$results/console.log" &&
+		! grep -qaE 'Modules linked in:.*(virtio_console|prof)' "$results/console.log" &&
+		[ ! -s "$VM_DIR/stdout" ] && [ ! -s "$VM_DIR/stderr" ]
+}
+
+mkdir -p "$results"
+ended=0
+if [ -n "${VM_CMD:-}" ]; then
+	boot
+	for _ in 1 2; do
+		tripped_while_booting || break
+		note "the emulator tripped the kernel while it booted; booting again"
+		boot
+	done
 else
 	note "'exit' leaves the guest; Ctrl-A X ends it at once"
 	"${qemu[@]}" -serial chardev:console -chardev \
