@@ -2,6 +2,10 @@
 /*
  * A multishot poll completes on each ring of its descriptor, cleared or not, so
  * with io_uring a sleep and its wakeup are one system call.
+ *
+ * The kernel books a wait in io_uring_enter() as iowait, and its frequency
+ * governors speed a CPU up after one. Where that cannot be declined, the drain
+ * waits on the ring's descriptor instead.
  */
 #include <errno.h>
 #include <poll.h>
@@ -13,12 +17,14 @@
 #define RING_ENTRIES 4
 #define CANCELLATION PROF_WAITER_FDS
 #define HANG_UP (POLLHUP | POLLERR | POLLNVAL)
+#define WAIT_FLAGS \
+	(IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG | IORING_ENTER_NO_IOWAIT)
 
 void prof_fd_ring(int fd)
 {
 	const uint64_t one = 1;
-	int saved =
-		errno; /* a producer's doorbell runs amid its caller's code */
+	/* A producer's doorbell runs amid its caller's code. */
+	int saved = errno;
 
 	(void)!write(fd, &one, sizeof(one));
 	errno = saved;
@@ -43,8 +49,6 @@ int prof_waiter_open_ring(struct prof_waiter *waiter)
 		return err;
 	waiter->has_ring = true;
 	err = io_uring_ring_dontfork(&waiter->ring);
-	if (!err && !(waiter->ring.features & IORING_FEAT_EXT_ARG))
-		err = -EOPNOTSUPP;
 	if (err)
 		prof_waiter_close(waiter);
 	return err;
@@ -72,8 +76,7 @@ static void reap(struct prof_waiter *waiter)
 	struct io_uring_cqe *cqe;
 	unsigned int head, count = 0;
 
-	io_uring_for_each_cqe(&waiter->ring, head, cqe)
-	{
+	io_uring_for_each_cqe(&waiter->ring, head, cqe) {
 		uint64_t which = io_uring_cqe_get_data64(cqe);
 
 		count++;
@@ -90,22 +93,40 @@ static void reap(struct prof_waiter *waiter)
 	io_uring_cq_advance(&waiter->ring, count);
 }
 
-static void submit_and_wait(struct prof_waiter *waiter,
-			    const struct timespec *timeout)
+/* Returns as io_uring_enter() does. */
+static int wait_for_completion(struct io_uring *ring,
+			       const struct timespec *timeout)
 {
-	struct __kernel_timespec wait = { 0 };
-	struct io_uring_cqe *cqe;
-	int ret;
+	struct pollfd fd = { .fd = ring->ring_fd, .events = POLLIN };
+	struct io_uring_getevents_arg arg = { 0 };
+	struct __kernel_timespec wait;
 
+	if (!(ring->features & IORING_FEAT_NO_IOWAIT))
+		return ppoll(&fd, 1, timeout, NULL) < 0 ? -errno : 0;
 	if (timeout) {
 		wait.tv_sec = timeout->tv_sec;
 		wait.tv_nsec = timeout->tv_nsec;
+		arg.ts = (uintptr_t)&wait;
 	}
-	if (!io_uring_cq_ready(&waiter->ring) ||
-	    io_uring_sq_ready(&waiter->ring))
+	return io_uring_enter2(ring->ring_fd, 0, 1, WAIT_FLAGS,
+			       (sigset_t *)&arg, sizeof(arg));
+}
+
+static void submit_and_wait(struct prof_waiter *waiter,
+			    const struct timespec *timeout)
+{
+	struct io_uring *ring = &waiter->ring;
+	int ret = 0;
+
+	/* Submitting also brings in the completions that overflowed. */
+	if (io_uring_sq_ready(ring) || io_uring_cq_has_overflow(ring)) {
 		prof_bump(&waiter->stats->syscalls, 1);
-	ret = io_uring_submit_and_wait_timeout(&waiter->ring, &cqe, 1,
-					       timeout ? &wait : NULL, NULL);
+		ret = io_uring_submit(ring);
+	}
+	if (ret >= 0 && !io_uring_cq_ready(ring)) {
+		prof_bump(&waiter->stats->syscalls, 1);
+		ret = wait_for_completion(ring, timeout);
+	}
 	if (ret < 0 && ret != -ETIME && ret != -EINTR && ret != -EBUSY &&
 	    ret != -EAGAIN)
 		waiter->broken = -ret;

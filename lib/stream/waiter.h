@@ -7,6 +7,12 @@
 
 #include <profring/profring.h>
 
+/* Since Linux 6.15 and liburing 2.10. */
+#ifndef IORING_FEAT_NO_IOWAIT
+#define IORING_FEAT_NO_IOWAIT (1U << 17)
+#define IORING_ENTER_NO_IOWAIT (1U << 7)
+#endif
+
 enum {
 	PROF_FD_DOORBELL,
 	PROF_FD_KICK,

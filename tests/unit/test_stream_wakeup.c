@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "stream/stream.h"
 #include "support/live.h"
 
 static sem_t pong;
@@ -13,6 +14,24 @@ static sem_t pong;
 static int answer(void *context, const struct prof_buffer *buffer)
 {
 	return sem_post(&pong);
+}
+
+static bool old_kernel;
+
+/* An old kernel's drain sleeps on its ring's descriptor. */
+static struct live *open_for_kernel(struct live *live)
+{
+	struct prof_worker *worker;
+
+	live_open(live);
+	if (!old_kernel)
+		return live;
+	old_kernel = false;
+	assert_ok(prof_stream_stop(live->stream, 0, PATIENT));
+	prof_for_each_worker(worker, live->stream)
+		worker->waiter.ring.features &= ~IORING_FEAT_NO_IOWAIT;
+	assert_ok(prof_stream_start(live->stream));
+	return live;
 }
 
 static void spin_for(uint64_t ns)
@@ -36,8 +55,7 @@ static void ping_pong(struct live *live, enum prof_wait wait)
 	live->config.wait = wait;
 	live->config.collect = answer;
 	live->config.silence_ns = 3600000 * MS;
-	live_open(live);
-	live_begin(live, 1);
+	live_begin(open_for_kernel(live), 1);
 	for (unsigned long i = 0; i < rounds; i++) {
 		live_write(live, 0, PER_BUFFER);
 		while (sem_wait(&pong))
@@ -52,6 +70,12 @@ static void ping_pong(struct live *live, enum prof_wait wait)
 
 static void no_wakeup_is_lost_by_io_uring(void **state)
 {
+	ping_pong(*state, PROF_WAIT_URING);
+}
+
+static void no_wakeup_is_lost_by_an_old_io_uring(void **state)
+{
+	old_kernel = true;
 	ping_pong(*state, PROF_WAIT_URING);
 }
 
@@ -125,8 +149,7 @@ static void a_storm_of_doorbells_does_not_end_the_wakeups(void **state)
 	struct live *live = *state;
 
 	live->config.silence_ns = 3600000 * MS;
-	live_open(live);
-	live_begin(live, 1);
+	live_begin(open_for_kernel(live), 1);
 	for (uint32_t i = 1; i <= 3; i++) {
 		await_sleep(live);
 		live_wedge(live, 0);
@@ -140,6 +163,12 @@ static void a_storm_of_doorbells_does_not_end_the_wakeups(void **state)
 	}
 	live_end(live, 1);
 	live_finish(live, 1, PROF_VERDICT_COMPLETE);
+}
+
+static void an_old_io_uring_outlasts_a_storm_too(void **state)
+{
+	old_kernel = true;
+	a_storm_of_doorbells_does_not_end_the_wakeups(state);
 }
 
 static void a_spurious_wakeup_delivers_nothing(void **state)
@@ -214,12 +243,14 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		LIVE_ALL(no_wakeup_is_lost_by_io_uring),
+		LIVE_THREADED(no_wakeup_is_lost_by_an_old_io_uring),
 		LIVE_THREADED(no_wakeup_is_lost_by_poll),
 		LIVE_THREADED(an_idle_stream_wakes_nothing),
 		LIVE_CASE(an_idle_stream_wakes_nothing, "copy", INLINE, COPY),
 		LIVE_THREADED(with_no_doorbell_the_watcher_rests_between_runs),
 		LIVE_ALL(with_no_doorbell_records_come_all_the_same),
 		LIVE_THREADED(a_storm_of_doorbells_does_not_end_the_wakeups),
+		LIVE_ONCE(an_old_io_uring_outlasts_a_storm_too),
 		LIVE_THREADED(a_spurious_wakeup_delivers_nothing),
 		LIVE_THREADED(a_spinning_drain_never_sleeps),
 		LIVE_THREADED(without_io_uring_the_drain_polls_and_says_so),
