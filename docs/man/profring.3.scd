@@ -125,7 +125,9 @@ _policy_, _budget_ns_
 
 *prof_stream_poll_fd*(_stream_), *prof_stream_step*(_stream_)
 	In threadless mode: a descriptor that polls readable while there may be
-	work, and a bounded amount of that work. A step returns 1 if it found any.
+	work, and a bounded amount of that work. A step returns 1 if it found any,
+	and 0 if not or if another thread is stepping. A call that waits steps
+	meanwhile, so a slow collector can keep it past its deadline.
 
 *prof_stream_info*(_stream_, _&info_)
 	The stream's id, device, address, wait method and counters.

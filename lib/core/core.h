@@ -27,6 +27,10 @@ int prof_core_init(struct prof_core *core,
 int prof_core_prime(struct prof_core *core);
 void prof_core_destroy(struct prof_core *core);
 
+/* Any thread. It needs nothing of @core but its ops. */
+void prof_core_warn(struct prof_core *core, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
 /* Any thread: the device has gone, and if @abandon is not to be touched. */
 void prof_core_lose(struct prof_core *core, bool abandon);
 

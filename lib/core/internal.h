@@ -52,10 +52,6 @@ prof_lane_queue(struct prof_core *core, struct prof_lane_state *lane)
 	return &core->queues[prof_get(&lane->queue)];
 }
 
-/* core.c */
-void prof_core_warn(struct prof_core *core, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
-
 /* access.c */
 int prof_read(struct prof_shard *shard, void *to, uint64_t offset, size_t size);
 int prof_write(struct prof_shard *shard, uint64_t offset, const void *from,

@@ -108,11 +108,9 @@ static bool apply_environment(struct prof_plan *plan)
 
 static void fill_defaults(struct prof_config *config)
 {
-	if (!config->device)
-		config->device = config->memory ||
-						 access(DEFAULT_DEVICE, F_OK) ?
-					 PROF_EMBEDDED :
-					 DEFAULT_DEVICE;
+	if (!config->device && !config->memory && !access(DEFAULT_DEVICE, F_OK))
+		config->device = DEFAULT_DEVICE;
+	config->device = config->device ?: PROF_EMBEDDED;
 	config->queues = config->queues ?: 1;
 	config->shards = config->shards ?: 1;
 	config->max_runs = config->max_runs ?: PROF_MAX_RUNS;
@@ -185,6 +183,6 @@ int prof_plan_read(struct prof_plan *plan, const struct prof_config *from)
 		return prof_fail(
 			-ENOMEM,
 			"out of memory for the stream's configuration");
-	return prof_plan_kinds(plan) ?:
-		       prof_plan_collectors(plan, !chosen_outside);
+	err = prof_plan_kinds(plan);
+	return err ?: prof_plan_collectors(plan, !chosen_outside);
 }

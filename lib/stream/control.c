@@ -56,11 +56,13 @@ int prof_stream_lane(struct prof_stream *stream, uint32_t kind, uint32_t core)
 
 static int check_queue(struct prof_stream *stream, uint32_t queue)
 {
-	if (queue >= stream->plan.shape.queues)
+	int err = prof_stream_check_device(stream);
+
+	if (!err && queue >= stream->plan.shape.queues)
 		return prof_fail(-EINVAL,
 				 "the stream has no queue %u, only %u queues",
 				 queue, stream->plan.shape.queues);
-	return 0;
+	return err;
 }
 
 static int borrow(struct prof_worker *worker, uint64_t deadline)
@@ -108,8 +110,7 @@ int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline)
 int prof_stream_recover(struct prof_stream *stream, uint32_t queue,
 			uint64_t deadline)
 {
-	int err = prof_stream_check_device(stream) ?:
-						     check_queue(stream, queue);
+	int err = check_queue(stream, queue);
 	struct prof_worker *worker;
 
 	if (err)
@@ -126,8 +127,7 @@ int prof_stream_recover(struct prof_stream *stream, uint32_t queue,
 int prof_stream_move_lane(struct prof_stream *stream, uint32_t kind,
 			  uint32_t core, uint32_t queue, uint64_t deadline)
 {
-	int err = prof_stream_check_device(stream) ?:
-						     check_queue(stream, queue);
+	int err = check_queue(stream, queue);
 	int lane = err ?: prof_stream_lane(stream, kind, core);
 	uint32_t borrowed = 0;
 

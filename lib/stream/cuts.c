@@ -177,17 +177,21 @@ void prof_cut_release(struct prof_cut *cut)
 	pthread_mutex_unlock(&stream->control);
 }
 
+static int undrained(struct prof_stream *stream, uint32_t queue)
+{
+	int err = prof_stream_check_device(stream);
+
+	if (err)
+		return err;
+	return prof_fail(-EIO, "queue %u could not be drained: %s", queue,
+			 prof_get(&stream->core.queues[queue].reason));
+}
+
 static int check_queues(struct prof_stream *stream, struct prof_cut *cut)
 {
 	for (uint32_t i = 0; i < stream->plan.shape.queues; i++)
 		if (cut->failed[i / 64] >> i % 64 & 1)
-			return prof_stream_check_device(stream) ?:
-								  prof_fail(
-									  -EIO,
-									  "queue %u could not be drained: %s",
-									  i,
-									  prof_get(&stream->core.queues[i]
-											    .reason));
+			return undrained(stream, i);
 	return 0;
 }
 
@@ -207,6 +211,7 @@ int prof_stream_flush(struct prof_stream *stream, uint32_t limit,
 
 int prof_stream_quiesce(struct prof_stream *stream, uint64_t deadline)
 {
-	return prof_stream_check(stream) ?:
-		       prof_stream_flush(stream, PROF_MAX_CUTS, deadline);
+	int err = prof_stream_check(stream);
+
+	return err ?: prof_stream_flush(stream, PROF_MAX_CUTS, deadline);
 }

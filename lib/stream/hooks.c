@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What the core calls in its stream. */
-#include <stdarg.h>
 #include <stdio.h>
 
 #include "stream/clock.h"
@@ -17,17 +16,6 @@ static void hook_warn(struct prof_core *core, const char *message)
 		config->log(config->context, message);
 	else
 		fprintf(stderr, "profring: %s\n", message);
-}
-
-void prof_stream_warn(struct prof_stream *stream, const char *format, ...)
-{
-	char message[PROF_MESSAGE_SIZE];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	hook_warn(&stream->core, message);
 }
 
 void prof_stream_progress(struct prof_stream *stream)
@@ -53,9 +41,10 @@ static int hook_collect(struct prof_core *core,
 {
 	struct prof_stream *stream = prof_stream_of(core);
 	const struct prof_config *config = &stream->plan.config;
-	int err = config->collect ? config->collect(config->context, buffer) :
-				    0;
+	int err = 0;
 
+	if (config->collect)
+		err = config->collect(config->context, buffer);
 	return err ?: prof_sink_buffer(stream->sink, buffer);
 }
 
@@ -84,8 +73,8 @@ static void hook_run_end(struct prof_core *core, struct prof_run *run)
 
 static void hook_cut_done(struct prof_cut *cut)
 {
-	int fd = __atomic_load_n(&cut->fd,
-				 __ATOMIC_SEQ_CST); /* see prof_cut_fd() */
+	/* See prof_cut_fd(). */
+	int fd = __atomic_load_n(&cut->fd, __ATOMIC_SEQ_CST);
 
 	if (fd >= 0)
 		prof_fd_ring(fd);

@@ -36,10 +36,10 @@ static void grow_pools(struct prof_stream *stream)
 					  core->pools[kind].room)))
 			continue;
 		prof_pool_allow(core, kind, 0);
-		prof_stream_warn(stream,
-				 "the pool of kind %s stops growing: %s",
-				 stream->plan.kinds[kind].name,
-				 prof_last_error());
+		prof_core_warn(&stream->core,
+			       "the pool of kind %s stops growing: %s",
+			       stream->plan.kinds[kind].name,
+			       prof_last_error());
 	}
 }
 
@@ -83,11 +83,11 @@ static uint64_t watch_silence(struct prof_stream *stream, uint64_t now)
 	if (now < keeper->heard_at + silence)
 		return keeper->heard_at + silence;
 	keeper->warned = true;
-	prof_stream_warn(stream,
-			 "silence: run %" PRIu64
-			 " is open, but no buffer has come for %" PRIu64
-			 " ms; has the producer hung?",
-			 id, (now - keeper->heard_at) / 1000000);
+	prof_core_warn(&stream->core,
+		       "silence: run %" PRIu64
+		       " is open, but no buffer has come for %" PRIu64
+		       " ms; has the producer hung?",
+		       id, (now - keeper->heard_at) / 1000000);
 	return PROF_FOREVER;
 }
 
@@ -99,9 +99,9 @@ static uint64_t watch_traffic(struct prof_stream *stream)
 	uint64_t now = prof_monotonic();
 	uint64_t traffic;
 
+	/* The exchange pairs with the drain's doze. */
 	if (now >= keeper->heard_at + period)
-		prof_swap(&keeper->resting,
-			  1); /* pairs with the drain's doze */
+		prof_swap(&keeper->resting, 1);
 	traffic = prof_stream_traffic(stream);
 	if (traffic != keeper->traffic) {
 		prof_set(&keeper->resting, 0);

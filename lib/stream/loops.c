@@ -47,9 +47,10 @@ static void found_work(struct spinner *spinner)
 		if (prof_monotonic() - spinner->idle_since <= MAX_SPIN_NS)
 			spinner->budget_ns =
 				MIN(MAX(2 * budget, MIN_SPIN_NS), MAX_SPIN_NS);
+		else if (budget > MIN_SPIN_NS)
+			spinner->budget_ns = budget / 2;
 		else
-			spinner->budget_ns = budget > MIN_SPIN_NS ? budget / 2 :
-								    0;
+			spinner->budget_ns = 0;
 	}
 	spinner->slept = false;
 	spinner->idle_since = 0;

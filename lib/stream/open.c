@@ -29,8 +29,8 @@ static int open_backend(struct prof_stream *stream)
 	if (err)
 		return err;
 	stream->backend = backend;
-	err = prof_plan_shape(plan, backend) ?:
-		      backend->ops->create(backend, &plan->shape);
+	err = prof_plan_shape(plan, backend);
+	err = err ?: backend->ops->create(backend, &plan->shape);
 	if (config->flags & PROF_STREAM_POSTED)
 		backend->link.posted = true;
 	return err;
@@ -63,9 +63,9 @@ static int open_core(struct prof_stream *stream)
 		.notes = backend->notes,
 		.stall_ns = stream->plan.config.stall_ns,
 	};
-	int err = prof_core_init(&stream->core, &config) ?:
-			  prof_workers_open(stream);
+	int err = prof_core_init(&stream->core, &config);
 
+	err = err ?: prof_workers_open(stream);
 	if (!err && prof_stream_threadless(stream))
 		err = prof_threadless_open(stream);
 	for (uint32_t i = 0; !err && i < stream->plan.shape.kinds; i++)
@@ -157,8 +157,9 @@ static int roll_back(struct prof_stream *stream, int err)
 		prof_sink_cancel(stream->sink);
 	if (stream->backend &&
 	    stream->backend->ops->release(stream->backend, false))
-		prof_stream_warn(stream, "a failed stream's memory is kept: %s",
-				 prof_last_error());
+		prof_core_warn(&stream->core,
+			       "a failed stream's memory is kept: %s",
+			       prof_last_error());
 	destroy(stream);
 	return prof_fail(err, "%s", message);
 }
@@ -178,6 +179,7 @@ int prof_stream_open(const struct prof_config *config,
 	if (!stream)
 		return prof_fail(-ENOMEM, "out of memory for the stream");
 	memset(stream, 0, sizeof(*stream));
+	stream->core.ops = &prof_stream_hooks; /* an early failure may warn */
 	stream->threadless.epoll_fd = -1;
 	stream->threadless.timer_fd = -1;
 	pthread_mutex_init(&stream->control, NULL);
@@ -188,8 +190,8 @@ int prof_stream_open(const struct prof_config *config,
 	if (err)
 		return roll_back(stream, err);
 	if (stream->plan.stray)
-		prof_stream_warn(
-			stream,
+		prof_core_warn(
+			&stream->core,
 			"PROFRING_COLLECT: the stream has no collector named %s",
 			stream->plan.stray);
 	prof_evidence_opened();

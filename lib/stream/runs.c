@@ -16,13 +16,12 @@ static int lock_run(struct prof_stream *stream, uint64_t id,
 	*run = prof_run_lookup(&stream->core, id);
 	if (*run && !(*run)->busy)
 		return 0;
-	err = *run ? prof_fail(
-			     -EBUSY,
-			     "another thread is beginning or retiring run %" PRIu64,
-			     id) :
-		     prof_fail(-ENOENT, "run %" PRIu64 " is not open", id);
 	pthread_mutex_unlock(&stream->control);
-	return err;
+	if (!*run)
+		return prof_fail(-ENOENT, "run %" PRIu64 " is not open", id);
+	return prof_fail(-EBUSY,
+			 "another thread is beginning or retiring run %" PRIu64,
+			 id);
 }
 
 static void set_idle(struct prof_stream *stream, struct prof_run *run)

@@ -127,8 +127,6 @@ static inline bool prof_stream_live(struct prof_stream *stream)
 
 /* hooks.c */
 extern const struct prof_core_ops prof_stream_hooks;
-void prof_stream_warn(struct prof_stream *stream, const char *format, ...)
-	__attribute__((format(printf, 2, 3)));
 void prof_stream_progress(struct prof_stream *stream);
 
 /* control.c: may the stream be used; and may its device? */

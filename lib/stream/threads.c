@@ -38,8 +38,8 @@ static void *thread_main(void *arg)
 {
 	struct prof_thread *thread = arg;
 
-	block_signals(
-		NULL); /* the runtime's function may have set its own mask */
+	/* The runtime's function may have set a mask of its own. */
+	block_signals(NULL);
 	pthread_setname_np(pthread_self(), thread->name);
 	thread->main(thread->arg);
 	mark_exited(thread);

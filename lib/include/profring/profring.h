@@ -32,7 +32,8 @@ struct prof_cut;
  * A runtime's own way to its device, for an embedded stream, which then does
  * not grow. Operations return 0 or a negative errno, must return, and may be
  * called from several threads at once. Any may be null, but the pairs go
- * together, and a copy link needs @allocate, @read and @write.
+ * together, and a copy link needs @allocate, @read and @write. From the last
+ * two, -ENODEV says that the device has gone for good; others are retried.
  */
 struct prof_memory_ops {
 	size_t size; /* of this structure */
@@ -170,7 +171,11 @@ int prof_stream_dump(struct prof_stream *stream, const char *path,
 /* Threadless mode: when this descriptor polls readable, step. */
 int prof_stream_poll_fd(struct prof_stream *stream);
 
-/* Does a bounded amount of work, and returns 1 if there was any, else 0. */
+/*
+ * Does a bounded amount of work, and returns 1 if there was any; 0 if there was
+ * none, or another thread is stepping. A call that waits steps meanwhile, so
+ * it may be running the collector when its deadline comes.
+ */
 int prof_stream_step(struct prof_stream *stream);
 
 /* The view for producers on this process's CPUs. */
