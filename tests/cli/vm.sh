@@ -42,6 +42,53 @@ test_kernel_warning_fails() {
 	contains stderr 'the kernel log has a warning'
 }
 
+# mock_boots BOOT...: runs a command under a QEMU whose Nth boot only writes the
+# Nth BOOT to the console. One that says "done" also gives the command's status.
+mock_boots() {
+	mkdir -p bin
+	printf '%s\n' "$@" >script
+	: >boots
+	install /dev/stdin bin/qemu-system-x86_64 <<-'END'
+		#!/bin/sh
+		echo >>boots
+		boot=$(sed -n "$(wc -l <boots)p" script)
+		[ -n "$boot" ] || exit 1
+		printf '%b\n' "$boot" >console.log
+		case $boot in *done*)
+			tar -c -T /dev/null >>"$VM_DIR/out"
+			echo "${boot##*done }" >>"$VM_DIR/status"
+		esac
+	END
+	PATH=$PWD/bin:$PATH VM_RESULTS=$PWD VM_CMD=true "$TOP/tools/vm/run.sh"
+}
+
+test_only_a_trip_before_the_command_is_booted_again() {
+	local trip='int3: 0000 [#1]\nKernel panic' begun='vm: the command begins\n'
+
+	run 0 mock_boots "$trip" "${begun}done 0"
+	contains stderr 'booting again'
+	run 7 mock_boots "$trip" "${begun}done 7"
+	run 1 mock_boots "$trip" "$trip" "$trip" "${begun}done 0"
+	contains stderr 'Kernel panic'
+	run 1 mock_boots "$begun$trip" "${begun}done 0"
+	run 1 mock_boots 'Oops: 0002' "${begun}done 0"
+	run 1 mock_boots "WARNING: early\n$trip" "${begun}done 0"
+	contains stderr 'WARNING: early'
+}
+
+test_an_earlier_guests_log_is_not_judged() {
+	printf 'int3: 0000\nKernel panic\n' >console.log
+	run 1 mock_boots ''
+	equal "$(wc -l <boots)" 1
+	contains stderr 'the guest stopped before the command ended'
+}
+
+test_a_trip_during_a_silent_command_fails() {
+	run 2 vm CMD='echo "<0>int3: 0000" >/dev/kmsg; reboot -f'
+	contains console.log 'int3: 0000'
+	lacks stderr 'booting again'
+}
+
 test_bad_settings_are_named() {
 	run 2 vm KERNEL=5.4 CMD=true
 	contains stderr 'KERNEL=5.4 is not one of'

@@ -96,6 +96,7 @@ fi
 
 boot() {
 	ended=0
+	: >"$results/console.log"
 	timeout --foreground -k 5 "$limit" "${qemu[@]}" \
 		-serial "file:$results/console.log" </dev/null &
 	guest=$!
@@ -109,11 +110,11 @@ boot() {
 }
 
 # With a thread for each CPU, QEMU 7.2 now and then runs a breakpoint that the
-# kernel's code patching has removed. Only one before the command began counts.
+# kernel's code patching has removed. It counts only as the log's first trouble,
+# and before the command, when nothing of ours has run.
 tripped_while_booting() {
-	grep -qa 'int3: 0000' "$results/console.log" &&
-		! grep -qaE 'Modules linked in:.*(virtio_console|prof)' "$results/console.log" &&
-		[ ! -s "$VM_DIR/stdout" ] && [ ! -s "$VM_DIR/stderr" ]
+	[[ $(grep -aE -m 1 "int3: 0000|vm: the command begins|$WARNINGS" \
+		"$results/console.log") = *'int3: 0000'* ]] && [ ! -s "$VM_DIR/status" ]
 }
 
 mkdir -p "$results"
