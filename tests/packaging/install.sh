@@ -87,4 +87,22 @@ test_missing_packages_are_named_when_they_cannot_be_installed() {
 	lacks stderr ' make '
 }
 
+# Every machine that boots from an initramfs has kmod already.
+test_no_package_that_is_installed_rewrites_the_initramfs() {
+	local name
+
+	# shellcheck source=tools/scripts/common.sh
+	. "$TOP/tools/scripts/common.sh"
+	command -v dpkg-query >/dev/null || skip 'not Debian'
+	for name in $(packages vm test | grep -vx kmod); do
+		dpkg-query --control-show "$name" triggers >listed 2>/dev/null || continue
+		! grep initramfs listed || fail "$name would"
+	done
+}
+
+test_an_unknown_group_of_packages_is_named() {
+	run 1 "$TOP/tools/scripts/deps.sh" tests
+	contains stderr "'tests'"
+}
+
 run_tests

@@ -6,6 +6,11 @@
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
+for group; do
+	grep -qE "^[^#].*\s$group(\s|\$)" "$TOP/tools/scripts/packages.txt" ||
+		die "'$group' is not one of the groups in tools/scripts/packages.txt"
+done
+
 mapfile -t wanted < <(packages "$@")
 if ! command -v dpkg-query >/dev/null; then
 	note "not Debian; assuming the equivalents of: ${wanted[*]}"
@@ -19,7 +24,7 @@ mapfile -t missing < <(printf '%s\n' "${wanted[@]}" | grep -vxFf <(
 
 apt="apt-get -q -o DPkg::Lock::Timeout=600"
 install="$apt update; DEBIAN_FRONTEND=noninteractive $apt install -y"
-install+=" --no-install-recommends ${missing[*]}"
+install+=" --no-install-recommends --no-remove ${missing[*]}"
 
 if [ "$(id -u)" = 0 ]; then
 	as_root=()

@@ -9,6 +9,7 @@
 #   sysroot   arm64 libraries and programs, under "root".
 #   devtools  checkpatch and the kselftest harness, from the kernel's source.
 #   promtool  That program alone; installing its package would start a server.
+#   busybox   The same; installing it would rewrite this machine's initramfs.
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/../scripts/common.sh"
 # shellcheck source=tools/vm/apt.sh
@@ -131,11 +132,12 @@ sysroot() {
 	done
 }
 
-unpack_promtool() {
+# unpack_program PACKAGE NAME
+unpack_program() {
 	apt_open "$PWD/apt" amd64 "${STABLE[@]}"
-	apt_download prometheus
+	apt_download "$1"
 	apt_unpack root
-	mv root/usr/bin/promtool .
+	mv "root/usr/bin/$2" .
 	rm -r root
 }
 
@@ -147,7 +149,8 @@ prepare() {
 	latest) latest_kernel ;;
 	debug) debug_kernel ;;
 	sysroot) sysroot ;;
-	promtool) unpack_promtool ;;
+	promtool) unpack_program prometheus promtool ;;
+	busybox) unpack_program busybox-static busybox ;;
 	devtools)
 		unpack_source scripts/{checkpatch.pl,spelling.txt} \
 			scripts/const_structs.checkpatch \
@@ -159,7 +162,7 @@ prepare() {
 
 # An entry is made again when what it was made from changes.
 case ${1:-} in
-6.1 | 6.12 | arm64 | latest | devtools | promtool) recipe=1 ;;
+6.1 | 6.12 | arm64 | latest | devtools | promtool | busybox) recipe=1 ;;
 debug) recipe=$(grep '^CONFIG_' "$DEBUG_CONFIG" | cksum) ;;
 sysroot) recipe=$(packages test | grep -e '-dev$' | cksum) ;;
 *) die "'${1:-}' is not one of 6.1, 6.12, latest, debug, arm64" ;;

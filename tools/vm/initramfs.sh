@@ -53,13 +53,17 @@ stage() {
 
 # stage_base BUILD_DIR
 stage_base() {
-	local name programs=()
+	local name path programs=()
 
+	if [ -n "$SYSROOT" ]; then
+		path=$SYSROOT/usr/bin:$SYSROOT/usr/sbin
+	else
+		path=$("$TOP/tools/vm/cache.sh" busybox):/usr/bin:/usr/sbin:$PATH
+	fi
 	mkdir -p "$STAGE"/{dev,etc,in,modules,out,proc,root,run,sys,tmp,usr/lib}
 	stage /usr/lib "$1"/lib/libprofring.so.?
 	for name in bash bpftool busybox jq; do
-		programs+=("$(PATH=$SYSROOT/usr/bin:$SYSROOT/bin:$SYSROOT/usr/sbin:$PATH \
-			command -v "$name")") ||
+		programs+=("$(PATH=$path command -v "$name")") ||
 			die "$name is missing; run 'make deps-vm'"
 	done
 	stage /usr/bin "${programs[@]}" "$1"/bin/profring{,-sample} \
