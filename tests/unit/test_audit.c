@@ -33,7 +33,7 @@ static struct story *the_truth(void)
 
 	story = (struct story){
 		.tally = { 10, 2 },
-		.lane = { 10, 8, { [PROF_LOST_NO_BUFFER] = 2 } },
+		.lane = { 10, 8, { [PROF_LOST_NO_BUFFER] = 2 }, .buffers = 2 },
 		.ledger = { .run = 1, .verdict = PROF_VERDICT_LOSSY },
 	};
 	story.ledger.counts = story.lane;
@@ -105,6 +105,8 @@ static void a_wrong_count_is_caught(void **state)
 	assert_caught(story->ledger.counts.lost[PROF_LOST_UNSETTLED]++);
 	assert_caught(story->lane.delivered++);
 	assert_caught(story->tally.refused++);
+	assert_caught(story->lane.buffers++);
+	assert_caught(story->ledger.counts.buffers--);
 }
 
 static void a_wrong_verdict_is_caught(void **state)

@@ -15,6 +15,7 @@
 /* What the collector saw of one run in a lane. */
 struct sighting {
 	uint64_t records;
+	uint64_t buffers;
 	uint64_t next; /* the lowest number that may still come */
 };
 
@@ -117,6 +118,7 @@ static void check_records(const struct scope *at, struct sighting *seen,
 	}
 	seen->next = next;
 	seen->records += buffer->count;
+	seen->buffers++;
 }
 
 void audit_buffer(struct audit *audit, const struct prof_buffer *buffer)
@@ -165,7 +167,8 @@ static void check_equal(const struct scope *at, const char *what,
 
 /* Each count is right or unknown, and no record is in two of them. */
 static void check_counts(const struct scope *at,
-			 const struct prof_counts *counts, uint64_t seen,
+			 const struct prof_counts *counts,
+			 const struct sighting *seen,
 			 const struct prof_stress_tally *tally)
 {
 	const uint64_t *lost = counts->lost;
@@ -175,7 +178,9 @@ static void check_counts(const struct scope *at,
 	/* The capture's write, which can fail, comes after the collector. */
 	check_equal(at, "delivered",
 		    counts->delivered + known(lost[PROF_LOST_SINK_FAILED]),
-		    seen);
+		    seen->records);
+	if (!lost[PROF_LOST_SINK_FAILED] || counts->buffers > seen->buffers)
+		check_equal(at, "buffers", counts->buffers, seen->buffers);
 	if (whole)
 		check_equal(at, "produced", counts->produced, tally->attempted);
 
@@ -224,7 +229,7 @@ void audit_close(struct audit *audit, const struct prof_ledger *ledger,
 {
 	struct scope at = { audit, ledger->run, 0 };
 	struct prof_stress_tally all = {};
-	uint64_t records = 0;
+	struct sighting total = {};
 
 	audit->closed = ledger->run;
 	for (uint32_t i = 0; i < audit->nr_lanes; i++) {
@@ -236,13 +241,13 @@ void audit_close(struct audit *audit, const struct prof_ledger *ledger,
 			violate(&at, "record %" PRIu64 " was never written",
 				seen->next - 1);
 		if (lanes)
-			check_counts(&at, &lanes[i], seen->records,
-				     &tallies[i]);
-		records += seen->records;
+			check_counts(&at, &lanes[i], seen, &tallies[i]);
+		total.records += seen->records;
+		total.buffers += seen->buffers;
 		all.attempted += tallies[i].attempted;
 		all.refused += tallies[i].refused;
 	}
 	at.lane = -1;
-	check_counts(&at, &ledger->counts, records, &all);
+	check_counts(&at, &ledger->counts, &total, &all);
 	check_verdict(&at, ledger, all.attempted);
 }
