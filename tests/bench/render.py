@@ -55,7 +55,7 @@ def target_table(row: Json) -> Table:
 def arm_table(row: Json) -> Table:
     table = [["Arm", *row["show"]]]
     for arm in row["result"]["arms"] if row["result"] else []:
-        if not arm["proven"]:
+        if arm["status"] != "PROVEN":
             cells = [""] * len(row["show"])
             cells[0] = f"UNPROVEN: {arm['reason']}"
         else:

@@ -21,8 +21,8 @@ ROW_LIMIT_S = 600
 def ab_command(row: Json, repeats: int | None) -> list[str]:
     command = ["profring", "ab", "--json", "--settle", "2s", "--timeout", "2m"]
     # A look at the threads takes a CPU from the arm, so looks are rare.
-    command += ["--sample", row.get("sample", "2s" if "guest" in row
-                                    else "200ms")]
+    command += ["--interval", row.get("interval", "2s" if "guest" in row
+                                      else "200ms")]
     command += ["--repeats", str(repeats or row.get("repeats", 7))]
     command += ["--warmup", str(row.get("warmup", 1))]
     for name, arm in row["arms"].items():
@@ -125,7 +125,8 @@ def run_row(name: str, row: Json, build: Path, repeats: int | None) -> Json:
         "guest": "guest" in row,
         "show": list(dict.fromkeys(shown)),
         "seconds": round(time.monotonic() - start, 1),
-        "proven": bool(result and all(a["proven"] for a in result["arms"])
+        "proven": bool(result and all(a["status"] == "PROVEN"
+                                      for a in result["arms"])
                        and all(t["ratio"] is not None for t in targets)),
         "disturbed": disturbed(result),
         "targets": targets,

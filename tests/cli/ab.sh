@@ -8,10 +8,19 @@
 ON='profring stress --device embedded --policy block --queues 1 --lanes 1'
 ON+=' --runs 1 --records 100'
 OFF='profring --version'
-QUICK=(--settle 0 --warmup 0 --repeats 2 --retries 0 --work-dir work --json)
+QUICK=(--settle 0 --warmup 0 --repeats 2 --retries 0 --json)
+WORK=profring-ab-$(id -u)
+export TMPDIR=.
 
 ab() {
-	timeout 120 profring ab "${QUICK[@]}" "$@"
+	timeout 120 "${LAUNCHER[@]}" profring ab "${QUICK[@]}" "$@"
+}
+
+# From now on the command finds the folder "sys" at /sys.
+mock_sysfs() {
+	LAUNCHER=(unshare --map-root-user --mount sh -c 'mount --bind sys /sys && exec "$@"' -)
+	mkdir sys
+	"${LAUNCHER[@]}" true || skip 'replacing /sys needs user namespaces'
 }
 
 # result JSON: a command that leaves that result.
@@ -47,7 +56,7 @@ gone() {
 test_true_arms_are_proven_by_the_library() {
 	run 0 ab --control off --arm "off=$OFF" --arm "poll=$ON --wait poll" \
 		--arm "copy=$ON --link copy"
-	json '[.arms[].proven] == [true, true, true]'
+	json '[.arms[].status] == ["PROVEN", "PROVEN", "PROVEN"]'
 	json '.arms[0].evidence | .loaded == 1 and .opened == 0'
 	json '.arms[1].evidence | .device == "embedded" and .link == "shared"
 		and .wait == "poll" and .delivered == 100 and .lost == 0'
@@ -61,7 +70,7 @@ test_true_arms_are_proven_by_the_library() {
 test_mislabelled_arm_is_caught() {
 	refused 'claims wait=uring, but the evidence shows "poll"' \
 		--arm "uring=$ON --wait poll" --arm "off=$OFF" --control off
-	json '.arms[1].proven'
+	json '.arms[1].status == "PROVEN"'
 	refused 'link=copy' --arm "fast-copy=$ON --link shared"
 	refused 'delivered>100' --arm "a=$ON" --expect 'a:delivered>100'
 	refused 'no such thing' --arm "a=$ON" --expect 'a:colour=red'
@@ -105,6 +114,24 @@ test_unknown_loss_is_not_zero() {
 		--arm "a=$ON; $ON --fault producer-hang --timeout 100ms"
 }
 
+test_loss_unknown_in_one_repeat_is_unknown_in_all() {
+	run 0 ab --arm "a=$ON; ! mkdir once || $ON --fault producer-hang --timeout 100ms"
+	json '.arms[0] | [.samples[].evidence.lost] == [null, 0] and .evidence.lost == null'
+	contains stderr "'a' did not deliver every record in 1 of 2 repeats"
+}
+
+test_work_with_no_unit_is_not_compared_with_whole_runs() {
+	run 0 ab --peer a --arm "a=$(result '{}')" \
+		--peer b --arm "b=$(result '{"work":1000}')"
+	json '.comparisons == []'
+	contains stderr 'different units'
+}
+
+test_hangup_is_ignored_under_nohup() {
+	run 0 nohup profring ab "${QUICK[@]}" --peer a \
+		--arm "a=kill -HUP \$PPID; $(result '{}')"
+}
+
 test_failed_runs_are_named() {
 	refused 'status 7: no luck' --arm "a=$ON; echo no luck; exit 7"
 	refused 'signal 9' --arm 'a=kill -9 $$'
@@ -113,6 +140,7 @@ test_failed_runs_are_named() {
 	refused 'not JSON' --peer a --arm "a=$(result '{')"
 	refused 'check failed' --peer a --arm "a=$(result '{"check":false}')"
 	refused 'no work' --peer a --arm "a=$(result '{"work":0}')"
+	refused 'malformed' --peer a --arm "a=$(result '{"metrics":[1]}')"
 	refused 'not a number' --peer a --arm "a=$(result '{"metrics":{"x":"1"}}')"
 }
 
@@ -144,7 +172,7 @@ test_text_says_what_is_noise_and_what_is_unproven() {
 
 	flips="if mkdir once; then $(result '{"metrics":{"x":9,"y":20}}');"
 	flips+=" else $(result '{"metrics":{"x":11,"y":20}}'); fi"
-	run 3 profring ab --settle 0 --warmup 0 --repeats 2 --work-dir work \
+	run 3 profring ab --settle 0 --warmup 0 --repeats 2 \
 		--peer a --arm "a=$(result '{"metrics":{"x":10,"y":10}}')" \
 		--peer b --arm "b=$flips" --arm 'c=printf "\033[2J"; false'
 	grep -qE '^b / a +x +0.995 .*, within the noise$' stdout
@@ -167,16 +195,16 @@ test_cpu_time_of_grandchildren_is_found_by_role() {
 		until read -r ns _ </proc/$$/schedstat; [ "$ns" -gt 250000000 ]; do :; done
 	EOF
 	[ -e /proc/self/schedstat ] || skip 'this kernel keeps no schedstat'
-	run 0 ab --repeats 1 --sample 5ms --peer a \
+	run 0 ab --repeats 1 --interval 5ms --peer a \
 		--arm "a=(sh burn 1; :) & sh burn 2; wait; $(result '{}')"
 	json '.arms[0].metrics.cpu_ns >= 5e8'
 	json '.arms[0].cpu_ns_by_role["a) b (c"] > 2.5e8'
 	json '[.arms[0].samples[0].threads[] | select(.name | test("^a. b"))
-		| select(.pid > 0 and .tid > 0 and .start > 0)] | length == 2'
+		| select(.pid > 0 and .tid > 0 and .start_ticks > 0)] | length == 2'
 }
 
 test_thread_seen_once_is_flagged_not_zero() {
-	run 0 ab --repeats 1 --sample 1h --peer a --arm "a=$(result '{}')"
+	run 0 ab --repeats 1 --interval 1h --peer a --arm "a=$(result '{}')"
 	json '.arms[0].samples[0].threads | length == 1 and .[0].seen_once and
 		.[0].cpu_ns == null'
 	json '.arms[0] | .threads_seen_once == 1 and
@@ -194,7 +222,7 @@ test_what_an_arm_leaves_is_ended_and_nothing_else() {
 	gone "$(cat left)"
 	alive "$(cat bystander)"
 	kill "$(cat bystander)"
-	equal "$(ls work)" ''
+	equal "$(ls "$WORK")" ''
 }
 
 # Sets "command" to a comparison whose arm has started and stays.
@@ -210,7 +238,7 @@ test_signal_ends_the_running_arm() {
 	kill "$command"
 	run 1 wait "$command"
 	gone "$(cat left)"
-	equal "$(ls work)" ''
+	equal "$(ls "$WORK")" ''
 }
 
 test_leftovers_of_a_dead_comparison_go_and_a_live_ones_stay() {
@@ -226,19 +254,19 @@ test_leftovers_of_a_dead_comparison_go_and_a_live_ones_stay() {
 	json '.cleanup | .stale_results == 1 and .stale_processes >= 1'
 	await gone "$(cat left)"
 	await gone "$(cat shell)"
-	equal "$(ls work)" ''
+	equal "$(ls "$WORK")" ''
 }
 
 test_reused_id_or_another_boot_is_spared() {
 	local start boot
 
-	run 0 ab --peer a --arm "a=head -n 1 work/*/started >boot; $(result '{}')"
+	run 0 ab --peer a --arm "a=head -n 1 $WORK/*/started >boot; $(result '{}')"
 	boot=$(cat boot)
 	sleep 100 &
 	start=$(cut -d ' ' -f 22 "/proc/$!/stat")
-	mkdir -m 700 work/profring-ab.{reused,rebooted}
-	printf '%s\n' "$boot" "$! $((start - 1))" >work/profring-ab.reused/started
-	printf '%s\n' "x$boot" "$! $start" >work/profring-ab.rebooted/started
+	mkdir -m 700 "$WORK"/profring-ab.{reused,rebooted}
+	printf '%s\n' "$boot" "$! $((start - 1))" >"$WORK"/profring-ab.reused/started
+	printf '%s\n' "x$boot" "$! $start" >"$WORK"/profring-ab.rebooted/started
 	run 0 ab --peer a --arm "a=$(result '{}')"
 	json '.cleanup | .stale_results == 2 and .stale_processes == 0'
 	alive "$!"
@@ -246,9 +274,12 @@ test_reused_id_or_another_boot_is_spared() {
 }
 
 test_folder_that_others_can_write_is_refused() {
-	mkdir -m 777 work
+	mkdir -m 777 "$WORK"
 	run 1 ab --arm a=true
-	contains stderr 'others can write to work'
+	contains stderr "$WORK is not a folder that only you can write"
+	rmdir "$WORK"
+	ln -s . "$WORK"
+	run 1 ab --arm a=true
 }
 
 test_machine_and_binaries_are_recorded() {
@@ -265,21 +296,24 @@ test_machine_and_binaries_are_recorded() {
 test_change_of_frequency_policy_spoils_the_comparison() {
 	local policy=sys/devices/system/cpu/cpufreq/policy0
 
+	mock_sysfs
 	mkdir -p "$policy"
 	echo performance >"$policy/scaling_governor"
-	refused frequency_policy --sysfs sys --peer a \
+	refused frequency_policy --peer a \
 		--arm "a=echo powersave >$policy/scaling_governor; $(result '{}')"
 }
 
 test_hot_machine_is_waited_for_then_named() {
+	mock_sysfs
 	mkdir -p sys/class/thermal/thermal_zone0
 	echo 91000 >sys/class/thermal/thermal_zone0/temp
 	SECONDS=0
-	run 0 ab --sysfs sys --settle 2s --peer a --arm "a=$(result '{}')"
+	run 0 ab --settle 2s --peer a --arm "a=$(result '{}')"
 	[ "$SECONDS" -ge 2 ]
 	contains stderr 'still at 91 C'
 	json '.machine.cool == false'
-	run 0 ab --sysfs nowhere --peer a --arm "a=$(result '{}')"
+	rm -r sys/class
+	run 0 ab --peer a --arm "a=$(result '{}')"
 	json '.machine.cool == null'
 }
 
@@ -313,7 +347,7 @@ test_bad_usage_names_the_flag() {
 
 	for flag in --arm=nameless --arm=a=again --control=b --peer=b \
 		--expect=a:wait '--expect=a:lost<x' --compare=a --compare=a/b \
-		--cpus=1-0 --cpus=1023 --repeats=0 --sample=0; do
+		--cpus=1-0 --cpus=1023 --repeats=0 --interval=0 --timeout=0; do
 		run 2 profring ab --arm a=true "$flag"
 		contains stderr "${flag%%=*}"
 	done

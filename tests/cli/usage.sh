@@ -32,6 +32,25 @@ test_every_command_has_help_and_names_a_bad_flag() {
 	done
 }
 
+test_a_flag_cannot_be_abbreviated() {
+	run 2 profring list --js
+	contains stderr "unknown flag '--js'"
+	run 2 profring stress --collect 1ms
+	contains stderr "unknown flag '--collect'"
+	run 2 profring stress --record=1
+	contains stderr "unknown flag '--record'"
+	run 2 profring stress --poli
+	contains stderr "unknown flag '--poli'"
+	run 0 profring stress --device embedded --records=1 --runs 1 -o --records
+}
+
+test_a_limit_is_given_in_the_flags_own_terms() {
+	run 2 profring stress --timeout 25h
+	contains stderr '--timeout: 25h is over the limit of 24h'
+	run 2 profring stress --buffer-size 5M
+	contains stderr '--buffer-size: 5M is over the limit of 4M'
+}
+
 test_output_that_cannot_be_written_is_a_failure() {
 	run 1 sh -c 'profring --version >/dev/full'
 	contains stderr 'No space left on device'

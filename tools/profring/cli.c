@@ -145,23 +145,41 @@ static const char *option_name(int key)
 	return NULL;
 }
 
+/* A flag added later would break a script that had abbreviated another. */
+static void refuse_abbreviation(const char *word, int key)
+{
+	int length = (int)strcspn(word, "=");
+
+	if (!strncmp(word, "--", 2) &&
+	    length - 2 != (int)strlen(option_name(key)))
+		cli_usage_error("unknown flag '%.*s'", length, word);
+}
+
 int cli_next_option(int argc, char **argv)
 {
-	int key = getopt_long(argc, argv, short_options, long_options, NULL);
+	int index = -1;
+	int key = getopt_long(argc, argv, short_options, long_options, &index);
+	const char *last = argv[optind - 1];
 
+	if (index >= 0)
+		refuse_abbreviation(optarg == last ? argv[optind - 2] : last,
+				    key);
 	switch (key) {
 	case HELP_KEY:
 		cli_print_help(running);
 		exit(fflush(stdout) ? cli_errno(errno, "standard output") : 0);
 	case ':':
-		cli_usage_error("'%s' needs a value", argv[optind - 1]);
+		refuse_abbreviation(last, optopt);
+		cli_usage_error("'%s' needs a value", last);
 	case '?':
-		if (option_name(optopt))
+		if (option_name(optopt)) {
+			refuse_abbreviation(last, optopt);
 			cli_usage_error("'--%s' takes no value",
 					option_name(optopt));
+		}
 		if (optopt)
 			cli_usage_error("unknown flag '-%c'", optopt);
-		cli_usage_error("unknown flag '%s'", argv[optind - 1]);
+		cli_usage_error("unknown flag '%s'", last);
 	default:
 		current_option = option_name(key);
 		return key;
@@ -174,9 +192,24 @@ void cli_no_operands(int argc, char **argv)
 		cli_usage_error("unexpected argument '%s'", argv[optind]);
 }
 
+/* Exits, with @limit in the largest of @units that divides it. */
+static _Noreturn void out_of_range(const char *side, uint64_t limit,
+				   const struct parse_unit *units)
+{
+	const char *name = "";
+	uint64_t scale = 1;
+
+	for (; units && units->name && !(limit % units->scale); units++) {
+		name = units->name;
+		scale = units->scale;
+	}
+	cli_usage_error("--%s: %s is %s of %" PRIu64 "%s", current_option,
+			optarg, side, limit / scale, name);
+}
+
 static uint64_t option_value(int (*parse)(const char *, uint64_t *),
-			     const char *wanted, const char *unit, uint64_t min,
-			     uint64_t max)
+			     const char *wanted, const struct parse_unit *units,
+			     uint64_t min, uint64_t max)
 {
 	uint64_t value = 0;
 	int err = parse(optarg, &value);
@@ -185,30 +218,27 @@ static uint64_t option_value(int (*parse)(const char *, uint64_t *),
 		cli_usage_error("--%s: '%s' is not %s", current_option, optarg,
 				wanted);
 	if (err || value > max)
-		cli_usage_error("--%s: %s is over the limit of %" PRIu64 "%s",
-				current_option, optarg, max, unit);
+		out_of_range("over the limit", max, units);
 	if (value < min)
-		cli_usage_error("--%s: %s is under the minimum of %" PRIu64
-				"%s",
-				current_option, optarg, min, unit);
+		out_of_range("under the minimum", min, units);
 	return value;
 }
 
 uint64_t cli_number(uint64_t min, uint64_t max)
 {
-	return option_value(parse_number, "a whole number", "", min, max);
+	return option_value(parse_number, "a whole number", NULL, min, max);
 }
 
 uint64_t cli_size(uint64_t min, uint64_t max)
 {
 	return option_value(parse_size, "a size, such as 4096, 32K or 2MiB",
-			    " bytes", min, max);
+			    parse_size_units, min, max);
 }
 
-uint64_t cli_time_ns(void)
+uint64_t cli_time_ns(uint64_t min, uint64_t max)
 {
 	return option_value(parse_time_ns, "a time, such as 50us, 10ms or 2s",
-			    " ns", 0, INT64_MAX);
+			    parse_time_units, min, max);
 }
 
 unsigned int cli_choice(const char *const *choices, size_t count)

@@ -63,7 +63,7 @@ void cli_no_operands(int argc, char **argv);
 /* These parse the current option's value, or name the option and exit with 2. */
 uint64_t cli_number(uint64_t min, uint64_t max);
 uint64_t cli_size(uint64_t min, uint64_t max);
-uint64_t cli_time_ns(void);
+uint64_t cli_time_ns(uint64_t min, uint64_t max);
 /* Returns an index into @choices, in which NULL entries are passed over. */
 unsigned int cli_choice(const char *const *choices, size_t count);
 

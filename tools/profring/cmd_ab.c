@@ -7,6 +7,7 @@
 
 #include "ab/ab.h"
 
+#define LONGEST_NS (365 * 86400000000000ULL)
 #define NAME_CHARACTERS \
 	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.+"
 
@@ -23,9 +24,7 @@ enum {
 	OPT_CPUS,
 	OPT_SETTLE,
 	OPT_COOL,
-	OPT_SAMPLE,
-	OPT_WORK_DIR,
-	OPT_SYSFS,
+	OPT_INTERVAL,
 	OPT_JSON,
 };
 
@@ -37,18 +36,17 @@ static const struct cli_option options[] = {
 	  "Require, say, wait=uring, lost=0 or sleeps<10" },
 	{ "compare", OPT_COMPARE, "A/B",
 	  "A ratio to give (each arm over the control)" },
-	{ "repeats", OPT_REPEATS, "N", "Measured runs of each arm (10)" },
-	{ "warmup", OPT_WARMUP, "N", "Runs of each arm before those (1)" },
-	{ "retries", OPT_RETRIES, "N", "Further tries of a failed run (2)" },
-	{ "timeout", OPT_TIMEOUT, "TIME", "The limit for one run (10m)" },
+	{ "repeats", OPT_REPEATS, "N", "Measured rounds of all the arms (10)" },
+	{ "warmup", OPT_WARMUP, "N", "Rounds before those (1)" },
+	{ "retries", OPT_RETRIES, "N",
+	  "Further tries of an arm that fails (2)" },
+	{ "timeout", OPT_TIMEOUT, "TIME", "The limit for one try (10m)" },
 	{ "cpus", OPT_CPUS, "LIST", "Pin the arms, as in 2,4-7" },
 	{ "settle", OPT_SETTLE, "TIME",
 	  "The longest wait for a quiet machine (5s)" },
 	{ "cool", OPT_COOL, "CELSIUS", "The temperature to wait for (70)" },
-	{ "sample", OPT_SAMPLE, "TIME", "Between looks at the threads (20ms)" },
-	{ "work-dir", OPT_WORK_DIR, "DIR",
-	  "For the arms' files ($TMPDIR/profring-ab-UID)" },
-	{ "sysfs", OPT_SYSFS, "DIR", "Where sysfs is mounted (/sys)" },
+	{ "interval", OPT_INTERVAL, "TIME",
+	  "Between looks at the threads (20ms)" },
 	{ "json", OPT_JSON, NULL, "Print one JSON document" },
 	{}
 };
@@ -134,13 +132,7 @@ static void pin(struct ab *ab, const char *list)
 		cli_usage_error("--cpus: not all of %s are available", list);
 }
 
-struct request {
-	const char *work_dir;
-	bool json;
-};
-
-static void parse_settings(struct ab *ab, struct request *request, int argc,
-			   char **argv)
+static void parse_settings(struct ab *ab, int argc, char **argv)
 {
 	int key;
 
@@ -159,30 +151,22 @@ static void parse_settings(struct ab *ab, struct request *request, int argc,
 			ab->retries = cli_number(0, 100);
 			break;
 		case OPT_TIMEOUT:
-			ab->timeout_ns = cli_time_ns();
+			ab->timeout_ns = cli_time_ns(1, LONGEST_NS);
 			break;
 		case OPT_CPUS:
 			pin(ab, optarg);
 			break;
 		case OPT_SETTLE:
-			ab->settle_ns = cli_time_ns();
+			ab->settle_ns = cli_time_ns(0, LONGEST_NS);
 			break;
 		case OPT_COOL:
 			ab->cool_celsius = cli_number(1, 200);
 			break;
-		case OPT_SAMPLE:
-			ab->sample_ns = cli_time_ns();
-			if (!ab->sample_ns)
-				cli_usage_error("--sample: 0 is too short");
-			break;
-		case OPT_WORK_DIR:
-			request->work_dir = optarg;
-			break;
-		case OPT_SYSFS:
-			ab->sysfs = optarg;
+		case OPT_INTERVAL:
+			ab->interval_ns = cli_time_ns(1, LONGEST_NS);
 			break;
 		case OPT_JSON:
-			request->json = true;
+			ab->json = true;
 			break;
 		default:
 			break;
@@ -227,13 +211,13 @@ static void parse_roles(struct ab *ab, int argc, char **argv)
 	}
 }
 
-static int report(struct ab *ab, bool json)
+static int report(struct ab *ab)
 {
 	json_t *summary = ab_summarise(ab);
 	int status = CLI_OK;
 	unsigned int i;
 
-	if (json || !summary) {
+	if (ab->json || !summary) {
 		status = cli_print_json(summary);
 	} else {
 		ab_print(summary);
@@ -248,7 +232,6 @@ static int report(struct ab *ab, bool json)
 static int run(int argc, char **argv)
 {
 	static struct ab ab;
-	struct request request = {};
 	int status;
 
 	ab.repeats = 10;
@@ -256,11 +239,10 @@ static int run(int argc, char **argv)
 	ab.retries = 2;
 	ab.timeout_ns = 600000000000;
 	ab.settle_ns = 5000000000;
-	ab.sample_ns = 20000000;
+	ab.interval_ns = 20000000;
 	ab.cool_celsius = 70;
-	ab.sysfs = "/sys";
 	sched_getaffinity(0, sizeof(ab.cpus), &ab.cpus);
-	parse_settings(&ab, &request, argc, argv);
+	parse_settings(&ab, argc, argv);
 	parse_roles(&ab, argc, argv);
 	if (access("/proc/thread-self/children", R_OK))
 		return cli_errno(
@@ -268,7 +250,7 @@ static int run(int argc, char **argv)
 			"cannot follow child processes without /proc and CONFIG_PROC_CHILDREN");
 
 	ab_become_reaper();
-	status = ab_workdir_open(&ab.dir, request.work_dir);
+	status = ab_workdir_open(&ab.dir);
 	if (status)
 		return status;
 	if (ab.dir.stale_processes)
@@ -279,7 +261,7 @@ static int run(int argc, char **argv)
 	ab.order = json_array();
 	status = ab_measure(&ab);
 	ab_workdir_close(&ab.dir);
-	return status ? status : report(&ab, request.json);
+	return status ? status : report(&ab);
 }
 
 static const struct cli_command command = {

@@ -40,24 +40,29 @@ static const struct cli_option flags[] = {
 	{ "mode", OPT_MODE, "M", "inline (default), threads or threadless" },
 	{ "wait", OPT_WAIT, "W", "uring (default), poll or spin" },
 	{ "policy", OPT_POLICY, "P", "drop (default) or block" },
-	{ "budget", OPT_BUDGET, "TIME", "a lane may block in a run (a day)" },
-	{ "queues", OPT_QUEUES, "N", "each with a producer thread (4)" },
-	{ "lanes", OPT_LANES, "N", "in all (2 for each queue)" },
-	{ "shards", OPT_SHARDS, "N", "that drain the queues (1)" },
-	{ "buffers", OPT_BUFFERS, "N", "in all (12 a lane, and growing)" },
-	{ "buffer-size", OPT_BUFFER_SIZE, "SIZE", "header included (4K)" },
-	{ "start-index", OPT_START_INDEX, "N", "of every ring (0)" },
-	{ "runs", OPT_RUNS, "N", "back to back (3)" },
-	{ "duration", OPT_DURATION, "TIME", "begin runs for this long" },
-	{ "records", OPT_RECORDS, "N", "for each lane and run (10000)" },
-	{ "rate", OPT_RATE, "N", "records a second, in all (no limit)" },
-	{ "collector-delay", OPT_COLLECTOR_DELAY, "TIME", "for each buffer" },
-	{ "timeout", OPT_TIMEOUT, "TIME", "for each cut (30s and the delays)" },
-	{ "fault", OPT_FAULT, "NAME", "inject a fault: see below" },
-	{ "seed", OPT_SEED, "N", "of --fault random (1)" },
-	{ "output", 'o', "FILE", "write a capture too" },
-	{ "force", OPT_FORCE, NULL, "replace FILE if it exists" },
-	{ "json", OPT_JSON, NULL, "print one JSON document" },
+	{ "budget", OPT_BUDGET, "TIME",
+	  "How long a lane may block in a run (24h)" },
+	{ "queues", OPT_QUEUES, "N", "Each with a producer thread (4)" },
+	{ "lanes", OPT_LANES, "N", "In all (2 for each queue)" },
+	{ "shards", OPT_SHARDS, "N", "Drains that share the queues (1)" },
+	{ "buffers", OPT_BUFFERS, "N", "In all (12 a lane, and growing)" },
+	{ "buffer-size", OPT_BUFFER_SIZE, "SIZE",
+	  "Of each, with its header (4K)" },
+	{ "start-index", OPT_START_INDEX, "N", "Where every ring starts (0)" },
+	{ "runs", OPT_RUNS, "N",
+	  "Back to back (3; with --duration, no limit)" },
+	{ "duration", OPT_DURATION, "TIME", "Begin no run after this long" },
+	{ "records", OPT_RECORDS, "N", "For each lane and run (10000)" },
+	{ "rate", OPT_RATE, "N", "Records a second, in all (no limit)" },
+	{ "collector-delay", OPT_COLLECTOR_DELAY, "TIME",
+	  "How long the collector takes for a buffer" },
+	{ "timeout", OPT_TIMEOUT, "TIME",
+	  "The wait for each cut (30s and the delays)" },
+	{ "fault", OPT_FAULT, "NAME", "Inject one of the faults below" },
+	{ "seed", OPT_SEED, "N", "For --fault random (1)" },
+	{ "output", 'o', "FILE", "Write a capture too" },
+	{ "force", OPT_FORCE, NULL, "Overwrite FILE" },
+	{ "json", OPT_JSON, NULL, "Print one JSON document" },
 	{},
 };
 
@@ -102,17 +107,6 @@ static uint32_t choose(const char *(*name)(uint32_t value))
 	return cli_choice(names, count);
 }
 
-static uint64_t some_time(const char *flag, uint64_t min, uint64_t max)
-{
-	uint64_t ns = cli_time_ns();
-
-	if (ns < min)
-		cli_usage_error("%s must be more than zero", flag);
-	if (ns > max)
-		cli_usage_error("%s is at most %llus", flag, max / SECOND);
-	return ns;
-}
-
 static void parse_shape(struct stress_options *options, int key)
 {
 	struct prof_config *config = &options->config;
@@ -135,7 +129,7 @@ static void parse_shape(struct stress_options *options, int key)
 		kind->policy = cli_choice(policies, ARRAY_SIZE(policies));
 		break;
 	case OPT_BUDGET:
-		kind->budget_ns = some_time("--budget", 1, DAY);
+		kind->budget_ns = cli_time_ns(1, DAY);
 		break;
 	case OPT_QUEUES:
 		config->queues = cli_number(1, PROF_MAX_QUEUES);
@@ -179,8 +173,7 @@ static uint64_t parse(struct stress_options *options, int argc, char **argv)
 			options->runs = cli_number(1, PROF_STRESS_MAX_RUNS);
 			break;
 		case OPT_DURATION:
-			options->duration_ns =
-				some_time("--duration", 1, 365 * DAY);
+			options->duration_ns = cli_time_ns(1, 365 * DAY);
 			break;
 		case OPT_RECORDS:
 			plan->records = cli_number(0, 1ULL << 48);
@@ -189,11 +182,11 @@ static uint64_t parse(struct stress_options *options, int argc, char **argv)
 			rate = cli_number(0, 1ULL << 48);
 			break;
 		case OPT_COLLECTOR_DELAY:
-			options->collector_delay_ns = some_time(
-				"--collector-delay", 0, 3600 * SECOND);
+			options->collector_delay_ns =
+				cli_time_ns(0, 3600 * SECOND);
 			break;
 		case OPT_TIMEOUT:
-			options->timeout_ns = some_time("--timeout", 1, DAY);
+			options->timeout_ns = cli_time_ns(1, DAY);
 			break;
 		case OPT_FAULT:
 			plan->fault = cli_choice(faults, ARRAY_SIZE(faults));

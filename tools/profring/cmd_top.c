@@ -59,7 +59,8 @@ static int run_top(int argc, char **argv)
 
 	while ((key = cli_next_option(argc, argv)) >= 0) {
 		if (key == 'd')
-			view.interval_ns = cli_time_ns();
+			view.interval_ns =
+				cli_time_ns(SECOND / 100, 3600 * SECOND);
 		else if (key == 'n')
 			count = cli_number(1, UINT64_MAX);
 		else if (key == OPT_STREAM)
@@ -68,8 +69,6 @@ static int run_top(int argc, char **argv)
 			batch = true;
 	}
 	cli_no_operands(argc, argv);
-	if (view.interval_ns < SECOND / 100 || view.interval_ns > 3600 * SECOND)
-		cli_usage_error("--interval: choose from 10ms to 1h");
 
 	status = batch ? run_batch(&view, count) : screen_run(&view, count);
 	view_free(&view);

@@ -9,6 +9,24 @@
 #define DIGITS "0123456789"
 #define NS_PER_S 1000000000ULL
 
+const struct parse_unit parse_size_units[] = {
+	{ "K", 1ULL << 10 },
+	{ "M", 1ULL << 20 },
+	{ "G", 1ULL << 30 },
+	{ "T", 1ULL << 40 },
+	{},
+};
+
+const struct parse_unit parse_time_units[] = {
+	{ "ns", 1 },
+	{ "us", 1000 },
+	{ "ms", 1000000 },
+	{ "s", NS_PER_S },
+	{ "m", 60 * NS_PER_S },
+	{ "h", 3600 * NS_PER_S },
+	{},
+};
+
 int parse_number(const char *text, uint64_t *value)
 {
 	int base = strncasecmp(text, "0x", 2) ? 10 : 16;
@@ -54,44 +72,32 @@ static int scale_decimal(const char *text, uint64_t unit, uint64_t *value)
 
 int parse_size(const char *text, uint64_t *bytes)
 {
-	static const char prefixes[] = "kmgt";
-	const char *unit = skip_decimal(text);
-	const char *prefix;
+	const char *rest = skip_decimal(text);
+	const struct parse_unit *unit;
 
-	if (!unit)
+	if (!rest)
 		return -EINVAL;
-	if (!*unit || !strcasecmp(unit, "b"))
+	if (!*rest || !strcasecmp(rest, "b"))
 		return strchr(text, '.') ? -EINVAL :
 					   scale_decimal(text, 1, bytes);
-	prefix = strchr(prefixes, tolower((unsigned char)*unit++));
-	if (!prefix || (*unit && strcasecmp(unit, "b") != 0 &&
-			strcasecmp(unit, "ib") != 0))
+	if (rest[1] && strcasecmp(rest + 1, "b") != 0 &&
+	    strcasecmp(rest + 1, "ib") != 0)
 		return -EINVAL;
-	return scale_decimal(text, 1024ULL << (10 * (prefix - prefixes)),
-			     bytes);
+	for (unit = parse_size_units; unit->name; unit++)
+		if (toupper((unsigned char)*rest) == *unit->name)
+			return scale_decimal(text, unit->scale, bytes);
+	return -EINVAL;
 }
 
 int parse_time_ns(const char *text, uint64_t *ns)
 {
-	static const struct {
-		const char *name;
-		uint64_t ns;
-	} units[] = {
-		{ "ns", 1 },
-		{ "us", 1000 },
-		{ "ms", 1000000 },
-		{ "s", NS_PER_S },
-		{ "m", 60 * NS_PER_S },
-		{ "h", 3600 * NS_PER_S },
-		{ NULL, 0 },
-	};
-	const char *unit = skip_decimal(text);
-	size_t i;
+	const char *rest = skip_decimal(text);
+	const struct parse_unit *unit;
 
 	if (!strcmp(text, "0"))
 		return scale_decimal(text, 1, ns);
-	for (i = 0; unit && units[i].name; i++)
-		if (!strcmp(unit, units[i].name))
-			return scale_decimal(text, units[i].ns, ns);
+	for (unit = parse_time_units; rest && unit->name; unit++)
+		if (!strcmp(rest, unit->name))
+			return scale_decimal(text, unit->scale, ns);
 	return -EINVAL;
 }

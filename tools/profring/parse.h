@@ -5,6 +5,14 @@
 
 #include <stdint.h>
 
+struct parse_unit {
+	const char *name; /* NULL ends a table */
+	uint64_t scale;
+};
+
+/* Smallest first, and each a multiple of the one before. */
+extern const struct parse_unit parse_size_units[], parse_time_units[];
+
 /* Decimal, or hexadecimal after 0x. */
 int parse_number(const char *text, uint64_t *value);
 

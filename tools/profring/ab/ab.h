@@ -70,10 +70,10 @@ struct ab {
 	struct ab_pair pairs[AB_MAX_PAIRS];
 	unsigned int arm_count, pair_count;
 	unsigned int repeats, warmups, retries;
-	uint64_t timeout_ns, settle_ns, sample_ns;
+	uint64_t timeout_ns, settle_ns, interval_ns;
 	unsigned int cool_celsius;
 	cpu_set_t cpus; /* where every thread of every arm must stay */
-	const char *sysfs;
+	bool json;
 
 	struct ab_workdir dir;
 	json_t *binaries; /* paths, as keys */
@@ -114,7 +114,7 @@ bool ab_prove(struct ab *ab, struct ab_arm *arm, json_t *sample);
 json_t *ab_read_evidence(const char *path, json_t *binaries);
 
 /* workdir.c */
-int ab_workdir_open(struct ab_workdir *dir, const char *parent);
+int ab_workdir_open(struct ab_workdir *dir);
 void ab_workdir_note(struct ab_workdir *dir, int pid, uint64_t start);
 void ab_workdir_reset(struct ab_workdir *dir);
 void ab_workdir_close(struct ab_workdir *dir);

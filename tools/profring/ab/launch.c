@@ -42,6 +42,15 @@ static _Noreturn void relay_signals(pid_t reaper)
 	}
 }
 
+/* A blocked signal is kept pending even if it is ignored, as under nohup. */
+static void await_unless_ignored(int sig)
+{
+	struct sigaction action;
+
+	if (sigaction(sig, NULL, &action) || action.sa_handler != SIG_IGN)
+		sigaddset(&awaited, sig);
+}
+
 /*
  * Goes on in a new process that adopts every orphan below it. All that process
  * can ever have as descendants is what arms started, which is not true of this
@@ -54,9 +63,9 @@ void ab_become_reaper(void)
 	signal(SIGCHLD, SIG_DFL);
 	sigemptyset(&awaited);
 	sigaddset(&awaited, SIGCHLD);
-	sigaddset(&awaited, SIGINT);
 	sigaddset(&awaited, SIGTERM);
-	sigaddset(&awaited, SIGHUP);
+	await_unless_ignored(SIGINT);
+	await_unless_ignored(SIGHUP);
 	sigprocmask(SIG_BLOCK, &awaited, &original_mask);
 	reaper = fork();
 	if (reaper < 0)
@@ -111,7 +120,7 @@ static bool has_exited(pid_t pid, siginfo_t *info)
 static bool watch(struct ab *ab, pid_t pid, uint64_t start,
 		  struct ab_census *census, siginfo_t *info)
 {
-	uint64_t next = start + (ab->sample_ns + 3) / 4, now;
+	uint64_t next = start + (ab->interval_ns + 3) / 4, now;
 
 	while (!has_exited(pid, info)) {
 		now = now_ns();
@@ -119,7 +128,7 @@ static bool watch(struct ab *ab, pid_t pid, uint64_t start,
 			return false;
 		if (now >= next) {
 			ab_census_take(census);
-			next = now + ab->sample_ns;
+			next = now + ab->interval_ns;
 		}
 		if (next - start > ab->timeout_ns)
 			next = start + ab->timeout_ns;

@@ -14,7 +14,7 @@
 #define LOOK_NS 200000000
 #define QUIET_SHARE 0.1
 #define FEWEST_TICKS 200
-#define CPU_PATH "/devices/system/cpu/"
+#define CPU_PATH "/sys/devices/system/cpu/"
 
 bool ab_parse_cpus(const char *list, cpu_set_t *cpus)
 {
@@ -50,14 +50,13 @@ static json_t *list_cpus(const cpu_set_t *cpus)
 }
 
 /* Adds the text of each file that matches, under its path below @folder. */
-static void read_files(struct ab *ab, json_t *into, const char *folder,
-		       const char *pattern)
+static void read_files(json_t *into, const char *folder, const char *pattern)
 {
-	size_t i, skip = strlen(ab->sysfs) + strlen(folder);
+	size_t i, skip = strlen(folder);
 	char path[PATH_MAX], text[256];
 	glob_t found;
 
-	snprintf(path, sizeof(path), "%s%s%s", ab->sysfs, folder, pattern);
+	snprintf(path, sizeof(path), "%s%s", folder, pattern);
 	if (glob(path, GLOB_BRACE, NULL, &found))
 		return;
 	for (i = 0; i < found.gl_pathc; i++)
@@ -67,30 +66,29 @@ static void read_files(struct ab *ab, json_t *into, const char *folder,
 	globfree(&found);
 }
 
-static json_t *read_settings(struct ab *ab)
+static json_t *read_settings(void)
 {
 	json_t *policy = json_object(), *online = json_object();
 	cpu_set_t cpus;
 
 	CPU_ZERO(&cpus);
 	sched_getaffinity(0, sizeof(cpus), &cpus);
-	read_files(ab, policy, CPU_PATH,
+	read_files(policy, CPU_PATH,
 		   "cpufreq/policy*/scaling_{governor,min_freq,max_freq}");
-	read_files(ab, policy, CPU_PATH,
-		   "{cpufreq/boost,intel_pstate/no_turbo}");
-	read_files(ab, online, CPU_PATH, "{online,isolated}");
+	read_files(policy, CPU_PATH, "{cpufreq/boost,intel_pstate/no_turbo}");
+	read_files(online, CPU_PATH, "{online,isolated}");
 	return json_pack("{sososo}", "affinity", list_cpus(&cpus),
 			 "frequency_policy", policy, "cpus", online);
 }
 
 /* The hottest sensor's degrees Celsius, or null if there is none. */
-static json_t *read_temperature(struct ab *ab)
+static json_t *read_temperature(void)
 {
 	json_t *sensors = json_object(), *value;
 	double hottest = 0;
 	const char *key;
 
-	read_files(ab, sensors, "/class/",
+	read_files(sensors, "/sys/class/",
 		   "{thermal/thermal_zone*/temp,hwmon/hwmon*/temp*_input}");
 	json_object_foreach(sensors, key, value) {
 		double celsius = strtod(json_string_value(value), NULL) / 1000;
@@ -177,7 +175,7 @@ static json_t *identify(struct ab *ab)
 	return json_pack("{sssssssososo}", "boot_id", boot, "kernel",
 			 system.release, "architecture", system.machine,
 			 "processor", read_processor(), "pinned_to",
-			 list_cpus(&ab->cpus), "before", read_settings(ab));
+			 list_cpus(&ab->cpus), "before", read_settings());
 }
 
 json_t *ab_machine_settle(struct ab *ab)
@@ -190,7 +188,7 @@ json_t *ab_machine_settle(struct ab *ab)
 	do {
 		busy = busy_share(ab);
 		json_decref(celsius);
-		celsius = read_temperature(ab);
+		celsius = read_temperature();
 		quiet = busy <= QUIET_SHARE;
 		cool = json_number_value(celsius) <= ab->cool_celsius;
 		waited += LOOK_NS;
@@ -232,7 +230,7 @@ static json_t *others_share(struct ab *ab)
 
 const char *ab_machine_recheck(struct ab *ab)
 {
-	json_t *after = read_settings(ab), *value;
+	json_t *after = read_settings(), *value;
 	const char *key;
 
 	json_object_set_new(ab->machine, "after", after);

@@ -126,7 +126,7 @@ static bool check_claim(struct ab_arm *arm, const struct ab_claim *claim,
 static bool take_result(struct ab_arm *arm, json_t *result, json_t *sample)
 {
 	json_t *metrics = NULL, *facts = NULL, *work = NULL, *value;
-	const char *unit = "run", *key;
+	const char *unit = "unit of work", *key;
 	json_error_t error;
 	int check = true;
 
@@ -135,6 +135,11 @@ static bool take_result(struct ab_arm *arm, json_t *result, json_t *sample)
 			   &metrics, "facts", &facts))
 		return ab_refuse(arm, "its result is malformed: %s",
 				 error.text);
+	if ((metrics && !json_is_object(metrics)) ||
+	    (facts && !json_is_object(facts)))
+		return ab_refuse(
+			arm,
+			"its result is malformed: metrics and facts must be objects");
 	if (!check)
 		return ab_refuse(arm, "its result says that its check failed");
 	if (work && !(json_number_value(work) > 0))
@@ -144,7 +149,7 @@ static bool take_result(struct ab_arm *arm, json_t *result, json_t *sample)
 			return ab_refuse(arm, "its metric '%s' is not a number",
 					 key);
 	json_object_update_missing(json_object_get(sample, "metrics"), metrics);
-	if (json_is_object(facts))
+	if (facts)
 		json_object_set(sample, "facts", facts);
 	if (work) {
 		json_object_set(sample, "work", work);

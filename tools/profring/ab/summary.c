@@ -20,7 +20,8 @@ static json_t *first_of(const struct ab_arm *arm, const char *key)
 
 /*
  * Fills @values from the samples that have the figure, and returns how many
- * did. Time is divided by the work of the repeat that spent it.
+ * did, or 0 if one has it as unknown. Time is divided by the work of the repeat
+ * that spent it.
  */
 static size_t gather(const struct ab_arm *arm, const char *group,
 		     const char *key, double *values)
@@ -34,6 +35,8 @@ static size_t gather(const struct ab_arm *arm, const char *group,
 		json_t *value =
 			json_object_get(json_object_get(sample, group), key);
 
+		if (json_is_null(value))
+			return 0;
 		if (!json_is_number(value))
 			continue;
 		values[count] = json_number_value(value);
@@ -60,7 +63,7 @@ static json_t *medians(const struct ab_arm *arm, const char *group,
 		size_t count = gather(arm, group, key, values);
 		double median = ab_median(values, count);
 
-		if (!count)
+		if (json_is_string(value))
 			continue;
 		json_object_set_new(result, key,
 				    median == floor(median) &&
@@ -85,12 +88,30 @@ static int threads_seen_once(const struct ab_arm *arm)
 	return count;
 }
 
+/* A median hides the loss of a few repeats, and a dropped record costs little. */
+static void note_loss(const struct ab_arm *arm)
+{
+	size_t i, count = 0;
+	json_t *sample;
+
+	json_array_foreach(arm->samples, i, sample) {
+		json_t *lost = json_object_get(
+			json_object_get(sample, "evidence"), "lost");
+
+		count += json_is_null(lost) || json_integer_value(lost);
+	}
+	if (count)
+		cli_note(
+			"'%s' did not deliver every record in %zu of %zu repeats, so may look cheaper than it is",
+			arm->name, count, json_array_size(arm->samples));
+}
+
 static json_t *summarise_arm(const struct ab_arm *arm, double *values)
 {
 	json_t *result = json_pack(
-		"{sssosbsbsbsssi}", "name", arm->name, "command",
+		"{sssosbsbsssi}", "name", arm->name, "command",
 		cli_json_text(arm->command, SIZE_MAX), "control", arm->control,
-		"peer", arm->peer, "proven", !arm->unproven, "status",
+		"peer", arm->peer, "status",
 		arm->unproven ? "UNPROVEN" : "PROVEN", "retries", arm->retries);
 
 	if (arm->reason[0])
@@ -99,6 +120,7 @@ static json_t *summarise_arm(const struct ab_arm *arm, double *values)
 				    cli_json_text(arm->reason, SIZE_MAX));
 	if (arm->unproven)
 		return result;
+	note_loss(arm);
 	json_object_update_new(
 		result,
 		json_pack("{sOsosososisO}", "unit", first_of(arm, "unit"),
@@ -177,7 +199,7 @@ json_t *ab_summarise(struct ab *ab)
 		compare(comparisons, &ab->pairs[i], ab->repeats, values);
 	free(values);
 	return json_pack("{sisisfsososOsOsos{sisisi}}", "repeats", ab->repeats,
-			 "warmups", ab->warmups, "confidence", 0.95, "arms",
+			 "warmup", ab->warmups, "confidence", 0.95, "arms",
 			 arms, "comparisons", comparisons, "order", ab->order,
 			 "machine", ab->machine, "binaries",
 			 hash_binaries(ab->binaries), "cleanup",

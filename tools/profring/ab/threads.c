@@ -64,7 +64,7 @@ static void note_thread(const struct proc_thread *thread, void *context)
 		census->strayed = thread->tid;
 	json_object_set_new(census->threads, key,
 			    json_pack("{sisisIsosIsf}", "pid", thread->pid,
-				      "tid", thread->tid, "start",
+				      "tid", thread->tid, "start_ticks",
 				      (json_int_t)thread->start, "name",
 				      cli_json_text(thread->name, SIZE_MAX),
 				      "looks", looks + 1, "cpu_ns",

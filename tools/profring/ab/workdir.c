@@ -82,8 +82,7 @@ static bool is_private_folder(int parent, const char *name)
 {
 	struct stat st;
 
-	return !fstatat(parent, name, &st,
-			AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH) &&
+	return !fstatat(parent, name, &st, AT_SYMLINK_NOFOLLOW) &&
 	       S_ISDIR(st.st_mode) && st.st_uid == geteuid() &&
 	       !(st.st_mode & (S_IWGRP | S_IWOTH));
 }
@@ -145,26 +144,23 @@ static int make_folder(struct ab_workdir *dir, const char *parent)
 	return dir->started < 0 || flock(dir->started, LOCK_EX) ? -errno : 0;
 }
 
-int ab_workdir_open(struct ab_workdir *dir, const char *parent)
+int ab_workdir_open(struct ab_workdir *dir)
 {
 	const char *tmp = getenv("TMPDIR");
-	char fallback[PATH_MAX];
+	char parent[PATH_MAX];
 	int err;
 
-	if (!parent) {
-		snprintf(fallback, sizeof(fallback), "%s/profring-ab-%u",
-			 tmp && *tmp ? tmp : "/tmp", geteuid());
-		parent = fallback;
-	}
+	snprintf(parent, sizeof(parent), "%s/profring-ab-%u",
+		 tmp && *tmp ? tmp : "/tmp", geteuid());
 	if (mkdir(parent, 0700) && errno != EEXIST)
 		return cli_errno(errno, "cannot make %s", parent);
+	if (!is_private_folder(AT_FDCWD, parent))
+		return cli_error(
+			"%s is not a folder that only you can write; remove it, or set TMPDIR",
+			parent);
 	dir->parent = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (dir->parent < 0)
 		return cli_errno(errno, "cannot open %s", parent);
-	if (!is_private_folder(dir->parent, ""))
-		return cli_error(
-			"others can write to %s; name a folder of your own with --work-dir",
-			parent);
 
 	/* Keeps a folder from looking stale before its own lock is taken. */
 	flock(dir->parent, LOCK_EX);

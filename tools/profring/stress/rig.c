@@ -74,7 +74,7 @@ static int open_stream(struct rig *rig)
 		config.memory = &stress_memory_ops;
 	err = prof_stream_open(&config, &rig->stream);
 	if (err == -EEXIST && config.output)
-		return cli_error("%s exists: --force replaces it",
+		return cli_error("%s exists: --force overwrites it",
 				 config.output);
 	return err ? cli_error("%s", prof_last_error()) : CLI_OK;
 }
