@@ -6,13 +6,11 @@
 
 #include "core/error.h"
 #include "core/scale.h"
+#include "core/sized.h"
 #include "stream/plan.h"
 
 #define DEFAULT_DEVICE "/dev/prof0"
 #define KNOWN_FLAGS (2 * PROF_STREAM_DMABUF - 1)
-
-#define end_of(type, member) \
-	(offsetof(type, member) + sizeof(((type *)0)->member))
 
 struct prof_copy {
 	struct prof_copy *next;
@@ -50,28 +48,6 @@ void prof_plan_free(struct prof_plan *plan)
 		plan->copies = copy->next;
 		free(copy);
 	}
-}
-
-/* Copies a structure that starts with its size into a zeroed one of ours. */
-static int copy_sized(void *to, size_t ours, size_t least, const void *from,
-		      const char *type)
-{
-	const uint8_t *bytes = from;
-	size_t size = *(const size_t *)from;
-
-	if (size < least || size > UINT16_MAX)
-		return prof_fail(-EINVAL,
-				 "set size to sizeof(struct %s), not %zu", type,
-				 size);
-	for (size_t i = ours; i < size; i++)
-		if (bytes[i])
-			return prof_fail(
-				-E2BIG,
-				"struct %s has a member set that libprofring " PROFRING_VERSION
-				" does not know",
-				type);
-	memcpy(to, from, size < ours ? size : ours);
-	return 0;
 }
 
 static const char *setting(const char *name)
@@ -161,12 +137,10 @@ int prof_plan_read(struct prof_plan *plan, const struct prof_config *from)
 	bool chosen_outside;
 	int err;
 
-	err = copy_sized(config, sizeof(*config),
-			 end_of(struct prof_config, log), from, "prof_config");
+	err = prof_read_sized(config, from, prof_config, log);
 	if (!err && config->memory) {
-		err = copy_sized(&plan->memory, sizeof(plan->memory),
-				 end_of(struct prof_memory_ops, stop),
-				 config->memory, "prof_memory_ops");
+		err = prof_read_sized(&plan->memory, config->memory,
+				      prof_memory_ops, stop);
 		config->memory = &plan->memory;
 	}
 	if (err)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 build/fuzz/capture: private PROF_LDLIBS += -ljansson -lm
-build/fuzz/capture: lib/core/error.c lib/core/names.c \
+build/fuzz/capture: lib/core/error.c lib/core/names.c lib/core/sized.c \
 	$(patsubst %,lib/capture/%.c,balance crc32c curve decode index map \
 		reader scan settle walk) \
 	$(patsubst %,tools/profring/%.c,cli ledger parse progress text \
