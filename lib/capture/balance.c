@@ -4,7 +4,7 @@
 
 #include "capture/balance.h"
 
-static uint64_t add(uint64_t a, uint64_t b)
+uint64_t prof_count_add(uint64_t a, uint64_t b)
 {
 	uint64_t sum;
 
@@ -65,8 +65,9 @@ uint64_t prof_balance(struct prof_counts *counts,
 	overwritten = MIN(stated - found->records, found->overwritten);
 	missing = stated - found->records - overwritten;
 	lost[PROF_LOST_OVERWRITTEN] =
-		add(lost[PROF_LOST_OVERWRITTEN], overwritten);
-	lost[PROF_LOST_UNACCOUNTED] = add(lost[PROF_LOST_UNACCOUNTED], missing);
+		prof_count_add(lost[PROF_LOST_OVERWRITTEN], overwritten);
+	lost[PROF_LOST_UNACCOUNTED] =
+		prof_count_add(lost[PROF_LOST_UNACCOUNTED], missing);
 	return missing;
 }
 
@@ -77,10 +78,10 @@ uint32_t prof_balance_verdict(const struct prof_ledger *ledger)
 	unsigned int cause;
 
 	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
-		lost = add(lost, counts->lost[cause]);
+		lost = prof_count_add(lost, counts->lost[cause]);
 	if (ledger->verdict == PROF_VERDICT_UNKNOWN || ledger->failed_queues ||
 	    counts->produced == PROF_UNKNOWN ||
-	    counts->produced != add(counts->delivered, lost))
+	    counts->produced != prof_count_add(counts->delivered, lost))
 		return PROF_VERDICT_UNKNOWN;
 	return lost ? PROF_VERDICT_LOSSY : PROF_VERDICT_COMPLETE;
 }

@@ -11,6 +11,9 @@ struct prof_found {
 	uint64_t overwritten; /* the most that a flight recorder dropped */
 };
 
+/* Unknown if either is, or if the sum does not fit. */
+uint64_t prof_count_add(uint64_t a, uint64_t b);
+
 /* The counts of a run or lane about which nothing was stated. */
 void prof_counts_unknown(struct prof_counts *counts);
 

@@ -4,6 +4,7 @@
 
 #include "capture/curve.h"
 #include "capture/map.h"
+#include "core/scale.h"
 
 #define MAX_NS ((uint64_t)INT64_MAX)
 /* Over less, the error in pairing outweighs any drift. */
@@ -25,8 +26,9 @@ static int compare_points(const void *a, const void *b)
 {
 	const struct prof_point *left = a, *right = b;
 
-	return prof_compare(left->ticks, right->ticks) ?:
-		       prof_compare(left->ns, right->ns);
+	if (left->ticks != right->ticks)
+		return prof_compare(left->ticks, right->ticks);
+	return prof_compare(left->ns, right->ns);
 }
 
 static struct prof_point rise(const struct prof_point *from,
@@ -56,9 +58,8 @@ void prof_curve_finish(struct prof_curve *curve, uint64_t hz)
 
 static uint64_t scale(uint64_t ticks, struct prof_point slope)
 {
-	__uint128_t ns = (__uint128_t)ticks * slope.ns;
+	uint64_t ns = prof_scale(ticks, slope.ns, slope.ticks);
 
-	ns /= slope.ticks;
 	return MIN(ns, MAX_NS);
 }
 

@@ -7,8 +7,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PROF_NS_PER_S 1000000000ULL
-
 struct prof_point {
 	uint64_t ticks;
 	uint64_t ns;

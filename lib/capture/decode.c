@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "capture/balance.h"
 #include "capture/decode.h"
 
 uint64_t prof_get(struct prof_cursor *cursor)
@@ -74,6 +75,14 @@ void prof_get_counts(struct prof_cursor *cursor, struct prof_counts *counts)
 	}
 	memset(counts, 0, sizeof(*counts));
 	memcpy(counts, values, sizeof(values));
+
+	/* A later release's cause has no name here, but must still add up. */
+	for (i = PROF_CAUSES; i < PROF_CAUSE_SLOTS; i++) {
+		uint64_t *rest = &counts->lost[PROF_LOST_UNACCOUNTED];
+
+		*rest = prof_count_add(*rest, counts->lost[i]);
+		counts->lost[i] = 0;
+	}
 }
 
 uint64_t prof_get_ledger(struct prof_cursor *cursor, struct prof_ledger *ledger)
@@ -212,8 +221,9 @@ void prof_description_free(struct prof_description *description)
 	memset(description, 0, sizeof(*description));
 }
 
-void prof_description_place(const struct prof_description *description,
-			    struct prof_buffer *buffer)
+/* Sets the kind, core and record size of a buffer whose lane is in range. */
+static void place(const struct prof_description *description,
+		  struct prof_buffer *buffer)
 {
 	buffer->kind = 0;
 	while (buffer->lane >= description->first_lane[buffer->kind + 1])
@@ -246,7 +256,7 @@ bool prof_decode_buffer(const struct prof_description *description,
 		.flags = (stored.flags & PROF_BUFFER_SALVAGED) |
 			 (stored.serial ? 0 : PROF_BUFFER_NO_RUN),
 	};
-	prof_description_place(description, buffer);
+	place(description, buffer);
 	return (uint64_t)buffer->count * buffer->record_size <=
 	       size - sizeof(stored);
 }

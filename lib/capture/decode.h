@@ -34,10 +34,6 @@ int prof_description_decode(struct prof_description *description, uint64_t id,
 			    const uint8_t *payload, size_t size);
 void prof_description_free(struct prof_description *description);
 
-/* Sets the kind, core and record size of a buffer whose lane is in range. */
-void prof_description_place(const struct prof_description *description,
-			    struct prof_buffer *buffer);
-
 /* False if the payload is no buffer of this stream. */
 bool prof_decode_buffer(const struct prof_description *description,
 			const uint8_t *payload, size_t size,

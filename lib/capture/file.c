@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "capture/file.h"
@@ -131,36 +132,6 @@ static int find_path(struct prof_file *file, const char *path, uint32_t flags)
 	}
 }
 
-int prof_file_open(const char *path, uint32_t flags, struct prof_file **out)
-{
-	struct prof_file_header header = { .version = PROF_FILE_VERSION };
-	struct iovec part = { &header, sizeof(header) };
-	struct prof_file *file = calloc(1, sizeof(*file));
-	int err;
-
-	if (!file)
-		return prof_fail(-ENOMEM, "out of memory opening %s", path);
-	err = find_path(file, path, flags);
-	if (err) {
-		free(file);
-		return err;
-	}
-	pthread_mutex_init(&file->lock, NULL);
-	memcpy(header.magic, PROF_CAPTURE_MAGIC, sizeof(header.magic));
-	header.check = prof_head_check(&header);
-	err = file->size ? 0 : prof_file_append(file, &part, 1);
-	if (err)
-		prof_file_cancel(file);
-	else
-		*out = file;
-	return err;
-}
-
-const char *prof_file_path(const struct prof_file *file)
-{
-	return file->path;
-}
-
 static int write_all(int fd, struct iovec *parts, int count, uint64_t *total)
 {
 	while (count) {
@@ -207,6 +178,7 @@ static int write_error(const struct prof_file *file, int err)
 	return prof_fail(err, "cannot write %s: %m", file->path);
 }
 
+/* With @err set it writes nothing, and only keeps that for the close. */
 static int append(struct prof_file *file, struct iovec *parts, int count,
 		  int err)
 {
@@ -223,9 +195,34 @@ static int append(struct prof_file *file, struct iovec *parts, int count,
 	return err ? write_error(file, err) : 0;
 }
 
-int prof_file_append(struct prof_file *file, struct iovec *parts, int count)
+int prof_file_open(const char *path, uint32_t flags, struct prof_file **out)
 {
-	return append(file, parts, count, 0);
+	struct prof_file_header header = { .version = PROF_FILE_VERSION };
+	struct iovec part = { &header, sizeof(header) };
+	struct prof_file *file = calloc(1, sizeof(*file));
+	int err;
+
+	if (!file)
+		return prof_fail(-ENOMEM, "out of memory opening %s", path);
+	err = find_path(file, path, flags);
+	if (err) {
+		free(file);
+		return err;
+	}
+	pthread_mutex_init(&file->lock, NULL);
+	memcpy(header.magic, PROF_CAPTURE_MAGIC, sizeof(header.magic));
+	header.check = prof_head_check(&header);
+	err = file->size ? 0 : append(file, &part, 1, 0);
+	if (err)
+		prof_file_cancel(file);
+	else
+		*out = file;
+	return err;
+}
+
+const char *prof_file_path(const struct prof_file *file)
+{
+	return file->path;
 }
 
 int prof_file_bytes(struct prof_file *file, const struct prof_bytes *bytes)
@@ -245,7 +242,7 @@ int prof_file_buffer(struct prof_file *file, uint64_t id,
 	};
 
 	prof_encode_buffer(&head, id, buffer);
-	return prof_file_append(file, parts, 2);
+	return append(file, parts, 2, 0);
 }
 
 /* A child that is between fork and exec would keep the lock. */

@@ -3,8 +3,6 @@
 #ifndef PROF_CAPTURE_FILE_H
 #define PROF_CAPTURE_FILE_H
 
-#include <sys/uio.h>
-
 #include "capture/encode.h"
 
 struct prof_file;
@@ -16,7 +14,6 @@ int prof_file_open(const char *path, uint32_t flags, struct prof_file **out);
 const char *prof_file_path(const struct prof_file *file);
 
 /* Each is written whole or, as far as the file allows, not at all. */
-int prof_file_append(struct prof_file *file, struct iovec *parts, int count);
 int prof_file_bytes(struct prof_file *file, const struct prof_bytes *bytes);
 int prof_file_buffer(struct prof_file *file, uint64_t id,
 		     const struct prof_buffer *buffer);

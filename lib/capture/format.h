@@ -29,6 +29,7 @@ enum prof_frame_type {
 	PROF_FRAME_OVERWRITTEN,
 	PROF_FRAME_CLOSE,
 	PROF_FRAME_SALVAGE_END,
+	PROF_FRAME_TYPES
 };
 
 /* The header of each chunk of a file. struct prof_chunk is one of a pool. */

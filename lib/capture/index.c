@@ -28,6 +28,7 @@ static int add_flaw(struct prof_reader *reader, uint32_t file, uint32_t type,
 	const char *path = reader->files[file].path;
 
 	reader->files[file].damage += type == PROF_FLAW_DAMAGED;
+	reader->files[file].cut |= type == PROF_FLAW_TORN;
 	reader->spoiled |= type != PROF_FLAW_TORN;
 	if (last->path == path && last->type == type &&
 	    last->offset + last->size == piece->offset) {
@@ -46,31 +47,63 @@ static int add_flaw(struct prof_reader *reader, uint32_t file, uint32_t type,
 	return 0;
 }
 
-static int add_stream(struct prof_reader *reader,
-		      const struct prof_piece *piece)
+/* Takes @description over, and returns its stream's index or -ENOMEM. */
+static ssize_t get_stream(struct prof_reader *reader,
+			  struct prof_description *description)
 {
-	size_t index = reader->info.streams;
-	struct reader_stream *streams =
-		prof_array_grow(reader->streams, index, sizeof(*streams));
-	uint64_t *slot;
-	int err;
+	const struct prof_capture_stream *about = &description->stream;
+	uint64_t *slot = prof_map_insert(&reader->stream_boots, about->id,
+					 prof_boot_key(about));
+	struct reader_stream *streams = NULL;
 
-	if (!streams)
-		return -ENOMEM;
-	reader->streams = streams;
-	memset(&streams[index], 0, sizeof(*streams));
-	err = prof_description_decode(&streams[index].description,
-				      piece->frame.stream, piece->payload,
-				      piece->frame.size);
-	if (err)
-		return err;
-	streams[index].description.stream.unattributed_buffers = PROF_UNKNOWN;
-	reader->info.streams++;
-	slot = prof_map_insert(&reader->stream_ids, piece->frame.stream, 0);
+	if (slot && !*slot)
+		streams = prof_array_grow(reader->streams, reader->info.streams,
+					  sizeof(*streams));
+	if (streams) {
+		description->stream.unattributed_buffers = PROF_UNKNOWN;
+		streams[reader->info.streams++] =
+			(struct reader_stream){ .description = *description };
+		reader->streams = streams;
+		*slot = reader->info.streams;
+	} else {
+		prof_description_free(description);
+	}
+	return slot && *slot ? (ssize_t)*slot - 1 : -ENOMEM;
+}
+
+/* The first binding stands. */
+static int bind_id(struct prof_reader *reader, uint64_t id, uint64_t scope,
+		   size_t index)
+{
+	uint64_t *slot;
+
+	if (prof_map_find(&reader->stream_ids, id, scope))
+		return 0;
+	slot = prof_map_insert(&reader->stream_ids, id, scope);
 	if (!slot)
 		return -ENOMEM;
 	*slot = index;
 	return 0;
+}
+
+static int take_description(struct prof_reader *reader, uint32_t file,
+			    const struct prof_piece *piece)
+{
+	uint64_t id = piece->frame.stream;
+	struct prof_description description;
+	ssize_t index;
+	int err = prof_description_decode(&description, id, piece->payload,
+					  piece->frame.size);
+
+	if (err)
+		return err;
+	index = get_stream(reader, &description);
+	if (index < 0)
+		return (int)index;
+	if (prof_map_find(&reader->strays, id, 0))
+		reader->stale = true;
+	err = bind_id(reader, id, file + 1ULL, index);
+	return err ?: bind_id(reader, id, 0, index);
 }
 
 /* Finds a run, or adds one of which nothing is known. Null with no memory. */
@@ -80,8 +113,11 @@ static struct reader_run *get_run(struct prof_reader *reader, uint32_t stream,
 	uint64_t *slot = prof_map_find(&reader->run_ids, stream, serial);
 	struct reader_run *run;
 
-	if (slot)
-		return &reader->runs[*slot];
+	if (slot) {
+		run = &reader->runs[*slot];
+		run->scattered |= run->file != file;
+		return run;
+	}
 	run = prof_array_grow(reader->runs, reader->info.runs, sizeof(*run));
 	if (!run)
 		return NULL;
@@ -194,8 +230,13 @@ static int take_overwritten(struct chunk *chunk)
 	uint64_t serial = prof_get(&chunk->cursor);
 	uint64_t records = prof_get(&chunk->cursor);
 	struct reader_run *run;
-	int err = chunk_run(chunk, serial, &run);
+	int err;
 
+	/* It does not name its run, so it cannot stand in for one that is lost. */
+	if (!chunk->cursor.bad &&
+	    !prof_map_find(&chunk->reader->run_ids, chunk->stream, serial))
+		return 0;
+	err = chunk_run(chunk, serial, &run);
 	if (err)
 		return err;
 	run->found.overwritten = MAX(run->found.overwritten, records);
@@ -241,7 +282,7 @@ int prof_reader_count(struct prof_reader *reader, uint32_t index,
 	struct reader_run *run;
 
 	if (first <= 0) {
-		stream->description.stream.duplicates++;
+		stream->description.stream.duplicate_buffers++;
 		return first;
 	}
 	reader->buffers++;
@@ -307,35 +348,46 @@ static int take_chunk(struct chunk *chunk, uint32_t type)
 		return take_close(chunk, PROF_CAPTURE_CLOSED);
 	case PROF_FRAME_SALVAGE_END:
 		return take_close(chunk, PROF_CAPTURE_SALVAGED);
-	default: /* the description again, or a later release's chunk */
+	default: /* a description, which has been taken */
 		return 0;
 	}
 }
 
-static int take_piece(struct prof_reader *reader, uint32_t file,
+static int take_piece(struct prof_reader *reader, uint32_t index,
 		      const struct prof_piece *piece)
 {
 	const struct prof_frame *frame = &piece->frame;
-	uint64_t *stream = prof_map_find(&reader->stream_ids, frame->stream, 0);
+	struct reader_file *file = &reader->files[index];
 	struct chunk chunk = {
 		.reader = reader,
-		.place = { piece->offset, piece->size, file },
-		.cursor = { piece->payload, piece->payload + frame->size,
-			    false },
+		.place = { piece->offset, piece->size, index },
+		.cursor = prof_piece_cursor(piece),
 	};
+	const uint64_t *stream;
+	int err = 0;
 
-	if (stream) {
-		chunk.stream = *stream;
-		return take_chunk(&chunk, frame->type);
+	/* A later release's chunk need not belong to any stream. */
+	if (!frame->type || frame->type >= PROF_FRAME_TYPES)
+		return 0;
+	stream =
+		prof_map_find(&reader->stream_ids, frame->stream, index + 1ULL);
+	if (!stream) {
+		if (frame->type == PROF_FRAME_STREAM)
+			err = take_description(reader, index, piece);
+		else if (!prof_map_insert(&reader->strays, frame->stream, 0))
+			err = -ENOMEM;
+		if (err)
+			return err;
+		stream = prof_reader_find(reader, frame->stream, index);
 	}
-	if (frame->type == PROF_FRAME_STREAM) {
-		if (prof_map_find(&reader->strays, frame->stream, 0))
-			reader->stale = true;
-		return add_stream(reader, piece);
-	}
-	if (!prof_map_insert(&reader->strays, frame->stream, 0))
-		return -ENOMEM;
-	return add_flaw(reader, file, PROF_FLAW_STRAY, piece);
+	if (!stream)
+		return add_flaw(reader, index, PROF_FLAW_STRAY, piece);
+
+	chunk.stream = *stream;
+	file->cut = frame->type != PROF_FRAME_CLOSE &&
+		    frame->type != PROF_FRAME_SALVAGE_END;
+	file->cut_stream = file->cut ? *stream + 1 : 0;
+	return take_chunk(&chunk, frame->type);
 }
 
 static int visit(void *context, uint32_t file, int type,
@@ -370,25 +422,39 @@ void prof_reader_drop_index(struct prof_reader *reader)
 	       sizeof(*reader) - offsetof(struct prof_reader, runs));
 	reader->info.runs = 0;
 	reader->info.flaws = 0;
-	for (i = 0; i < reader->nr_files; i++)
+	for (i = 0; i < reader->nr_files; i++) {
 		reader->files[i].damage = 0;
+		reader->files[i].cut_stream = 0;
+	}
 	for (i = 0; i < reader->info.streams; i++) {
 		struct reader_stream *own = &reader->streams[i];
 		struct prof_capture_stream *stream = &own->description.stream;
 
 		prof_curve_free(&own->monotonic);
 		prof_curve_free(&own->real);
-		stream->duplicates = 0;
+		own->runs = 0;
+		stream->flags &= PROF_CAPTURE_AUXILIARY;
+		stream->unattributed_buffers = PROF_UNKNOWN;
+		stream->duplicate_buffers = 0;
 		memset(stream->records, 0, sizeof(stream->records));
 	}
 }
 
 int prof_reader_index(struct prof_reader *reader)
 {
+	static const struct prof_piece nothing = {
+		.offset = sizeof(struct prof_file_header),
+	};
 	int err = prof_reader_scan(reader, visit, reader);
+	uint32_t i;
 
-	if (err || !reader->stale)
-		return err;
-	prof_reader_drop_index(reader);
-	return prof_reader_scan(reader, visit, reader);
+	if (!err && reader->stale) {
+		prof_reader_drop_index(reader);
+		err = prof_reader_scan(reader, visit, reader);
+	}
+	/* A file that is only a header has lost a whole stream. */
+	for (i = 0; !err && i < reader->nr_files; i++)
+		if (reader->files[i].size == nothing.offset)
+			err = visit(reader, i, PROF_PIECE_TORN, &nothing);
+	return err;
 }

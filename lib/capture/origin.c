@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "capture/origin.h"
@@ -39,14 +38,6 @@ void prof_origin_describe(struct prof_bytes *bytes,
 	full.program = full.program ?: program_invocation_short_name;
 	full.pid = full.pid ?: (uint64_t)getpid();
 	prof_encode_stream(bytes, &full);
-}
-
-uint64_t prof_origin_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
 static bool send_greeting(int fd, struct prof_greeting *greeting, int memory_fd)

@@ -9,8 +9,6 @@
 void prof_origin_describe(struct prof_bytes *bytes,
 			  const struct prof_capture_stream *stream);
 
-uint64_t prof_origin_now(void);
-
 /* Returns the connection, or -1 if no parent listens. */
 int prof_parent_greet(uint64_t id, const char *device, const char *output,
 		      int memory_fd);

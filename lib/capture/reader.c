@@ -10,6 +10,7 @@
 
 #include "capture/reader.h"
 #include "core/error.h"
+#include "core/sized.h"
 
 #define PROGRESS_STEP (1U << 20)
 
@@ -48,17 +49,15 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 
 	if (!nr_paths)
 		return prof_fail(-EINVAL, "a reader needs at least one file");
-	if (options && options->size < sizeof(*options))
-		return prof_fail(-EINVAL,
-				 "set the size of the reader's options");
 	reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return prof_reader_no_memory();
-	if (options)
-		reader->options = *options;
 	reader->files = calloc(nr_paths, sizeof(*reader->files));
 	if (!reader->files)
 		err = prof_reader_no_memory();
+	else if (options)
+		err = prof_read_sized(&reader->options, options,
+				      prof_reader_options, context);
 	while (!err && reader->nr_files < nr_paths)
 		err = add_file(reader, paths[reader->nr_files]);
 	if (!err)
@@ -88,6 +87,7 @@ void prof_reader_close(struct prof_reader *reader)
 		prof_description_free(&reader->streams[i].description);
 	free(reader->streams);
 	prof_map_free(&reader->stream_ids);
+	prof_map_free(&reader->stream_boots);
 	for (i = 0; i < reader->nr_files; i++) {
 		close(reader->files[i].fd);
 		free(reader->files[i].path);

@@ -18,6 +18,8 @@ struct reader_file {
 	int fd;
 	uint64_t size; /* when it was opened: a writer may still append */
 	uint64_t damage; /* damaged parts so far */
+	bool cut; /* it does not finish with a stream's end */
+	size_t cut_stream; /* whose chunks break off, plus one; 0 if not known */
 };
 
 /* Where a chunk lies. */
@@ -42,6 +44,7 @@ struct reader_run {
 	struct reader_place ledger;
 	uint32_t dumps; /* of a flight recorder, that tell of it */
 	uint32_t file; /* that it began in */
+	bool scattered; /* over other files too */
 	uint64_t damage; /* of that file, by then */
 	bool missing; /* records, with no known cause */
 };
@@ -60,7 +63,8 @@ struct prof_reader {
 	size_t nr_files;
 	uint64_t total; /* bytes */
 	struct reader_stream *streams;
-	struct prof_map stream_ids; /* id: index */
+	struct prof_map stream_ids; /* see prof_reader_find() */
+	struct prof_map stream_boots; /* id, boot: index plus one */
 
 	/* The rest is dropped when the files have to be indexed again. */
 	struct reader_run *runs;
@@ -69,7 +73,7 @@ struct prof_reader {
 	size_t nr_salvaged;
 	struct prof_map names; /* table and stream, value: a string */
 	struct prof_map seen; /* see prof_first_sight(); only while opening */
-	struct prof_map strays; /* the ids of streams with no description */
+	struct prof_map strays; /* ids met ahead of a file's description */
 	uint64_t buffers;
 	bool stale; /* a description came after chunks that needed it */
 	bool spoiled; /* by more than a torn end */
@@ -98,6 +102,33 @@ int prof_first_sight(struct prof_map *seen, uint32_t stream,
 
 uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
 			  uint64_t monotonic_ns);
+
+/*
+ * The index of the stream that @id means in @file. Only a boot keeps ids apart,
+ * so that is the one which the file describes; failing that, the first one.
+ */
+static inline const uint64_t *prof_reader_find(const struct prof_reader *reader,
+					       uint64_t id, uint32_t file)
+{
+	const uint64_t *own =
+		prof_map_find(&reader->stream_ids, id, file + 1ULL);
+
+	return own ?: prof_map_find(&reader->stream_ids, id, 0);
+}
+
+static inline uint64_t prof_boot_key(const struct prof_capture_stream *stream)
+{
+	return prof_hash_text(*stream->boot_id ? stream->boot_id :
+						 stream->host);
+}
+
+static inline struct prof_cursor
+prof_piece_cursor(const struct prof_piece *piece)
+{
+	return (struct prof_cursor){
+		.at = piece->payload, .end = piece->payload + piece->frame.size
+	};
+}
 
 static inline uint64_t prof_name_key(uint32_t stream, const char *table)
 {

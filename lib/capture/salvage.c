@@ -6,11 +6,12 @@
 #include <sys/param.h>
 
 #include "capture/balance.h"
-#include "capture/curve.h"
 #include "capture/file.h"
 #include "capture/journal.h"
 #include "capture/remains.h"
 #include "core/error.h"
+#include "core/scale.h"
+#include "core/sized.h"
 
 struct salvager {
 	struct prof_salvage *request;
@@ -135,8 +136,8 @@ static int read_totals(struct salvager *salvager, uint32_t token, uint32_t lane)
 	counts->produced = prof_join(totals.attempted);
 	lost[PROF_LOST_NO_BUFFER] = prof_join(totals.no_buffer);
 	lost[PROF_LOST_RING_FULL] = prof_join(totals.ring_full);
-	counts->waited_ns = (__uint128_t)prof_join(totals.waited) *
-			    PROF_NS_PER_S / layout->shape.tick_hz;
+	counts->waited_ns = prof_scale(prof_join(totals.waited), PROF_NS_PER_S,
+				       layout->shape.tick_hz);
 	if (!__builtin_sub_overflow(counts->produced, lost[PROF_LOST_NO_BUFFER],
 				    &counts->delivered) &&
 	    !__builtin_sub_overflow(counts->delivered,
@@ -180,11 +181,14 @@ static void add_up(struct salvager *salvager, struct prof_ledger *ledger)
 
 		if (counts->produced == PROF_UNKNOWN)
 			memset(counts, 0, sizeof(*counts));
-		sum->produced += counts->produced;
-		sum->delivered += counts->delivered;
-		sum->waited_ns += counts->waited_ns;
+		sum->produced = prof_count_add(sum->produced, counts->produced);
+		sum->delivered =
+			prof_count_add(sum->delivered, counts->delivered);
+		sum->waited_ns =
+			prof_count_add(sum->waited_ns, counts->waited_ns);
 		for (cause = 0; cause < PROF_CAUSES; cause++)
-			sum->lost[cause] += counts->lost[cause];
+			sum->lost[cause] = prof_count_add(sum->lost[cause],
+							  counts->lost[cause]);
 	}
 	ledger->verdict = PROF_VERDICT_COMPLETE;
 	ledger->verdict = prof_balance_verdict(ledger);
@@ -370,52 +374,63 @@ static int save(struct salvager *salvager)
 {
 	const struct prof_salvage *request = salvager->request;
 	struct prof_bytes end = { .id = request->id };
-	int err = prof_file_open(request->output, request->flags,
-				 &salvager->file);
+	int err, closed;
 
+	err = prof_file_open(request->output, request->flags, &salvager->file);
 	if (err)
 		return err;
 	prof_encode_close(&end, PROF_FRAME_SALVAGE_END, PROF_UNKNOWN,
 			  salvager->last_serial);
-	err = prof_file_bytes(salvager->file, &salvager->notes) ?:
-		      save_pool(salvager)			?:
-		      prof_file_bytes(salvager->file, &end);
+	err = prof_file_bytes(salvager->file, &salvager->notes);
+	err = err ?: save_pool(salvager);
+	err = err ?: prof_file_bytes(salvager->file, &end);
 	prof_bytes_free(&end);
-	if (!err)
-		return prof_file_close(salvager->file);
-	/* The memory may go with this process: what was saved stays. */
-	prof_file_close(salvager->file);
-	return err;
+	/* The memory may go with this process: after a failure, what was saved stays. */
+	closed = prof_file_close(salvager->file);
+	return err ?: closed;
+}
+
+static int salvage(struct salvager *salvager)
+{
+	struct prof_salvage *request = salvager->request;
+	int err = prof_remains_open(&salvager->remains, request->fd);
+
+	if (err)
+		return err;
+	request->id = salvager->remains.layout.id;
+	salvager->notes.id = request->id;
+	err = read_journal(salvager);
+	if (err)
+		return err;
+	note_clocks(salvager);
+	err = note_runs(salvager);
+	err = err ?: read_done(salvager);
+	return err ?: save(salvager);
 }
 
 int prof_salvage(struct prof_salvage *request)
 {
+	struct prof_salvage own = { 0 };
 	struct salvager *salvager;
-	int err;
+	int err = prof_read_sized(&own, request, prof_salvage, runs);
 
-	if (request->size < sizeof(*request) || !request->output ||
-	    request->flags & ~(PROF_WRITER_OVERWRITE | PROF_WRITER_APPEND))
+	if (err)
+		return err;
+	if (!own.output ||
+	    own.flags & ~(PROF_WRITER_OVERWRITE | PROF_WRITER_APPEND))
 		return prof_fail(
 			-EINVAL,
-			"salvage needs its size, an output and known flags");
+			"salvage needs an output, and no flags but a writer's");
 	salvager = calloc(1, sizeof(*salvager));
 	if (!salvager)
 		return no_memory();
-	salvager->request = request;
-	request->buffers = 0;
-	request->records = 0;
-	request->runs = 0;
-	err = prof_remains_open(&salvager->remains, request->fd);
-	request->id = salvager->remains.layout.id;
-	salvager->notes.id = request->id;
-	if (!err)
-		err = read_journal(salvager);
-	if (!err) {
-		note_clocks(salvager);
-		err = note_runs(salvager) ?: read_done(salvager);
-	}
-	if (!err)
-		err = save(salvager);
+	salvager->request = &own;
+	own.id = 0;
+	own.buffers = 0;
+	own.records = 0;
+	own.runs = 0;
+	err = salvage(salvager);
+	memcpy(request, &own, MIN(own.size, sizeof(own)));
 	prof_remains_close(&salvager->remains);
 	prof_bytes_free(&salvager->notes);
 	free(salvager->done);

@@ -6,6 +6,7 @@
 
 #include "capture/reader.h"
 #include "core/error.h"
+#include "core/scale.h"
 
 static int compare_salvaged(const void *a, const void *b)
 {
@@ -15,8 +16,9 @@ static int compare_salvaged(const void *a, const void *b)
 		return prof_compare(left->stream, right->stream);
 	if (left->buffer.lane != right->buffer.lane)
 		return prof_compare(left->buffer.lane, right->buffer.lane);
-	return prof_compare(left->buffer.seq, right->buffer.seq) ?:
-		       prof_compare(right->buffer.count, left->buffer.count);
+	if (left->buffer.seq != right->buffer.seq)
+		return prof_compare(left->buffer.seq, right->buffer.seq);
+	return prof_compare(right->buffer.count, left->buffer.count);
 }
 
 /* A buffer that was delivered had been sealed: no copy of it is longer. */
@@ -48,8 +50,7 @@ static int join_boot(struct prof_reader *reader, struct prof_map *boots,
 {
 	struct reader_stream *stream = &reader->streams[index];
 	const struct prof_capture_stream *about = &stream->description.stream;
-	const char *boot = *about->boot_id ? about->boot_id : about->host;
-	uint64_t *first = prof_map_insert(boots, prof_hash_text(boot), 0);
+	uint64_t *first = prof_map_insert(boots, prof_boot_key(about), 0);
 	size_t i;
 
 	if (!first)
@@ -100,7 +101,8 @@ static void settle_run(const struct prof_reader *reader, struct reader_run *own)
 	if (!ended && reader->files[own->file].damage != own->damage)
 		run->flags |= PROF_RUN_DAMAGED;
 	own->missing = prof_balance(&ledger->counts, &own->found);
-	if (!own->ledger.size && own->dumps == 1)
+	/* What one dump has dropped, another file may hold. */
+	if (!own->ledger.size && own->dumps == 1 && !own->scattered)
 		ledger->counts.lost[PROF_LOST_OVERWRITTEN] =
 			own->found.overwritten;
 
@@ -122,8 +124,9 @@ static int compare_runs(const void *a, const void *b)
 {
 	const struct prof_capture_run *left = a, *right = b;
 
-	return prof_compare(left->stream, right->stream) ?:
-		       prof_compare(left->ledger.serial, right->ledger.serial);
+	if (left->stream != right->stream)
+		return prof_compare(left->stream, right->stream);
+	return prof_compare(left->ledger.serial, right->ledger.serial);
 }
 
 static void settle_runs(struct prof_reader *reader)
@@ -147,25 +150,35 @@ static void settle_runs(struct prof_reader *reader)
 	}
 }
 
-/* A torn end hides nothing if its stream's end is in another file. */
+/* A file that breaks off hides nothing if salvage has the rest of its stream. */
+static bool is_whole(const struct prof_reader *reader,
+		     const struct reader_file *file)
+{
+	if (!file->cut)
+		return true;
+	return file->cut_stream &&
+	       reader->streams[file->cut_stream - 1].description.stream.flags &
+		       PROF_CAPTURE_SALVAGED;
+}
+
 static void settle_streams(struct prof_reader *reader)
 {
 	const uint32_t ends = PROF_CAPTURE_CLOSED | PROF_CAPTURE_SALVAGED;
-	bool salvaged = false;
+	bool intact = !reader->spoiled;
 	size_t i;
 
-	reader->info.intact = !reader->spoiled;
 	for (i = 0; i < reader->info.streams; i++) {
 		struct reader_stream *own = &reader->streams[i];
 		struct prof_capture_stream *stream = &own->description.stream;
 
-		stream->missing_runs = own->runs - own->runs_found;
-		salvaged |= stream->flags & PROF_CAPTURE_SALVAGED;
-		if (!(stream->flags & ends) || stream->missing_runs)
-			reader->info.intact = false;
+		stream->missing_runs = PROF_UNKNOWN;
+		if (stream->flags & ends)
+			stream->missing_runs = own->runs - own->runs_found;
+		intact &= !stream->missing_runs;
 	}
-	if (reader->info.flaws && !salvaged)
-		reader->info.intact = false;
+	for (i = 0; i < reader->nr_files; i++)
+		intact &= is_whole(reader, &reader->files[i]);
+	reader->info.intact = intact;
 }
 
 int prof_reader_settle(struct prof_reader *reader)

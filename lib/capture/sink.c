@@ -169,7 +169,7 @@ int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
 	const struct prof_journal_run entry = {
 		.run = run,
 		.serial = serial,
-		.begin_ns = prof_origin_now(),
+		.begin_ns = prof_host_clock(PROF_CLOCK_MONOTONIC),
 		.token = token,
 		.kinds = kinds,
 	};
@@ -211,7 +211,8 @@ int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 
 	if (sink->file || sink->flight)
 		prof_encode_run_end(&chunk, PROF_FRAME_RUN_END, ledger,
-				    prof_origin_now(), lanes, sink->lanes);
+				    prof_host_clock(PROF_CLOCK_MONOTONIC),
+				    lanes, sink->lanes);
 	if (sink->flight) {
 		pthread_mutex_lock(&sink->lock);
 		kept = prof_flight_run(sink->flight, ledger->serial, &chunk,

@@ -5,6 +5,7 @@
 
 #include "capture/reader.h"
 #include "core/error.h"
+#include "core/sized.h"
 
 struct run_state {
 	uint64_t buffers;
@@ -13,7 +14,7 @@ struct run_state {
 
 struct walker {
 	const struct prof_reader *reader;
-	const struct prof_walk *walk;
+	struct prof_walk walk;
 	struct prof_map seen;
 	uint64_t buffers;
 	struct prof_scan side; /* reads single chunks out of turn */
@@ -60,8 +61,7 @@ static int finish_run(struct walker *walker, size_t index)
 
 		if (err)
 			return err;
-		cursor.at = piece.payload;
-		cursor.end = cursor.at + piece.frame.size;
+		cursor = prof_piece_cursor(&piece);
 		prof_get_ledger(&cursor, &stated);
 	}
 	for (lane = 0; lane < lanes; lane++) {
@@ -78,8 +78,7 @@ static int finish_run(struct walker *walker, size_t index)
 			prof_counts_unknown(&walker->lanes[lane]);
 		prof_balance(&walker->lanes[lane], &found);
 	}
-	return walker->walk->run(walker->walk->context, &run->run,
-				 walker->lanes);
+	return walker->walk.run(walker->walk.context, &run->run, walker->lanes);
 }
 
 /* @buffer is null at a run's ledger, which may come before or after them. */
@@ -113,7 +112,7 @@ static int advance_run(struct walker *walker, uint32_t stream, uint64_t serial,
 static int deliver(struct walker *walker, uint32_t stream,
 		   const struct prof_buffer *buffer)
 {
-	const struct prof_walk *walk = walker->walk;
+	const struct prof_walk *walk = &walker->walk;
 	int err = 0;
 
 	walker->buffers++;
@@ -140,15 +139,11 @@ static int visit(void *context, uint32_t file, int type,
 
 	if (type != PROF_PIECE_CHUNK)
 		return 0;
-	stream = prof_map_find(&walker->reader->stream_ids, piece->frame.stream,
-			       0);
+	stream = prof_reader_find(walker->reader, piece->frame.stream, file);
 	if (!stream)
 		return 0;
 	if (piece->frame.type == PROF_FRAME_RUN_END) {
-		struct prof_cursor cursor = { piece->payload,
-					      piece->payload +
-						      piece->frame.size,
-					      false };
+		struct prof_cursor cursor = prof_piece_cursor(piece);
 
 		return advance_run(walker, *stream, prof_get(&cursor), NULL);
 	}
@@ -194,11 +189,11 @@ static int walk_all(struct walker *walker)
 int prof_reader_walk(const struct prof_reader *reader,
 		     const struct prof_walk *walk)
 {
-	struct walker walker = { .reader = reader, .walk = walk };
-	int err;
+	struct walker walker = { .reader = reader };
+	int err = prof_read_sized(&walker.walk, walk, prof_walk, context);
 
-	if (walk->size < sizeof(*walk))
-		return prof_fail(-EINVAL, "set the size of the walk");
+	if (err)
+		return err;
 	if (walk->run) {
 		walker.runs =
 			calloc(reader->info.runs + 1, sizeof(*walker.runs));

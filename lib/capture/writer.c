@@ -5,11 +5,15 @@
 #include <sys/param.h>
 #include <sys/random.h>
 
-#include "capture/curve.h"
 #include "capture/decode.h"
 #include "capture/file.h"
 #include "capture/origin.h"
 #include "core/error.h"
+#include "core/scale.h"
+#include "core/sized.h"
+
+/* Like a stream's own, an id that is picked is exact in a JSON reader's double. */
+#define FIRST_ID (1ULL << 52)
 
 struct prof_writer {
 	struct prof_file *file;
@@ -22,7 +26,7 @@ struct prof_writer {
 
 static bool can_encode(const struct prof_capture_stream *stream)
 {
-	uint32_t i;
+	uint32_t i, j;
 
 	if (!stream->kinds || stream->nr_kinds > PROF_MAX_KINDS)
 		return false;
@@ -32,30 +36,53 @@ static bool can_encode(const struct prof_capture_stream *stream)
 		if (!kind->name || kind->nr_fields > PROF_MAX_FIELDS ||
 		    (kind->nr_fields && !kind->fields))
 			return false;
+		for (j = 0; j < kind->nr_fields; j++)
+			if (kind->fields[j].type >= PROF_TYPES)
+				return false;
 	}
 	return true;
 }
 
 /* Reads the description back, so that it is one that a reader will take. */
-static int describe(struct prof_writer *writer,
-		    const struct prof_capture_stream *given)
+static int encode(struct prof_writer *writer,
+		  const struct prof_capture_stream *stream)
 {
-	struct prof_capture_stream stream = *given;
 	const size_t head = sizeof(struct prof_frame);
 	struct prof_bytes *bytes = &writer->closing;
 
-	writer->id = stream.id;
-	if (!stream.id && getrandom(&writer->id, sizeof(writer->id), 0) < 0)
-		return -errno;
-	if (!can_encode(&stream))
+	if (!can_encode(stream))
 		return -EBADMSG;
-	stream.tick_hz = stream.tick_hz ?: PROF_NS_PER_S;
 	bytes->id = writer->id;
-	prof_origin_describe(bytes, &stream);
+	prof_origin_describe(bytes, stream);
 	if (bytes->failed)
 		return -ENOMEM;
 	return prof_description_decode(&writer->description, writer->id,
 				       bytes->data + head, bytes->size - head);
+}
+
+static int describe(struct prof_writer *writer,
+		    const struct prof_capture_stream *given)
+{
+	struct prof_capture_stream stream = { 0 };
+	int err =
+		prof_read_sized(&stream, given, prof_capture_stream, reserved);
+
+	if (err)
+		return err;
+	if (!stream.id) {
+		if (getrandom(&stream.id, sizeof(stream.id), 0) < 0)
+			return prof_fail(-errno, "cannot pick a stream id: %m");
+		stream.id = FIRST_ID + stream.id % FIRST_ID;
+	}
+	writer->id = stream.id;
+	stream.tick_hz = stream.tick_hz ?: PROF_NS_PER_S;
+	err = encode(writer, &stream);
+	if (err == -EBADMSG)
+		return prof_fail(
+			-EINVAL,
+			"a stream has 1 to %u named kinds and at most %u lanes, and a kind has a record size and at most %u fields of known types within it",
+			PROF_MAX_KINDS, PROF_MAX_LANES, PROF_MAX_FIELDS);
+	return err ? prof_fail(err, "out of memory describing the stream") : 0;
 }
 
 static void destroy(struct prof_writer *writer)
@@ -74,18 +101,10 @@ int prof_writer_open(const char *path, uint32_t flags,
 
 	if (flags & ~(PROF_WRITER_OVERWRITE | PROF_WRITER_APPEND))
 		return prof_fail(-EINVAL, "unknown writer flags %#x", flags);
-	if (stream->size < sizeof(*stream))
-		return prof_fail(-EINVAL, "set the size of the stream");
 	writer = calloc(1, sizeof(*writer));
 	if (!writer)
 		return prof_fail(-ENOMEM, "out of memory opening %s", path);
 	err = describe(writer, stream);
-	if (err == -EBADMSG)
-		err = prof_fail(
-			-EINVAL,
-			"a stream has 1 to 32 named kinds and at most 4096 lanes, and a kind has a record size and at most 64 fields within it");
-	else if (err)
-		prof_set_error("cannot describe the stream: %m");
 	if (!err)
 		err = prof_file_open(path, flags, &writer->file);
 	if (!err)
@@ -161,7 +180,7 @@ int prof_writer_buffer(struct prof_writer *writer,
 	if (prof_records_size(&placed) > PROF_CHUNK_SIZE)
 		return prof_fail(-EINVAL,
 				 "a buffer holds at most 4 MiB of records");
-	if (!placed.serial &&
+	if ((!placed.serial || placed.flags & PROF_BUFFER_NO_RUN) &&
 	    !(description->stream.flags & PROF_CAPTURE_AUXILIARY))
 		writer->runless++;
 	return prof_file_buffer(writer->file, writer->id, &placed);

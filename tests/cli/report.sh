@@ -33,7 +33,8 @@ test_check_holds_only_if_every_run_is_here_and_complete() {
 	head -c -1 whole >torn
 	run 3 profring report torn --check --json
 	json '.runs[0].verdict == "complete" and .verdict == "unknown" and
-		.unattributed_buffers == null and .flaws[0].type == "torn"'
+		.unattributed_buffers == null and .streams[0].missing_runs == null and
+		.flaws[0].type == "torn"'
 }
 
 test_damage_is_named_and_its_run_is_not_complete() {
@@ -50,7 +51,7 @@ test_what_is_no_capture_is_named() {
 	echo 'some text, and more of it' >text
 	: >empty
 	mkfifo pipe
-	printf '\211PROFCAP\2\0\0\0\0\0\0\0' >newer
+	printf '\211PROFCAP\2\0\0\0\260\166\337\163' >newer
 	run 1 profring report text
 	contains stderr "text is not a profring capture"
 	run 1 profring report empty

@@ -33,20 +33,31 @@ static const struct prof_capture_stream plain = { .size = sizeof(plain),
 						  .kinds = &kind,
 						  .nr_kinds = 1 };
 
-static int fd;
-static char path[32];
-static const char *const paths[] = { path, path };
+static int fd, first_fd;
+static char path[32], first_path[32];
+static const char *const paths[] = { path, first_path };
 
 static int make_file(void **state)
 {
 	fd = memfd_create("capture", 0);
+	first_fd = dup(fd);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	return fd < 0;
+	snprintf(first_path, sizeof(first_path), "/proc/self/fd/%d", first_fd);
+	return first_fd < 0;
+}
+
+/* Puts an empty file at @path. The one before stays at @first_path. */
+static void next_file(void)
+{
+	int next = memfd_create("capture", 0);
+
+	assert_int_equal(dup2(next, fd), fd);
+	close(next);
 }
 
 static int drop_file(void **state)
 {
-	return close(fd);
+	return close(fd) | close(first_fd);
 }
 
 static off_t file_size(void)
@@ -63,11 +74,11 @@ static struct prof_writer *open_writer(const struct prof_capture_stream *stream)
 	return writer;
 }
 
-static struct prof_reader *open_reader(size_t copies)
+static struct prof_reader *open_reader(size_t files)
 {
 	struct prof_reader *reader;
 
-	assert_int_equal(prof_reader_open(paths, copies, NULL, &reader), 0);
+	assert_int_equal(prof_reader_open(paths, files, NULL, &reader), 0);
 	return reader;
 }
 
@@ -214,7 +225,7 @@ static void what_is_written_is_read_once(void **state)
 	assert_int_equal(audit(reader), RUNS * BUFFERS * RECORDS);
 	assert_true(prof_reader_info(reader)->intact);
 	assert_true(first_run_is_complete(reader));
-	assert_int_equal(prof_reader_stream(reader, 0)->duplicates,
+	assert_int_equal(prof_reader_stream(reader, 0)->duplicate_buffers,
 			 RUNS * BUFFERS);
 	assert_string_equal(prof_reader_name(reader, 0, "table", 5), "new");
 	assert_null(prof_reader_name(reader, 0, "other", 5));
@@ -239,6 +250,8 @@ static void a_capture_cut_at_any_byte_tells_the_truth(void **state)
 		reader = open_reader(1);
 		audit(reader);
 		assert_false(prof_reader_info(reader)->intact);
+		assert_int_equal(prof_reader_stream(reader, 0)->missing_runs,
+				 PROF_UNKNOWN);
 		assert_int_equal(first_run_is_complete(reader),
 				 size >= first_run[1]);
 		prof_reader_close(reader);
@@ -277,16 +290,106 @@ static void damage_at_any_byte_is_named_and_costs_one_chunk(void **state)
 	}
 }
 
-static void append_frame(uint32_t type, uint32_t size)
+static void append(const void *data, size_t size)
 {
-	struct prof_frame frame = { .magic = PROF_FRAME_MAGIC,
-				    .type = type,
-				    .stream = plain.id,
-				    .size = size };
+	assert_int_equal(pwrite(fd, data, size, file_size()), size);
+}
+
+/* With no @payload, only a header that claims @size bytes. */
+static void append_chunk(uint32_t type, uint64_t id, const void *payload,
+			 uint32_t size)
+{
+	struct prof_frame frame = {
+		.magic = PROF_FRAME_MAGIC,
+		.type = type,
+		.stream = id,
+		.size = size,
+		.payload_check = payload ? prof_crc32c(0, payload, size) : 0,
+	};
 
 	frame.check = prof_head_check(&frame);
-	assert_int_equal(pwrite(fd, &frame, sizeof(frame), file_size()),
-			 sizeof(frame));
+	append(&frame, sizeof(frame));
+	if (payload)
+		append(payload, size);
+}
+
+static bool is_intact(size_t files)
+{
+	struct prof_reader *reader = open_reader(files);
+	bool intact = prof_reader_info(reader)->intact;
+
+	prof_reader_close(reader);
+	return intact;
+}
+
+static void a_cut_file_is_excused_only_by_its_own_streams_salvage(void **state)
+{
+	struct prof_capture_stream other = plain;
+	off_t first_run[2], size;
+
+	write_sample(first_run);
+	append_chunk(PROF_FRAME_SALVAGE_END, plain.id, "\0\2", 2);
+	next_file();
+	other.id++;
+	prof_writer_close(open_writer(&other));
+	assert_true(is_intact(2));
+	for (size = file_size() - 1; size >= 16; size--) {
+		assert_int_equal(ftruncate(fd, size), 0);
+		assert_false(is_intact(2));
+	}
+	write_sample(first_run);
+	assert_int_equal(ftruncate(fd, first_run[1] + 5), 0);
+	assert_true(is_intact(2));
+}
+
+/* As a flight recorder's dump does, beside the capture that went on after it. */
+static void an_earlier_end_does_not_excuse_a_cut_file(void **state)
+{
+	off_t first_run[2];
+
+	prof_writer_close(open_writer(&plain));
+	next_file();
+	write_sample(first_run);
+	assert_int_equal(ftruncate(fd, first_run[1]), 0);
+	assert_false(is_intact(2));
+}
+
+static void streams_of_two_boots_may_share_an_id(void **state)
+{
+	const struct prof_walk walk = { .size = sizeof(walk) };
+	struct prof_capture_stream elsewhere = plain;
+	struct prof_writer *writer;
+	struct prof_reader *reader;
+	off_t first_run[2];
+
+	write_sample(first_run);
+	next_file();
+	elsewhere.boot_id = "another";
+	writer = open_writer(&elsewhere);
+	put_buffer(writer, 0, RECORDS, 0);
+	prof_writer_close(writer);
+	reader = open_reader(2);
+	assert_int_equal(prof_reader_info(reader)->streams, 2);
+	assert_int_equal(prof_reader_run(reader, 0)->ledger.verdict,
+			 PROF_VERDICT_UNKNOWN);
+	assert_int_equal(prof_reader_stream(reader, 0)->records[0], RECORDS);
+	assert_int_equal(prof_reader_stream(reader, 1)->records[0],
+			 RUNS * BUFFERS * RECORDS);
+	assert_int_equal(prof_reader_walk(reader, &walk), 0);
+	prof_reader_close(reader);
+}
+
+static void a_run_whose_id_is_lost_is_missing(void **state)
+{
+	struct prof_reader *reader;
+
+	prof_writer_close(open_writer(&plain));
+	append_chunk(PROF_FRAME_OVERWRITTEN, plain.id, "\1\7", 2);
+	append_chunk(PROF_FRAME_CLOSE, plain.id, "\0\1", 2);
+	reader = open_reader(1);
+	assert_int_equal(prof_reader_info(reader)->runs, 0);
+	assert_int_equal(prof_reader_stream(reader, 0)->missing_runs, 1);
+	prof_reader_close(reader);
 }
 
 static void a_chunk_that_claims_a_huge_size_is_not_believed(void **state)
@@ -295,7 +398,7 @@ static void a_chunk_that_claims_a_huge_size_is_not_believed(void **state)
 	off_t first_run[2];
 
 	write_sample(first_run);
-	append_frame(PROF_FRAME_BUFFER, UINT32_MAX);
+	append_chunk(PROF_FRAME_BUFFER, plain.id, NULL, UINT32_MAX);
 	reader = open_reader(1);
 	assert_int_equal(prof_reader_flaw(reader, 0)->type, PROF_FLAW_DAMAGED);
 	assert_int_equal(audit(reader), RUNS * BUFFERS * RECORDS);
@@ -304,26 +407,78 @@ static void a_chunk_that_claims_a_huge_size_is_not_believed(void **state)
 
 static void a_later_releases_chunk_is_passed_over(void **state)
 {
-	struct prof_reader *reader;
 	off_t first_run[2];
 
 	write_sample(first_run);
-	append_frame(1000, 0);
+	append_chunk(1000, plain.id, "new", 3);
+	append_chunk(1001, 0, "of no stream", 12);
+	assert_true(is_intact(1));
+}
+
+static void a_later_releases_ledger_still_adds_up(void **state)
+{
+	/* 5 produced and lost by cause 7, a count in bit 16, and one more value. */
+	static const char end[] = "\1\11\1\0\1\1\0\0\0\0"
+				  "\x81\x84\4\6\6\77\0\0\77";
+	const struct prof_ledger *ledger;
+	struct prof_reader *reader;
+
+	prof_writer_close(open_writer(&plain));
+	append_chunk(PROF_FRAME_RUN_END, plain.id, end, sizeof(end) - 1);
 	reader = open_reader(1);
-	assert_true(prof_reader_info(reader)->intact);
+	assert_int_equal(prof_reader_info(reader)->flaws, 0);
+	ledger = &prof_reader_run(reader, 0)->ledger;
+	assert_int_equal(ledger->verdict, PROF_VERDICT_LOSSY);
+	assert_int_equal(ledger->counts.produced, 5);
+	assert_int_equal(ledger->counts.lost[PROF_LOST_UNACCOUNTED], 5);
 	prof_reader_close(reader);
 }
 
-static void a_newer_version_is_refused(void **state)
+static void a_newer_version_is_told_from_a_damaged_one(void **state)
 {
-	const uint32_t version = PROF_FILE_VERSION + 1;
+	struct prof_file_header header;
 	struct prof_reader *reader;
 	off_t first_run[2];
 
 	write_sample(first_run);
-	assert_int_equal(pwrite(fd, &version, sizeof(version), 8), 4);
+	flip(9);
+	assert_int_equal(prof_reader_open(paths, 1, NULL, &reader), -EBADMSG);
+	assert_int_equal(pread(fd, &header, sizeof(header), 0), sizeof(header));
+	header.check = prof_head_check(&header);
+	assert_int_equal(pwrite(fd, &header, sizeof(header), 0),
+			 sizeof(header));
 	assert_int_equal(prof_reader_open(paths, 1, NULL, &reader),
 			 -EPROTONOSUPPORT);
+}
+
+#define LONGER(type, name, ...)                        \
+	struct {                                       \
+		struct type known;                     \
+		uint64_t later;                        \
+	} name = { .known = __VA_ARGS__, .later = 1 }; \
+	name.known.size = sizeof(name)
+
+static void a_later_releases_member_must_be_zero(void **state)
+{
+	struct prof_writer *writer;
+	struct prof_reader *reader;
+
+	LONGER(prof_capture_stream, stream, plain);
+	LONGER(prof_reader_options, options, { 0 });
+	LONGER(prof_walk, walk, { 0 });
+	LONGER(prof_salvage, salvage, { .fd = fd, .output = path });
+
+	assert_int_equal(prof_writer_open(path, PROF_WRITER_APPEND,
+					  &stream.known, &writer),
+			 -E2BIG);
+	stream.later = 0;
+	prof_writer_close(open_writer(&stream.known));
+	assert_int_equal(prof_reader_open(paths, 1, &options.known, &reader),
+			 -E2BIG);
+	reader = open_reader(1);
+	assert_int_equal(prof_reader_walk(reader, &walk.known), -E2BIG);
+	prof_reader_close(reader);
+	assert_int_equal(prof_salvage(&salvage.known), -E2BIG);
 }
 
 static void the_longest_copy_of_a_buffer_is_kept(void **state)
@@ -339,7 +494,7 @@ static void the_longest_copy_of_a_buffer_is_kept(void **state)
 	assert_int_equal(prof_writer_close(writer), 0);
 	reader = open_reader(1);
 	assert_int_equal(audit(reader), RECORDS + 2);
-	assert_int_equal(prof_reader_stream(reader, 0)->duplicates, 3);
+	assert_int_equal(prof_reader_stream(reader, 0)->duplicate_buffers, 3);
 	prof_reader_close(reader);
 }
 
@@ -409,22 +564,41 @@ static void a_file_that_changes_under_a_reader_is_an_error(void **state)
 
 static void the_writer_refuses_what_no_reader_would_take(void **state)
 {
-	const struct prof_field outside = { "n", PROF_U64, .offset = 4 };
+	const struct prof_field wrong[] = { { "n", PROF_U64, .offset = 4 },
+					    { .name = "n",
+					      .type = PROF_TYPES } };
 	const struct prof_buffer astray = { .core = LANES };
 	struct prof_capture_stream stream = plain;
 	struct prof_kind bad = kind;
 	struct prof_writer *writer;
 
-	bad.fields = &outside;
 	stream.kinds = &bad;
-	assert_int_equal(prof_writer_open(path, PROF_WRITER_APPEND, &stream,
-					  &writer),
-			 -EINVAL);
+	for (bad.fields = wrong; bad.fields < wrong + 2; bad.fields++)
+		assert_int_equal(prof_writer_open(path, PROF_WRITER_APPEND,
+						  &stream, &writer),
+				 -EINVAL);
 	assert_int_equal(file_size(), 0);
 	writer = open_writer(&plain);
 	assert_int_equal(prof_writer_buffer(writer, &astray), -EINVAL);
 	assert_int_equal(prof_writer_run_begin(writer, 1, 0, 1), -EINVAL);
 	assert_int_equal(prof_writer_close(writer), 0);
+}
+
+static void a_writer_picks_an_exact_id_and_counts_runless_buffers(void **state)
+{
+	struct prof_capture_stream stream = plain;
+	struct prof_writer *writer;
+	struct prof_reader *reader;
+
+	stream.id = 0;
+	writer = open_writer(&stream);
+	put_buffer(writer, 0, RECORDS, PROF_BUFFER_NO_RUN);
+	prof_writer_close(writer);
+	reader = open_reader(1);
+	assert_int_equal(prof_reader_stream(reader, 0)->unattributed_buffers,
+			 1);
+	assert_in_range(prof_reader_stream(reader, 0)->id, 1, 1ULL << 53);
+	prof_reader_close(reader);
 }
 
 static void ticks_are_converted_between_neighbouring_pairs(void **state)
@@ -474,13 +648,20 @@ int main(void)
 		TEST(damage_at_any_byte_is_named_and_costs_one_chunk),
 		TEST(a_chunk_that_claims_a_huge_size_is_not_believed),
 		TEST(a_later_releases_chunk_is_passed_over),
-		TEST(a_newer_version_is_refused),
+		TEST(a_later_releases_ledger_still_adds_up),
+		TEST(a_later_releases_member_must_be_zero),
+		TEST(a_newer_version_is_told_from_a_damaged_one),
+		TEST(a_cut_file_is_excused_only_by_its_own_streams_salvage),
+		TEST(an_earlier_end_does_not_excuse_a_cut_file),
+		TEST(streams_of_two_boots_may_share_an_id),
+		TEST(a_run_whose_id_is_lost_is_missing),
 		TEST(the_longest_copy_of_a_buffer_is_kept),
 		TEST(appending_replaces_a_torn_end),
 		TEST(two_writers_never_share_a_file),
 		TEST(a_full_disk_leaves_whole_chunks),
 		TEST(a_file_that_changes_under_a_reader_is_an_error),
 		TEST(the_writer_refuses_what_no_reader_would_take),
+		TEST(a_writer_picks_an_exact_id_and_counts_runless_buffers),
 		TEST(ticks_are_converted_between_neighbouring_pairs),
 	};
 

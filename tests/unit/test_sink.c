@@ -45,7 +45,7 @@ static uint64_t soon(void)
 	return prof_deadline(60000000000);
 }
 
-static void open_stream(uint64_t keep_bytes)
+static void open_stream(const char *output, uint64_t keep_bytes)
 {
 	static const struct prof_field field = { "n", PROF_U64, .names = "n" };
 	const struct prof_kind kind = { .name = "numbered",
@@ -61,7 +61,7 @@ static void open_stream(uint64_t keep_bytes)
 		.flags = PROF_STREAM_NO_ENV | PROF_STREAM_OVERWRITE,
 		.device = "embedded",
 		.mode = PROF_MODE_THREADLESS,
-		.output = keep_bytes ? NULL : rig.path[OWN],
+		.output = output,
 		.keep_bytes = keep_bytes,
 		.max_runs = 2,
 		.journal_size = 8192,
@@ -177,7 +177,7 @@ static void a_run_is_whole_in_the_file_once_its_cut_is_done(void **state)
 {
 	struct prof_cut *cut;
 
-	open_stream(0);
+	open_stream(rig.path[OWN], 0);
 	begin(7);
 	produce(CAPACITY + 3);
 	assert_int_equal(prof_queue_end(&rig.queue, 7), 0);
@@ -193,7 +193,7 @@ static void a_write_that_fails_is_counted(void **state)
 {
 	struct rlimit old, limit;
 
-	open_stream(0);
+	open_stream(rig.path[OWN], 0);
 	begin(1);
 	produce_and_drain(1);
 	produce(2 * CAPACITY);
@@ -226,7 +226,7 @@ static void a_flight_recorder_keeps_the_newest_and_every_name(void **state)
 	const struct prof_counts *counts;
 	uint64_t run;
 
-	open_stream(KEPT * STORED_SIZE + 50);
+	open_stream(NULL, KEPT * STORED_SIZE + 50);
 	for (run = 1; run <= 100; run++) {
 		begin(run);
 		produce_and_drain(3);
@@ -249,7 +249,7 @@ static void dumps_in_mid_run_add_up(void **state)
 {
 	const struct prof_counts *counts;
 
-	open_stream((uint64_t)KEPT * STORED_SIZE);
+	open_stream(NULL, (uint64_t)KEPT * STORED_SIZE);
 	begin(1);
 	produce_and_drain(KEPT + 2);
 	dump(OWN);
@@ -267,6 +267,19 @@ static void dumps_in_mid_run_add_up(void **state)
 			    rig.next - 2UL * CAPACITY);
 	assert_int_equal(counts->lost[PROF_LOST_OVERWRITTEN], 2 * CAPACITY);
 	expect_numbers_from(2UL * CAPACITY);
+}
+
+static void what_another_file_holds_is_not_overwritten(void **state)
+{
+	open_stream(rig.path[OWN], (uint64_t)KEPT * STORED_SIZE);
+	begin(1);
+	produce_and_drain(KEPT + 2);
+	dump(OTHER);
+	read_files(OWN, OTHER);
+	assert_int_equal(expect_run(0, PROF_VERDICT_UNKNOWN, PROF_UNKNOWN,
+				    rig.next)
+				 ->lost[PROF_LOST_OVERWRITTEN],
+			 PROF_UNKNOWN);
 }
 
 static int memory_fd(void)
@@ -290,7 +303,7 @@ static int salvage(int fd)
 
 static void salvage_takes_published_and_partial_buffers(void **state)
 {
-	open_stream(0);
+	open_stream(rig.path[OWN], 0);
 	begin(1);
 	produce_and_drain(3 * SLOTS);
 	produce(CAPACITY + 5);
@@ -308,7 +321,7 @@ static void a_salvaged_verdict_needs_the_totals_and_every_record(void **state)
 {
 	const uint64_t held = (uint64_t)SLOTS * CAPACITY;
 
-	open_stream(0);
+	open_stream(rig.path[OWN], 0);
 	begin(1);
 	produce_and_drain(1);
 	produce(CAPACITY);
@@ -344,7 +357,7 @@ static void garbage_in_memory_never_makes_an_open_run_complete(void **state)
 	size_t size;
 	void *image;
 
-	open_stream(0);
+	open_stream(rig.path[OWN], 0);
 	begin(1);
 	produce(2 * CAPACITY + 5);
 	layout = rig.producer.layout;
@@ -381,6 +394,7 @@ int main(void)
 		TEST(a_write_that_fails_is_counted),
 		TEST(a_flight_recorder_keeps_the_newest_and_every_name),
 		TEST(dumps_in_mid_run_add_up),
+		TEST(what_another_file_holds_is_not_overwritten),
 		TEST(salvage_takes_published_and_partial_buffers),
 		TEST(a_salvaged_verdict_needs_the_totals_and_every_record),
 		TEST(garbage_in_memory_never_makes_an_open_run_complete),

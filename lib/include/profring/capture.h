@@ -3,7 +3,12 @@
  * Capture files: reading them, writing them by hand, and salvage.
  *
  * Calls return 0 or a negative errno; prof_last_error() has the words. Text in
- * a capture is untrusted: it ends in a NUL, but may hold any other byte.
+ * a capture is untrusted: it ends in a NUL, but may hold any other byte. An
+ * enumeration in a capture may have a later release's value.
+ *
+ * A structure with a @size can grow at its end: a member that the library does
+ * not know must be zero, or the result is -E2BIG. Those that the reader returns
+ * can grow at their ends too.
  */
 #ifndef PROF_CAPTURE_H
 #define PROF_CAPTURE_H
@@ -33,7 +38,7 @@ struct prof_writer;
 /* Lanes are numbered through the stream, kind after kind. */
 struct prof_capture_stream {
 	size_t size; /* of this structure */
-	uint64_t id; /* a writer picks one for 0 */
+	uint64_t id; /* unique within a boot; a writer picks one for 0 */
 	const struct prof_kind *kinds; /* without their @queues */
 	uint32_t nr_kinds;
 	uint32_t flags;
@@ -57,8 +62,8 @@ struct prof_capture_stream {
 
 	/* The reader's alone. */
 	uint64_t unattributed_buffers; /* may be unknown */
-	uint64_t missing_runs; /* known to have been begun, but not here */
-	uint64_t duplicates; /* buffers that were found again, and dropped */
+	uint64_t missing_runs; /* begun, but not here; unknown without an end */
+	uint64_t duplicate_buffers; /* found again, and dropped */
 	uint64_t records[PROF_MAX_KINDS]; /* found, of each kind */
 	uint32_t lanes;
 	uint32_t reserved;
@@ -79,7 +84,7 @@ struct prof_capture_run {
 
 enum prof_flaw_type {
 	PROF_FLAW_DAMAGED, /* bytes that fail their checksum or make no sense */
-	PROF_FLAW_TORN, /* the file ends inside a chunk */
+	PROF_FLAW_TORN, /* the file ends inside a chunk, or before the first */
 	PROF_FLAW_STRAY, /* chunks of a stream whose description is lost */
 };
 
@@ -145,7 +150,10 @@ uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
 /* Beside PROF_BUFFER_NO_RUN. Its queue is 0, and its time too early. */
 #define PROF_BUFFER_SALVAGED (1U << 8)
 
-/* Either callback may be null. A non-zero result ends the walk. */
+/*
+ * Either callback may be null. A non-zero result ends the walk. A buffer and its
+ * records, which are aligned to 16 bytes, are valid until its callback returns.
+ */
 struct prof_walk {
 	size_t size; /* of this structure */
 	/* Each buffer once, in file order; salvaged ones last, by lane. */

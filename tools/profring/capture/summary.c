@@ -105,12 +105,12 @@ static void print_remarks(const struct prof_capture_stream *stream)
 	if (stream->unattributed_buffers)
 		printf("Unattributed buffers: %s\n",
 		       count_text(text, stream->unattributed_buffers));
-	if (stream->missing_runs)
+	if (stream->missing_runs && stream->missing_runs != PROF_UNKNOWN)
 		printf("Runs that were begun, but are not here: %" PRIu64 "\n",
 		       stream->missing_runs);
-	if (stream->duplicates)
+	if (stream->duplicate_buffers)
 		printf("Buffers found twice, and counted once: %" PRIu64 "\n",
-		       stream->duplicates);
+		       stream->duplicate_buffers);
 	if ((stream->flags & STREAM_ENDS) == PROF_CAPTURE_SALVAGED)
 		puts("Its program did not close it, and what was left in memory was salvaged.");
 	if (!(stream->flags & STREAM_ENDS))
@@ -216,7 +216,7 @@ static json_t *stream_json(const void *reader, size_t index)
 		"unattributed_buffers",
 		count_json(stream->unattributed_buffers), "missing_runs",
 		count_json(stream->missing_runs), "duplicate_buffers",
-		count_json(stream->duplicates), "kinds",
+		count_json(stream->duplicate_buffers), "kinds",
 		list_json(kind_json, stream, stream->nr_kinds));
 }
 
