@@ -3,7 +3,8 @@
 #
 # layout.sh INCLUDE_DIR...: prints each fact that a compiled program takes from
 # the headers in INCLUDE_DIR/profring, one a line: a structure's size, a member's
-# offset, size and type, a constant's value.
+# offset, size and type, a constant's value. It also prints what source code takes
+# from them and abidiff cannot see: inline calls, and macros that take arguments.
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/../../tools/scripts/common.sh"
 export LC_ALL=C
@@ -54,4 +55,17 @@ constants() {
 	"$work/print"
 }
 
-{ structures && constants; } | sort -k 2,2 -k 1,1r -k 3,3n
+# Parameters' names are left out.
+inline_calls() {
+	"${cc[@]}" -fsyntax-only -aux-info "$work/calls" -x c /dev/null
+	sed -En 's/^.*\*\/ static ([^(]*[ *])(prof_\w+) (\([^;]*\));.*/inline \2 \1\3/p' \
+		"$work/calls" | sed -E 's/([^(,] |\*)\w+([,)])/\1\2/g; s/ ([,)])/\1/g'
+}
+
+macros() {
+	"${cc[@]}" -E -dM -x c /dev/null | awk '$2 !~ /^(PROF|prof)_/ { next }
+		$2 ~ /\(/ { n = split($2, part, /[(,]/); print "macro", part[1], n - 1 }
+		$2 !~ /\(/ && $3 ~ /^"/ { $1 = "constant"; print }'
+}
+
+{ structures && constants && inline_calls && macros; } | sort -k 2,2 -k 1,1r -k 3,3n

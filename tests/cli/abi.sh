@@ -41,6 +41,8 @@ describe_stub() {
 
 test_library_is_compatible_with_the_stored_one() {
 	(cd "$TOP" && "$STORED/describe.sh" "$BUILD/lib/libprofring.so") >now.abi
+	grep -q '<function-decl' now.abi ||
+		fail 'the library has no types to compare: put -g in CFLAGS'
 	compatible "$STORED/libprofring.abi" now.abi || fail "$ADVICE"
 }
 
@@ -71,15 +73,29 @@ test_the_guard_tells_a_broken_library_from_a_grown_one() {
 	contains stdout planted
 }
 
-test_the_guard_notices_a_moved_member_and_a_changed_constant() {
+test_the_guard_notices_each_kind_of_change_to_a_header() {
 	copy_headers
 	"$STORED/layout.sh" uapi lib/include >old
 	sed -i -e 's/^struct prof_ioc_clock {$/& __u64 planted;/' \
 		-e 's/^#define PROF_IOC_TYPE .*/& + 1/' uapi/profring/ioctl.h
+	sed -i -e 's/\<prof_commit\>/prof_submit/g' -e 's/\<PROF_FIELD\>/PROF_MEMBER/' \
+		-e 's/^\(#define PROF_NAMES_PHASE "\)/\1x/' {uapi,lib/include}/profring/*.h
 	"$STORED/layout.sh" uapi lib/include >new
 	lost_facts old new >lost
 	contains lost 'member prof_ioc_clock'
 	contains lost 'constant PROF_IOC_CREATE'
+	contains lost 'inline prof_commit '
+	contains lost 'macro PROF_FIELD '
+	contains lost 'constant PROF_NAMES_PHASE '
+}
+
+test_the_guard_notices_a_capture_that_reads_differently() {
+	cp "$STORED"/captures/sample-1.0.profcap* .
+	run 0 python3 "$STORED/still_reads.py" sample-1.0.profcap
+	jq '.runs[0].delivered += 1' "$STORED/captures/sample-1.0.profcap.json" \
+		>sample-1.0.profcap.json
+	run 1 python3 "$STORED/still_reads.py" sample-1.0.profcap
+	contains stderr 'runs[0].delivered was'
 }
 
 test_library_exports_only_versioned_public_calls() {
