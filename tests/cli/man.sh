@@ -42,6 +42,19 @@ test_the_sample_has_its_options() {
 	has_options profring-sample
 }
 
+test_every_call_and_ioctl_is_described() {
+	local name
+
+	grep -oP '^\w[^(]*\b\Kprof_\w+(?=\()' "$TOP/lib/include/profring/profring.h" >calls
+	while read -r name; do
+		contains "$TOP/docs/man/profring.3.scd" "*$name*("
+	done <calls
+	grep -oP '^#define \KPROF_IOC_\w+(?=\s+_IO)' "$TOP/uapi/profring/ioctl.h" >ioctls
+	while read -r name; do
+		contains "$TOP/docs/man/prof.4.scd" "*$name*"
+	done <ioctls
+}
+
 test_the_commands_examples_run() {
 	# shellcheck disable=SC2016
 	sed -n '/^```/,/^```/{/^profring/p}' "$TOP"/docs/man/*.1.scd >examples
