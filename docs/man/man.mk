@@ -12,7 +12,7 @@ build/man/man$(1)/%.$(1): docs/man/%.$(1).scd
 	@mkdir -p $$(@D)
 	$$(Q)scdoc <$$< >$$@
 endef
-$(foreach section,3 4 5 7,$(eval $(call man_rule,$(section))))
+$(foreach section,3 4,$(eval $(call man_rule,$(section))))
 
 # A program's page takes its options from the program.
 build/man/man1/%.1: docs/man/%.1.scd docs/man/help.awk $(O)/bin/%

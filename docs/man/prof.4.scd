@@ -1,5 +1,7 @@
 prof(4)
 
+; SPDX-License-Identifier: MIT
+
 # NAME
 
 prof - streams of profiling records from an accelerator

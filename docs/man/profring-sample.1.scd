@@ -28,7 +28,7 @@ Sizes, times and devices are written as in *profring*(1).
 
 # ENVIRONMENT
 
-As for any program that uses the library; see *profring*(1).
+As for any program that uses the library; see *profring*(3).
 
 # EXIT STATUS
 

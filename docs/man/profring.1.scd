@@ -31,10 +31,11 @@ its _run_. The ledger gives every run one verdict:
 	*null* in JSON, never zero.
 
 Results go to standard output; messages and progress go to standard error. With
-*--json* the output is one JSON document. No command overwrites a capture without
-*--force*.
+*--json* the output is one JSON document, to which later releases may add keys. No
+command overwrites a capture without *--force*. Flags cannot be abbreviated.
 
-A _SIZE_ is in bytes, or takes *K*, *M* or *G*. A _TIME_ takes *us*, *ms* or *s*.
+A _SIZE_ is in bytes, or takes *K*, *M*, *G* or *T*. These are powers of 1024, also
+when written as *k*, *KB* or *KiB*. A _TIME_ takes *ns*, *us*, *ms*, *s*, *m* or *h*.
 A device is *embedded*, which needs no module and no privilege, a path such as
 _/dev/prof1_, or a PCI address. The default is _/dev/prof0_ if that exists, else
 *embedded*. A device that is named but missing is an error.
@@ -87,21 +88,8 @@ _/dev/prof1_, or a PCI address. The default is _/dev/prof0_ if that exists, else
 
 # ENVIRONMENT
 
-The library reads these in any program that uses it. *profring record* sets the
-first three.
-
-*PROFRING_OUTPUT*
-	Switches profiling on, and names the capture. Further streams get
-	_FILE.PID.N_.
-
-*PROFRING_DEVICE*
-	The device to use.
-
-*PROFRING_COLLECT*
-	The collectors that are on, with commas between them, or *all*.
-
-*PROFRING_LATREC_DIR*
-	A folder for stamp rings, which *profring latrec* reads.
+The variables that switch profiling on in a program, which *profring record* sets,
+are in *profring*(3).
 
 # FILES
 

@@ -1,5 +1,7 @@
 profring(3)
 
+; SPDX-License-Identifier: MIT
+
 # NAME
 
 profring - carry profiling records from an accelerator to the host
@@ -270,6 +272,9 @@ These override the configuration. Programs with raised privilege ignore them.
 
 *PROFRING_LATREC_DIR*
 	A folder for stamp rings of the transport's stages.
+
+*PROFRING_EVIDENCE*
+	A file to which the library appends what it did, for *profring ab*.
 
 # SEE ALSO
 

@@ -115,7 +115,7 @@ def markdown(summary: Json) -> str:
         repeats = row["result"]["repeats"] if row["result"] else 0
         parts += [f"### {row['title']}\n",
                   paragraph(f"{row['method']} `make bench ROWS={row['name']}`,"
-                            f" {repeats} repeats."),
+                            f" {repeats} repeat{'s' * (repeats != 1)}."),
                   markdown_table(arm_table(row)),
                   markdown_table(target_table(row))]
     return "\n".join(parts)

@@ -59,7 +59,7 @@ install-dkms: ## Put the module's source where DKMS looks for it [DESTDIR=]
 	$(Q)sed 's/@VERSION@/$(VERSION)/' tools/packaging/dkms.conf.in | \
 		install -m 644 /dev/stdin '$(DESTDIR)$(DKMSDIR)/dkms.conf'
 
-uninstall-dkms:
+uninstall-dkms: ## Remove what install-dkms put there
 	$(Q)rm -rf '$(DESTDIR)$(DKMSDIR)'
 
 deb: ## Build Debian packages in build/deb

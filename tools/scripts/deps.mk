@@ -1,4 +1,4 @@
 # SPDX-License-Identifier: MIT
 
-deps-%: ## Install a group of packages: build, vm, test, full, bench or deb
+deps-%: ## Install a group of tools/scripts/packages.txt, such as build or test
 	@tools/scripts/deps.sh $*

@@ -3,7 +3,7 @@
 # A file is linted again only when it, its headers or the linters' settings
 # have changed.
 
-LINT_TREE := $(wildcard .ci bpf docs kmod lib tests tools uapi)
+LINT_TREE := .ci bpf docs kmod lib tests tools uapi
 C_PATTERNS := %.c %.h %.cu %.cuh %.cc %.cpp
 LINT_ALL := $(sort $(filter $(C_PATTERNS) %.sh %.bash .ci/run tools/vm/guest/%, \
 	$(shell find $(LINT_TREE) -type f)))

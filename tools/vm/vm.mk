@@ -7,7 +7,7 @@ KERNELS := 6.1 6.12 latest debug arm64
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # What the top-level Kbuild reads.
-MODULE_TREE := $(wildcard Kbuild kmod uapi)
+MODULE_TREE := Kbuild kmod uapi
 MODULE_SOURCES := $(shell find $(MODULE_TREE) -type f)
 MODULE_FLAGS := $(if $(WERROR),KCFLAGS=-Werror)
 
@@ -28,8 +28,7 @@ build/module/%/release: FORCE
 build/module/%/built: build/module/%/release $(MODULE_SOURCES)
 	$(call say,KBUILD,$(@D))
 	$(Q)find $(@D) -name '*.ko' -delete
-	$(Q)$(if $(wildcard Kbuild),tools/vm/kbuild.sh $* $(@D) $(MODULE_TREE) \
-		-- $(MODULE_FLAGS))
+	$(Q)tools/vm/kbuild.sh $* $(@D) $(MODULE_TREE) -- $(MODULE_FLAGS)
 	@touch $@
 
 .PRECIOUS: build/module/%/release
