@@ -159,6 +159,7 @@ test_tensors_are_filtered_by_task_and_function() {
 	equal "$(find out -name '*.npy' | wc -l)" 16
 	run 1 profring export a.profcap --format npy --function getrf -o out
 	contains stderr 'no tensor matches'
+	equal "$(find out -name '*.npy' | wc -l)" 16
 	run 2 profring export a.profcap --format dot --task 6 -o -
 }
 
@@ -187,7 +188,7 @@ test_a_failed_write_is_said_once_and_leaves_no_torn_file() {
 	ulimit -f 4
 	run 1 profring export a.profcap --format npy -o out
 	equal "$(grep -c 'cannot write' stderr)" 1
-	equal "$(ls out)" index.json
+	[ ! -e out ]
 	run 1 profring report a.profcap --html a.html
 	[ ! -e a.html ]
 }

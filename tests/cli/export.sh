@@ -204,15 +204,71 @@ test_no_export_destroys_a_capture_or_a_folder() {
 	run 0 profring export a --format csv -o b
 }
 
-test_a_failed_write_fails_and_leaves_no_partial_trace() {
+test_a_folder_with_a_strangers_files_is_left_alone() {
+	forge tangle a
+	mkdir lttng
+	echo theirs | tee lttng/metadata >lttng/channel0_0
+	run 1 profring export a --format ctf -o lttng
+	contains stderr "other files, such as channel0_0"
+	equal "$(cat lttng/*)" $'theirs\ntheirs'
+}
+
+test_a_failed_write_leaves_what_was_there() {
 	local format
 
 	forge early a
+	forge tangle b
 	for format in perfetto chrome csv ctf; do
-		run 1 prlimit --fsize=2048 profring export a --format "$format" -o out
+		mkdir "$format"
+		run 1 prlimit --fsize=4096 profring export a --format "$format" -o "$format/out"
 		contains stderr "File too large"
-		[ -z "$(find . -type f -path './out*')" ]
+		equal "$(ls -A "$format")" ""
+		run 0 profring export b --format "$format" -o "$format/out"
+		cp -R "$format" "$format.old"
+		run 1 prlimit --fsize=4096 profring export a --format "$format" -o "$format/out"
+		diff -r "$format" "$format.old"
 	done
+}
+
+# interrupted SIGNAL COMMAND...: the signal comes at its first write to a file.
+interrupted() {
+	run $((128 + $(kill -l "$1"))) strace -o /dev/null -e trace=write \
+		-e "inject=write:signal=$1:when=1" "${@:2}"
+}
+
+test_an_interrupted_export_leaves_what_was_there() {
+	local format
+
+	forge early a
+	forge tangle b
+	for format in chrome ctf; do
+		mkdir "$format"
+		interrupted TERM profring export a --format "$format" -o "$format/out"
+		equal "$(ls -A "$format")" ""
+		run 0 profring export b --format "$format" -o "$format/out"
+		cp -R "$format" "$format.old"
+		interrupted TERM profring export a --format "$format" -o "$format/out"
+		diff -r "$format" "$format.old"
+		interrupted KILL profring export a --format "$format" -o "$format/out"
+		diff -r -x '*.part' "$format" "$format.old"
+	done
+	run 0 profring export b --format ctf -o ctf/out
+	diff -r ctf ctf.old
+}
+
+test_an_export_goes_through_links_and_pipes_and_keeps_the_mode() {
+	forge tangle a
+	umask 022
+	run 0 profring export a --format csv -o table
+	equal "$(stat -c %a table)" 644
+	install -m 600 /dev/null private
+	ln -s private link
+	run 0 profring export a --format csv -o link
+	equal "$(stat -c %a private)" 600
+	cmp table private
+	profring export a --format csv -o /dev/stdout | cmp table
+	{ profring export a --format csv -o /dev/stdout && echo end; } >both
+	equal "$(cat both)" "$(cat table && echo end)"
 }
 
 run_tests

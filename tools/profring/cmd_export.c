@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
 #include <getopt.h>
-#include <inttypes.h>
-#include <signal.h>
-#include <string.h>
 
 #include "analysis/exports.h"
 #include "capture/summary.h"
@@ -102,7 +99,6 @@ static int run_export(int argc, char **argv)
 		return status;
 	input_warn(&job.input);
 	job.input.label = "exporting";
-	signal(SIGXFSZ, SIG_IGN); /* so that the partial output is removed */
 	status = export_check_filters(&job);
 	if (!status)
 		status = format->write(&job);

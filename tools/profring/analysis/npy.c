@@ -3,17 +3,16 @@
  * Tensors as NumPy files, with an index. A payload may come before its record,
  * so one walk finds the records and a second writes each payload as it ends.
  */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "analysis/exports.h"
 #include "analysis/recording.h"
 #include "analysis/tensor.h"
+#include "export/folder.h"
 
 #define INDEX "index.json"
+#define FILE_PATTERN "run*-task*-arg*.npy"
 #define FILE_NAME_SIZE 128
 
 struct entry {
@@ -33,7 +32,6 @@ struct npy {
 	size_t listed; /* of earlier streams */
 	size_t not_whole;
 	bool failed; /* the assembler goes on to the end of its buffer */
-	int folder;
 	FILE *index;
 };
 
@@ -127,28 +125,6 @@ static void put_header(FILE *file, const struct entry *entry, uint64_t elements)
 		padded - 1, text);
 }
 
-static FILE *create(const struct npy *npy, const char *name)
-{
-	int fd = openat(npy->folder, name,
-			O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "w");
-
-	if (!file)
-		cli_errno(errno, "cannot write %s/%s", npy->job->output, name);
-	if (!file && fd >= 0)
-		close(fd);
-	return file;
-}
-
-static int finish(const struct npy *npy, FILE *file, const char *name)
-{
-	bool failed = ferror(file);
-
-	if (!fclose(file) && !failed)
-		return CLI_OK;
-	return cli_errno(errno, "cannot write %s/%s", npy->job->output, name);
-}
-
 static int write_tensor(void *context, const struct prof_payload *payload)
 {
 	const struct entry key = { .record.payload = payload->id,
@@ -166,20 +142,16 @@ static int write_tensor(void *context, const struct prof_payload *payload)
 	entry->state = tensor_state(&entry->record, payload->size, payload->tag,
 				    payload->flags);
 	entry->length = payload->length - payload->length % size;
-	file = create(npy, file_name(name, npy, entry));
+	file = folder_append(file_name(name, npy, entry));
 	npy->failed = !file;
 	if (!file)
 		return CLI_FAILED;
 	put_header(file, entry, entry->length / size);
 	if (entry->length)
 		fwrite(payload->data, 1, entry->length, file);
-	if (finish(npy, file, name)) {
-		unlinkat(npy->folder, name, 0);
-		npy->failed = true;
-		return CLI_FAILED;
-	}
 	entry->written = true;
-	return CLI_OK;
+	npy->failed = folder_finish(file, name);
+	return npy->failed ? CLI_FAILED : CLI_OK;
 }
 
 static int assembled(int result)
@@ -248,7 +220,6 @@ static int export_stream(struct npy *npy)
 	return CLI_OK;
 }
 
-/* After a failure the index lacks its end, so that nothing takes it as whole. */
 static int export_streams(struct npy *npy)
 {
 	const struct prof_reader *reader = npy->job->input.reader;
@@ -262,9 +233,11 @@ static int export_streams(struct npy *npy)
 			status = export_stream(npy);
 	}
 	free(npy->entries.at);
+	fputs("\n]\n", npy->index);
 	if (!status)
-		fputs("\n]\n", npy->index);
-	return finish(npy, npy->index, INDEX) ?: status;
+		return folder_finish(npy->index, INDEX);
+	fclose(npy->index);
+	return status;
 }
 
 int export_npy(struct export_job *job)
@@ -276,14 +249,14 @@ int export_npy(struct export_job *job)
 			    job->one_run ? &job->run : NULL))
 		return cli_error(
 			"there are no tensors to export: record with --collect args");
-	npy.folder = output_folder(job->output, INDEX, ".npy");
-	if (npy.folder < 0)
+	if (folder_open(job->output, INDEX, FILE_PATTERN))
 		return CLI_FAILED;
-	npy.index = create(&npy, INDEX);
+	npy.index = folder_append(INDEX);
 	status = npy.index ? export_streams(&npy) : CLI_FAILED;
-	close(npy.folder);
 	if (!status && !npy.listed && (job->one_task || job->function))
-		return cli_error("no tensor matches --task and --function");
+		status = cli_error(
+			"no tensor matches --task and --function; an export without them lists all in " INDEX);
+	status = folder_close(status);
 	if (!status && npy.not_whole)
 		cli_note("%zu of %zu tensors are not whole: see %s/" INDEX,
 			 npy.not_whole, npy.listed, job->output);

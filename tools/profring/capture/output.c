@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio_ext.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,15 +11,66 @@
 #include "capture/output.h"
 #include "cli.h"
 
+#define PART ".part"
+
+static const int deadly[] = { SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM };
+static void (*volatile on_death)(void);
+
+/* The file being written, if it is to be renamed, and its name to be. */
+static char part[PATH_MAX], target[PATH_MAX];
+
+static void discard_output(void)
+{
+	if (on_death)
+		on_death();
+}
+
+static void die(int number)
+{
+	discard_output();
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+void output_on_death(void (*discard)(void))
+{
+	const struct sigaction action = { .sa_handler = die };
+	static bool installed;
+	struct sigaction old;
+
+	on_death = discard;
+	if (installed)
+		return;
+	installed = true;
+	atexit(discard_output);
+	signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
+	for (size_t i = 0; i < ARRAY_SIZE(deadly); i++)
+		if (!sigaction(deadly[i], NULL, &old) &&
+		    old.sa_handler == SIG_DFL)
+			sigaction(deadly[i], &action, NULL);
+}
+
+void output_block_signals(sigset_t *old)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(deadly); i++)
+		sigaddset(&set, deadly[i]);
+	sigprocmask(SIG_BLOCK, &set, old);
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
 static bool is_input(const struct stat *output, const struct input *input)
 {
 	struct stat other;
-	size_t i;
 
-	for (i = 0; i < input->nr_paths; i++)
-		if (!stat(input->paths[i], &other) &&
-		    other.st_dev == output->st_dev &&
-		    other.st_ino == output->st_ino)
+	for (size_t i = 0; i < input->nr_paths; i++)
+		if (!stat(input->paths[i], &other) && same_file(&other, output))
 			return true;
 	return false;
 }
@@ -35,13 +87,10 @@ static bool is_capture(const char *path)
 	return found;
 }
 
-static int check_target(const char *path, const struct input *input, bool force)
+static int check_target(const char *path, const struct stat *old,
+			const struct input *input, bool force)
 {
-	struct stat status;
-
-	if (stat(path, &status) || !S_ISREG(status.st_mode))
-		return CLI_OK;
-	if (is_input(&status, input))
+	if (is_input(old, input))
 		return cli_error(
 			"%s is a capture being read: choose another name",
 			path);
@@ -49,18 +98,69 @@ static int check_target(const char *path, const struct input *input, bool force)
 		return cli_error(
 			"%s is a capture: choose another name, or overwrite it with --force",
 			path);
+	if (access(path, W_OK))
+		return cli_errno(errno, "cannot write %s", path);
 	return CLI_OK;
+}
+
+static void remove_part(void)
+{
+	unlink(part);
+}
+
+static mode_t new_file_mode(void)
+{
+	mode_t mask = umask(0);
+
+	umask(mask);
+	return 0666 & ~mask;
+}
+
+/* Beside the file that @path leads to, so that a rename can replace that. */
+static FILE *open_part(const char *path, mode_t mode)
+{
+	FILE *file = NULL;
+	sigset_t mask;
+	int fd;
+
+	if (!realpath(path, target))
+		snprintf(target, sizeof(target), "%s", path);
+	if (snprintf(part, sizeof(part), "%s.XXXXXX" PART, target) >=
+	    (int)sizeof(part)) {
+		errno = ENAMETOOLONG;
+		return NULL;
+	}
+	output_block_signals(&mask);
+	fd = mkostemps(part, strlen(PART), O_CLOEXEC);
+	if (fd >= 0) {
+		output_on_death(remove_part);
+		fchmod(fd, mode); /* which some file systems lack */
+		file = fdopen(fd, "w");
+	}
+	if (fd >= 0 && !file)
+		close(fd);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+	return file;
 }
 
 FILE *output_open(const char *path, const struct input *input, bool force)
 {
+	struct stat old, standard;
 	FILE *file;
 
 	if (!strcmp(path, "-"))
 		return stdout;
-	if (check_target(path, input, force))
+	if (stat(path, &old))
+		file = errno == ENOENT ? open_part(path, new_file_mode()) :
+					 NULL;
+	else if (!S_ISREG(old.st_mode))
+		file = fopen(path, "we");
+	else if (check_target(path, &old, input, force))
 		return NULL;
-	file = fopen(path, "we");
+	else if (!fstat(STDOUT_FILENO, &standard) && same_file(&old, &standard))
+		return stdout;
+	else
+		file = open_part(path, old.st_mode & 0777);
 	if (file)
 		__fsetlocking(file, FSETLOCKING_BYCALLER);
 	else
@@ -71,68 +171,16 @@ FILE *output_open(const char *path, const struct input *input, bool force)
 int output_close(FILE *file, const char *path, int status)
 {
 	bool failed = ferror(file);
-	struct stat found;
 
 	failed |= file == stdout ? fflush(file) : fclose(file);
 	if (failed && !status)
 		status = cli_errno(errno, "cannot write %s", path);
-	/* A viewer would open a part of a trace without complaint. */
-	if (status && strcmp(path, "-") != 0 && !lstat(path, &found) &&
-	    S_ISREG(found.st_mode))
-		unlink(path);
+	if (on_death != remove_part)
+		return status;
+	if (!status && rename(part, target))
+		status = cli_errno(errno, "cannot write %s", path);
+	if (status)
+		remove_part();
+	output_on_death(NULL);
 	return status;
-}
-
-static bool ends_with(const char *name, const char *suffix)
-{
-	size_t length = strlen(name);
-
-	return length >= strlen(suffix) &&
-	       !strcmp(name + length - strlen(suffix), suffix);
-}
-
-static int clear_folder(DIR *folder, const char *path, const char *mark,
-			const char *suffix)
-{
-	bool ours = !faccessat(dirfd(folder), mark, F_OK, 0);
-	const struct dirent *entry;
-
-	while ((entry = readdir(folder))) {
-		const char *name = entry->d_name;
-
-		if (!strcmp(name, ".") || !strcmp(name, ".."))
-			continue;
-		if (!ours)
-			return cli_error(
-				"%s holds other files: name a new or empty folder",
-				path);
-		if ((!strcmp(name, mark) || ends_with(name, suffix)) &&
-		    unlinkat(dirfd(folder), name, 0))
-			return cli_errno(errno, "cannot remove %s/%s", path,
-					 name);
-	}
-	return CLI_OK;
-}
-
-int output_folder(const char *path, const char *mark, const char *suffix)
-{
-	DIR *folder = NULL;
-	int fd = -1;
-
-	if (!strcmp(path, "-"))
-		cli_usage_error(
-			"this format is a folder, so it cannot go to standard output");
-	if (!mkdir(path, 0777) || errno == EEXIST)
-		folder = opendir(path);
-	if (!folder) {
-		cli_errno(errno, "cannot make the folder %s", path);
-		return -1;
-	}
-	if (!clear_folder(folder, path, mark, suffix)) {
-		fd = fcntl(dirfd(folder), F_DUPFD_CLOEXEC, 0);
-		if (fd < 0)
-			cli_errno(errno, "cannot open %s", path);
-	}
-	closedir(folder);
-	return fd;
 }

@@ -1,8 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Files that are made from captures. Each call has said what went wrong. */
+/*
+ * Files that are made from captures, one at a time. A viewer would open a part
+ * of a trace without complaint, so a file gets its name only once it is whole.
+ * Each call has said what went wrong.
+ */
 #ifndef PROFRING_CAPTURE_OUTPUT_H
 #define PROFRING_CAPTURE_OUTPUT_H
 
+#include <signal.h>
 #include <stdio.h>
 
 #include "capture/input.h"
@@ -13,14 +18,16 @@
  */
 FILE *output_open(const char *path, const struct input *input, bool force);
 
-/* Removes the file unless it is whole and @status is 0. Returns a status. */
+/* Puts the file in place if it is whole and @status is 0. Returns a status. */
 int output_close(FILE *file, const char *path, int status);
 
 /*
- * Makes a folder, or takes one that is empty or holds an earlier export, of
- * which the file @mark is the sign. Of those it removes @mark and the files
- * whose names end in @suffix. Returns its descriptor, or -1.
+ * Has @discard called if the program exits or a signal ends it, until the next
+ * call, which may give null. It must be safe in a signal handler.
  */
-int output_folder(const char *path, const char *mark, const char *suffix);
+void output_on_death(void (*discard)(void));
+
+/* Holds back those signals, until the caller restores the mask @old. */
+void output_block_signals(sigset_t *old);
 
 #endif

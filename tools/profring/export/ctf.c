@@ -1,20 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* A CTF trace: a file for each lane, and a packet for each buffer. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "cli.h"
 #include "export/ctf.h"
 #include "export/export.h"
+#include "export/folder.h"
 #include "export/lanes.h"
 #include "ledger.h"
 
 #define METADATA "metadata"
-#define SUFFIX ".ctf"
+#define LANE_FILE(number) "stream" number "-kind" number "-lane" number ".ctf"
 /* Names can make a buffer's events far larger than its records. */
 #define PACKET_LIMIT (16U << 20)
 /* Readers refuse a time that overflows their signed nanoseconds. */
@@ -31,7 +30,6 @@ struct channel {
 struct ctf {
 	struct export_job *job;
 	const struct prof_reader *reader;
-	int folder;
 	struct lanes lanes;
 	struct channel **channels; /* by stream and lane */
 	uint64_t last_ns;
@@ -43,30 +41,6 @@ struct ctf {
 	size_t size;
 	size_t capacity;
 };
-
-/* Lanes may outnumber the descriptors that a process may have. */
-static FILE *open_file(const struct ctf *ctf, const char *name)
-{
-	int fd = openat(ctf->folder, name,
-			O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-	FILE *file = fd < 0 ? NULL : fdopen(fd, "a");
-
-	if (!file)
-		cli_errno(errno, "cannot write %s/%s", ctf->job->output, name);
-	if (!file && fd >= 0)
-		close(fd);
-	return file;
-}
-
-static int close_file(const struct ctf *ctf, FILE *file, const char *name)
-{
-	bool failed = ferror(file);
-
-	if (fclose(file) || failed)
-		return cli_errno(errno, "cannot write %s/%s", ctf->job->output,
-				 name);
-	return CLI_OK;
-}
 
 /* Ends the packet at the channel's time, and starts the next there. */
 static int write_packet(struct ctf *ctf)
@@ -80,10 +54,10 @@ static int write_packet(struct ctf *ctf)
 	packet->packet_size = packet->content_size;
 	packet->packet_seq_num = ctf->channel->packets++;
 	packet->events_discarded = ctf->channel->discarded;
-	snprintf(name, sizeof(name), "stream%u-kind%u-lane%u" SUFFIX,
-		 packet->stream, packet->stream_id % PROF_MAX_KINDS,
-		 packet->lane);
-	file = open_file(ctf, name);
+	snprintf(name, sizeof(name), LANE_FILE("%u"), packet->stream,
+		 packet->stream_id % PROF_MAX_KINDS, packet->lane);
+	/* Lanes may outnumber the descriptors that a process may have. */
+	file = folder_append(name);
 	if (!file)
 		return CLI_FAILED;
 	fwrite(packet, sizeof(*packet), 1, file);
@@ -91,7 +65,7 @@ static int write_packet(struct ctf *ctf)
 		fwrite(ctf->data, 1, ctf->size, file);
 	packet->timestamp_begin = packet->timestamp_end;
 	ctf->size = 0;
-	return close_file(ctf, file, name);
+	return folder_finish(file, name);
 }
 
 /* Readers give the rise of each count, so a file starts with an empty packet. */
@@ -274,18 +248,13 @@ static int write_trace(struct ctf *ctf)
 {
 	const struct prof_walk walk = { sizeof(walk), put_buffer, put_run,
 					ctf };
-	FILE *metadata = open_file(ctf, METADATA);
-	int status;
+	FILE *metadata = folder_append(METADATA);
 
 	if (!metadata)
 		return CLI_FAILED;
 	ctf_metadata(metadata, ctf->reader);
-	status = close_file(ctf, metadata, METADATA) ?:
-			 input_walk(&ctf->job->input, &walk);
-	/* A part of a trace must not pass for the whole. */
-	if (status)
-		close(output_folder(ctf->job->output, METADATA, SUFFIX));
-	return status;
+	return folder_finish(metadata, METADATA) ?:
+		       input_walk(&ctf->job->input, &walk);
 }
 
 int export_ctf(struct export_job *job)
@@ -295,11 +264,10 @@ int export_ctf(struct export_job *job)
 		.job = job,
 		.reader = job->input.reader,
 		.lanes.reader = job->input.reader,
-		.folder = output_folder(job->output, METADATA, SUFFIX),
 	};
 	int status;
 
-	if (ctf.folder < 0)
+	if (folder_open(job->output, METADATA, LANE_FILE("*")))
 		return CLI_FAILED;
 	ctf.channels = calloc(streams, sizeof(void *));
 	status = ctf.channels ? write_trace(&ctf) :
@@ -309,6 +277,5 @@ int export_ctf(struct export_job *job)
 	free(ctf.channels);
 	free(ctf.data);
 	lanes_free(&ctf.lanes);
-	close(ctf.folder);
-	return status;
+	return folder_close(status);
 }
