@@ -146,21 +146,23 @@ static FILE *open_part(const char *path, mode_t mode)
 FILE *output_open(const char *path, const struct input *input, bool force)
 {
 	struct stat old, standard;
-	FILE *file;
+	FILE *file = NULL;
 
 	if (!strcmp(path, "-"))
 		return stdout;
-	if (stat(path, &old))
-		file = errno == ENOENT ? open_part(path, new_file_mode()) :
-					 NULL;
-	else if (!S_ISREG(old.st_mode))
-		file = fopen(path, "we");
-	else if (check_target(path, &old, input, force))
-		return NULL;
-	else if (!fstat(STDOUT_FILENO, &standard) && same_file(&old, &standard))
-		return stdout;
-	else
+	if (stat(path, &old)) {
+		if (errno == ENOENT)
+			file = open_part(path, new_file_mode());
+	} else if (S_ISREG(old.st_mode)) {
+		if (check_target(path, &old, input, force))
+			return NULL;
+		if (!fstat(STDOUT_FILENO, &standard) &&
+		    same_file(&old, &standard))
+			return stdout;
 		file = open_part(path, old.st_mode & 0777);
+	} else {
+		file = fopen(path, "we");
+	}
 	if (file)
 		__fsetlocking(file, FSETLOCKING_BYCALLER);
 	else
