@@ -151,6 +151,19 @@ test_a_trace_of_a_torn_capture_says_that_it_is_not_whole() {
 	perfetto a
 	contains stderr "not whole"
 	json '.whole == false' trace
+	run 0 profring export a --format chrome -o -
+	json '.otherData | .verdict == "unknown" and .lost == null'
+}
+
+test_an_export_has_the_verdict_of_its_own_runs() {
+	forge lossy a
+	run 0 profring export a --format chrome -o -
+	json '.otherData | .verdict == "lossy" and .lost == 1035'
+	run 0 profring export a --format chrome --run 2 -o -
+	json '.otherData | .verdict == "complete" and .lost == 0'
+	equal "$(cat stderr)" ""
+	run 0 profring export a --format csv --run 3 -o -
+	contains stderr "run 3 is lossy"
 }
 
 # The devices are 100 ppm apart, or 10 ms by the end, and act 2 us apart.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <getopt.h>
+#include <inttypes.h>
 
 #include "analysis/exports.h"
 #include "capture/summary.h"
@@ -88,11 +89,26 @@ static const struct format *parse(struct export_job *job, int argc, char **argv)
 	return format;
 }
 
+static void tell_of_loss(const struct export_job *job)
+{
+	uint32_t verdict = export_verdict(job);
+	struct summary summary;
+
+	if (verdict == PROF_VERDICT_COMPLETE)
+		return;
+	summary_judge(&summary, job->input.reader);
+	if (job->one_run)
+		cli_note("the verdict of run %" PRIu64
+			 " is %s: see 'profring report'",
+			 job->run, prof_verdict_name(verdict));
+	else
+		cli_note("%s: see 'profring report'", summary.headline);
+}
+
 static int run_export(int argc, char **argv)
 {
 	struct export_job job = { 0 };
 	const struct format *format = parse(&job, argc, argv);
-	struct summary summary;
 	int status = input_open(&job.input, argv + optind, argc - optind);
 
 	if (status)
@@ -102,9 +118,8 @@ static int run_export(int argc, char **argv)
 	status = export_check_filters(&job);
 	if (!status)
 		status = format->write(&job);
-	summary_judge(&summary, job.input.reader);
-	if (!status && summary.verdict != PROF_VERDICT_COMPLETE)
-		cli_note("%s: see 'profring report'", summary.headline);
+	if (!status)
+		tell_of_loss(&job);
 	input_close(&job.input);
 	return status;
 }

@@ -123,8 +123,8 @@ static int flows_open(struct export_job *job, void **state)
 	if (flows->skipped)
 		cli_note(
 			"runs left without flow arrows: %" PRIu64
-			". The limit is %u arrows; --run N spends it on one run",
-			flows->skipped, MAX_FLOWS);
+			". An export draws %u, of runs with up to %u task and edge records; --run N picks a run",
+			flows->skipped, MAX_FLOWS, MAX_RECORDS);
 	*state = flows;
 	return CLI_OK;
 }

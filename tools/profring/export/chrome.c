@@ -138,7 +138,7 @@ static void write_event(void *context, const struct row *row,
 	if (phase == TRACE_SLICE)
 		put_microseconds(out,
 				 ",\"dur\":", event->end_ns - event->start_ns);
-	put_text(out, ",\"cat\":", event->category ?: "profring");
+	put_text(out, ",\"cat\":", event->category);
 	put_text(out, ",\"name\":", event->name);
 	fputs(",\"args\":{", out);
 	for (i = 0; i < event->nr_annotations; i++) {
@@ -167,14 +167,21 @@ static void write_level(void *context, const struct row *row, uint64_t ns,
 	fputs("}}", trace->out);
 }
 
-static void write_end(void *context, uint64_t lost, bool whole)
+static void write_end(void *context, uint64_t lost, uint32_t verdict)
 {
 	struct chrome *trace = context;
+	FILE *out = trace->out;
 
-	fprintf(trace->out,
+	fprintf(out,
 		"\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRIu64
-		"\",\"lost\":%" PRIu64 ",\"whole\":%s}}\n",
-		trace->origin_ns, lost, whole ? "true" : "false");
+		"\"",
+		trace->origin_ns);
+	put_text(out, ",\"verdict\":", prof_verdict_name(verdict));
+	if (verdict == PROF_VERDICT_UNKNOWN)
+		fputs(",\"lost\":null", out);
+	else
+		put_value(out, ",\"lost\":", value_uint(lost));
+	fputs("}}\n", out);
 }
 
 static const struct trace_ops chrome_ops = {

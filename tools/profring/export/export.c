@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "capture/summary.h"
 #include "cli.h"
 #include "export/export.h"
 
@@ -23,6 +24,28 @@ bool export_wants(const struct export_job *job, uint32_t stream,
 	    (buffer->flags & PROF_BUFFER_NO_RUN || buffer->run != job->run))
 		return false;
 	return export_wants_kind(job, &kinds[buffer->kind]);
+}
+
+uint32_t export_verdict(const struct export_job *job)
+{
+	const struct prof_reader *reader = job->input.reader;
+	uint32_t verdict = PROF_VERDICT_COMPLETE;
+	const struct prof_capture_run *run;
+	struct summary summary;
+
+	if (!job->one_run) {
+		summary_judge(&summary, reader);
+		return summary.verdict;
+	}
+	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++) {
+		if (run->ledger.run != job->run)
+			continue;
+		if (run->ledger.verdict == PROF_VERDICT_UNKNOWN)
+			return PROF_VERDICT_UNKNOWN;
+		if (run->ledger.verdict == PROF_VERDICT_LOSSY)
+			verdict = PROF_VERDICT_LOSSY;
+	}
+	return verdict;
 }
 
 static bool is_listed(const char *list, const char *name)

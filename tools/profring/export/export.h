@@ -29,6 +29,9 @@ bool export_wants_kind(const struct export_job *job,
 bool export_wants(const struct export_job *job, uint32_t stream,
 		  const struct prof_buffer *buffer);
 
+/* The worst of the wanted runs' verdicts; unknown if a run may be missing. */
+uint32_t export_verdict(const struct export_job *job);
+
 /* Lists the kinds that have records, for a message. */
 const char *export_list_kinds(const struct export_job *job, char *list,
 			      size_t size);

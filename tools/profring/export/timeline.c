@@ -30,8 +30,9 @@ static int compare_tracks(const void *a, const void *b)
 
 	if (left->process != right->process)
 		return left->process < right->process ? -1 : 1;
-	return left->counter - right->counter ?:
-						strcmp(left->name, right->name);
+	if (left->counter != right->counter)
+		return left->counter - right->counter;
+	return strcmp(left->name, right->name);
 }
 
 static __printf(4, 0) struct track *find_track(struct timeline *timeline,
@@ -173,7 +174,7 @@ void timeline_begin(struct timeline *timeline, struct track *track,
 
 void timeline_end(struct timeline *timeline, struct track *track, uint64_t ns)
 {
-	const struct event event = { .start_ns = ns };
+	const struct event event = { .start_ns = ns, .end_ns = ns };
 
 	if (track)
 		timeline->ops->event(timeline->trace, &track->row, TRACE_END,

@@ -28,8 +28,8 @@ struct event {
 	uint64_t start_ns;
 	uint64_t end_ns;
 	/* Arrows leave this event, and end on the one that has the same id. */
-	const uint64_t *flows_out;
-	const uint64_t *flows_in;
+	uint64_t *flows_out;
+	uint64_t *flows_in;
 	size_t nr_flows_out;
 	size_t nr_flows_in;
 	size_t nr_annotations;

@@ -30,7 +30,6 @@ struct tracer {
 	uint64_t last_ns;
 	uint64_t flawed; /* records */
 	uint64_t lost;
-	bool whole;
 
 	/* Of the buffer in hand. */
 	uint32_t stream;
@@ -142,7 +141,7 @@ static struct track *track_of(struct tracer *tracer, const void *record,
 {
 	char text[TRACE_TEXT_SIZE];
 
-	if (chosen) {
+	if (chosen && tracer->timeline.nr_tracks < MAX_TRACKS) {
 		if (!timeline_track_is(tracer->chosen_track, chosen))
 			tracer->chosen_track = timeline_track(&tracer->timeline,
 							      tracer->stream,
@@ -267,7 +266,6 @@ static int trace_run(void *context, const struct prof_capture_run *run,
 		return CLI_OK;
 	tracer->lost += mark_run(&tracer->timeline, tracer->job, run, counts,
 				 lanes, tracer->last_ns);
-	tracer->whole &= run->ledger.verdict != PROF_VERDICT_UNKNOWN;
 	return trace_status(tracer);
 }
 
@@ -323,7 +321,6 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 	tracer->lanes.reader = job->input.reader;
 	tracer->out = out;
 	tracer->timeline = (struct timeline){ .ops = ops, .trace = trace };
-	tracer->whole = prof_reader_info(tracer->reader)->intact;
 
 	name_processes(tracer);
 	status = open_plugins(tracer) ?: input_walk(&job->input, &walk);
@@ -331,7 +328,7 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 		if (plugins[i]->close)
 			plugins[i]->close(tracer->states[i], &tracer->timeline);
 	if (!status) {
-		ops->finish(trace, tracer->lost, tracer->whole);
+		ops->finish(trace, tracer->lost, export_verdict(job));
 		status = trace_status(tracer);
 	}
 	if (!status && tracer->flawed)

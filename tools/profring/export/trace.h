@@ -31,8 +31,8 @@ struct trace_ops {
 		      enum trace_phase phase, const struct event *event);
 	void (*level)(void *trace, const struct row *row, uint64_t ns,
 		      struct value value);
-	/* @whole: the runs that were exported have lost no more than @lost. */
-	void (*finish)(void *trace, uint64_t lost, bool whole);
+	/* More than @lost may be missing if the verdict is unknown. */
+	void (*finish)(void *trace, uint64_t lost, uint32_t verdict);
 };
 
 struct timeline {
