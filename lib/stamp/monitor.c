@@ -12,6 +12,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <profring/schema.h>
+
+#include "core/error.h"
 #include "stamp/ring.h"
 
 static struct {
@@ -19,7 +22,8 @@ static struct {
 	pthread_t thread;
 	sem_t started, stop;
 	const char *dir;
-	int error;
+	int error; /* of opening its ring */
+	char message[PROF_MESSAGE_SIZE];
 } monitor;
 
 /* The number on the first line of @path that starts with @label, or 0. */
@@ -54,12 +58,20 @@ static uint64_t cpu_khz(void)
 	return (uint64_t)khz;
 }
 
-static void record_load(void)
+static uint64_t involuntary_switches(void)
 {
-	struct rusage usage;
+	struct rusage usage = { 0 };
 
-	if (!getrusage(RUSAGE_SELF, &usage))
-		prof_stamp(PROF_STAMP_LOAD, 0, usage.ru_nivcsw, cpu_khz());
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nivcsw;
+}
+
+static void record_load(uint64_t *switches)
+{
+	uint64_t before = *switches;
+
+	*switches = involuntary_switches();
+	prof_stamp(PROF_STAMP_LOAD, 0, *switches - before, cpu_khz());
 }
 
 static bool sleep_one_second(void)
@@ -77,18 +89,21 @@ static bool sleep_one_second(void)
 static void *monitor_main(void *unused)
 {
 	int err = prof_stamp_open(monitor.dir, "load");
+	uint64_t switches = involuntary_switches();
 
 	pthread_setname_np(pthread_self(), "prof-load");
 	monitor.error = err;
+	snprintf(monitor.message, sizeof(monitor.message), "%s",
+		 prof_last_error());
 	sem_post(&monitor.started);
 	if (err)
 		return NULL;
 
 	do {
-		record_load();
+		record_load(&switches);
 		prof_stamp_heartbeat();
 	} while (sleep_one_second());
-	record_load();
+	record_load(&switches);
 	return NULL;
 }
 
@@ -106,15 +121,17 @@ static int start_monitor(const char *dir)
 	err = pthread_create(&monitor.thread, NULL, monitor_main, NULL);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (err)
-		return -err;
+		return prof_fail(-err, "cannot start the thread prof-load: %s",
+				 strerror(err));
 
 	while (sem_wait(&monitor.started))
 		;
-	if (monitor.error)
+	if (monitor.error) {
 		pthread_join(monitor.thread, NULL);
-	else
-		__atomic_store_n(&monitor.owner, getpid(), __ATOMIC_RELEASE);
-	return monitor.error;
+		return prof_fail(monitor.error, "%s", monitor.message);
+	}
+	__atomic_store_n(&monitor.owner, getpid(), __ATOMIC_RELEASE);
+	return 0;
 }
 
 int prof_stamp_monitor(const char *dir)

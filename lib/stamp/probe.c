@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* What the calls of probe.h do once something listens. */
-#include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+
+#include <profring/schema.h>
 
 #include "stamp/probe.h"
 #include "stamp/ring.h"
@@ -53,15 +52,13 @@ static void install_fork_hook(void)
 	pthread_atfork(NULL, NULL, forget_ring);
 }
 
-static void warn_of_no_ring(int err)
+static void warn_of_no_ring(void)
 {
 	static bool warned;
 
 	if (!__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-		fprintf(stderr,
-			"profring: cannot make a stamp ring in $PROFRING_LATREC_DIR: %s\n",
-			err == -EINVAL ? "bad $LATREC_ENTRIES_LOG2" :
-					 strerror(-err));
+		fprintf(stderr, "profring: PROFRING_LATREC_DIR: %s\n",
+			prof_last_error());
 }
 
 void prof_probe_init(void)
@@ -72,10 +69,9 @@ void prof_probe_init(void)
 
 	if (dir) {
 		pthread_once(&once, install_fork_hook);
-		mkdir(dir, 0777);
 		err = prof_stamp_monitor(dir);
 		if (err)
-			warn_of_no_ring(err);
+			warn_of_no_ring();
 	}
 	__atomic_store_n(&prof_probe_gate.stamps, dir && !err,
 			 __ATOMIC_RELAXED);
@@ -85,15 +81,13 @@ void prof_probe_init(void)
 static void open_ring(void)
 {
 	char role[16] = "", *slash;
-	int err;
 
 	thread.tried_ring = true;
 	pthread_getname_np(pthread_self(), role, sizeof(role));
 	while ((slash = strchr(role, '/')))
 		*slash = '_';
-	err = prof_stamp_open(NULL, *role && *role != '.' ? role : "thread");
-	if (err)
-		warn_of_no_ring(err);
+	if (prof_stamp_open(NULL, *role && *role != '.' ? role : "thread"))
+		warn_of_no_ring();
 }
 
 static bool stamping(void)
@@ -172,11 +166,9 @@ static uint64_t find_doorbell(uint64_t stream, uint32_t shard,
 	return prof_doorbell_of(&bells, publish_ns, wakeup_ns);
 }
 
-void prof_probe_fire_wakeup(uint64_t stream, uint32_t shard)
+void prof_probe_fire_wakeup(void)
 {
 	thread.woke_ns = now();
-	if (traced() && prof_usdt_sample_every() == 1)
-		prof_usdt_wakeup(stream, shard);
 }
 
 void prof_probe_fire_look(void)

@@ -36,7 +36,7 @@ extern union prof_probe_gate prof_probe_gate;
 void prof_probe_init(void);
 
 void prof_probe_fire_doorbell(uint64_t stream, uint32_t shard);
-void prof_probe_fire_wakeup(uint64_t stream, uint32_t shard);
+void prof_probe_fire_wakeup(void);
 void prof_probe_fire_look(void);
 void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
 			  uint64_t pos, uint64_t publish_ns);
@@ -63,11 +63,11 @@ static inline void prof_probe_doorbell(uint64_t stream, uint32_t shard)
 		prof_probe_fire_doorbell(stream, shard);
 }
 
-/* This thread is back from a sleep, not a spin, and will drain @shard. */
-static inline void prof_probe_wakeup(uint64_t stream, uint32_t shard)
+/* This thread is back from a sleep, not a spin, and will drain. */
+static inline void prof_probe_wakeup(void)
 {
 	if (prof_probe_active())
-		prof_probe_fire_wakeup(stream, shard);
+		prof_probe_fire_wakeup();
 }
 
 /* A queue's turn begins on this thread: its tail is about to be read. */

@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/error.h"
 #include "stamp/ring.h"
 
 #define SIZE_VARIABLE "LATREC_ENTRIES_LOG2"
@@ -53,13 +55,16 @@ static int entries_log2(const char *role)
 	*end = '\0';
 
 	text = secure_getenv(variable);
-	if (!text || !*text)
-		text = secure_getenv(SIZE_VARIABLE);
+	if (!text || !*text) {
+		variable[strlen(SIZE_VARIABLE)] = '\0';
+		text = secure_getenv(variable);
+	}
 	if (!text || !*text)
 		return DEFAULT_LOG2;
 	value = strtol(text, &end, 10);
 	if (*end || value < 1 || value > PROF_LATREC_MAX_LOG2)
-		return -EINVAL;
+		return prof_fail(-EINVAL, "%s=%s is not a number from 1 to %d",
+				 variable, text, PROF_LATREC_MAX_LOG2);
 	return (int)value;
 }
 
@@ -141,6 +146,7 @@ static int create_file(struct prof_stamp_ring *ring, const char *dir,
 		return -ENAMETOOLONG;
 	snprintf(part, sizeof(part), "%s.part", path);
 
+	mkdir(dir, 0777);
 	unlink(part);
 	fd = open(part, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	if (fd < 0)
@@ -167,19 +173,24 @@ int prof_stamp_ring_create(const char *dir, const char *role,
 	int log2, err;
 
 	if (!role || !*role || strlen(role) > MAX_ROLE || strchr(role, '/'))
-		return -EINVAL;
+		return prof_fail(
+			-EINVAL,
+			"a stamp ring's role has 1 to %d bytes and no '/', unlike '%s'",
+			MAX_ROLE, role ?: "");
 	log2 = entries_log2(role);
 	if (log2 < 0)
 		return log2;
 
 	ring = aligned_alloc(CACHE_LINE, CACHE_LINE);
 	if (!ring)
-		return -ENOMEM;
+		return prof_fail(-ENOMEM, "out of memory for a stamp ring");
 	*ring = (struct prof_stamp_ring){ .mask = (UINT64_C(1) << log2) - 1 };
 	err = create_file(ring, dir, role);
 	if (err) {
 		free(ring);
-		return err;
+		return prof_fail(
+			err, "cannot make the stamp ring %s/%s.%d.latrec: %s",
+			dir, role, gettid(), strerror(-err));
 	}
 	*result = ring;
 	return 0;

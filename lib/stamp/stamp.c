@@ -8,17 +8,18 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #if defined(__GLIBC__) && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
 #include <sys/rseq.h>
 #endif
 
+#include "core/error.h"
 #include "stamp/ring.h"
 
 #define SLOW_CLOCK_NS 100
 
-__thread struct prof_stamp_ring *prof_stamp_thread_ring
-	__attribute__((tls_model("initial-exec")));
-static __thread uint64_t context __attribute__((tls_model("initial-exec")));
+__thread struct prof_stamp_ring *prof_stamp_thread_ring;
+static __thread uint64_t context;
 
 static pthread_mutex_t rings_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct prof_stamp_ring *rings;
@@ -58,10 +59,10 @@ finish_now(struct prof_stamp_ring *ring, struct prof_latrec_record *record)
 	finish(ring, record, prof_stamp_clock(CLOCK_MONOTONIC));
 }
 
-static inline void write_stamp(uint64_t tag, uint64_t aux, uint64_t aux2,
-			       uint64_t ns, uint8_t cpu)
+static inline void write_stamp(struct prof_stamp_ring *ring, uint64_t tag,
+			       uint64_t aux, uint64_t aux2, uint64_t ns,
+			       uint8_t cpu)
 {
-	struct prof_stamp_ring *ring = prof_stamp_thread_ring;
 	struct prof_latrec_record *record =
 		&ring->records[ring->written & ring->mask];
 
@@ -81,23 +82,23 @@ static inline void write_stamp(uint64_t tag, uint64_t aux, uint64_t aux2,
 }
 
 static __attribute__((noinline)) void
-write_asking_cpu(uint64_t tag, uint64_t aux, uint64_t aux2, uint64_t ns)
+write_asking_cpu(struct prof_stamp_ring *ring, uint64_t tag, uint64_t aux,
+		 uint64_t aux2, uint64_t ns)
 {
-	write_stamp(tag, aux, aux2, ns, sched_getcpu());
+	write_stamp(ring, tag, aux, aux2, ns, sched_getcpu());
 }
 
-void prof_stamp_write(uint8_t stage, uint64_t seq, uint64_t aux, uint64_t aux2,
-		      uint64_t ns)
+void prof_stamp_write(struct prof_stamp_ring *ring, uint8_t stage, uint64_t seq,
+		      uint64_t aux, uint64_t aux2, uint64_t ns)
 {
-	int cpu =
-		__atomic_load_n(prof_stamp_thread_ring->cpu, __ATOMIC_RELAXED);
+	int cpu = __atomic_load_n(ring->cpu, __ATOMIC_RELAXED);
 	uint64_t tag = (seq & PROF_LATREC_SEQ_MASK) |
 		       (uint64_t)stage << PROF_LATREC_STAGE_SHIFT;
 
 	if (cpu < 0)
-		write_asking_cpu(tag, aux, aux2, ns);
+		write_asking_cpu(ring, tag, aux, aux2, ns);
 	else
-		write_stamp(tag, aux, aux2, ns, cpu);
+		write_stamp(ring, tag, aux, aux2, ns, cpu);
 }
 
 void prof_stamp_set_context(uint64_t seq)
@@ -201,14 +202,18 @@ int prof_stamp_open(const char *dir, const char *role)
 	if (!dir)
 		return 0;
 	if (prof_stamp_thread_ring)
-		return -EEXIST;
+		return prof_fail(-EEXIST,
+				 "this thread has a stamp ring already");
 	pthread_once(&hooks_once, install_hooks);
-	if (hooks_error)
-		return hooks_error;
-
-	err = -pthread_setspecific(exit_key, &exit_key);
+	err = hooks_error;
 	if (!err)
-		err = prof_stamp_ring_create(dir, role, &ring);
+		err = -pthread_setspecific(exit_key, &exit_key);
+	if (err)
+		return prof_fail(err,
+				 "cannot tie a stamp ring to its thread: %s",
+				 strerror(-err));
+
+	err = prof_stamp_ring_create(dir, role, &ring);
 	if (err)
 		return err;
 	ring->cpu = find_cpu_word();

@@ -9,7 +9,6 @@
 
 /* The gate is every probe's semaphore. */
 #define profring_doorbell_semaphore prof_probe_gate
-#define profring_wakeup_semaphore prof_probe_gate
 #define profring_peek_semaphore prof_probe_gate
 #define profring_step_semaphore prof_probe_gate
 #define profring_cut_semaphore prof_probe_gate
@@ -49,11 +48,6 @@ uint32_t prof_usdt_sample_every(void)
 void prof_usdt_doorbell(uint64_t stream, uint32_t shard)
 {
 	STAP_PROBE2(profring, doorbell, stream, shard);
-}
-
-void prof_usdt_wakeup(uint64_t stream, uint32_t shard)
-{
-	STAP_PROBE2(profring, wakeup, stream, shard);
 }
 
 void prof_usdt_peek(uint64_t stream, uint32_t queue, uint64_t pos,

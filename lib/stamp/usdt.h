@@ -11,7 +11,6 @@
 uint32_t prof_usdt_sample_every(void);
 
 void prof_usdt_doorbell(uint64_t stream, uint32_t shard);
-void prof_usdt_wakeup(uint64_t stream, uint32_t shard);
 /* @ns holds the times of the points before PROF_POINT_PEEK. */
 void prof_usdt_peek(uint64_t stream, uint32_t queue, uint64_t pos,
 		    uint32_t shard, const uint64_t *ns);

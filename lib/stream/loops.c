@@ -138,7 +138,7 @@ static bool doze(struct prof_worker *worker)
 		prof_bump(&shard->stats->sleeps, 1);
 		prof_token_give(&worker->token);
 		wait_for_rings(worker, deadline);
-		prof_probe_wakeup(stream->core.layout.id, shard->index);
+		prof_probe_wakeup();
 		prof_token_take_last(&worker->token);
 		prof_bump(&shard->stats->wakeups, 1);
 	}

@@ -105,7 +105,7 @@ static bool step_shard(struct prof_worker *worker, bool rouse, uint64_t *alarm)
 
 	prof_token_take(&worker->token, PROF_FOREVER);
 	if (rouse) {
-		prof_probe_wakeup(shard->core->layout.id, shard->index);
+		prof_probe_wakeup();
 		prof_shard_rouse(shard);
 	}
 	if (alarm)

@@ -10,12 +10,12 @@ ring() {
 		my $file = shift;
 		my %o = (magic => 0x31524C41, version => 2, capacity => 8,
 			 stamps => 6, size => 32, clock => 25, name => "peer",
-			 map { split /=/, $_, 2 } @ARGV);
+			 stage => 0x10, map { split /=/, $_, 2 } @ARGV);
 		my @slots = (pack "x32") x 8;
 		for my $n (1 .. $o{stamps}) {
 			my $seq = int(($n + 1) / 2);
 			$slots[($n - 1) % 8] = pack "Q<4",
-				$seq | 3 << 48 | (0x11 - $n % 2) << 56,
+				$seq | 3 << 48 | ($o{stage} + 1 - $n % 2) << 56,
 				$seq * 10000 + (1 - $n % 2) * 1500, $n, ~0;
 		}
 		open my $out, ">", $file or die;
@@ -90,6 +90,38 @@ test_bad_files_are_named_and_the_rest_are_read() {
 	contains stderr 'foreign.latrec: not a latrec ring'
 	contains stderr 'fifo.latrec: not a latrec ring'
 	contains stderr 'missing: No such file'
+}
+
+# Stamps 1, 3 and 5 are load records, with that many switches.
+test_load_records_count_the_switches_since_the_last() {
+	ring a.latrec stage=$((0x72))
+	run 0 profring latrec --json a.latrec
+	json '.rings[0].involuntary_switches == 9'
+}
+
+test_a_large_ring_takes_memory_only_for_its_stamps() {
+	ring a.latrec capacity=$((1 << 22))
+	truncate -s $((4096 + (32 << 22))) a.latrec
+	python3 - <<-EOF
+		import resource, subprocess
+		subprocess.run(["profring", "latrec", "a.latrec"], check=True)
+		kib = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+		assert kib < 64 << 10, kib
+	EOF
+
+	ring a.latrec capacity=$((1 << 29))
+	truncate -s $((4096 + (32 << 29))) a.latrec
+	run 1 profring latrec a.latrec
+	contains stderr 'over the limit of 2^28'
+}
+
+test_figures_say_when_stamps_are_missing() {
+	ring a.latrec
+	run 0 profring latrec a.latrec
+	lacks stdout 'stamps that remain'
+	ring b.latrec stamps=11
+	run 0 profring latrec b.latrec a.latrec
+	contains stdout 'stamps that remain'
 }
 
 test_a_slow_clock_is_pointed_out() {

@@ -43,6 +43,13 @@ test_read_backs_and_quarantines_are_counted() {
 	json '.streams[0].quarantines == 1'
 }
 
+# As an extension of Python is, once others have used up the static TLS.
+test_the_library_needs_no_static_tls_to_be_loaded_late() {
+	readelf -d "$BUILD/lib/libprofring.so" >dynamic
+	contains dynamic SONAME
+	lacks dynamic STATIC_TLS
+}
+
 test_record_puts_journeys_into_the_capture() {
 	local buffers
 

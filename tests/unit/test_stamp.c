@@ -16,11 +16,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cmocka.h>
+
+#include <profring/schema.h>
 
 #include "latrec/reader.h"
 #include "stamp/ring.h"
@@ -197,25 +200,43 @@ static void a_role_has_its_own_size(void **state)
 	assert_int_equal(ring.header.capacity, 64);
 }
 
+static void assert_refused(int got, int err, const char *words)
+{
+	assert_int_equal(got, err);
+	if (!strstr(prof_last_error(), words))
+		fail_msg("no '%s' in '%s'", words, prof_last_error());
+}
+
 static void bad_settings_are_refused_and_leave_no_file(void **state)
 {
-	static const char *const sizes[] = { "0", "27", "-1", "4k", "x" };
+	static const char *const sizes[] = { "0", "29", "-1", "4k", "x" };
 	size_t i;
 
-	assert_int_equal(prof_stamp_open(dir, "../up"), -EINVAL);
+	assert_refused(prof_stamp_open(dir, "../up"), -EINVAL, "../up");
 	assert_int_equal(prof_stamp_open(dir, ""), -EINVAL);
 	assert_int_equal(prof_stamp_open(dir, NULL), -EINVAL);
-	assert_int_equal(prof_stamp_open("/dev/null", "role"), -ENOTDIR);
-	assert_int_equal(prof_stamp_monitor("/dev/null"), -ENOTDIR);
+	assert_refused(prof_stamp_open("/dev/null", "role"), -ENOTDIR,
+		       "/dev/null/role.");
+	assert_refused(prof_stamp_monitor("/dev/null"), -ENOTDIR,
+		       "/dev/null/load.");
 	for (i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
 		setenv("LATREC_ENTRIES_LOG2", sizes[i], 1);
-		assert_int_equal(prof_stamp_open(dir, "role"), -EINVAL);
+		assert_refused(prof_stamp_open(dir, "role"), -EINVAL,
+			       "LATREC_ENTRIES_LOG2=");
 	}
 	assert_int_equal(count_files("*"), 0);
 
 	setenv("LATREC_ENTRIES_LOG2", "4", 1);
 	assert_int_equal(prof_stamp_open(dir, "role"), 0);
-	assert_int_equal(prof_stamp_open(dir, "other"), -EEXIST);
+	assert_refused(prof_stamp_open(dir, "other"), -EEXIST,
+		       "has a stamp ring");
+}
+
+static void a_missing_folder_is_made(void **state)
+{
+	assert_int_equal(rmdir(dir), 0);
+	assert_int_equal(prof_stamp_open(dir, "role"), 0);
+	assert_int_equal(count_files("role.*"), 1);
 }
 
 static void a_closed_ring_counts_what_was_overwritten(void **state)
@@ -391,8 +412,42 @@ static void a_forked_child_leaves_its_parents_ring_alone(void **state)
 	assert_int_equal(ring.overwritten, 24);
 }
 
+static void *spin_until_told(void *stop)
+{
+	while (!__atomic_load_n((int *)stop, __ATOMIC_RELAXED))
+		sched_yield();
+	return NULL;
+}
+
+static long involuntary_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_SELF, &usage);
+	return usage.ru_nivcsw;
+}
+
+/* Two threads that yield one CPU to each other. */
+static void be_switched_out(long times)
+{
+	pthread_t rival;
+	cpu_set_t one;
+	int stop = 0;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	if (sched_setaffinity(0, sizeof(one), &one) ||
+	    pthread_create(&rival, NULL, spin_until_told, &stop))
+		_exit(1);
+	while (involuntary_switches() < times)
+		sched_yield();
+	__atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
+	pthread_join(rival, NULL);
+}
+
 static void wait_for_a_beat(void)
 {
+	be_switched_out(20);
 	if (prof_stamp_monitor(dir) || prof_stamp_monitor(dir) ||
 	    prof_stamp_open(dir, "role"))
 		_exit(1);
@@ -404,16 +459,22 @@ static void wait_for_a_beat(void)
 
 static void the_monitor_beats_and_records_the_load(void **state)
 {
+	struct rusage before, after;
+	uint64_t switches = 0;
 	size_t i;
 
+	getrusage(RUSAGE_CHILDREN, &before);
 	assert_int_equal(run_child(wait_for_a_beat), 0);
+	getrusage(RUSAGE_CHILDREN, &after);
 	read_ring("load.*");
 	assert_true(ring.count >= 2);
 	for (i = 0; i < ring.count; i++) {
 		assert_int_equal(stamp_stage(&ring.stamps[i]), 0x72);
 		assert_int_equal(stamp_seq(&ring.stamps[i]), 0);
-		assert_true(ring.stamps[i].aux >= ring.stamps[0].aux);
+		switches += ring.stamps[i].aux;
 	}
+	/* Each record has only the switches since the one before. */
+	assert_in_range(switches, 0, after.ru_nivcsw - before.ru_nivcsw - 20);
 }
 
 /* Where the clock source has no vDSO, reading it is the one call allowed. */
@@ -443,12 +504,12 @@ static void stamping_makes_no_system_call(void **state)
 	int status;
 
 #ifdef __SANITIZE_THREAD__
-	print_message("ThreadSanitizer makes calls of its own\n");
+	print_message("# ThreadSanitizer makes calls of its own\n");
 	skip();
 #endif
 	status = run_child(stamp_with_calls_forbidden);
 	if (WIFEXITED(status) && WEXITSTATUS(status) == 2) {
-		print_message("this machine allows no seccomp filter\n");
+		print_message("# this machine allows no seccomp filter\n");
 		skip();
 	}
 	assert_int_equal(status, 0);
@@ -485,6 +546,7 @@ int main(void)
 		TEST(a_thread_with_no_ring_records_nothing),
 		TEST(a_role_has_its_own_size),
 		TEST(bad_settings_are_refused_and_leave_no_file),
+		TEST(a_missing_folder_is_made),
 		TEST(a_closed_ring_counts_what_was_overwritten),
 		TEST(a_stale_count_is_never_believed),
 		TEST(earlier_times_keep_their_place_without_a_count),

@@ -18,21 +18,21 @@
 enum {
 	OPT_CSV = CLI_LONG_ONLY,
 	OPT_JSON,
-	OPT_HISTOGRAMS
+	OPT_BRIEF
 };
 
 static const struct cli_option options[] = {
 	{ "csv", OPT_CSV, NULL,
 	  "Print one row for each stamp, in write order" },
 	{ "json", OPT_JSON, NULL, "Print one JSON document" },
-	{ "histograms", OPT_HISTOGRAMS, NULL,
-	  "Draw a histogram of each of the transport's stages" },
+	{ "brief", OPT_BRIEF, NULL, "Leave out the histograms" },
 	{ 0 },
 };
 
 struct reading {
 	struct join join;
 	json_t *rings; /* NULL for text */
+	bool partial; /* a ring has lost stamps, or may have */
 };
 
 /* What the load records of one ring say. */
@@ -45,7 +45,6 @@ struct load {
 static struct load find_load(const struct latrec_ring *ring)
 {
 	struct load load = { 0 };
-	uint64_t first = 0;
 	size_t i;
 
 	for (i = 0; i < ring->count; i++) {
@@ -53,10 +52,8 @@ static struct load find_load(const struct latrec_ring *ring)
 
 		if (stamp_stage(stamp) != PROF_STAMP_LOAD)
 			continue;
-		if (!load.records++)
-			first = stamp->aux;
-		if (stamp->aux > first)
-			load.switches = stamp->aux - first;
+		load.records++;
+		load.switches += stamp->aux;
 		if (stamp->aux2 &&
 		    (!load.min_khz || stamp->aux2 < load.min_khz))
 			load.min_khz = stamp->aux2;
@@ -86,7 +83,7 @@ static void describe(FILE *out, const char *path,
 	if (ring->header.clock_read_ns > SLOW_CLOCK_NS)
 		fprintf(out, "; slow clock, %u ns a read",
 			ring->header.clock_read_ns);
-	if (load.records > 1)
+	if (load.records)
 		fprintf(out, "; %" PRIu64 " involuntary switches",
 			load.switches);
 	if (load.max_khz)
@@ -116,7 +113,7 @@ static json_t *ring_json(const char *path, const struct latrec_ring *ring)
 		known(ring->overwritten_known, ring->overwritten), "discarded",
 		(json_int_t)ring->discarded, "clock_read_ns",
 		known(header->clock_read_ns, header->clock_read_ns),
-		"involuntary_switches", known(load.records > 1, load.switches),
+		"involuntary_switches", known(load.records, load.switches),
 		"min_khz", known(load.min_khz, load.min_khz), "max_khz",
 		known(load.max_khz, load.max_khz));
 }
@@ -125,6 +122,7 @@ static int add_ring(const char *path, const struct latrec_ring *ring, void *arg)
 {
 	struct reading *reading = arg;
 
+	reading->partial |= !ring->overwritten_known || ring->overwritten;
 	if (!reading->rings)
 		describe(stdout, path, ring);
 	else if (json_array_append_new(reading->rings, ring_json(path, ring)))
@@ -218,6 +216,8 @@ static int print_latency(struct reading *reading, bool histograms)
 				  "streams", timings_json(&timings), "hops",
 				  hops_json(hops, count)));
 	} else {
+		if (reading->partial)
+			puts("Counts and times are of the stamps that remain; raise LATREC_ENTRIES_LOG2 to keep more.");
 		timings_print(&timings, histograms);
 		print_hops(hops, count);
 	}
@@ -228,17 +228,17 @@ static int print_latency(struct reading *reading, bool histograms)
 
 static int run_latrec(int argc, char **argv)
 {
-	bool csv = false, json = false, histograms = false;
+	bool csv = false, json = false, brief = false;
 	struct reading reading = { 0 };
 	int key, status = CLI_OK;
 
 	while ((key = cli_next_option(argc, argv)) >= 0) {
 		csv |= key == OPT_CSV;
 		json |= key == OPT_JSON;
-		histograms |= key == OPT_HISTOGRAMS;
+		brief |= key == OPT_BRIEF;
 	}
-	if (csv + json + histograms > 1)
-		cli_usage_error("choose one of --csv, --json and --histograms");
+	if (csv && json)
+		cli_usage_error("choose one of --csv and --json");
 	if (optind == argc)
 		cli_usage_error("name a ring, or a folder of them");
 
@@ -253,7 +253,7 @@ static int run_latrec(int argc, char **argv)
 		if (latrec_each(argv[optind], csv ? print_rows : add_ring,
 				&reading))
 			status = CLI_FAILED;
-	if (!csv && print_latency(&reading, histograms))
+	if (!csv && print_latency(&reading, !brief))
 		status = CLI_FAILED;
 	join_free(&reading.join);
 	json_decref(reading.rings);

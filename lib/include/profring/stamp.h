@@ -7,10 +7,12 @@
  * lock and makes no system call; it is not for signal handlers. A thread with
  * no ring records nothing. "profring latrec" reads the rings.
  *
+ * Calls return 0 or a negative errno; prof_last_error(), of <profring/schema.h>,
+ * has the words.
  * Define PROF_NO_STAMPS to compile every call out, and the need to link too.
  */
-#ifndef PROFRING_STAMP_H
-#define PROFRING_STAMP_H
+#ifndef PROF_STAMP_H
+#define PROF_STAMP_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -22,7 +24,7 @@ extern "C" {
 #define PROF_LATREC_MAGIC 0x31524C41u
 #define PROF_LATREC_VERSION 2
 #define PROF_LATREC_HEADER_SIZE 4096
-#define PROF_LATREC_MAX_LOG2 26
+#define PROF_LATREC_MAX_LOG2 28
 
 /* The start of a ring's file. Little-endian; times are in nanoseconds. */
 struct prof_latrec_header {
@@ -51,7 +53,7 @@ struct prof_latrec_record {
 #define PROF_LATREC_CPU_SHIFT 48
 #define PROF_LATREC_STAGE_SHIFT 56
 
-/* Involuntary switches of the process so far in aux, a CPU's kHz in aux2. */
+/* aux: involuntary switches since the last such stamp; aux2: a CPU's kHz. */
 #define PROF_STAMP_LOAD 0x72
 /* Ids from here to 0xFF are left to the runtime. */
 #define PROF_STAMP_USER 0xE0
@@ -61,12 +63,10 @@ struct prof_latrec_record {
 #pragma GCC visibility push(default)
 
 /*
- * Gives this thread a ring, @dir/@role.TID.latrec. A NULL @dir means
- * $PROFRING_LATREC_DIR, and no ring if that is unset. The ring is closed when
- * the thread or the process exits; a forked child starts with none.
- *
- * Returns 0, -EEXIST if the thread has a ring, -EINVAL for a bad role or
- * $LATREC_ENTRIES_LOG2, or the error of making the file.
+ * Gives this thread a ring, @dir/@role.TID.latrec, in place of any older file of
+ * that name. @dir is made if it is missing; null means $PROFRING_LATREC_DIR, and
+ * no ring if that is unset. The ring is closed when the thread or the process
+ * exits; a forked child starts with none. -EEXIST if the thread has one.
  */
 int prof_stamp_open(const char *dir, const char *role);
 void prof_stamp_close(void);
@@ -76,8 +76,8 @@ void prof_stamp_heartbeat(void);
 
 /*
  * Starts the process's one thread that, once a second, beats the heartbeat
- * and records the load in a ring of its own. @dir is as above. Returns 0, also
- * if it already runs, or a negative errno.
+ * and records the load in a ring of its own. @dir is as above. Succeeds if it
+ * already runs.
  */
 int prof_stamp_monitor(const char *dir);
 
@@ -88,12 +88,15 @@ int prof_stamp_monitor(const char *dir);
 void prof_stamp_set_context(uint64_t seq);
 uint64_t prof_stamp_context(void);
 
-/* For the inline functions below. */
+/*
+ * For the inline functions below. The caller looks its ring up, which is one
+ * load in a program. So the library needs no static TLS, of which dlopen() may
+ * find none left.
+ */
 struct prof_stamp_ring;
-extern __thread struct prof_stamp_ring *prof_stamp_thread_ring
-	__attribute__((tls_model("initial-exec")));
-void prof_stamp_write(uint8_t stage, uint64_t seq, uint64_t aux, uint64_t aux2,
-		      uint64_t ns);
+extern __thread struct prof_stamp_ring *prof_stamp_thread_ring;
+void prof_stamp_write(struct prof_stamp_ring *ring, uint8_t stage, uint64_t seq,
+		      uint64_t aux, uint64_t aux2, uint64_t ns);
 
 #pragma GCC visibility pop
 
@@ -101,8 +104,10 @@ void prof_stamp_write(uint8_t stage, uint64_t seq, uint64_t aux, uint64_t aux2,
 static inline void prof_stamp_at(uint8_t stage, uint64_t seq, uint64_t aux,
 				 uint64_t aux2, uint64_t ns)
 {
-	if (prof_stamp_thread_ring)
-		prof_stamp_write(stage, seq, aux, aux2, ns);
+	struct prof_stamp_ring *ring = prof_stamp_thread_ring;
+
+	if (ring)
+		prof_stamp_write(ring, stage, seq, aux, aux2, ns);
 }
 
 #else /* PROF_NO_STAMPS */
@@ -160,4 +165,4 @@ static inline void prof_stamp(uint8_t stage, uint64_t seq, uint64_t aux,
 }
 #endif
 
-#endif /* PROFRING_STAMP_H */
+#endif /* PROF_STAMP_H */

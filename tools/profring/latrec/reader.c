@@ -94,6 +94,36 @@ static int check_header(struct latrec_ring *ring, uint64_t size)
 	return 0;
 }
 
+static size_t chunk_slots(const struct latrec_ring *ring)
+{
+	return ring->header.capacity < CHUNK_SLOTS ? ring->header.capacity :
+						     CHUNK_SLOTS;
+}
+
+static int read_chunk(int fd, struct latrec_ring *ring,
+		      struct prof_latrec_record *to, size_t slot)
+{
+	return read_at(fd, ring, to, chunk_slots(ring) * SLOT_SIZE,
+		       (off_t)(PROF_LATREC_HEADER_SIZE + slot * SLOT_SIZE));
+}
+
+/* Empty slots stay untouched, and so take no memory: a ring may have 8 GiB. */
+static int copy_slots(int fd, struct latrec_ring *ring)
+{
+	size_t chunk = chunk_slots(ring), slot, i;
+	struct prof_latrec_record slots[CHUNK_SLOTS];
+
+	for (slot = 0; slot < ring->header.capacity; slot += chunk) {
+		if (read_chunk(fd, ring, slots, slot))
+			return -1;
+		for (i = 0; i < chunk; i++)
+			if (slots[i].tag || slots[i].ns || slots[i].aux ||
+			    slots[i].aux2)
+				ring->stamps[slot + i] = slots[i];
+	}
+	return 0;
+}
+
 int latrec_copy(int fd, struct latrec_ring *ring)
 {
 	size_t size = sizeof(ring->header);
@@ -113,9 +143,7 @@ int latrec_copy(int fd, struct latrec_ring *ring)
 	ring->stamps = calloc(ring->header.capacity, SLOT_SIZE);
 	if (!ring->stamps)
 		return fail(ring, "%s", strerror(ENOMEM));
-	return read_at(fd, ring, ring->stamps,
-		       ring->header.capacity * SLOT_SIZE,
-		       PROF_LATREC_HEADER_SIZE);
+	return copy_slots(fd, ring);
 }
 
 static void discard(struct latrec_ring *ring, size_t slot)
@@ -131,16 +159,14 @@ static void discard(struct latrec_ring *ring, size_t slot)
 static int discard_changed(int fd, struct latrec_ring *ring)
 {
 	size_t capacity = ring->header.capacity, slot;
-	size_t chunk = capacity < CHUNK_SLOTS ? capacity : CHUNK_SLOTS;
+	size_t chunk = chunk_slots(ring);
 	struct prof_latrec_record again[CHUNK_SLOTS];
 	bool changed = false;
 
 	for (slot = 0; slot < capacity; slot++) {
 		bool follows = changed;
 
-		if (slot % chunk == 0 &&
-		    read_at(fd, ring, again, chunk * SLOT_SIZE,
-			    (off_t)(PROF_LATREC_HEADER_SIZE + slot * SLOT_SIZE)))
+		if (slot % chunk == 0 && read_chunk(fd, ring, again, slot))
 			return -1;
 		changed = memcmp(&again[slot % chunk], &ring->stamps[slot],
 				 SLOT_SIZE) != 0;
