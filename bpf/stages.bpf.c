@@ -102,9 +102,10 @@ struct {
 } prof_no_tail SEC(".maps");
 
 /*
- * Newer kernels may give a program one stack for each CPU, although a uprobe's
- * can be preempted by another run of itself. A program with a tail call, even
- * one that always fails, stays on its thread's stack.
+ * From Linux 6.13 a uprobe's program may get a private stack for each CPU,
+ * although another thread can preempt it there and run it too. The verifier's
+ * check_max_stack_depth() gives none to a program that has a tail call, even
+ * one that always fails.
  */
 static __always_inline void keep_own_stack(struct pt_regs *ctx)
 {
@@ -210,13 +211,15 @@ __noinline int prof_add(__u64 stream, __u32 point, __u64 start, __u64 end)
 	return 0;
 }
 
-static __always_inline void end_stage(__u64 stream, const __u64 *ns,
+/* Returns false if the stage's start is unknown. */
+static __always_inline bool end_stage(__u64 stream, const __u64 *ns,
 				      __u32 point, __u64 end)
 {
 	__u64 start = prof_stage_start(ns, point);
 
 	if (start && end)
 		prof_add(stream, point, start, end);
+	return start;
 }
 
 /* Returns false for a journey that has begun before, as on a retry. */
@@ -233,24 +236,30 @@ static __always_inline bool begin_journey(const struct journey_key *key,
 	return !err;
 }
 
+static __always_inline void count_unjoined(__u64 id)
+{
+	struct prof_stream_value *stream = find_stream(id);
+
+	if (stream)
+		count(&stream->unjoined);
+}
+
 static __always_inline int pass_point(const struct journey_key *key,
 				      __u64 point)
 {
 	__u64 now = bpf_ktime_get_ns();
 	struct journey *journey = bpf_map_lookup_elem(&prof_journeys, key);
-	struct prof_stream_value *stream;
 
 	if (!journey) {
-		stream = find_stream(key->stream);
-		if (stream)
-			count(&stream->unjoined);
+		count_unjoined(key->stream);
 		return 0;
 	}
 	barrier_var(point);
 	if (point >= PROF_JOURNEY_POINTS || journey->ns[point])
 		return 0;
 	journey->ns[point] = now;
-	end_stage(key->stream, journey->ns, point, now);
+	if (!end_stage(key->stream, journey->ns, point, now))
+		count_unjoined(key->stream);
 	if (point == PROF_POINT_DONE || point == PROF_POINT_CUT_STAGE2)
 		bpf_map_delete_elem(&prof_journeys, key);
 	return 0;

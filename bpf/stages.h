@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The maps of the stage probes. bpftool prints these names from BTF, so they
- * are chosen for the reader of a dump.
+ * are chosen for the reader of a dump. Members may be appended, but those of
+ * prof_stages and prof_streams keep their names and places.
  */
 #ifndef PROF_BPF_STAGES_H
 #define PROF_BPF_STAGES_H
@@ -104,7 +105,7 @@ struct prof_stream_value {
 	__u64 readback_unknown;
 	__u64 quarantines;
 	__u64 starved_lanes;
-	__u64 unjoined; /* points whose journey was not found */
+	__u64 unjoined; /* points whose stage has no known start */
 };
 
 /* prof_state has this one entry. */
@@ -112,6 +113,7 @@ struct prof_state_value {
 	__u32 sample_every;
 	__u32 module_doorbells; /* whether the tracepoint is attached */
 	__u64 dropped; /* what no map had room for */
+	__u64 misses_at_clear; /* prof_kdoorbell's, which cannot be reset */
 };
 
 #endif /* PROF_BPF_STAGES_H */

@@ -32,15 +32,15 @@ stress() {
 
 # counts_equal_the_ledger_s FILTER: which must hold of the stream too, and may
 # use "whole" for a stage that every buffer has. jq is slow to start in a guest.
-# The only drops may be doorbells that the kernel itself says it skipped.
 counts_equal_the_ledger_s() {
-	local skipped
+	local cleared=${misses:-0}
 
-	skipped=$(bpftool prog show name prof_kdoorbell |
+	misses=$(bpftool prog show name prof_kdoorbell |
 		sed -n 's/.*recursion_misses \([0-9]*\).*/\1/p')
 	profring stages show --json --clear >stdout
 	json "def whole: .count == $buffers;
-		.dropped == ${skipped:-0} and (.streams | length == 1) and (.streams[0] | ($1) and
+		.dropped == 0 and .missed_doorbells == ${misses:-0} - $cleared and
+		(.streams | length == 1) and (.streams[0] | ($1) and
 		.unjoined == 0 and (.stages | .cut_stage2.count >= 2 and
 		all(.publish, .peek, .ack, .refill, .deliver, .done; whole)))"
 }
@@ -122,7 +122,7 @@ test_stop_waits_for_the_sampling_link_too() {
 }
 
 test_what_the_probes_lose_is_shown() {
-	start --sample 1 --streams 1 --in-flight 1
+	start --sample 1 --max-streams 1 --in-flight 1
 	stress --device embedded --mode threads --collector-delay 1ms
 	profring stages show --json >stdout
 	json "(.dropped + .streams[0].unjoined) as \$lost |
@@ -147,6 +147,9 @@ test_what_is_missing_is_named_with_its_remedy() {
 	contains stderr "'sudo profring stages start'"
 	run 1 profring stages start --binary /usr/bin/jq
 	contains stderr 'has no probes'
+	mkfifo fifo
+	run 1 timeout -s KILL 120 profring stages start --binary fifo
+	contains stderr 'fifo is not a program'
 	[ ! -e /sys/fs/bpf/profring ]
 }
 

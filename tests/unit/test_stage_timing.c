@@ -151,6 +151,25 @@ static void a_stage_with_no_start_is_unjoined_and_not_timed(void **state)
 	timings_free(&timings);
 }
 
+/* Each thread's ring wraps at its own pace. */
+static void a_stage_does_not_swallow_one_that_was_overwritten(void **state)
+{
+	struct timings timings;
+
+	add(PROF_POINT_STAMP_BASE + PROF_POINT_CUT_BEGIN, PROF_SEQ_CUT | 7, 100,
+	    1, 7);
+	add(PROF_POINT_STAMP_BASE + PROF_POINT_CUT_STAGE2, PROF_SEQ_CUT | 7,
+	    900, 1, 7);
+	add_point(PROF_POINT_PEEK, 1, 0, 5, 100);
+	add_point(PROF_POINT_DELIVER, 1, 0, 5, 900);
+	timings = timed();
+	assert_int_equal(timings.streams->stages[PROF_POINT_CUT_STAGE2].count,
+			 0);
+	assert_int_equal(timings.streams->stages[PROF_POINT_DELIVER].count, 0);
+	assert_int_equal(timings.streams->info.unjoined, 2);
+	timings_free(&timings);
+}
+
 static void a_backlog_is_blamed_with_the_work_behind_it(void **state)
 {
 	struct timings timings;
@@ -210,6 +229,8 @@ int main(void)
 			journeys_stay_apart_by_stream_queue_and_position),
 		cmocka_unit_test(
 			a_stage_with_no_start_is_unjoined_and_not_timed),
+		cmocka_unit_test(
+			a_stage_does_not_swallow_one_that_was_overwritten),
 		cmocka_unit_test(a_backlog_is_blamed_with_the_work_behind_it),
 		cmocka_unit_test(other_stamps_join_in_order_of_time),
 	};

@@ -2,6 +2,7 @@
 /* profring stages: times each stage of the transport with BPF. */
 #include <errno.h>
 #include <getopt.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -28,7 +29,7 @@ static const struct cli_option options[] = {
 	  "start: time one buffer in N (16); 1 times them all" },
 	{ "binary", OPT_BINARY, "PATH",
 	  "start: also attach to this static program or library" },
-	{ "streams", OPT_STREAMS, "N", "start: room for N streams (128)" },
+	{ "max-streams", OPT_STREAMS, "N", "start: room for N streams (128)" },
 	{ "in-flight", OPT_IN_FLIGHT, "N",
 	  "start: room for N unfinished journeys (32768)" },
 	{ "verbose", OPT_VERBOSE, NULL, "start: show libbpf's messages" },
@@ -106,33 +107,40 @@ static int read_error(int err)
 }
 
 static void print_text(const struct timings *timings,
-		       const struct prof_state_value *state, bool histograms)
+		       const struct probes_state *state, bool histograms)
 {
 	if (state->sample_every == 1)
 		printf("Timing every buffer");
 	else
 		printf("Timing one buffer in %u", state->sample_every);
-	printf(", %s the module's doorbells. Dropped by the probes: %llu.\n",
+	printf(", %s the module's doorbells. Dropped by the probes: %" PRIu64
+	       ".\n",
 	       state->module_doorbells ? "with" : "without", state->dropped);
 	if (state->dropped)
-		puts("Make room with 'show --clear', or start with more --streams.");
+		puts("Make room with 'show --clear', or start with a higher --max-streams.");
+	if (state->missed_doorbells)
+		printf("Doorbells missed, as they interrupted another: %" PRIu64
+		       ".\n",
+		       state->missed_doorbells);
 	if (!timings->count)
 		puts("No buffer has been seen yet.");
 	timings_print(timings, histograms);
 }
 
 static int print_json(const struct timings *timings,
-		      const struct prof_state_value *state)
+		      const struct probes_state *state)
 {
 	return cli_print_json(json_pack(
-		"{sisbsIso}", "sample", state->sample_every, "module_doorbells",
-		state->module_doorbells, "dropped", (json_int_t)state->dropped,
-		"streams", timings_json(timings)));
+		"{si sb sI sI so}", "sample", state->sample_every,
+		"module_doorbells", state->module_doorbells, "dropped",
+		(json_int_t)state->dropped, "missed_doorbells",
+		(json_int_t)state->missed_doorbells, "streams",
+		timings_json(timings)));
 }
 
 static int show(const struct request *request)
 {
-	struct prof_state_value state;
+	struct probes_state state;
 	struct timings all, shown;
 	int status = CLI_OK, err;
 
@@ -145,8 +153,8 @@ static int show(const struct request *request)
 					  1 };
 
 	if (request->stream && !shown.streams)
-		status = cli_error("the probes have not seen stream %llu",
-				   (unsigned long long)request->stream);
+		status = cli_error("the probes have not seen stream %" PRIu64,
+				   request->stream);
 	else if (request->json)
 		status = print_json(&shown, &state);
 	else

@@ -9,7 +9,10 @@
 
 #include <linux/types.h>
 
-/* In a stamp ring, a point's id is PROF_POINT_STAMP_BASE + its value. */
+/*
+ * New points are appended. In a stamp ring, a point's id is
+ * PROF_POINT_STAMP_BASE + its value.
+ */
 enum prof_point {
 	PROF_POINT_PUBLISH,
 	PROF_POINT_DOORBELL,
@@ -52,18 +55,22 @@ enum prof_point {
 /*
  * A stage runs from the last point passed to the next. @ns holds the
  * CLOCK_MONOTONIC time of each point, or 0 for one that was not passed.
- * Returns when the stage that ends at @point began, or 0 if that is unknown.
+ * Returns when the stage that ends at @point began, or 0 if that is unknown:
+ * a stage reaches back only over points that a journey can do without.
  *
  * The stage that ends at PROF_POINT_LOOK is the wait in the ready ring, and
  * is shown as "publish".
  */
 static inline __u64 prof_stage_start(const __u64 *ns, unsigned int point)
 {
+	const __u32 optional = 1 << PROF_POINT_DOORBELL |
+			       1 << PROF_POINT_WAKEUP | 1 << PROF_POINT_COPY |
+			       1 << PROF_POINT_REFILL;
 	__u64 start = 0;
 	unsigned int i;
 
 	for (i = 0; i < PROF_JOURNEY_POINTS; i++)
-		if (i < point && ns[i])
+		if (i < point && (ns[i] || !(optional >> i & 1)))
 			start = ns[i];
 	return start;
 }

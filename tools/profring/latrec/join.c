@@ -65,9 +65,9 @@ void join_free(struct join *join)
 static int compare_times(const void *a, const void *b)
 {
 	const struct prof_latrec_record *left = a, *right = b;
+	int order = COMPARE(left->ns, right->ns);
 
-	return COMPARE(left->ns, right->ns) ?:
-		       COMPARE(stamp_stage(left), stamp_stage(right));
+	return order ?: COMPARE(stamp_stage(left), stamp_stage(right));
 }
 
 static int compare_journeys(const struct prof_latrec_record *left,
@@ -103,9 +103,6 @@ bool journey_stage(const struct journey *journey, unsigned int point,
 	uint64_t start = prof_stage_start(journey->ns, point);
 	uint64_t end = journey->ns[point];
 
-	/* The collector's thread has a ring of its own, which wraps apart. */
-	if (point == PROF_POINT_DONE && !journey->ns[PROF_POINT_DELIVER])
-		return false;
 	*ns = end > start ? end - start : 0;
 	return start && end && stage_name(point);
 }
@@ -198,19 +195,20 @@ int join_timings(struct join *join, struct timings *timings)
 	sort_stamps(&join->transport, compare_transport);
 	while (!err && first < all->count) {
 		struct stamp_array part = { all->stamps + first, 0 };
-		struct stream_timing *stream = NULL;
+		struct stream_timing *stream;
 		unsigned int point;
 
 		for (; first < all->count &&
 		       all->stamps[first].aux == part.stamps->aux;
 		     first++)
 			part.count++;
-		if (timings->count < JOIN_MAX_STREAMS)
-			stream = timings_add(timings, part.stamps->aux);
+		if (timings->count == JOIN_MAX_STREAMS) {
+			err = -E2BIG;
+			break;
+		}
+		stream = timings_add(timings, part.stamps->aux);
 		if (!stream) {
-			err = timings->count < JOIN_MAX_STREAMS ? -ENOMEM :
-								  -E2BIG;
-			timings_free(timings);
+			err = -ENOMEM;
 			break;
 		}
 		count_events(&stream->info, &part);
@@ -219,6 +217,8 @@ int join_timings(struct join *join, struct timings *timings)
 				time_stage(stream, point, &part, values);
 	}
 	free(values);
+	if (err)
+		timings_free(timings);
 	return err;
 }
 

@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <profring/stamp.h>
+#include <profring/schema.h>
 
 #include "cli.h"
 #include "stages.skel.h"
@@ -102,11 +102,14 @@ static int attach_file(struct prof_probes *probes, const char *name,
 		       uint32_t every)
 {
 	char path[PATH_MAX];
+	struct stat file;
 	int err;
 
-	if (!realpath(name, path))
+	if (!realpath(name, path) || stat(path, &file))
 		return cli_errno(errno, "%s", name);
-	err = attach_probes(probes, path, every);
+	/* libbpf would wait on a FIFO, and signals are blocked. */
+	err = S_ISREG(file.st_mode) ? attach_probes(probes, path, every) :
+				      -EBADF;
 	if (err == -ENOENT)
 		return cli_error(
 			"%s has no probes: name a libprofring.so, or a program that links libprofring.a",
@@ -128,7 +131,8 @@ static int attach_files(struct prof_probes *probes,
 	size_t i, j;
 	int status;
 
-	if (!dladdr(prof_stamp_heartbeat, &library))
+	/* Not a function, whose address may be this program's stub for it. */
+	if (!dladdr(prof_verdict_name(PROF_VERDICT_COMPLETE), &library))
 		return cli_error("cannot find the file of libprofring");
 	status = attach_file(probes, library.dli_fname, options->sample_every);
 
@@ -161,67 +165,81 @@ static int attach_module(struct prof_probes *probes, uint32_t *attached)
 	return CLI_OK;
 }
 
-static bool runs_program_of(const struct bpf_object *object, int link)
+/*
+ * libbpf hides the kernel's links under a USDT link, so find them by id.
+ * Returns how many @program has, or a negative errno.
+ */
+static int pin_links(const struct bpf_program *program)
 {
-	struct bpf_link_info link_info = { 0 };
-	uint32_t size = sizeof(link_info);
-	struct bpf_program *program;
-
-	if (bpf_obj_get_info_by_fd(link, &link_info, &size))
-		return false;
-	bpf_object__for_each_program(program, object) {
-		struct bpf_prog_info info = { 0 };
-
-		size = sizeof(info);
-		if (!bpf_obj_get_info_by_fd(bpf_program__fd(program), &info,
-					    &size) &&
-		    info.id == link_info.prog_id)
-			return true;
-	}
-	return false;
-}
-
-/* libbpf hides the kernel's links under a USDT link, so find them by id. */
-static int pin_links(const struct bpf_object *object)
-{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info), id = 0;
 	char path[sizeof(PIN_DIR) + 20];
-	uint32_t id = 0;
-	int err = 0;
+	int err, count = 0;
 
+	err = bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
 	while (!err && !bpf_link_get_next_id(id, &id)) {
+		struct bpf_link_info link_info = { 0 };
 		int link = bpf_link_get_fd_by_id(id);
 
-		if (link < 0)
+		/* Another's link may be going, or not yet whole. */
+		if (link == -ENOENT || link == -EAGAIN)
 			continue;
-		snprintf(path, sizeof(path), PIN_DIR "/link_%u", id);
-		if (runs_program_of(object, link))
+		if (link < 0)
+			return link;
+		size = sizeof(link_info);
+		if (!bpf_obj_get_info_by_fd(link, &link_info, &size) &&
+		    link_info.prog_id == info.id) {
+			snprintf(path, sizeof(path), PIN_DIR "/link_%u", id);
 			err = bpf_obj_pin(link, path);
+			count++;
+		}
 		close(link);
 	}
-	return err;
+	return err ?: count;
+}
+
+static int pin_programs(struct prof_probes *probes)
+{
+	struct bpf_program *program;
+	int err;
+
+	bpf_object__for_each_program(program, probes->obj) {
+		int links = pin_links(program);
+
+		if (links < 0)
+			return cli_errno(links, "cannot pin the probes' links");
+		/* libbpf has used an ioctl, whose effect would end with us. */
+		if (!links && program == probes->progs.prof_peek)
+			return cli_error(
+				"the probes need Linux 5.15 or later: time the stages with PROFRING_LATREC_DIR and 'profring latrec'");
+	}
+	err = bpf_object__pin_programs(probes->obj, PIN_DIR);
+	return err ? cli_errno(err, "cannot pin the programs") : CLI_OK;
 }
 
 /* Readers open prof_state first, so it is pinned last. */
-static int pin(struct prof_probes *probes, const struct prof_state_value *state)
+static int pin_maps(struct prof_probes *probes,
+		    const struct prof_state_value *state)
 {
+	struct bpf_map *const maps[] = {
+		probes->maps.prof_stages,
+		probes->maps.prof_fine,
+		probes->maps.prof_streams,
+		probes->maps.prof_state,
+	};
+	char path[sizeof(PIN_DIR) + BPF_OBJ_NAME_LEN];
 	uint32_t zero = 0;
+	size_t i;
 	int err;
 
 	err = bpf_map__update_elem(probes->maps.prof_state, &zero, sizeof(zero),
 				   state, sizeof(*state), BPF_ANY);
-	err = err ?: pin_links(probes->obj);
-	err = err ?: bpf_object__pin_programs(probes->obj, PIN_DIR);
-	err = err   ?:
-		      bpf_map__pin(probes->maps.prof_stages,
-				   PIN_DIR "/prof_stages");
-	err = err ?: bpf_map__pin(probes->maps.prof_fine, PIN_DIR "/prof_fine");
-	err = err   ?:
-		      bpf_map__pin(probes->maps.prof_streams,
-				   PIN_DIR "/prof_streams");
-	err = err   ?:
-		      bpf_map__pin(probes->maps.prof_state,
-				   PIN_DIR "/prof_state");
-	return err ? cli_errno(err, "cannot pin under " PIN_DIR) : CLI_OK;
+	for (i = 0; !err && i < ARRAY_SIZE(maps); i++) {
+		snprintf(path, sizeof(path), PIN_DIR "/%s",
+			 bpf_map__name(maps[i]));
+		err = bpf_map__pin(maps[i], path);
+	}
+	return err ? cli_errno(err, "cannot pin the maps") : CLI_OK;
 }
 
 static int start(const struct probes_options *options)
@@ -237,7 +255,8 @@ static int start(const struct probes_options *options)
 	status = load(probes, options);
 	status = status ?: attach_module(probes, &state.module_doorbells);
 	status = status ?: attach_files(probes, options);
-	status = status ?: pin(probes, &state);
+	status = status ?: pin_programs(probes);
+	status = status ?: pin_maps(probes, &state);
 	prof_probes__destroy(probes);
 	return status;
 }

@@ -66,17 +66,20 @@ static int open_maps(int *maps)
 	return 0;
 }
 
-static bool doorbell_program(struct bpf_prog_info *info)
+/* Also how often the kernel has skipped the program of the module's doorbell. */
+static int read_state(const int *maps, struct prof_state_value *value,
+		      uint64_t *misses)
 {
 	int err, program = bpf_obj_get(PIN_DIR "/prof_kdoorbell");
-	uint32_t size = sizeof(*info);
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info), zero = 0;
 
 	if (program < 0)
-		return false;
-	*info = (struct bpf_prog_info){ 0 };
-	err = bpf_obj_get_info_by_fd(program, info, &size);
+		return program;
+	err = bpf_obj_get_info_by_fd(program, &info, &size);
 	close(program);
-	return !err;
+	*misses = info.recursion_misses;
+	return err ?: bpf_map_lookup_elem(maps[STATE], &zero, value);
 }
 
 static void read_stream(const int *maps, struct stream_timing *stream)
@@ -102,21 +105,23 @@ static int compare_streams(const void *a, const void *b)
 	return (left->id > right->id) - (left->id < right->id);
 }
 
-int probes_read(struct timings *timings, struct prof_state_value *state)
+int probes_read(struct timings *timings, struct probes_state *state)
 {
-	uint64_t id, *previous = NULL;
-	struct bpf_prog_info info;
+	uint64_t id, *previous = NULL, misses = 0;
+	struct prof_state_value value = { 0 };
 	int maps[NR_MAPS], err;
-	uint32_t zero = 0;
 
 	*timings = (struct timings){ 0 };
 	err = open_maps(maps);
 	if (err)
 		return err;
-	err = bpf_map_lookup_elem(maps[STATE], &zero, state);
-	/* The kernel skips a doorbell that interrupts another on its CPU. */
-	if (!err && doorbell_program(&info))
-		state->dropped += info.recursion_misses;
+	err = read_state(maps, &value, &misses);
+	*state = (struct probes_state){
+		.sample_every = value.sample_every,
+		.module_doorbells = value.module_doorbells,
+		.dropped = value.dropped,
+		.missed_doorbells = misses - value.misses_at_clear,
+	};
 
 	while (!err && !bpf_map_get_next_key(maps[STREAMS], previous, &id)) {
 		struct stream_timing *stream = timings_add(timings, id);
@@ -168,6 +173,7 @@ int probes_clear(void)
 {
 	struct prof_state_value state;
 	int maps[NR_MAPS], err, i;
+	uint64_t misses = 0;
 	uint32_t zero = 0;
 
 	err = open_maps(maps);
@@ -175,8 +181,9 @@ int probes_clear(void)
 		return err;
 	for (i = STREAMS; i < NR_MAPS; i++)
 		clear_map(maps[i]);
-	err = bpf_map_lookup_elem(maps[STATE], &zero, &state);
+	err = read_state(maps, &state, &misses);
 	state.dropped = 0;
+	state.misses_at_clear = misses;
 	if (!err)
 		err = bpf_map_update_elem(maps[STATE], &zero, &state, BPF_ANY);
 	close_maps(maps, NR_MAPS);

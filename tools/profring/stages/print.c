@@ -183,7 +183,7 @@ static json_t *stream_json(const struct stream_timing *stream)
 		comm = cli_json_text(info->comm, sizeof(info->comm));
 	}
 	return json_pack("{sI so? so? ss? ss? so s{sIsIsI} sI sI sI}", "stream",
-			 (json_int_t)stream->id, "pid", pid, "command", comm,
+			 (json_int_t)stream->id, "pid", pid, "program", comm,
 			 "slowest", stage_name(timing_slowest(stream)),
 			 "slowest_work",
 			 stage_name(timing_slowest_work(stream)), "stages",

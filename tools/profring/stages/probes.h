@@ -17,6 +17,13 @@ struct probes_options {
 	bool verbose;
 };
 
+struct probes_state {
+	uint32_t sample_every;
+	bool module_doorbells;
+	uint64_t dropped; /* what no map had room for */
+	uint64_t missed_doorbells; /* each interrupted another on its CPU */
+};
+
 /* NULL if that need is met, or else the cause and the remedy. */
 const char *probes_lack_privilege(void);
 const char *probes_lack_btf(void);
@@ -33,7 +40,7 @@ int probes_unpin(void);
  * These return 0, -ENOENT if the probes do not run, -EPROTO if another version
  * started them, or another negative errno.
  */
-int probes_read(struct timings *timings, struct prof_state_value *state);
+int probes_read(struct timings *timings, struct probes_state *state);
 /* One stream's histograms, by the point at which each stage ends. */
 int probes_read_buckets(uint64_t stream,
 			struct prof_fine_value fine[PROF_JOURNEY_POINTS]);
