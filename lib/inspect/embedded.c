@@ -27,6 +27,15 @@ struct search {
 	dev_t memfd_device;
 };
 
+/*
+ * A process that has gone, or is another user's, is passed over. But what we
+ * lack ourselves must not look like the absence of a stream.
+ */
+static int own_failure(int err)
+{
+	return err == -EMFILE || err == -ENFILE || err == -ENOMEM ? err : 0;
+}
+
 /* The stream id in the name that the link @name shows, or 0. */
 static uint64_t id_of_link(int dir, const char *name)
 {
@@ -47,18 +56,21 @@ static uint64_t id_of_link(int dir, const char *name)
 static int open_memfd(const struct search *search, int dir, const char *name,
 		      uint64_t id)
 {
-	int fd = -1, pin = openat(dir, name, O_PATH | O_CLOEXEC);
+	int fd = -ENOENT, pin = openat(dir, name, O_PATH | O_CLOEXEC);
 	struct statx file;
 	char path[32];
 
 	if (pin < 0)
-		return -1;
+		return -errno;
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", pin);
 	if (id_of_link(AT_FDCWD, path) == id &&
 	    !statx(pin, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &file) &&
 	    makedev(file.stx_dev_major, file.stx_dev_minor) ==
-		    search->memfd_device)
+		    search->memfd_device) {
 		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+		if (fd < 0)
+			fd = -errno;
+	}
 	close(pin);
 	return fd;
 }
@@ -153,7 +165,7 @@ static void note_holder(struct prof_survey_stream *stream, uint32_t pid)
 		return;
 	stream->state = PROF_STATE_LIVE;
 	stream->pid = pid;
-	read_line(pid, "comm", "", stream->command, sizeof(stream->command));
+	read_line(pid, "comm", "", stream->program, sizeof(stream->program));
 }
 
 /* By user too, so that nobody can hide another's stream behind its id. */
@@ -189,7 +201,6 @@ static int add_memfd(const struct search *search, uint32_t pid, uint64_t id,
 	return 0;
 }
 
-/* A process that has gone, or is another user's, is passed over. */
 static int search_process(const struct search *search, uint32_t pid)
 {
 	struct dirent *entry;
@@ -200,15 +211,18 @@ static int search_process(const struct search *search, uint32_t pid)
 	snprintf(path, sizeof(path), "/proc/%u/fd", pid);
 	dir = opendir(path);
 	if (!dir)
-		return errno == EMFILE || errno == ENOMEM ? -errno : 0;
+		return own_failure(-errno);
 	while (!err && (entry = readdir(dir))) {
 		uint64_t id = id_of_link(dirfd(dir), entry->d_name);
-		int fd = -1;
+		int fd;
 
-		if (id)
-			fd = open_memfd(search, dirfd(dir), entry->d_name, id);
-		if (fd < 0)
+		if (!id)
 			continue;
+		fd = open_memfd(search, dirfd(dir), entry->d_name, id);
+		if (fd < 0) {
+			err = own_failure(fd);
+			continue;
+		}
 		err = add_memfd(search, pid, id, fd);
 		close(fd);
 	}

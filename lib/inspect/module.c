@@ -49,6 +49,7 @@ static int find_devices(struct prof_survey *survey)
 	for (i = 0; survey->devices && i < count; i++) {
 		struct prof_survey_device *device = &survey->devices[i];
 
+		device->size = sizeof(*device);
 		snprintf(device->path, sizeof(device->path), "/dev/%.16s",
 			 nodes[i]->d_name);
 		device->error = ask_device(device);
@@ -111,7 +112,7 @@ static int add_stream(struct prof_survey *survey, const char *node,
 		stream->id = entry->id;
 		snprintf(stream->device, sizeof(stream->device), "/dev/prof%u",
 			 entry->device);
-		memcpy(stream->command, entry->comm, sizeof(entry->comm) - 1);
+		memcpy(stream->program, entry->comm, sizeof(entry->comm) - 1);
 		stream->state = entry->state;
 		stream->flags = entry->flags;
 		stream->uid = entry->uid;

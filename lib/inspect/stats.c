@@ -6,8 +6,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include <profring/profring.h>
+
 #include "inspect/survey.h"
-#include "stamp/ring.h"
 
 /* Far more than any shape needs. Reading a hole in a memfd fills it. */
 #define MAX_AREA (1U << 20)
@@ -121,7 +122,7 @@ void prof_survey_read_stats(struct prof_survey_stream *stream, int fd,
 		stream->error = -errno;
 		return;
 	}
-	stream->sampled_ns = prof_stamp_clock(CLOCK_MONOTONIC);
+	stream->sampled_ns = prof_deadline(0);
 	stream->error = read_area(stream, area, size);
 	munmap(area, size);
 }

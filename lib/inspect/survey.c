@@ -20,7 +20,9 @@ struct prof_survey_stream *prof_survey_add(struct prof_survey *survey)
 		survey->streams = streams;
 	}
 	survey->nr_streams++;
-	return memset(&streams[count], 0, sizeof(*streams));
+	streams[count] =
+		(struct prof_survey_stream){ .size = sizeof(*streams) };
+	return &streams[count];
 }
 
 static int compare_ages(const void *a, const void *b)
@@ -34,9 +36,15 @@ static int compare_ages(const void *a, const void *b)
 
 int prof_survey_take(struct prof_survey **survey)
 {
-	struct prof_survey *taken = calloc(1, sizeof(*taken));
-	int err = taken ? prof_survey_module(taken) : -ENOMEM;
+	struct prof_survey *taken;
+	int err;
 
+	if (!survey)
+		return prof_fail(-EINVAL,
+				 "taking a survey needs a place for it");
+	*survey = NULL;
+	taken = calloc(1, sizeof(*taken));
+	err = taken ? prof_survey_module(taken) : -ENOMEM;
 	err = err ?: prof_survey_embedded(taken);
 	if (err) {
 		prof_survey_free(taken);

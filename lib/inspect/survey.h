@@ -12,7 +12,7 @@ struct prof_survey {
 	size_t nr_streams;
 };
 
-/* A zeroed entry, which moves at the next call. Null when out of memory. */
+/* An empty entry, which moves at the next call. Null when out of memory. */
 struct prof_survey_stream *prof_survey_add(struct prof_survey *survey);
 
 int prof_survey_module(struct prof_survey *survey);

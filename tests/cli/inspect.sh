@@ -19,7 +19,7 @@ test_a_stream_is_listed_while_it_lives() {
 	send 5
 	listed streams
 	json "length == 1 and .[0].pid == $planted_pid"
-	json '.[0] | .device == "embedded" and .command == "planted"'
+	json '.[0] | .device == "embedded" and .program == "planted"'
 	json '.[0].stats | .link == "copy" and .mode == "threadless"'
 	json '.[0].stats.total | .delivered == 5 and .delivered_bytes == 40'
 	json '.[0].stats.queues[0].lost | length == 7 and all(. == 0)'
@@ -61,13 +61,13 @@ test_prometheus_takes_the_counters_whatever_a_program_is_called() {
 	equal "$(cat twice)" ''
 	contains stdout "profring_delivered_records_total{device=\"embedded\",stream=\"$stream\",uid=\"$(id -u)\",queue=\"0\"} 4"
 	contains stdout 'queue="0",cause="unsettled"} 0'
-	contains stdout 'command="a\"b\\c\\x1b[2J\\xff"'
+	contains stdout 'program="a\"b\\c\\x1b[2J\\xff"'
 
 	profring list >stdout
 	profring top -n 1 -d 10ms >>stdout
 	equal "$(grep -cF 'a"b\c\x1b[2J\xff' stdout)" 2
 	listed streams
-	json '.[0].command == "a\"b\\c\u001b[2J\ufffd"'
+	json '.[0].program == "a\"b\\c\u001b[2J\ufffd"'
 }
 
 test_top_prints_rates_when_not_on_a_terminal() {
@@ -134,7 +134,7 @@ test_top_follows_a_terminal_s_size_and_a_stream_s_end() {
 test_doctor_checks_each_need() {
 	profring doctor --json >stdout || [ $? = 3 ]
 	json '["module", "permissions", "io_uring", "btf", "bpffs", "clock"] -
-		[.checks[].check] == []'
+		[.checks[].name] == []'
 	json 'all(.checks[]; .status == "ok" or (.message | contains(": ")))'
 }
 
@@ -144,6 +144,8 @@ test_bad_usage_is_refused() {
 	run 2 profring top --interval 0
 	contains stderr --interval
 	run 2 profring top --count 0
+	run 1 profring top --count 1 --stream 5
+	contains stderr 'no live stream 5'
 	run 2 profring stages show --sample 2
 	contains stderr "'--sample' is for 'start'"
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cmocka.h>
@@ -108,14 +109,12 @@ static int tear_down(void **state)
 	return 0;
 }
 
-/* The fixture's stream in a new survey, where it must not be twice. */
-static const struct prof_survey_stream *look(struct fixture *f)
+/* The fixture's stream in its survey, where it must not be twice. */
+static const struct prof_survey_stream *find(const struct fixture *f)
 {
 	const struct prof_survey_stream *stream, *found = NULL;
 	size_t i;
 
-	prof_survey_free(f->survey);
-	assert_int_equal(prof_survey_take(&f->survey), 0);
 	for (i = 0; (stream = prof_survey_stream(f->survey, i)); i++) {
 		if (stream->id != f->id)
 			continue;
@@ -123,6 +122,13 @@ static const struct prof_survey_stream *look(struct fixture *f)
 		found = stream;
 	}
 	return found;
+}
+
+static const struct prof_survey_stream *look(struct fixture *f)
+{
+	prof_survey_free(f->survey);
+	assert_int_equal(prof_survey_take(&f->survey), 0);
+	return find(f);
 }
 
 static void counters_are_copied_and_summed(void **state)
@@ -139,6 +145,7 @@ static void counters_are_copied_and_summed(void **state)
 	stream = look(f);
 	f->memory->queue[2].delivered = 8;
 
+	assert_int_equal(stream->size, sizeof(*stream));
 	assert_int_equal(stream->error, 0);
 	assert_string_equal(stream->device, "embedded");
 	assert_int_equal(stream->uid, geteuid());
@@ -168,7 +175,7 @@ static void a_stream_is_live_while_its_owner_holds_it(void **state)
 	stream = look(f);
 	assert_int_equal(stream->state, PROF_STATE_LIVE);
 	assert_int_equal(stream->pid, getpid());
-	assert_string_equal(stream->command, "test_inspect");
+	assert_string_equal(stream->program, "test_inspect");
 
 	f->memory->page.pid = getppid();
 	stream = look(f);
@@ -187,6 +194,23 @@ static void a_survey_keeps_nothing_alive(void **state)
 	f->fd = -1;
 	assert_null(look(f));
 	prof_survey_free(kept);
+}
+
+static void a_survey_short_of_descriptors_fails_or_is_whole(void **state)
+{
+	struct fixture *f = *state;
+	struct rlimit old, tight;
+	int err = -EMFILE;
+
+	assert_return_code(getrlimit(RLIMIT_NOFILE, &old), errno);
+	tight = old;
+	for (tight.rlim_cur = f->fd + 1; err; tight.rlim_cur++) {
+		assert_int_equal(err, -EMFILE);
+		assert_return_code(setrlimit(RLIMIT_NOFILE, &tight), errno);
+		err = prof_survey_take(&f->survey);
+		assert_return_code(setrlimit(RLIMIT_NOFILE, &old), errno);
+	}
+	assert_non_null(find(f));
 }
 
 static void memory_that_can_shrink_is_not_mapped(void **state)
@@ -264,6 +288,7 @@ int main(void)
 		TEST(a_sum_that_wraps_is_unknown, set_up),
 		TEST(a_stream_is_live_while_its_owner_holds_it, set_up),
 		TEST(a_survey_keeps_nothing_alive, set_up),
+		TEST(a_survey_short_of_descriptors_fails_or_is_whole, set_up),
 		TEST(memory_that_can_shrink_is_not_mapped, set_up_unsealed),
 		TEST(an_empty_file_has_no_statistics, set_up_unsealed),
 		TEST(each_bad_word_is_refused, set_up),

@@ -57,7 +57,7 @@ static __printf(4, 5) void find(struct findings *findings, const char *check,
 		findings->worst = level;
 	if (findings->checks) {
 		json_array_append_new(findings->checks,
-				      json_pack("{ssssso}", "check", check,
+				      json_pack("{ssssso}", "name", check,
 						"status", levels[level],
 						"message",
 						cli_json_text(text, SIZE_MAX)));

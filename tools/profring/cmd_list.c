@@ -92,7 +92,7 @@ static void print_stream(const struct prof_survey_stream *stream)
 	       or_unknown(state_name(stream->state)), user, pid,
 	       format_age(age, stream->created_ns),
 	       format_bytes(bytes, stream->bytes), delivered, lost);
-	text_print(stdout, *stream->command ? stream->command : "-", SIZE_MAX);
+	text_print(stdout, *stream->program ? stream->program : "-", SIZE_MAX);
 	if (stream->flags & PROF_ENTRY_DETACHED)
 		fputs(" (its device has gone)", stdout);
 	if (stream->flags & PROF_ENTRY_UNPROVEN)
@@ -125,7 +125,7 @@ static void print_streams(const struct prof_survey *survey)
 		if (!i)
 			printf("%-16s %-11s %-6s %-8s %7s %4s %8s %9s %7s %s\n",
 			       "STREAM", "DEVICE", "STATE", "USER", "PID",
-			       "AGE", "MEMORY", "DELIVERED", "LOST", "COMMAND");
+			       "AGE", "MEMORY", "DELIVERED", "LOST", "PROGRAM");
 		print_stream(stream);
 		orphans |= stream->state == PROF_STATE_ORPHAN &&
 			   stream->device[0] == '/';

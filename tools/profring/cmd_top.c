@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* profring top: live rates, fill, loss and stage latency. */
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -48,6 +49,26 @@ static int run_batch(struct view *view, uint64_t count)
 	return error ? cli_error("%s", error) : CLI_OK;
 }
 
+/* An id is never reused, so a stream that is not there will not come. */
+static int check_stream(const struct view *view)
+{
+	const struct prof_survey_stream *stream;
+	struct prof_survey *survey;
+	bool found = false;
+	size_t i;
+
+	if (prof_survey_take(&survey))
+		return cli_error("%s", prof_last_error());
+	for (i = 0; (stream = prof_survey_stream(survey, i)); i++)
+		found |= view_shows(view, stream);
+	prof_survey_free(survey);
+	if (found)
+		return CLI_OK;
+	return cli_error("there is no live stream %" PRIu64
+			 ": 'profring list' shows those in sight",
+			 view->only);
+}
+
 static int run_top(int argc, char **argv)
 {
 	struct view view = { .interval_ns = SECOND };
@@ -70,6 +91,8 @@ static int run_top(int argc, char **argv)
 	}
 	cli_no_operands(argc, argv);
 
+	if (view.only && check_stream(&view))
+		return CLI_FAILED;
 	status = batch ? run_batch(&view, count) : screen_run(&view, count);
 	view_free(&view);
 	return status;

@@ -3,7 +3,8 @@
  * Devices, live streams and orphans, as seen from outside their processes.
  *
  * A survey is a copy, taken at one time: it keeps no stream alive and disturbs
- * none. It holds the caller's own streams, or with CAP_SYS_ADMIN everyone's.
+ * none. It holds the caller's own streams. Other users' need CAP_SYS_ADMIN, or
+ * if they are embedded, the right to read those processes' /proc/PID/fd.
  * Text ends in a NUL, but may hold any other byte. Statistics are what the
  * stream's process wrote: a value may be outside its enumeration.
  */
@@ -20,19 +21,21 @@ extern "C" {
 
 struct prof_survey;
 
-/* The library allocates these two, and they can grow at their ends. */
+/* The library allocates these two; a later one may make them longer. */
 struct prof_survey_device {
+	size_t size; /* of this structure */
 	char path[32];
 	/* The negative errno of asking it; @info is zero unless this is. */
 	int error;
-	uint32_t reserved;
-	struct prof_ioc_info info;
+	uint32_t reserved[7];
+	struct prof_ioc_info info; /* last, since it can grow */
 };
 
 struct prof_survey_stream {
+	size_t size; /* of this structure */
 	uint64_t id;
 	char device[32]; /* "embedded", or the node's path */
-	char command[16]; /* empty if not known */
+	char program[16]; /* empty if not known */
 	uint32_t state; /* enum prof_stream_state */
 	uint32_t flags; /* PROF_ENTRY_ */
 	uint32_t uid;

@@ -126,7 +126,7 @@ static void print_streams(const struct prof_survey *survey)
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
 		begin_sample("stream_up", stream);
 		print_label("state", or_unknown(state_name(stream->state)));
-		print_label("command", stream->command);
+		print_label("program", stream->program);
 		if (stream->pid)
 			printf(",pid=\"%u\"", stream->pid);
 		printf("} %d\n", !stream->error);

@@ -144,6 +144,14 @@ static struct reading reading_of(const struct prof_survey_stream *stream,
 				 stream->sampled_ns };
 }
 
+/* The two words are written at different times, so they may cross. */
+static uint64_t free_buffers(const struct prof_queue_stats *queue)
+{
+	if (!count_known(queue->offered) || !count_known(queue->fill))
+		return PROF_UNKNOWN;
+	return queue->offered > queue->fill ? queue->offered - queue->fill : 0;
+}
+
 static void print_row(struct page *page,
 		      const struct prof_survey_stream *stream,
 		      const struct prof_survey_stream *before, int index)
@@ -165,9 +173,7 @@ static void print_row(struct page *page,
 	slots *= index < 0 ? stream->page.queues : 1;
 	snprintf(cells[FILL], sizeof(*cells), "%s/%" PRIu64,
 		 format_count(fill, queue->fill), slots);
-	format_count(cells[FREE], queue->offered > queue->fill ?
-					  queue->offered - queue->fill :
-					  0);
+	format_count(cells[FREE], free_buffers(queue));
 	format_count(cells[LOST], total_lost(queue));
 	print_cells(page, cells);
 }
@@ -252,7 +258,7 @@ static void print_stream(struct page *page, const struct view *view,
 		stream->device);
 	if (stream->pid)
 		fprintf(page->out, "pid %u, ", stream->pid);
-	text_print(page->out, stream->command, SIZE_MAX);
+	text_print(page->out, stream->program, SIZE_MAX);
 	fputc('\n', page->out);
 	if (stream->flags & PROF_ENTRY_DETACHED)
 		phrase(page, "Its device has gone.");
