@@ -111,7 +111,7 @@ static int read_chunk(int fd, struct latrec_ring *ring,
 static int copy_slots(int fd, struct latrec_ring *ring)
 {
 	size_t chunk = chunk_slots(ring), slot, i;
-	struct prof_latrec_record slots[CHUNK_SLOTS];
+	struct prof_latrec_record slots[CHUNK_SLOTS] = { 0 };
 
 	for (slot = 0; slot < ring->header.capacity; slot += chunk) {
 		if (read_chunk(fd, ring, slots, slot))
