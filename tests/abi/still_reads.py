@@ -12,7 +12,7 @@ import subprocess
 import sys
 
 RUN_KEYS = ("run", "verdict", "produced", "delivered", "failed_queues", "lost",
-            "stream", "begin_ns", "end_ns", "salvaged")
+            "stream_index", "begin_ns", "end_ns", "salvaged")
 
 
 def profring(*arguments):

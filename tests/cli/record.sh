@@ -22,7 +22,7 @@ test_the_chosen_collectors_are_switched_on() {
 test_further_streams_get_files_of_their_own() {
 	record 0 -o a -- sh -c "cd / && ${SAMPLE[*]} && ${SAMPLE[*]}"
 	run 0 profring report a a.[0-9]*.1 --check --json
-	json '[.runs[].stream] == [0, 0, 1, 1]'
+	json '[.runs[].stream_index] == [0, 0, 1, 1]'
 }
 
 test_stages_join_the_capture() {

@@ -37,6 +37,17 @@ test_check_holds_only_if_every_run_is_here_and_complete() {
 		.flaws[0].type == "torn"'
 }
 
+test_more_files_are_read_than_the_soft_limit_allows() {
+	local i
+
+	forge fields whole
+	for i in $(seq 40); do
+		cp whole "copy$i"
+	done
+	ulimit -S -n 30
+	run 0 profring report copy* --check
+}
+
 test_damage_is_named_and_its_run_is_not_complete() {
 	stress --policy block --runs 1 --records 20000 -o a
 	printf damage | dd of=a bs=1 seek=300000 conv=notrunc status=none

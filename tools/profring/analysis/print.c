@@ -83,8 +83,8 @@ static struct word place(const json_t *scope)
 static void heading(const json_t *run, const char *collector)
 {
 	printf("\nRun %s", text(run, "run").s);
-	if (real(run, "stream"))
-		printf(" of stream %s", text(run, "stream").s);
+	if (real(run, "stream_index"))
+		printf(" of stream %s", text(run, "stream_index").s);
 	printf(", %s%s: ", collector,
 	       json_is_true(get(get(run, collector), "partial")) ?
 		       " (partial: records may be missing)" :

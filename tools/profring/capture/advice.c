@@ -210,7 +210,7 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 					       (double)stream->keep_bytes + 1)),
 			      ", which holds all of these runs.");
 	return json_pack("{s:I, s:o, s:s, s:o, s:I, s:s, s:s?, s:o?, s:o?}",
-			 "stream", (json_int_t)index, "kind",
+			 "stream_index", (json_int_t)index, "kind",
 			 cli_json_text(stream->kinds[kind].name, SIZE_MAX),
 			 "cause", prof_cause_name(cause), "records",
 			 count_json(loss->records), "worst_lane",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #include "capture/input.h"
 #include "cli.h"
@@ -18,6 +19,17 @@ static void advance(void *context, uint64_t done, uint64_t total)
 		progress_finish(&input->bar);
 }
 
+/* A reader keeps its files open, and a job may have one for each process. */
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int input_open(struct input *input, char *const *paths, size_t nr_paths)
 {
 	const struct prof_reader_options options = {
@@ -28,6 +40,7 @@ int input_open(struct input *input, char *const *paths, size_t nr_paths)
 
 	if (!nr_paths)
 		cli_usage_error("name a capture to read");
+	allow_many_files();
 	*input = (struct input){ .paths = paths,
 				 .nr_paths = nr_paths,
 				 .label = "checking" };

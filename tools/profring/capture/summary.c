@@ -74,12 +74,15 @@ static void print_text(const char *before, const char *text)
 	text_print(stdout, text, SIZE_MAX);
 }
 
-static void print_origin(const struct prof_capture_stream *stream)
+/* The analyses name any stream but the first by its @index. */
+static void print_origin(const struct prof_capture_stream *stream, size_t index)
 {
 	const char *gap = "Records: ";
 	uint32_t i;
 
 	printf("\nStream %" PRIu64, stream->id);
+	if (index)
+		printf(" (stream %zu below)", index);
 	print_text(" of ", stream->program);
 	printf(" (pid %" PRIu64, stream->pid);
 	print_text(" on ", stream->host);
@@ -114,7 +117,10 @@ static void print_remarks(const struct prof_capture_stream *stream)
 	if ((stream->flags & STREAM_ENDS) == PROF_CAPTURE_SALVAGED)
 		puts("Its program did not close it, and what was left in memory was salvaged.");
 	if (!(stream->flags & STREAM_ENDS))
-		puts("It has no end: it is still being written, or was cut off. If its program died, try 'profring salvage'.");
+		printf("It has no end: it is still being written, or was cut off.%s\n",
+		       strcmp(stream->device, "embedded") != 0 ?
+			       " If its program died, try 'profring salvage'." :
+			       "");
 	if (stream->flags & PROF_CAPTURE_UNPAIRED)
 		puts("Its clock was never paired with the host's, so its times have no known origin.");
 }
@@ -128,7 +134,7 @@ static void print_losses(const json_t *losses, size_t stream)
 
 	json_array_foreach(losses, i, loss) {
 		if (json_unpack(loss, "{s:I, s:s, s:s, s:I, s:I, s:s}",
-				"stream", &index, "kind", &kind, "cause",
+				"stream_index", &index, "kind", &kind, "cause",
 				&cause, "records", &records, "worst_lane",
 				&lane, "advice", &advice) ||
 		    (size_t)index != stream)
@@ -153,7 +159,7 @@ void summary_print(const struct summary *summary)
 
 		if (stream->flags & PROF_CAPTURE_AUXILIARY)
 			continue;
-		print_origin(stream);
+		print_origin(stream, i);
 		print_remarks(stream);
 		for (;
 		     (run = prof_reader_run(reader, next)) && run->stream <= i;
@@ -234,7 +240,7 @@ static json_t *run_json(const void *reader, size_t index)
 	const struct prof_capture_run *run = prof_reader_run(reader, index);
 
 	return merge(ledger_json(&run->ledger),
-		     json_pack("{s:I, s:o, s:o, s:o, s:b, s:b}", "stream",
+		     json_pack("{s:I, s:o, s:o, s:o, s:b, s:b}", "stream_index",
 			       (json_int_t)run->stream, "serial",
 			       count_json(run->ledger.serial), "begin_ns",
 			       count_json(run->begin_ns), "end_ns",

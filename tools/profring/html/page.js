@@ -18,7 +18,7 @@ const partial = analysis =>
 const place = scope => scope ? `${scope.name} (${scope.file}:${scope.line})` : 'no known scope';
 
 function runName(run) {
-  return report.streams.length > 1 && run.stream ? `${run.run} of stream ${run.stream}`
+  return report.streams.length > 1 && run.stream_index ? `${run.run} of stream ${run.stream_index}`
                                                  : `${run.run}`;
 }
 
