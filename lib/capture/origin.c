@@ -86,10 +86,12 @@ int prof_parent_greet(uint64_t id, const char *device, const char *output,
 	return fd;
 }
 
-void prof_parent_leave(int fd)
+void prof_parent_leave(int fd, int err)
 {
+	uint8_t farewell = -err;
+
 	if (fd < 0)
 		return;
-	send(fd, "", 1, MSG_NOSIGNAL);
+	send(fd, &farewell, 1, MSG_NOSIGNAL);
 	close(fd);
 }

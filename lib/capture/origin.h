@@ -13,7 +13,7 @@ void prof_origin_describe(struct prof_bytes *bytes,
 int prof_parent_greet(uint64_t id, const char *device, const char *output,
 		      int memory_fd);
 
-/* Says that there is nothing to salvage, and closes @fd unless it is -1. */
-void prof_parent_leave(int fd);
+/* Says how the capture ended, and closes @fd unless it is -1. */
+void prof_parent_leave(int fd, int err);
 
 #endif /* PROF_CAPTURE_ORIGIN_H */

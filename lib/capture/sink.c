@@ -260,9 +260,9 @@ int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite)
 	return err;
 }
 
-static void destroy(struct prof_sink *sink)
+static void destroy(struct prof_sink *sink, int err)
 {
-	prof_parent_leave(sink->parent);
+	prof_parent_leave(sink->parent, err);
 	prof_map_free(&sink->names);
 	prof_flight_free(sink->flight);
 	prof_bytes_free(&sink->description);
@@ -281,7 +281,7 @@ int prof_sink_close(struct prof_sink *sink, uint64_t unattributed)
 		prof_file_bytes(sink->file, &sink->description);
 		err = prof_file_close(sink->file);
 	}
-	destroy(sink);
+	destroy(sink, err);
 	return err;
 }
 
@@ -289,7 +289,7 @@ void prof_sink_cancel(struct prof_sink *sink)
 {
 	if (sink->file)
 		prof_file_cancel(sink->file);
-	destroy(sink);
+	destroy(sink, -ECANCELED);
 }
 
 void prof_sink_disown(struct prof_sink *sink)

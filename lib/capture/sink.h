@@ -21,7 +21,7 @@ struct prof_sink_config {
 	uint32_t wait;
 	uint32_t mode;
 	uint8_t *journal; /* layout->shape.journal_size zeroed bytes */
-	int memory_fd; /* of an embedded stream, for a recording parent; or -1 */
+	int memory_fd; /* holds the buffers, for a recording parent; or -1 */
 	const char *output; /* or null */
 	bool overwrite;
 	bool numbered; /* if @output is taken, write to OUTPUT.PID.N */

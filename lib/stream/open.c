@@ -74,6 +74,17 @@ static int open_core(struct prof_stream *stream)
 	return err ?: prof_core_prime(&stream->core);
 }
 
+/* Only buffers that lie in an embedded stream's memfd can outlive it there. */
+static int memory_fd(const struct prof_stream *stream)
+{
+	const struct prof_plan *plan = &stream->plan;
+
+	if (!stream->embedded || plan->config.link != PROF_LINK_SHARED ||
+	    plan->memory.allocate)
+		return -1;
+	return stream->backend->fd;
+}
+
 static int open_sink(struct prof_stream *stream)
 {
 	const struct prof_config *config = &stream->plan.config;
@@ -85,7 +96,7 @@ static int open_sink(struct prof_stream *stream)
 		.wait = stream->wait,
 		.mode = config->mode,
 		.journal = backend->notes + backend->layout.journal,
-		.memory_fd = stream->embedded ? backend->fd : -1,
+		.memory_fd = memory_fd(stream),
 		.output = config->output,
 		.overwrite = config->flags & PROF_STREAM_OVERWRITE,
 		.numbered = stream->plan.requested,

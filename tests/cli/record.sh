@@ -11,6 +11,12 @@ record() {
 	run "$1" profring record --device embedded "${@:2}"
 }
 
+# has_run INDEX: waits until the capture "a" has that run.
+has_run() {
+	timeout 60 sh -c "until profring report a --json | jq -en 'input.runs[$1]'
+		do sleep 0.01; done" &>/dev/null
+}
+
 test_the_chosen_collectors_are_switched_on() {
 	record 0 --collect deps -o a -- "${SAMPLE[@]}"
 	contains stderr "/a, from device embedded"
@@ -52,11 +58,65 @@ test_a_capture_is_overwritten_only_by_force_and_never_in_use() {
 	contains stderr "another writer"
 	record 1 --force -o a -- ./absent
 	record 1 --force -o a -- absent-from-the-path
+	record 1 --force -o a -- /
 	equal "$(cat a)" precious
 	record 1 -o absent/a -- touch ran
 	[ ! -e ran ]
 	record 0 --force -o a -- "${SAMPLE[@]}"
 	run 0 profring report a --check
+}
+
+test_an_output_that_cannot_be_salvaged_into_is_named() {
+	mkfifo pipe
+	record 1 -o pipe -- touch ran
+	contains stderr "pipe is not a regular file"
+	{ profring record -o /dev/stdout -- touch ran 2>stderr || true; } | cat
+	contains stderr "/dev/stdout is not a regular file"
+	record 2 -o - -- touch ran
+	run 2 profring salvage -o -
+	[ ! -e ran ]
+}
+
+test_a_full_disk_is_named_though_the_program_ignores_it() {
+	record 1 -o a -- bash -c 'ulimit -f 8192
+		profring stress --policy block --lanes 1 --buffers 8 --runs 1 \
+			--records 400000 2>/dev/null
+		true'
+	contains stderr "/a is not whole: File too large"
+	run 3 profring report a --check
+}
+
+# No thread has room for a stack of this size.
+test_a_stream_that_fails_to_open_is_not_said_to_be_written() {
+	record 1 -o a -- bash -c "ulimit -s 4000000 -v 2000000 && ${SAMPLE[*]}"
+	contains stderr thread
+	contains stderr "nothing was recorded"
+	lacks stderr wrote
+}
+
+test_memory_that_went_with_the_program_is_not_called_salvaged() {
+	profring record --device embedded -o a -- sh -c "
+		${SAMPLE[*]} --link copy --runs 1000000 & echo \$! >pid; wait" 2>said &
+	has_run 1
+	kill -9 "$(cat pid)"
+	wait $! || true
+	contains said "/a cannot be salvaged"
+	run 0 profring report a --json
+	json '(.intact or .streams[0].salvaged) | not'
+	run 0 profring report a
+	lacks stdout "profring salvage"
+}
+
+# The kernel tells only the session's leader, as under "ssh -t".
+test_a_terminal_that_hangs_up_ends_the_program() {
+	run 129 python3 -c 'import os, pty, sys
+pid, terminal = pty.fork()
+if not pid:
+    os.execlp("profring", "profring", "record", "-o", "a", "--",
+              "sh", "-c", "echo; exec sleep 20")
+os.read(terminal, 1)
+os.close(terminal)
+sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))'
 }
 
 test_a_signal_reaches_the_program_and_its_stream_is_salvaged() {
@@ -65,7 +125,7 @@ test_a_signal_reaches_the_program_and_its_stream_is_salvaged() {
 	mkdir tmp
 	TMPDIR=$PWD/tmp profring record --device embedded -o a -- \
 		profring-sample --tiles 3 --runs 1000000 &
-	timeout 60 sh -c 'until profring report a --json | jq -e ".runs[1]"; do sleep 0.01; done'
+	has_run 1
 	kill $!
 	wait $! || status=$?
 	equal "$status" 143
@@ -76,7 +136,7 @@ test_a_signal_reaches_the_program_and_its_stream_is_salvaged() {
 
 test_a_stream_that_outlives_the_program_is_still_salvaged() {
 	record 0 -o a -- sh -c 'doomed die witness 0 &
-		until profring report a --json | jq -e ".runs[0]"; do :; done'
+		until profring report a --json | jq -en "input.runs[0]"; do :; done'
 	grep -q "salvaged [1-9]" stderr
 	doomed check witness a
 }
@@ -95,6 +155,7 @@ test_salvage_says_why_it_cannot_help() {
 	contains stderr "profring record"
 	run 2 profring salvage
 	run 2 profring salvage --discard --keep
+	run 2 profring salvage --discard --append
 }
 
 run_tests

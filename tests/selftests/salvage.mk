@@ -2,7 +2,8 @@
 
 KILLS_FILES := tests/selftests/salvage.sh tests/selftests/tap.sh \
 	$(O)/selftests/helpers/doomed
-KILLS_CMD := insmod /modules/profring.ko && KILLS=100 bash /in/salvage.sh
+KILLS_CMD := insmod /modules/profring.ko && insmod /modules/profring_sim.ko && \
+	KILLS=100 bash /in/salvage.sh
 
 .PHONY: check-kills
 check-kills: guest-6.1 $(KILLS_FILES) ## Salvage 100 killed programs in a guest

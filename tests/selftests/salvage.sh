@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # vm-load: profring
+# vm-load: profring_sim
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/tap.sh"
 
@@ -59,6 +60,63 @@ test_a_salvage_that_fails_keeps_the_orphan() {
 	equal "$(orphans)" 0
 	run 1 profring salvage -o rest
 	contains stderr "no orphan"
+}
+
+# The slow collector leaves the lanes full. The producer may end its run when
+# it is stopped, and then the totals have to add up.
+test_a_copy_links_records_are_salvaged_from_the_device() {
+	profring stress --device /dev/prof1 --link copy --policy block --lanes 2 \
+		--buffer-size 1K --collector-delay 200ms --runs 1 \
+		--records 1000000000 -o own >/dev/null &
+	until profring report own --json 2>/dev/null |
+		jq -en 'input.runs[0].delivered > 0' &>/dev/null; do
+		kill -0 $!
+	done
+	kill -9 $!
+	wait $! || true
+	run 0 profring salvage -o rest
+	grep -q "salvaged [1-9]" stderr
+	run 0 profring report own rest --json
+	json '.link == "copy" and .intact and
+		(.runs[0] | .salvaged and (.lost.unaccounted // 0) == 0)'
+	run 0 profring export own rest --format csv --kind stress -o -
+	awk -F, 'NR == 1 { for (i = 1; i <= NF; i++) at[$i] = i; next }
+		$at["number"] != seen[$at["lane"]]++ { exit 1 }
+		END { if (!seen[0] || !seen[1]) exit 1 }' stdout
+}
+
+test_only_an_orphan_of_the_device_named_is_touched() {
+	local id
+
+	orphan 0
+	id=$(profring list --json | jq '.orphans[0].stream')
+	run 1 profring salvage --device /dev/prof1 --stream "$id" --discard
+	contains stderr "is on /dev/prof0"
+	equal "$(orphans)" 1
+	run 0 profring salvage --device /dev/prof0 --stream "$id" --discard
+	contains stderr "discarded stream $id"
+}
+
+# record keeps its program's embedded stream for as long as it is stopped.
+test_a_newer_embedded_orphan_is_passed_over() {
+	local pid id
+
+	orphan 0
+	# shellcheck disable=SC2016
+	profring record --device embedded -o other -- sh -c '
+		profring stress --runs 1 --records 1000000 --rate 10 & echo $! >pid; wait' &
+	pid=$!
+	# shellcheck disable=SC2064
+	trap "kill -CONT $pid; wait" EXIT
+	until profring list --json | jq -e '.streams[0]' >/dev/null; do :; done
+	until [ "$(find "/proc/$pid/fd" -type l -exec readlink {} \; | grep -c memfd)" = 1 ]; do :; done
+	kill -STOP "$pid"
+	kill -9 "$(cat pid)"
+	until id=$(profring list --json | jq -e '.orphans[1].stream'); do :; done
+	run 1 profring salvage --stream "$id" -o rest
+	contains stderr "profring record"
+	run 0 profring salvage -o rest
+	doomed check witness own rest
 }
 
 run_tests

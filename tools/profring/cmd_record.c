@@ -58,6 +58,9 @@ static void parse(struct recording *recording, int argc, char **argv)
 	}
 	if (!recording->output)
 		cli_usage_error("name the capture with -o");
+	if (!strcmp(recording->output, "-"))
+		cli_usage_error(
+			"-o: a capture cannot go to standard output: name a file");
 	if (optind == argc)
 		cli_usage_error("name the program to run, after '--'");
 }
@@ -73,9 +76,8 @@ static int empty_output(const struct recording *recording, int fd)
 		return cli_error(
 			"another writer is using %s: choose another name",
 			name);
-	if (fstat(fd, &status) || !S_ISREG(status.st_mode))
-		return cli_error(
-			"%s is not a regular file, which salvage needs", name);
+	if (fstat(fd, &status))
+		return cli_errno(errno, "cannot examine %s", name);
 	if (status.st_size && !recording->force)
 		return cli_error(
 			"%s exists: choose another name, or overwrite it with --force",
@@ -89,9 +91,14 @@ static int prepare_output(struct recording *recording)
 {
 	const int mode = O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
 	const char *name = recording->output;
-	int fd = open(name, mode | O_EXCL, 0666);
-	int status;
+	struct stat found;
+	int fd, status;
 
+	if (!stat(name, &found) && !S_ISREG(found.st_mode) &&
+	    !S_ISCHR(found.st_mode))
+		return cli_error(
+			"%s is not a regular file, which salvage needs", name);
+	fd = open(name, mode | O_EXCL, 0666);
 	recording->created = fd >= 0;
 	if (fd < 0 && errno == EEXIST)
 		fd = open(name, mode, 0666);
@@ -174,9 +181,8 @@ static int run_record(int argc, char **argv)
 
 	parse(&recording, argc, argv);
 	/* First, so that a mistyped command does not cost the old capture. */
-	status = child_check(argv[optind]) ?: prepare_output(&recording);
-	if (status)
-		return status;
+	if (child_check(argv[optind]) || prepare_output(&recording))
+		return CLI_FAILED;
 	status = record(&recording, argv + optind);
 	if (recording.created && output_is_empty(&recording))
 		unlink(recording.path);

@@ -28,9 +28,12 @@ static const struct cli_option options[] = {
 	{ "keep", OPT_KEEP, NULL, "Do not free the orphan once it is saved" },
 	{ "discard", OPT_DISCARD, NULL, "Free the orphan without saving it" },
 	{ "force", OPT_FORCE, NULL,
-	  "Overwrite FILE; with --discard, vouch that the device has stopped" },
+	  "Overwrite FILE; without -o, vouch that the device has stopped" },
 	{ NULL, 0, NULL, NULL },
 };
+
+#define NOT_EMBEDDED \
+	"only the module keeps orphans; to salvage an embedded stream, run its program under 'profring record'"
 
 struct request {
 	const char *device;
@@ -60,6 +63,11 @@ static void parse(struct request *request, int argc, char **argv)
 	if (!request->output && !request->discard)
 		cli_usage_error(
 			"name a capture with -o, or free the orphan with --discard");
+	if (request->output && !strcmp(request->output, "-"))
+		cli_usage_error(
+			"-o: a capture cannot go to standard output: name a file");
+	if (request->append && !request->output)
+		cli_usage_error("--append needs a capture, named with -o");
 	if (request->discard && request->keep)
 		cli_usage_error("--discard and --keep exclude each other");
 }
@@ -96,27 +104,58 @@ static const char *find_node(const struct prof_survey *survey, const char *name)
 		cli_error("there is no device %s: 'profring list' shows them",
 			  name);
 	else
-		cli_error(
-			"%sonly the module keeps orphans; to salvage an embedded stream, run its program under 'profring record'",
-			i ? "" : "profring.ko is not loaded, and ");
+		cli_error("%s" NOT_EMBEDDED,
+			  i ? "" : "profring.ko is not loaded, and ");
 	return NULL;
 }
 
-static bool find_newest(const struct prof_survey *survey, const char *node,
-			uint64_t *id)
+static bool is_embedded(const struct prof_survey_stream *stream)
 {
-	const struct prof_survey_stream *stream;
-	bool found = false;
+	return !strcmp(stream->device, "embedded");
+}
+
+/* The stream that was named, or else the newest orphan of @node or any device. */
+static const struct prof_survey_stream *
+find_stream(const struct request *request, const struct prof_survey *survey,
+	    const char *node)
+{
+	const struct prof_survey_stream *stream, *found = NULL;
 	size_t i;
 
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
-		if (stream->state == PROF_STATE_ORPHAN &&
-		    (!node || !strcmp(stream->device, node))) {
-			*id = stream->id;
-			found = true;
-		}
+		if (request->has_id && stream->id == request->id)
+			return stream;
+		if (!request->has_id && stream->state == PROF_STATE_ORPHAN &&
+		    !is_embedded(stream) &&
+		    (!node || !strcmp(stream->device, node)))
+			found = stream;
 	}
 	return found;
+}
+
+static int discard(const struct orphan *orphan, bool force)
+{
+	if (orphan_discard(orphan, force))
+		return CLI_FAILED;
+	cli_note("discarded stream %" PRIu64, orphan->id);
+	return CLI_OK;
+}
+
+static int save(const struct request *request, const struct orphan *orphan)
+{
+	uint32_t flags = request->force ? PROF_WRITER_OVERWRITE : 0;
+	int status;
+
+	if (orphan_save(orphan, request->output,
+			request->append ? PROF_WRITER_APPEND : flags))
+		return CLI_FAILED;
+	if (request->keep)
+		return CLI_OK;
+	if (orphan_sync(orphan, request->output))
+		return CLI_FAILED;
+	/* One that has to stay is a failure only if freeing it was asked for. */
+	status = orphan_discard(orphan, false);
+	return request->discard ? status : CLI_OK;
 }
 
 static int salvage(const struct request *request,
@@ -124,24 +163,27 @@ static int salvage(const struct request *request,
 {
 	struct orphan orphan = { .id = request->id,
 				 .node = find_node(survey, request->device) };
-	uint32_t flags = request->force ? PROF_WRITER_OVERWRITE : 0;
+	const char *only = request->device ? orphan.node : NULL;
+	const struct prof_survey_stream *stream;
 
 	if (!orphan.node)
 		return CLI_FAILED;
-	if (!request->has_id &&
-	    !find_newest(survey, request->device ? orphan.node : NULL,
-			 &orphan.id)) {
+	/* Of an id that is not listed, the module says why. */
+	stream = find_stream(request, survey, only);
+	if (!stream && !request->has_id) {
 		cli_note("there is no orphan of yours%s",
-			 request->device ? " on that device" : "");
+			 only ? " on that device" : "");
 		return request->output ? CLI_FAILED : CLI_OK;
 	}
-	if (!request->output)
-		return orphan_discard(&orphan, request->force);
-	if (orphan_save(&orphan, request->output,
-			request->append ? PROF_WRITER_APPEND : flags))
-		return CLI_FAILED;
-	return request->keep ? CLI_OK :
-			       orphan_release(&orphan, request->output);
+	if (stream && is_embedded(stream))
+		return cli_error(NOT_EMBEDDED);
+	if (stream && only && strcmp(stream->device, only) != 0)
+		return cli_error("stream %" PRIu64 " is on %s, not %s",
+				 stream->id, stream->device, only);
+	if (stream)
+		orphan.id = stream->id;
+	return request->output ? save(request, &orphan) :
+				 discard(&orphan, request->force);
 }
 
 static int run_salvage(int argc, char **argv)

@@ -221,8 +221,10 @@ int prof_salvage(struct prof_salvage *request);
 /*
  * For a parent that salvages, as `profring record` does. This variable names a
  * SOCK_SEQPACKET socket. A stream that takes its output from the environment
- * connects and sends a greeting, with its memory's descriptor if embedded. It
- * sends one more byte when it closes, so a bare hang-up asks for salvage.
+ * connects and sends a greeting, which can grow at its end. With it comes a
+ * descriptor for prof_salvage(), if the stream is embedded and can be salvaged.
+ * When it closes it sends one byte: 0, the errno that spoiled its capture, or
+ * ECANCELED if it never opened. A bare hang-up asks for salvage.
  */
 #define PROF_PARENT_ENV "PROFRING_PARENT"
 

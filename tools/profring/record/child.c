@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +16,16 @@
 #include "record/child.h"
 
 #define QUIET_MS 1000
+
+/* Returns 0, or the errno that running @file would give. */
+static int why_not_run(const char *file)
+{
+	struct stat status;
+
+	if (access(file, X_OK) || stat(file, &status))
+		return errno;
+	return S_ISREG(status.st_mode) ? 0 : EACCES;
+}
 
 static bool on_path(const char *name, const char *path)
 {
@@ -26,7 +37,7 @@ static bool on_path(const char *name, const char *path)
 		/* An empty entry is the current folder. */
 		snprintf(file, sizeof(file), "%.*s%s%s", length, path,
 			 length ? "/" : "", name);
-		if (!access(file, X_OK))
+		if (!why_not_run(file))
 			return true;
 		path += length;
 	} while (*path++);
@@ -35,13 +46,12 @@ static bool on_path(const char *name, const char *path)
 
 int child_check(const char *name)
 {
-	int err;
+	int err = 0;
 
 	if (strchr(name, '/'))
-		err = access(name, X_OK) ? errno : 0;
-	else
-		err = on_path(name, getenv("PATH") ?: "/bin:/usr/bin") ? 0 :
-									 ENOENT;
+		err = why_not_run(name);
+	else if (!on_path(name, getenv("PATH") ?: "/bin:/usr/bin"))
+		err = ENOENT;
 	return err ? cli_errno(err, "cannot run %s", name) : CLI_OK;
 }
 
@@ -74,6 +84,13 @@ static bool serve(struct parent *parent, int signals, int timeout_ms,
 	return ready;
 }
 
+/* A terminal signals the program too, but its hang-up only a session's leader. */
+static bool has_reached_program(const struct signalfd_siginfo *info)
+{
+	return info->ssi_code == SI_KERNEL &&
+	       (info->ssi_signo != SIGHUP || getsid(0) != getpid());
+}
+
 static int await_program(struct parent *parent, int signals, pid_t pid,
 			 const char *name)
 {
@@ -82,8 +99,7 @@ static int await_program(struct parent *parent, int signals, pid_t pid,
 
 	while (!waitpid(pid, &status, WNOHANG)) {
 		serve(parent, signals, -1, &info);
-		/* A terminal's signals have reached the program already. */
-		if (info.ssi_signo && info.ssi_code != SI_KERNEL)
+		if (info.ssi_signo && !has_reached_program(&info))
 			kill(pid, (int)info.ssi_signo);
 	}
 	if (!WIFSIGNALED(status))

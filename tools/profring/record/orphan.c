@@ -105,10 +105,10 @@ int orphan_save(const struct orphan *orphan, const char *output, uint32_t flags)
 	return status;
 }
 
-int orphan_release(const struct orphan *orphan, const char *output)
+int orphan_sync(const struct orphan *orphan, const char *output)
 {
 	int fd = open(output, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	int err = fd >= 0 && fsync(fd) && errno != EINVAL ? errno : 0;
+	int err = fd < 0 || (fsync(fd) && errno != EINVAL) ? errno : 0;
 
 	if (fd >= 0)
 		close(fd);
@@ -116,7 +116,6 @@ int orphan_release(const struct orphan *orphan, const char *output)
 		return cli_errno(err,
 				 "keeping stream %" PRIu64 ": cannot sync %s",
 				 orphan->id, output);
-	orphan_discard(orphan, false);
 	return CLI_OK;
 }
 

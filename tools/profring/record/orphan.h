@@ -17,8 +17,8 @@ int orphan_save_memory(const struct orphan *orphan, int fd, const char *output,
 /* The same for a stream that the module keeps. */
 int orphan_save(const struct orphan *orphan, const char *output,
 		uint32_t flags);
-/* Frees it once @output is on disk. If it has to stay, that is no failure. */
-int orphan_release(const struct orphan *orphan, const char *output);
+/* A write can still fail on its way to the disk: call this before discarding. */
+int orphan_sync(const struct orphan *orphan, const char *output);
 int orphan_discard(const struct orphan *orphan, bool force);
 
 #endif

@@ -100,10 +100,25 @@ static int rescue(const struct ward *ward)
 					  PROF_WRITER_APPEND);
 	if (!strcmp(ward->device, "embedded"))
 		return cli_error(
-			"%s cannot be salvaged: its stream's memory was its program's own",
+			"%s cannot be salvaged: its stream was not closed, and its buffers were in its program's own memory",
 			ward->output);
-	return orphan_save(&orphan, ward->output, PROF_WRITER_APPEND) ?:
-		       orphan_release(&orphan, ward->output);
+	if (orphan_save(&orphan, ward->output, PROF_WRITER_APPEND) ||
+	    orphan_sync(&orphan, ward->output))
+		return CLI_FAILED;
+	/* One that has to stay says so, but the capture is whole. */
+	orphan_discard(&orphan, false);
+	return CLI_OK;
+}
+
+static int take_farewell(struct ward *ward, uint8_t err)
+{
+	if (err == ECANCELED) {
+		free(ward->output);
+		ward->output = NULL;
+	} else if (err) {
+		return cli_errno(err, "%s is not whole", ward->output);
+	}
+	return CLI_OK;
 }
 
 static void dismiss(struct parent *parent, struct ward *ward)
@@ -146,7 +161,9 @@ static void hear(struct parent *parent, struct ward *ward)
 			return;
 		parent->status = cli_errno(ENOMEM, "cannot follow a stream");
 	}
-	if (size <= 0 && ward->output && rescue(ward))
+	if (ward->output &&
+	    (size > 0 ? take_farewell(ward, *(uint8_t *)&greeting) :
+			rescue(ward)))
 		parent->status = CLI_FAILED;
 	dismiss(parent, ward);
 }

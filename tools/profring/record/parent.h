@@ -13,8 +13,8 @@ struct ward {
 	int socket; /* -1 once the stream has ended */
 	int memory; /* of an embedded stream, or -1 */
 	uint64_t id;
-	char *device; /* both null until it has greeted */
-	char *output;
+	char *device;
+	char *output; /* null until it has greeted, or if it never opened */
 };
 
 TAILQ_HEAD(wards, ward);
@@ -25,7 +25,7 @@ struct parent {
 	struct sockaddr_un address;
 	struct wards wards; /* in the order in which they came */
 	size_t open; /* of those */
-	int status; /* failed if a stream could not be salvaged */
+	int status; /* failed if a capture could not be written or salvaged */
 };
 
 /* Tells the programs that this process starts where to find it. */
