@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The copy link, and the device's clock: operations that run in parallel. */
-#include <linux/dma-mapping.h>
-#include <linux/sched/signal.h>
+#include <linux/minmax.h>
+#include <linux/string.h>
+#include <linux/vmalloc.h>
 
 #include "internal.h"
 
@@ -79,6 +80,9 @@ int prof_link_fetch(struct prof_stream *stream, u64 offset, u32 size)
 		err = provider->fetch(stream, chunk->dma + at, offset, size);
 	else
 		err = provider->read(stream, chunk->cpu + at, offset, size);
+	/* Salvage must not find a new header over half of the records. */
+	if (err)
+		memset(chunk->cpu + at, 0, size);
 	return link_leave(stream, err);
 }
 
@@ -92,39 +96,48 @@ int prof_link_clock(struct prof_stream *stream, u64 *ticks)
 	return link_leave(stream, err);
 }
 
-/* Moves part of a chunk between the host's copy and the device, in pieces. */
-static int copy_region(struct prof_stream *stream,
-		       const struct prof_region *region, u32 at, u32 size,
-		       bool push)
+/* Shows the device part of the host's copy, unless the two are one. */
+int prof_link_push(struct prof_stream *stream, const struct prof_region *region,
+		   u32 at, u32 size)
 {
 	const struct prof_provider *provider = stream->device->provider;
 	const u32 end = at + size;
 	int err = 0;
 
 	lockdep_assert_held(&stream->lock);
+	if (!stream->copy)
+		return 0;
 	for (; at < end && !err; at += PROF_MAX_TRANSFER) {
-		u32 piece = min(end - at, PROF_MAX_TRANSFER);
-
-		if (push)
-			err = provider->write(stream, region->offset + at,
-					      region->cpu + at, piece);
-		else
-			err = provider->read(stream, region->cpu + at,
-					     region->offset + at, piece);
+		err = provider->write(stream, region->offset + at,
+				      region->cpu + at,
+				      min(end - at, PROF_MAX_TRANSFER));
 		cond_resched();
 	}
 	return err;
 }
 
-/* Shows the device part of the host's copy, unless the two are one. */
-int prof_link_push(struct prof_stream *stream, const struct prof_region *region,
-		   u32 at, u32 size)
+/* A read that fails may leave anything behind, so it goes by way of @bounce. */
+static int pull(struct prof_stream *stream, const struct prof_region *region,
+		u32 at, u32 size, void *bounce)
 {
-	return stream->copy ? copy_region(stream, region, at, size, true) : 0;
+	const struct prof_provider *provider = stream->device->provider;
+	const u32 end = at + size;
+
+	for (; at < end; at += PROF_MAX_TRANSFER) {
+		const u32 piece = min(end - at, PROF_MAX_TRANSFER);
+		int err = provider->read(stream, bounce, region->offset + at,
+					 piece);
+
+		if (err)
+			return err;
+		memcpy(region->cpu + at, bounce, piece);
+		cond_resched();
+	}
+	return 0;
 }
 
 /* Fails only if the device does not answer at all. */
-static int pull_buffer(struct prof_stream *stream, u32 index)
+static int pull_buffer(struct prof_stream *stream, u32 index, void *bounce)
 {
 	struct prof_layout *layout = stream->layout;
 	const struct prof_buffer_place *place =
@@ -149,8 +162,7 @@ static int pull_buffer(struct prof_stream *stream, u32 index)
 	/* A failed read must not leave new records under an old name. */
 	if (memcmp(copy, &header, offsetof(struct prof_buffer_header, count)))
 		WRITE_ONCE(copy->count, 0);
-	if (!copy_region(stream, chunk, place->offset + sizeof(header), bytes,
-			 false))
+	if (!pull(stream, chunk, place->offset + sizeof(header), bytes, bounce))
 		*copy = header;
 	return 0;
 }
@@ -162,17 +174,23 @@ static int pull_buffer(struct prof_stream *stream, u32 index)
 void prof_link_pull(struct prof_stream *stream)
 {
 	const struct prof_layout *layout = stream->layout;
+	void *bounce;
 	int err = 0;
 	u32 i;
 
+	lockdep_assert_held(&stream->lock);
 	if (!stream->copy)
 		return;
+	/* This may be the last chance, since the provider's close comes next. */
+	bounce = __vmalloc(PROF_MAX_TRANSFER,
+			   GFP_KERNEL | __GFP_ZERO | __GFP_NOFAIL);
 	for (i = layout->area[PROF_AREA_HOST].first_chunk;
 	     i < layout->area[PROF_AREA_POOL].first_chunk && !err; i++)
-		err = copy_region(stream, &stream->chunks[i], 0,
-				  stream->chunks[i].size, false);
+		err = pull(stream, &stream->chunks[i], 0,
+			   stream->chunks[i].size, bounce);
 	for (i = 0; i < layout->buffers && !err; i++) {
-		err = pull_buffer(stream, i);
+		err = pull_buffer(stream, i, bounce);
 		cond_resched();
 	}
+	vfree(bounce);
 }
