@@ -45,21 +45,18 @@ static int mapper_note(struct prof_stream *stream, struct mm_struct *mm)
 	return 0;
 }
 
+/* For a region in ordinary pages, or on its way there. */
 vm_fault_t prof_mmap_fault(struct vm_fault *vmf,
 			   const struct prof_region *region)
 {
 	const u64 offset = (u64)vmf->pgoff << PAGE_SHIFT;
 	struct vm_area_struct *vma = vmf->vma;
-	enum prof_backing backing;
 	struct page *page;
 
 	if (!region || !prof_region_holds(region, offset, PAGE_SIZE))
 		return VM_FAULT_SIGBUS;
 	/* Pairs with prof_memory_evacuate(). */
-	backing = smp_load_acquire(&region->backing);
-	if (backing == PROF_BACKING_COHERENT)
-		return VM_FAULT_SIGBUS; /* only after MADV_DONTNEED */
-	if (backing == PROF_BACKING_MOVING) {
+	if (smp_load_acquire(&region->backing) != PROF_BACKING_PAGES) {
 		/* The mover may need the mmap lock, so wait by faulting again. */
 		schedule_timeout_killable(1);
 		return VM_FAULT_NOPAGE;
@@ -76,9 +73,38 @@ vm_fault_t prof_mmap_fault(struct vm_fault *vmf,
 	return 0;
 }
 
+/*
+ * Behind an IOMMU the DMA API maps the pages of a vmap area, and MADV_DONTNEED
+ * can drop those. It refuses to drop the page frames that are mapped otherwise.
+ */
+static vm_fault_t restore_coherent(struct vm_fault *vmf,
+				   const struct prof_region *chunk)
+{
+	const u64 offset = (u64)vmf->pgoff << PAGE_SHIFT;
+	void *cpu = chunk->cpu + (offset - chunk->offset);
+	int err;
+
+	if (!(vmf->vma->vm_flags & VM_MIXEDMAP) || !is_vmalloc_addr(cpu) ||
+	    !prof_region_holds(chunk, offset, PAGE_SIZE))
+		return VM_FAULT_SIGBUS;
+	err = vm_insert_page(vmf->vma, vmf->address, vmalloc_to_page(cpu));
+	return !err || err == -EBUSY ? VM_FAULT_NOPAGE : vmf_error(err);
+}
+
 static vm_fault_t region_fault(struct vm_fault *vmf)
 {
-	return prof_mmap_fault(vmf, vmf->vma->vm_private_data);
+	const struct prof_region *region = vmf->vma->vm_private_data;
+	const struct prof_file *file = vmf->vma->vm_file->private_data;
+	vm_fault_t ret = VM_FAULT_NOPAGE;
+
+	if (READ_ONCE(region->backing) != PROF_BACKING_COHERENT)
+		return prof_mmap_fault(vmf, region);
+	/* Either prof_mmap_revoke() finds the page, or we fault again. */
+	mutex_lock(&file->stream->map_lock);
+	if (READ_ONCE(region->backing) == PROF_BACKING_COHERENT)
+		ret = restore_coherent(vmf, region);
+	mutex_unlock(&file->stream->map_lock);
+	return ret;
 }
 
 static const struct vm_operations_struct region_vm_ops = {
