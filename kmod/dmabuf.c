@@ -5,6 +5,7 @@
  */
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
+#include <linux/iommu.h>
 #include <linux/iosys-map.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -29,15 +30,23 @@ static struct page **collect_pages(const struct prof_stream *stream)
 	return pages;
 }
 
+static bool may_bounce(struct device *dev)
+{
+	struct iommu_domain *domain = iommu_get_domain_for_dev(dev);
+
+	/* An IOMMU that passes addresses through is as good as none. */
+	if (domain && iommu_is_dma_domain(domain))
+		return false;
+	/* Only bouncing, which a kernel can force on all, bounds a mapping. */
+	return dma_addressing_limited(dev) ||
+	       dma_max_mapping_size(dev) != SIZE_MAX;
+}
+
 /* Both sides use the rings at once, which a bounce buffer cannot serve. */
 static int dmabuf_attach(struct dma_buf *dmabuf,
 			 struct dma_buf_attachment *attachment)
 {
-	struct device *dev = attachment->dev;
-
-	if (!device_iommu_mapped(dev) && dma_addressing_limited(dev))
-		return -EOPNOTSUPP;
-	return 0;
+	return may_bounce(attachment->dev) ? -EOPNOTSUPP : 0;
 }
 
 static struct sg_table *dmabuf_map(struct dma_buf_attachment *attachment,
