@@ -12,10 +12,12 @@
 #include "internal.h"
 
 #define PROF_MAX_PCI 64
+#define ADDRESS_ADVICE "give an address as lspci -D shows it\n"
 
+/* An address, since a card that is plugged in again is a new pci_dev. */
 struct prof_pci {
-	struct pci_dev *pdev;
-	struct prof_device *device; /* null once unbound; under device_lock() */
+	unsigned int domain, bus, devfn;
+	struct prof_device *device; /* while bound; under the card's lock */
 };
 
 static char *addresses[PROF_MAX_PCI];
@@ -54,40 +56,23 @@ static const struct prof_provider pci_provider = {
 static void pci_unbound(void *data)
 {
 	struct prof_pci *slot = data;
+	struct pci_dev *pdev = slot->device->data;
 
-	pci_clear_master(slot->pdev);
-	pci_wait_for_pending_transaction(slot->pdev);
+	pci_clear_master(pdev);
+	pci_wait_for_pending_transaction(pdev);
 	prof_device_unregister(slot->device);
 	slot->device = NULL;
 }
 
-static struct pci_dev *pci_lookup(const char *address)
+static int pci_follow(struct prof_pci *slot, struct pci_dev *pdev)
 {
-	unsigned int domain, bus, slot, function;
-	struct pci_dev *pdev;
-	char rest;
-
-	if (sscanf(address, "%x:%x:%x.%x%c", &domain, &bus, &slot, &function,
-		   &rest) != 4) {
-		domain = 0;
-		if (sscanf(address, "%x:%x.%x%c", &bus, &slot, &function,
-			   &rest) != 3)
-			return ERR_PTR(-EINVAL);
-	}
-	if (bus > 0xff || slot > 0x1f || function > 7)
-		return ERR_PTR(-EINVAL);
-	pdev = pci_get_domain_bus_and_slot(domain, bus,
-					   PCI_DEVFN(slot, function));
-	return pdev ?: ERR_PTR(-ENODEV);
-}
-
-static int pci_follow(struct prof_pci *slot)
-{
-	struct device *dev = &slot->pdev->dev;
+	struct device *dev = &pdev->dev;
 	struct prof_device *device;
 	int err;
 
 	device_lock_assert(dev);
+	if (slot->device)
+		return 0;
 	if (!dev->driver) {
 		pr_err("pci=%s has no driver: load its driver first\n",
 		       dev_name(dev));
@@ -98,69 +83,147 @@ static int pci_follow(struct prof_pci *slot)
 		       dev_name(dev), dev->driver->name);
 		return -EBUSY;
 	}
-	device = prof_device_add(dev, &pci_provider, slot->pdev);
-	if (IS_ERR(device))
-		return PTR_ERR(device);
+	device = prof_device_add(dev, &pci_provider, pdev);
+	err = PTR_ERR_OR_ZERO(device);
+	if (err)
+		goto fail;
 	err = devm_add_action(dev, pci_unbound, slot);
 	if (err)
-		prof_device_unregister(device);
-	else
-		slot->device = device;
+		goto unregister;
+	slot->device = device;
+	return 0;
+
+unregister:
+	prof_device_unregister(device);
+fail:
+	pr_err("pci=%s gets no node: %pe\n", dev_name(dev), ERR_PTR(err));
 	return err;
 }
 
-static int pci_add(struct prof_pci *slot, const char *address)
+/* The first slot for an address, or NULL. */
+static struct prof_pci *slot_find(unsigned int domain, unsigned int bus,
+				  unsigned int devfn)
 {
-	struct pci_dev *pdev = pci_lookup(address);
-	struct prof_pci *other;
+	struct prof_pci *slot;
+
+	for (slot = slots; slot < slots + nr_addresses; slot++)
+		if (slot->domain == domain && slot->bus == bus &&
+		    slot->devfn == devfn)
+			return slot;
+	return NULL;
+}
+
+static int pci_notify(struct notifier_block *block, unsigned long event,
+		      void *dev)
+{
+	struct pci_dev *pdev = to_pci_dev(dev);
+	struct prof_pci *slot;
+
+	if (event != BUS_NOTIFY_BOUND_DRIVER)
+		return NOTIFY_DONE;
+	slot = slot_find(pci_domain_nr(pdev->bus), pdev->bus->number,
+			 pdev->devfn);
+	if (slot)
+		pci_follow(slot, pdev);
+	return NOTIFY_DONE;
+}
+
+static struct notifier_block pci_notifier = { .notifier_call = pci_notify };
+
+static int slot_parse(struct prof_pci *slot, const char *address)
+{
+	unsigned int number, function;
+	char rest;
+
+	if (sscanf(address, "%x:%x:%x.%x%c", &slot->domain, &slot->bus, &number,
+		   &function, &rest) != 4) {
+		slot->domain = 0;
+		if (sscanf(address, "%x:%x.%x%c", &slot->bus, &number,
+			   &function, &rest) != 3)
+			goto malformed;
+	}
+	if (slot->bus > 0xff || number > 0x1f || function > 7)
+		goto malformed;
+	slot->devfn = PCI_DEVFN(number, function);
+	if (slot_find(slot->domain, slot->bus, slot->devfn) == slot)
+		return 0;
+	pr_err("pci=%s is named twice\n", address);
+	return -EEXIST;
+
+malformed:
+	pr_err("pci=%s is malformed: " ADDRESS_ADVICE, address);
+	return -EINVAL;
+}
+
+/* Returns the card at the slot's address, locked, or NULL. */
+static struct pci_dev *slot_lock(const struct prof_pci *slot)
+{
+	struct pci_dev *pdev = pci_get_domain_bus_and_slot(
+		slot->domain, slot->bus, slot->devfn);
+
+	if (pdev)
+		device_lock(&pdev->dev);
+	return pdev;
+}
+
+static void slot_unlock(struct pci_dev *pdev)
+{
+	device_unlock(&pdev->dev);
+	pci_dev_put(pdev);
+}
+
+static int slot_start(struct prof_pci *slot, const char *address)
+{
+	struct pci_dev *pdev = slot_lock(slot);
 	int err;
 
-	if (IS_ERR(pdev)) {
-		pr_err("pci=%s %s: give an address as lspci -D shows it\n",
-		       address,
-		       PTR_ERR(pdev) == -ENODEV ? "is not here" :
-						  "is malformed");
-		return PTR_ERR(pdev);
+	if (!pdev) {
+		pr_err("pci=%s is not here: " ADDRESS_ADVICE, address);
+		return -ENODEV;
 	}
-	slot->pdev = pdev;
-	for (other = slots; other < slot; other++) {
-		if (other->pdev == pdev) {
-			pr_err("pci=%s is named twice\n", address);
-			return -EEXIST;
-		}
-	}
-	device_lock(&pdev->dev);
-	err = pci_follow(slot);
-	device_unlock(&pdev->dev);
+	err = pci_follow(slot, pdev);
+	slot_unlock(pdev);
 	return err;
 }
 
 int prof_pci_init(void)
 {
 	unsigned int i;
-	int err;
+	int err = 0;
 
-	for (i = 0; i < nr_addresses; i++) {
-		err = pci_add(&slots[i], addresses[i]);
-		if (err) {
-			prof_pci_exit();
-			return err;
-		}
-	}
-	return nr_addresses;
+	if (!nr_addresses)
+		return 0;
+	for (i = 0; i < nr_addresses && !err; i++)
+		err = slot_parse(&slots[i], addresses[i]);
+	if (!err)
+		err = bus_register_notifier(&pci_bus_type, &pci_notifier);
+	if (err)
+		return err;
+	for (i = 0; i < nr_addresses && !err; i++)
+		err = slot_start(&slots[i], addresses[i]);
+	if (!err)
+		return nr_addresses;
+	prof_pci_exit();
+	return err;
 }
 
+/* A card that cannot be found has been unbound, and so has no node. */
 void prof_pci_exit(void)
 {
 	struct prof_pci *slot;
+	struct pci_dev *pdev;
 
-	for (slot = slots; slot < slots + nr_addresses && slot->pdev; slot++) {
-		device_lock(&slot->pdev->dev);
+	if (!nr_addresses)
+		return;
+	bus_unregister_notifier(&pci_bus_type, &pci_notifier);
+	for (slot = slots; slot < slots + nr_addresses; slot++) {
+		pdev = slot_lock(slot);
+		if (!pdev)
+			continue;
 		if (slot->device) {
-			devm_remove_action(&slot->pdev->dev, pci_unbound, slot);
+			devm_remove_action(&pdev->dev, pci_unbound, slot);
 			prof_device_unregister(slot->device);
 		}
-		device_unlock(&slot->pdev->dev);
-		pci_dev_put(slot->pdev);
+		slot_unlock(pdev);
 	}
 }
