@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The /dev/profN nodes, and their coming and going. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/dma-mapping.h>
 #include <linux/idr.h>
 #include <linux/module.h>
@@ -132,18 +134,36 @@ put:
 	return ERR_PTR(err);
 }
 
+/* Returns the rule that a registration breaks, or NULL. */
+static const char *provider_error(const struct device *dev,
+				  const struct prof_provider *provider)
+{
+	const u32 features = provider->features;
+
+	if (!provider->name || !provider->stop)
+		return "a provider needs a name and a stop operation";
+	if (features & ~PROF_PROVIDER_FEATURES)
+		return "it declares a feature that is not a provider's to declare";
+	if (!(features & (PROF_FEATURE_SHARED | PROF_FEATURE_COPY)))
+		return "it needs PROF_FEATURE_SHARED or PROF_FEATURE_COPY";
+	if (features & PROF_FEATURE_COPY &&
+	    !(provider->read && provider->write))
+		return "a copy link needs read and write operations";
+	if (dev && !dev->coherent_dma_mask)
+		return "its device has no DMA mask: pass the one on the bus, or NULL";
+	return NULL;
+}
+
 struct prof_device *prof_device_register(struct device *dev,
 					 const struct prof_provider *provider,
 					 void *data)
 {
-	const u32 features = provider->features;
+	const char *error = provider_error(dev, provider);
 
-	if (!provider->name || !provider->stop ||
-	    features & ~PROF_PROVIDER_FEATURES ||
-	    !(features & (PROF_FEATURE_SHARED | PROF_FEATURE_COPY)) ||
-	    (features & PROF_FEATURE_COPY &&
-	     (!provider->read || !provider->write)))
+	if (error) {
+		pr_err("cannot register %ps: %s\n", provider, error);
 		return ERR_PTR(-EINVAL);
+	}
 	return prof_device_add(dev, provider, data);
 }
 EXPORT_SYMBOL_GPL(prof_device_register);

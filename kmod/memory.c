@@ -217,7 +217,7 @@ int prof_memory_grow(struct prof_stream *stream, struct prof_ioc_grow *grow)
 	if (err)
 		return err;
 	if (provider->grow)
-		err = provider->grow(stream, chunk);
+		err = provider->grow(stream, chunk, stream->chunks[index].dma);
 	if (!err)
 		err = share_growth(stream, grow->count);
 	if (err)

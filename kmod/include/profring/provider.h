@@ -42,8 +42,12 @@ struct prof_provider {
 	 * profring zeroes and lays out through write, a chunk at a time.
 	 */
 	int (*open)(struct prof_stream *stream);
-	/* A chunk is about to join the pool. After this it still may not. */
-	int (*grow)(struct prof_stream *stream, const struct prof_chunk *chunk);
+	/*
+	 * A chunk, whose host memory has the bus address @dma, is about to join the
+	 * pool. On a copy link it still does not if a write then fails.
+	 */
+	int (*grow)(struct prof_stream *stream, const struct prof_chunk *chunk,
+		    dma_addr_t dma);
 	/* The lanes are full. It succeeds at most once. */
 	int (*start)(struct prof_stream *stream);
 	/*
@@ -62,6 +66,8 @@ struct prof_provider {
 	/*
 	 * Required for a copy link. Offsets are the stream's, checked, and whole
 	 * 32-bit words like sizes. Words are stored whole and in rising order.
+	 * @to and @from may lie on the stack or in vmalloc space, so never map them
+	 * for DMA. A read that fails may leave anything in @to.
 	 */
 	int (*read)(struct prof_stream *stream, void *to, u64 offset,
 		    size_t size);
@@ -82,7 +88,8 @@ struct prof_provider {
 
 /*
  * Makes the next /dev/profN, whose memory is allocated for @dev, under its
- * coherent DMA mask. A provider with no hardware passes NULL. Returns ERR_PTR().
+ * coherent DMA mask. A provider with no hardware passes NULL. Returns ERR_PTR();
+ * after -EINVAL, the kernel log says what is wrong with @provider or @dev.
  */
 struct prof_device *prof_device_register(struct device *dev,
 					 const struct prof_provider *provider,

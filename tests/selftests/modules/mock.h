@@ -25,7 +25,7 @@ struct mock_import {
 	__s32 fd;
 	__u32 dma_bits;
 	__u32 word; /* out */
-	__u32 reserved;
+	__u32 edu; /* import for QEMU's edu device, not for the mock's own */
 };
 
 #endif /* MOCK_H */

@@ -7,6 +7,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/dma-resv.h>
 #include <linux/module.h>
+#include <linux/pci.h>
 #include <linux/platform_device.h>
 #include <linux/slab.h>
 
@@ -29,6 +30,12 @@ module_param_named(fail_nth, fail_nth.counter, int, 0644);
 
 static atomic_t streams; /* that are open */
 module_param_named(streams, streams.counter, int, 0444);
+
+static unsigned long long grown_at; /* the last chunk's bus address */
+module_param(grown_at, ullong, 0444);
+
+static bool no_mask; /* the next device to be plugged in cannot do DMA */
+module_param(no_mask, bool, 0644);
 
 static struct platform_device *card;
 static struct prof_device *device;
@@ -65,11 +72,13 @@ static int mock_open(struct prof_stream *stream)
 	return 0;
 }
 
-static int mock_grow(struct prof_stream *stream, const struct prof_chunk *chunk)
+static int mock_grow(struct prof_stream *stream, const struct prof_chunk *chunk,
+		     dma_addr_t dma)
 {
 	struct mock *mock = prof_stream_data(stream);
 
 	WARN_ON(mock->stop_tried);
+	WRITE_ONCE(grown_at, dma);
 	return -grow_error;
 }
 
@@ -122,8 +131,11 @@ static int mock_read(struct prof_stream *stream, void *to, u64 offset,
 		     size_t size)
 {
 	struct mock *mock = prof_stream_data(stream);
+	int err = transfer(mock, to, mock->memory + offset, offset, size);
 
-	return transfer(mock, to, mock->memory + offset, offset, size);
+	if (err)
+		memset(to, 0xff, size); /* as a dying PCI device does */
+	return err;
 }
 
 static int mock_write(struct prof_stream *stream, u64 offset, const void *from,
@@ -169,7 +181,7 @@ static int use_attachment(struct dma_buf_attachment *attachment,
 	return 0;
 }
 
-static int mock_import(struct mock_import *import)
+static int import_for(struct device *dev, struct mock_import *import)
 {
 	struct dma_buf *dmabuf = dma_buf_get(import->fd);
 	struct dma_buf_attachment *attachment;
@@ -180,8 +192,8 @@ static int mock_import(struct mock_import *import)
 	if (import->offset % 4 || import->offset >= dmabuf->size ||
 	    !import->dma_bits || import->dma_bits > 64)
 		goto put;
-	*card->dev.dma_mask = U64_MAX >> (64 - import->dma_bits);
-	attachment = dma_buf_attach(dmabuf, &card->dev);
+	*dev->dma_mask = U64_MAX >> (64 - import->dma_bits);
+	attachment = dma_buf_attach(dmabuf, dev);
 	err = PTR_ERR_OR_ZERO(attachment);
 	if (err)
 		goto put;
@@ -193,6 +205,19 @@ static int mock_import(struct mock_import *import)
 	dma_buf_detach(dmabuf, attachment);
 put:
 	dma_buf_put(dmabuf);
+	return err;
+}
+
+static int mock_import(struct mock_import *import)
+{
+	struct pci_dev *edu;
+	int err;
+
+	if (!import->edu)
+		return import_for(&card->dev, import);
+	edu = pci_get_device(0x1234, 0x11e8, NULL);
+	err = edu ? import_for(&edu->dev, import) : -ENODEV;
+	pci_dev_put(edu);
 	return err;
 }
 
@@ -245,6 +270,7 @@ static int plug_set(const char *text, const struct kernel_param *param)
 	if (!features)
 		return 0;
 	provider.features = features;
+	card->dev.coherent_dma_mask = no_mask ? 0 : U64_MAX;
 	plugged = prof_device_register(&card->dev, &provider, NULL);
 	if (!IS_ERR(plugged))
 		device = plugged;
