@@ -98,6 +98,7 @@ int prof_account_open(struct prof_stream *stream)
 		}
 		account->streams++;
 		stream->account = account;
+		stream->payer = uid;
 	}
 	mutex_unlock(&accounts_lock);
 	kfree(fresh);

@@ -54,10 +54,11 @@ static int ioc_info(struct prof_file *file, union prof_ioc_arg *arg)
 	return 0;
 }
 
-static int copy_sized(void *to, size_t size, const void __user *from,
-		      u32 user_size)
+/* @min_size is the size in the first release, which stays valid for good. */
+static int copy_sized(void *to, size_t size, size_t min_size,
+		      const void __user *from, u32 user_size)
 {
-	if (user_size < size)
+	if (user_size < min_size)
 		return -EINVAL;
 	if (user_size > PAGE_SIZE)
 		return -E2BIG;
@@ -76,8 +77,9 @@ static int ioc_create(struct prof_file *file, union prof_ioc_arg *arg)
 	shape = kmalloc(sizeof(*shape), GFP_KERNEL);
 	if (!shape)
 		return -ENOMEM;
-	err = copy_sized(shape, sizeof(*shape), u64_to_user_ptr(create->shape),
-			 create->shape_size);
+	err = copy_sized(shape, sizeof(*shape),
+			 offsetofend(struct prof_shape, kind),
+			 u64_to_user_ptr(create->shape), create->shape_size);
 	if (err)
 		goto out;
 	stream = prof_stream_create(file->device, shape, create->flags);
@@ -289,34 +291,40 @@ static int ioc_discard(struct prof_file *file, union prof_ioc_arg *arg)
 struct prof_ioc_op {
 	int (*run)(struct prof_file *file, union prof_ioc_arg *arg);
 	u32 size;
+	u32 min_size;
 	u32 flags; /* that the user may set */
 	u32 traits;
 };
 
-#define OP(name, function, type, user_flags, op_traits)                \
-	[_IOC_NR(PROF_IOC_##name)] = { function,                       \
-				       sizeof(struct prof_ioc_##type), \
-				       user_flags, op_traits }
+/* @last is the argument's last field in the release that brought the ioctl. */
+#define OP(name, function, type, last, user_flags, op_traits)          \
+	[_IOC_NR(PROF_IOC_##name)] = {                                 \
+		.run = (function),                                     \
+		.size = sizeof(struct prof_ioc_##type),                \
+		.min_size = offsetofend(struct prof_ioc_##type, last), \
+		.flags = (user_flags),                                 \
+		.traits = (op_traits),                                 \
+	}
 
 static const struct prof_ioc_op ops[] = {
-	OP(INFO, ioc_info, info, 0, OP_REPLIES),
-	OP(CREATE, ioc_create, create, PROF_CREATE_DMABUF,
+	OP(INFO, ioc_info, info, parent, 0, OP_REPLIES),
+	OP(CREATE, ioc_create, create, id, PROF_CREATE_DMABUF,
 	   OP_BINDS | OP_REPLIES),
-	OP(GROW, ioc_grow, grow, 0, OP_LOCKED | OP_REPLIES),
-	OP(START, ioc_start, plain, 0, OP_LOCKED),
-	OP(CLOSE, ioc_close, plain, 0, OP_OWNER),
-	OP(WAIT_FD, ioc_wait_fd, wait_fd, 0, OP_LOCKED),
-	OP(WATCH, ioc_watch, watch, 0, OP_LOCKED),
-	OP(READ, ioc_read, transfer, 0, OP_OWNER),
-	OP(WRITE, ioc_write, transfer, 0, OP_OWNER),
-	OP(FETCH, ioc_fetch, transfer, 0, OP_OWNER),
-	OP(CLOCK, ioc_clock, clock, 0, OP_OWNER | OP_REPLIES),
-	OP(COMMAND, ioc_command, command, 0, OP_OWNER),
-	OP(DMABUF, ioc_dmabuf, plain, 0, OP_LOCKED),
-	OP(LIST, ioc_list, list, 0, OP_REPLIES),
-	OP(OBSERVE, ioc_observe, stream, 0, OP_BINDS),
-	OP(ADOPT, ioc_adopt, stream, 0, OP_BINDS),
-	OP(DISCARD, ioc_discard, stream, PROF_DISCARD_FORCE, 0),
+	OP(GROW, ioc_grow, grow, length, 0, OP_LOCKED | OP_REPLIES),
+	OP(START, ioc_start, plain, flags, 0, OP_LOCKED),
+	OP(CLOSE, ioc_close, plain, flags, 0, OP_OWNER),
+	OP(WAIT_FD, ioc_wait_fd, wait_fd, reserved, 0, OP_LOCKED),
+	OP(WATCH, ioc_watch, watch, max_ns, 0, OP_LOCKED),
+	OP(READ, ioc_read, transfer, reserved, 0, OP_OWNER),
+	OP(WRITE, ioc_write, transfer, reserved, 0, OP_OWNER),
+	OP(FETCH, ioc_fetch, transfer, reserved, 0, OP_OWNER),
+	OP(CLOCK, ioc_clock, clock, ticks, 0, OP_OWNER | OP_REPLIES),
+	OP(COMMAND, ioc_command, command, data, 0, OP_OWNER),
+	OP(DMABUF, ioc_dmabuf, plain, flags, 0, OP_LOCKED),
+	OP(LIST, ioc_list, list, count, 0, OP_REPLIES),
+	OP(OBSERVE, ioc_observe, stream, id, 0, OP_BINDS),
+	OP(ADOPT, ioc_adopt, stream, id, 0, OP_BINDS),
+	OP(DISCARD, ioc_discard, stream, id, PROF_DISCARD_FORCE, 0),
 };
 
 static u64 known_ioctls(void)
@@ -366,18 +374,18 @@ static long prof_ioctl(struct file *filp, unsigned int cmd, unsigned long data)
 		return -EBADF;
 	if (get_user(size, (u32 __user *)user))
 		return -EFAULT;
-	ret = copy_sized(&arg, op->size, user, size);
+	ret = copy_sized(&arg, op->size, op->min_size, user, size);
 	if (ret)
 		return ret;
 	if (arg.plain.flags & ~op->flags)
 		return -EINVAL;
 
+	size = min(size, op->size);
 	/* A reply that cannot be written fails before anything has changed. */
-	if (op->traits & OP_REPLIES && copy_to_user(user, &arg, op->size))
+	if (op->traits & OP_REPLIES && copy_to_user(user, &arg, size))
 		return -EFAULT;
 	ret = run_op(filp->private_data, op, &arg);
-	if (!ret && op->traits & OP_REPLIES &&
-	    copy_to_user(user, &arg, op->size))
+	if (!ret && op->traits & OP_REPLIES && copy_to_user(user, &arg, size))
 		return -EFAULT;
 	return ret;
 }

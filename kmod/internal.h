@@ -83,6 +83,7 @@ struct prof_stream {
 	u64 id;
 	u64 created_ns;
 	kuid_t uid;
+	kuid_t payer; /* @uid, or the maker of its user namespace */
 	struct pid *pid;
 	char comm[TASK_COMM_LEN];
 	bool copy;

@@ -40,9 +40,12 @@ void prof_registry_remove(struct prof_stream *stream)
 	mutex_unlock(&registry_lock);
 }
 
+/* From outside a user namespace, its maker can act as any of its ids anyway. */
 static bool is_mine(const struct prof_stream *stream)
 {
-	return uid_eq(stream->uid, current_euid());
+	return uid_eq(stream->uid, current_euid()) ||
+	       (uid_eq(stream->payer, current_euid()) &&
+		current_user_ns() == &init_user_ns);
 }
 
 /* The caller becomes one of the stream's users. */
@@ -110,18 +113,18 @@ int prof_registry_list(struct prof_ioc_list *list)
 	const bool all = ns_capable_noaudit(&init_user_ns, CAP_SYS_ADMIN);
 	void __user *to = u64_to_user_ptr(list->entries);
 	struct prof_stream_entry *entries;
-	const u32 size = sizeof(*entries);
+	const u32 size = min_t(u32, list->entry_size, sizeof(*entries));
 	int err = 0;
 	u32 room, i;
 
-	if (list->count && list->entry_size < size)
+	if (list->count && size < offsetofend(struct prof_stream_entry, comm))
 		return -EINVAL;
 	if (list->entry_size > PAGE_SIZE)
 		return -E2BIG;
 
 	mutex_lock(&registry_lock);
 	room = min(list->count, collect(NULL, 0, all));
-	entries = kvcalloc(room, size, GFP_KERNEL);
+	entries = kvcalloc(room, sizeof(*entries), GFP_KERNEL);
 	if (entries)
 		list->count = collect(entries, room, all);
 	mutex_unlock(&registry_lock);

@@ -2,9 +2,10 @@
 /*
  * The ioctls of /dev/profN.
  *
- * Each argument starts with its size and can grow at its end. One that is too
- * short gets EINVAL; one that is longer than the module knows gets E2BIG unless
- * the excess is zero. Unknown flags and reserved fields are zero, or EINVAL.
+ * Each argument starts with its size and can grow at its end. One that is shorter
+ * than it first was gets EINVAL; one that is longer than the module knows gets
+ * E2BIG unless the excess is zero. Unknown flags and reserved fields are zero, or
+ * EINVAL.
  *
  * A descriptor takes one role for good, by CREATE, ADOPT or OBSERVE; a second
  * try gets EBUSY. INFO, LIST and DISCARD work in any role or none. The rest
@@ -148,7 +149,8 @@ struct prof_ioc_watch {
  * The copy link, in whole 32-bit words. READ takes any of the device's chunks
  * and WRITE the host area, up to PROF_MAX_TRANSFER bytes. FETCH brings part of
  * one pool chunk to the host's copy, which is what mmap() shows; its @data is 0.
- * ERANGE: outside those bounds. A WRITE that fails may have landed.
+ * ERANGE: outside those bounds. If the device fails, a WRITE may have landed, and
+ * a FETCH leaves zeros.
  */
 struct prof_ioc_transfer {
 	__u32 size;
@@ -189,7 +191,7 @@ enum prof_stream_state {
 
 struct prof_stream_entry {
 	__aligned_u64 id;
-	__aligned_u64 bytes; /* charged to @uid */
+	__aligned_u64 bytes; /* that count against a user's limit */
 	__aligned_u64 created_ns; /* CLOCK_REALTIME */
 	__aligned_u64 stats_offset;
 	__aligned_u64 stats_size;
