@@ -51,15 +51,12 @@ prof_hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /* CPUs snoop each other. Unless told so, arm64 hands out uncached memory. */
-static inline void prof_set_dma_coherent(struct device *dev)
-{
-#ifdef CONFIG_ARCH_HAS_SYNC_DMA_FOR_DEVICE
-#if PROF_KERNEL_BEFORE(7, 2)
-	dev->dma_coherent = true;
+#if defined(PROF_HAVE_DEV_FLAG_DMA_COHERENT) /* from Kbuild */
+#define prof_set_dma_coherent(dev) dev_set_dma_coherent(dev)
+#elif defined(CONFIG_ARCH_HAS_SYNC_DMA_FOR_DEVICE)
+#define prof_set_dma_coherent(dev) ((dev)->dma_coherent = true)
 #else
-	dev_set_dma_coherent(dev);
+#define prof_set_dma_coherent(dev) ((void)(dev))
 #endif
-#endif
-}
 
 #endif /* PROF_COMPAT_H */

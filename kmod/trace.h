@@ -11,8 +11,9 @@
 
 #include <linux/tracepoint.h>
 
+/* A shard is about to be woken, by a producer, an interrupt or the watcher. */
 /* clang-format off */
-DECLARE_EVENT_CLASS(prof_shard,
+TRACE_EVENT(prof_doorbell,
 	TP_PROTO(u64 stream, u32 shard),
 	TP_ARGS(stream, shard),
 
@@ -27,12 +28,6 @@ DECLARE_EVENT_CLASS(prof_shard,
 	),
 
 	TP_printk("stream=%llu shard=%u", __entry->stream, __entry->shard)
-);
-
-/* A shard is about to be woken, by a producer, an interrupt or the watcher. */
-DEFINE_EVENT(prof_shard, prof_doorbell,
-	TP_PROTO(u64 stream, u32 shard),
-	TP_ARGS(stream, shard)
 );
 /* clang-format on */
 
