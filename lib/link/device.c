@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include <profring/ioctl.h>
@@ -19,13 +20,16 @@
 #define CLASS "/sys/class/profring"
 #define PARAMETERS "/sys/module/profring/parameters"
 
+/* Where contiguous memory is short, chunks are halved down to this. */
+#define MIN_CHUNK (64U << 10)
+
 struct device {
 	struct prof_backend backend; /* first */
 	struct prof_backend_ops ops; /* less what this module or device lacks */
 	struct prof_ioc_info info;
 	bool dmabuf;
 	bool created;
-	bool unmapped; /* the last chunk could not be mapped */
+	bool stunted; /* the module has numbered buffers that the caller has not */
 	uint8_t *base; /* address space for the whole stream */
 	size_t size;
 };
@@ -67,25 +71,29 @@ static int over_limit(struct device *device, const char *what)
 		info->max_streams);
 }
 
-/* Makes a call, and on failure says that we cannot do @what. */
+/* Says that we cannot do @what, given the module's error. */
+static int refused(struct device *device, const char *what, int err)
+{
+	const char *cause;
+
+	if (err == -EDQUOT)
+		return over_limit(device, what);
+	if (err == -ENODEV)
+		cause = "the device has gone or been reset";
+	else if (err == -E2BIG || err == -ENOTTY)
+		cause = "the loaded module is too old for that: upgrade it";
+	else
+		cause = strerror(-err);
+	return prof_fail(err, "%s: cannot %s: %s", device->backend.name, what,
+			 cause);
+}
+
 static int try_to(struct device *device, const char *what,
 		  unsigned long request, void *arg)
 {
 	int ret = call(device, request, arg);
-	const char *cause;
 
-	if (ret >= 0)
-		return ret;
-	if (ret == -EDQUOT)
-		return over_limit(device, what);
-	if (ret == -ENODEV)
-		cause = "the device has gone or been reset";
-	else if (ret == -E2BIG || ret == -ENOTTY)
-		cause = "the loaded module is too old for that: upgrade it";
-	else
-		cause = strerror(-ret);
-	return prof_fail(ret, "%s: cannot %s: %s", device->backend.name, what,
-			 cause);
+	return ret < 0 ? refused(device, what, ret) : ret;
 }
 
 static int transfer(struct prof_link *link, unsigned long request,
@@ -210,18 +218,36 @@ static int open_wait_fds(struct device *device)
 	return 0;
 }
 
+static int create(struct device *device, struct prof_shape shape)
+{
+	struct prof_ioc_create arg = {
+		.size = sizeof(arg),
+		.flags = device->dmabuf ? PROF_CREATE_DMABUF : 0,
+		.shape = (uintptr_t)&shape,
+		.shape_size = sizeof(shape),
+	};
+	int err;
+
+	shape.max_chunks = MIN(shape.max_chunks + shape.pool_size / MIN_CHUNK,
+			       PROF_MAX_CHUNKS);
+	err = call(device, PROF_IOC_CREATE, &arg);
+	/* The shape has passed the module's own checks, so these are the provider's. */
+	if (err == -EINVAL || err == -ENOSPC || err == -EBUSY)
+		return prof_fail(
+			err, "%s: its provider, %.*s, %s", device->backend.name,
+			PROF_NAME_SIZE, device->info.provider,
+			err == -EBUSY ?
+				"is busy: `profring list` shows your streams" :
+				"takes no stream of this shape or size: see its manual");
+	return err ? refused(device, "create a stream", err) : 0;
+}
+
 static int device_create(struct prof_backend *backend,
 			 const struct prof_shape *shape)
 {
 	struct device *device = to_device(backend);
 	const struct prof_area *area = backend->layout.area;
-	struct prof_ioc_create arg = {
-		.size = sizeof(arg),
-		.flags = device->dmabuf ? PROF_CREATE_DMABUF : 0,
-		.shape = (uintptr_t)shape,
-		.shape_size = sizeof(*shape),
-	};
-	int err = try_to(device, "create a stream", PROF_IOC_CREATE, &arg);
+	int err = create(device, *shape);
 
 	if (err)
 		return err;
@@ -251,6 +277,28 @@ static int device_create(struct prof_backend *backend,
 	return 0;
 }
 
+/*
+ * Adds a chunk of @arg->count buffers, or else of fewer, which then fill whole
+ * pages so that the next chunk follows with no gap.
+ */
+static int grow_some(struct device *device, struct prof_ioc_grow *arg)
+{
+	const struct prof_layout *layout = &device->backend.layout;
+	const uint32_t size = layout->shape.kind[arg->kind].buffer_size;
+	const uint32_t unit = MAX(layout->page_size / (size & -size), 1);
+	int err;
+
+	while ((err = call(device, PROF_IOC_GROW, arg)) == -ENOMEM) {
+		if (arg->count <= unit || arg->count / 2 * size < MIN_CHUNK)
+			return prof_fail(
+				err,
+				"%s: cannot get %u KiB of contiguous memory for the pool: use fewer or smaller buffers, or free some memory",
+				device->backend.name, arg->count * size >> 10);
+		arg->count = roundup(arg->count / 2, unit);
+	}
+	return err ? refused(device, "grow the pool", err) : 0;
+}
+
 static int device_grow(struct prof_backend *backend, uint32_t kind,
 		       uint32_t count, uint64_t *offset)
 {
@@ -260,19 +308,26 @@ static int device_grow(struct prof_backend *backend, uint32_t kind,
 		.kind = kind,
 		.count = count,
 	};
-	int err;
 
-	/* The module has numbered that chunk's buffers, and the caller has not. */
-	if (device->unmapped)
+	if (device->stunted)
 		return prof_fail(-ENOMEM, "%s: the pool can grow no further",
 				 backend->name);
-	err = try_to(device, "grow the pool", PROF_IOC_GROW, &arg);
-	if (err)
-		return err;
-	*offset = arg.offset;
-	err = map(device, PROF_AREA_POOL, arg.offset, arg.length);
-	device->unmapped = err;
-	return err;
+	for (uint32_t done = 0; done < count; done += arg.count) {
+		int err;
+
+		arg.count = MIN(arg.count, count - done);
+		err = grow_some(device, &arg);
+		if (err)
+			return err;
+		device->stunted = true;
+		if (!done)
+			*offset = arg.offset;
+		err = map(device, PROF_AREA_POOL, arg.offset, arg.length);
+		if (err)
+			return err;
+	}
+	device->stunted = false;
+	return 0;
 }
 
 static int try_plain(struct prof_backend *backend, const char *what,
@@ -315,20 +370,13 @@ static int device_watch(struct prof_backend *backend, uint64_t max_ns)
 		      &arg);
 }
 
-static void close_fd(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
-
 static void close_fds(struct prof_backend *backend)
 {
 	uint32_t i;
 
 	for (i = 0; i < PROF_MAX_SHARDS; i++)
-		close_fd(&backend->wait_fd[i]);
-	close_fd(&backend->fd);
+		prof_close_fd(&backend->wait_fd[i]);
+	prof_close_fd(&backend->fd);
 }
 
 /*
