@@ -95,8 +95,7 @@ statistics or the notes.
 :  If the device has *PROF_FEATURE_CPU*
 
 Mappings are not inherited by *fork*(2), and cannot be enlarged or pinned. They
-keep their contents when the device goes. Do not pass them to *MADV_DONTNEED*:
-behind an IOMMU the next access then raises *SIGBUS*.
+keep their contents when the device goes, and never raise *SIGBUS*.
 
 # VERSIONS
 
@@ -108,8 +107,9 @@ together, as long as their protocol versions are equal.
 
 # ERRORS
 
-A call that fails changes nothing, except that a failed *PROF_IOC_WRITE* may have
-landed, and that a failed *PROF_IOC_CLOSE* ends growing, starting and commands.
+A call that fails changes nothing, unless it is the device that failed. Then
+*PROF_IOC_WRITE* may have landed, *PROF_IOC_FETCH* leaves zeros, and
+*PROF_IOC_CLOSE* ends growing, starting and commands.
 
 *E2BIG*
 	The argument uses fields that this module does not know, or a command is too
@@ -138,6 +138,9 @@ landed, and that a failed *PROF_IOC_CLOSE* ends growing, starting and commands.
 
 *ENOENT*
 	No stream has that id.
+
+*ENOMEM*
+	Memory is short, or too fragmented for the chunk. A smaller one may succeed.
 
 *ENOSPC*
 	The shape has no room for the chunk.

@@ -55,6 +55,7 @@ TEST_F_TIMEOUT(example, edu_carries_records_by_dma_and_rings_by_msi, LIMIT)
 	self->numbered.kind.slots = 1; /* so that buffers come round again */
 	ASSERT_EQ(0, prof_stream_open(&self->config, &self->numbered.stream));
 	EXPECT_EQ(-EBUSY, prof_stream_open(&self->config, &second));
+	EXPECT_NE(NULL, strstr(prof_last_error(), "edu, is busy"));
 	EXPECT_EQ(PROF_VERDICT_COMPLETE,
 		  card_run(&self->numbered, NULL, 1, 130));
 	EXPECT_EQ(PROF_VERDICT_COMPLETE, card_run(&self->numbered, NULL, 2, 7));
@@ -100,10 +101,35 @@ TEST_F_TIMEOUT(example, edu_survives_a_reset_and_then_an_unplug, LIMIT)
 	ASSERT_SURVIVES(card_unplug);
 }
 
+static int import_behind(const char *domain, int driver, int dmabuf)
+{
+	struct mock_import import = { .fd = dmabuf, .dma_bits = 28, .edu = 1 };
+	int err = write_text(CARD_SYSFS "/iommu_group/type", "%s", domain);
+
+	return err   ?:
+		       node_command(driver, MOCK_IMPORT, &import,
+				    sizeof(import));
+}
+
+TEST_F_TIMEOUT(example, a_narrow_importer_needs_an_iommu_that_translates, LIMIT)
+{
+	struct node_stream s, driver;
+	int dmabuf;
+
+	ASSERT_EQ(
+		0,
+		shell("rmmod profring_edu profring_ivshmem && insmod /in/mock_provider.ko"));
+	ASSERT_EQ(0, mock_renew(MOCK_FEATURES));
+	ASSERT_EQ(0, node_stream_open(&driver, MOCK_NODE, NULL, 0));
+	ASSERT_EQ(0, node_stream_open(&s, HOST_NODE, NULL, PROF_CREATE_DMABUF));
+	dmabuf = node_plain(s.fd, PROF_IOC_DMABUF);
+	EXPECT_EQ(-EOPNOTSUPP, import_behind("identity", driver.fd, dmabuf));
+	EXPECT_EQ(0, import_behind("DMA", driver.fd, dmabuf));
+}
+
 FIXTURE(pci)
 {
 	struct node_stream s;
-	int fd;
 };
 
 FIXTURE_SETUP(pci)
@@ -150,8 +176,7 @@ TEST_F_TIMEOUT(pci, the_device_reaches_the_addresses_in_the_layout, LIMIT)
 		node_map(self->s.fd, 0, self->s.layout.area[0].size, PROT_READ);
 	pool = node_map(self->s.fd, self->s.chunk.offset, self->s.chunk.length,
 			PROT_READ);
-	regs = node_map(node_open(CARD_SYSFS "/resource0"), 0, 4096,
-			PROT_READ | PROT_WRITE);
+	regs = node_map(node_open(CARD_SYSFS "/resource0"), 0, 4096, RW);
 	ASSERT_TRUE(layout && pool && regs);
 	chunks = prof_layout_chunks(layout);
 	ASSERT_GT(1 << 28, chunks[0].address | chunks[3].address);
@@ -201,10 +226,42 @@ TEST_F_TIMEOUT(pci, memory_is_freed_only_with_one_of_three_proofs, LIMIT)
 	EXPECT_EQ(0, node_count(fd));
 }
 
-TEST_F_TIMEOUT(pci, the_node_follows_an_unbind_under_load, LIMIT)
+TEST_F_TIMEOUT(pci, the_node_goes_and_comes_with_the_driver, LIMIT)
 {
-	ASSERT_SURVIVES(card_unbind);
+	int fd;
+
+	ASSERT_EQ(0, node_stream_open(&self->s, HOST_NODE, NULL, 0));
+	ASSERT_EQ(0, node_stream_orphan(&self->s));
+	ASSERT_EQ(0, card_unbind());
 	EXPECT_EQ(-ENOENT, node_open(HOST_NODE));
+	ASSERT_EQ(0, card_bind());
+	fd = node_open(HOST_NODE);
+	ASSERT_EQ(0, node_name(fd, PROF_IOC_DISCARD, self->s.id, 0));
+
+	ASSERT_SURVIVES(card_unbind);
+	ASSERT_EQ(0, card_unplug());
+	ASSERT_EQ(0, card_plug());
+	EXPECT_EQ(0, node_stream_open(&self->s, HOST_NODE, NULL, 0));
+}
+
+/* Behind an IOMMU, the kernel lets a user drop the pages of a mapping. */
+TEST_F_TIMEOUT(pci, a_dropped_page_comes_back_and_still_moves, LIMIT)
+{
+	const size_t page = getpagesize();
+	uint8_t *all, *part;
+
+	ASSERT_EQ(0, node_stream_open(&self->s, HOST_NODE, NULL, 0));
+	all = node_map(self->s.fd, self->s.chunk.offset, 4 * page, RW);
+	part = node_map(self->s.fd, self->s.chunk.offset + 2 * page, page, RW);
+	ASSERT_TRUE(all && part);
+	*part = 1;
+	ASSERT_EQ(0, madvise(all, 4 * page, MADV_DONTNEED));
+	EXPECT_EQ(1, all[2 * page]++);
+	EXPECT_EQ(2, *part);
+
+	ASSERT_EQ(0, card_unbind());
+	*part = 3;
+	EXPECT_EQ(3, all[2 * page]);
 }
 
 #define REFUSED(addresses, words)                                            \

@@ -15,10 +15,6 @@
 #include "support/mock.h"
 #include "support/numbered.h"
 
-#define RW (PROT_READ | PROT_WRITE)
-#define PAGE ((size_t)getpagesize())
-#define AREA(id) (self->s.layout.area[PROF_AREA_##id].offset)
-
 /* From <drm/drm.h>, which the C library's headers leave out. */
 struct prime_handle {
 	uint32_t handle;
@@ -98,7 +94,7 @@ TEST_F(dmabuf, a_driver_reaches_the_same_pages)
 	ASSERT_NE(NULL, last);
 	*last = 0x1234;
 	ASSERT_EQ(0, node_stream_open(&driver, MOCK_NODE, NULL, 0));
-	ASSERT_EQ(0, mock_command(driver.fd, MOCK_IMPORT, &import,
+	ASSERT_EQ(0, node_command(driver.fd, MOCK_IMPORT, &import,
 				  sizeof(import)));
 	EXPECT_EQ(self->size, import.mapped);
 	EXPECT_EQ(0x1234, import.word);
@@ -111,7 +107,7 @@ TEST_F(dmabuf, a_device_that_would_get_bounce_buffers_is_refused)
 	struct node_stream driver;
 
 	ASSERT_EQ(0, node_stream_open(&driver, MOCK_NODE, NULL, 0));
-	EXPECT_EQ(-EOPNOTSUPP, mock_command(driver.fd, MOCK_IMPORT, &import,
+	EXPECT_EQ(-EOPNOTSUPP, node_command(driver.fd, MOCK_IMPORT, &import,
 					    sizeof(import)));
 }
 

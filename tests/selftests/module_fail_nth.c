@@ -92,7 +92,7 @@ static int copied(struct scene *scene)
 
 	STEP(node_transfer(fd, PROF_IOC_READ, 0, data, sizeof(data)));
 	STEP(node_transfer(fd, PROF_IOC_WRITE, 4096, data, 1024));
-	STEP(mock_command(fd, MOCK_RING, &shard, sizeof(shard)));
+	STEP(node_command(fd, MOCK_RING, &shard, sizeof(shard)));
 	return err;
 }
 
@@ -106,7 +106,7 @@ static int imported(struct scene *scene)
 	STEP(keep(scene, node_open(MOCK_NODE)));
 	STEP(node_create(scene->fds[3], &shape, 0, NULL));
 	import.fd = scene->fds[2];
-	STEP(mock_command(scene->fds[3], MOCK_IMPORT, &import, sizeof(import)));
+	STEP(node_command(scene->fds[3], MOCK_IMPORT, &import, sizeof(import)));
 	return err;
 }
 

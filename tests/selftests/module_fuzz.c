@@ -30,7 +30,6 @@
 #define SLOTS 6
 #define WINDOW (256 << 10)
 #define MIN_STEPS 1500 /* for each thread, however slow the guest */
-#define RW (PROT_READ | PROT_WRITE)
 
 /* Its descriptors keep their numbers, and its windows their addresses. */
 struct slot {
@@ -196,7 +195,7 @@ static int do_poke(struct slot *slot)
 
 	header.check = prof_check(&header, 0);
 	memcpy(poke.data, &header, sizeof(header));
-	return mock_command(slot->fd, MOCK_POKE, &poke, sizeof(poke));
+	return node_command(slot->fd, MOCK_POKE, &poke, sizeof(poke));
 }
 
 static int do_import(struct slot *slot)
@@ -206,7 +205,7 @@ static int do_import(struct slot *slot)
 		.dma_bits = 64,
 	};
 
-	return mock_command(slot->fd, MOCK_IMPORT, &import, sizeof(import));
+	return node_command(slot->fd, MOCK_IMPORT, &import, sizeof(import));
 }
 
 static int do_dmabuf(struct slot *slot)
@@ -247,10 +246,11 @@ static int do_produce(struct slot *slot)
 	slot->id = s.id;
 	memcpy(slot->area, s.layout.area, sizeof(slot->area));
 	replace(slot->fd, s.fd);
-	return do_start(slot) ?:
-		       mock_command(slot->fd, PROF_STRESS_START, &plan, sizeof(plan)) ?:
-		       mock_command(slot->fd, PROF_STRESS_ADVANCE, &advance,
-				    sizeof(advance));
+	if (do_start(slot) ||
+	    node_command(slot->fd, PROF_STRESS_START, &plan, sizeof(plan)))
+		return -1;
+	return node_command(slot->fd, PROF_STRESS_ADVANCE, &advance,
+			    sizeof(advance));
 }
 
 static int name_one(struct slot *slot, unsigned long request)
@@ -315,10 +315,8 @@ static int do_map(struct slot *slot)
 
 static int cover(void *at, size_t size)
 {
-	return mmap(at, size, RW, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-		    0) == MAP_FAILED ?
-		       -1 :
-		       0;
+	at = mmap(at, size, RW, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	return at == MAP_FAILED ? -1 : 0;
 }
 
 static int do_remap(struct slot *slot)
@@ -326,11 +324,13 @@ static int do_remap(struct slot *slot)
 	uint8_t *page =
 		slot->window[below(2)] + (size_t)below(4) * getpagesize();
 
-	switch (below(4)) {
+	switch (below(5)) {
 	case 0:
 		return cover(page, below(2) ? getpagesize() : WINDOW / 2);
 	case 1:
 		return madvise(page, getpagesize(), MADV_DOFORK);
+	case 2:
+		return madvise(page, getpagesize(), MADV_DONTNEED);
 	default:
 		return mprotect(page, getpagesize(), below(4) ? RW : PROT_READ);
 	}

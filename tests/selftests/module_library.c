@@ -32,6 +32,9 @@ static struct {
 	int refused;
 } release;
 
+/* If not 0, the most buffers for which there is contiguous memory. */
+static uint32_t contiguous;
+
 /* Stands in for the C library's, since the library under test is linked in. */
 int ioctl(int fd, unsigned long request, ...)
 {
@@ -48,6 +51,11 @@ int ioctl(int fd, unsigned long request, ...)
 		errno = ENOTTY;
 		return -1;
 	}
+	if (request == PROF_IOC_GROW && contiguous &&
+	    ((struct prof_ioc_grow *)info)->count > contiguous) {
+		errno = ENOMEM;
+		return -1;
+	}
 	ret = syscall(SYS_ioctl, fd, request, info);
 	if (!ret && request == PROF_IOC_INFO) {
 		info->ioctls &= ~release.lacks;
@@ -58,24 +66,30 @@ int ioctl(int fd, unsigned long request, ...)
 }
 
 /* Returns 0 if every run was complete. */
-static int record_alone(uint32_t flags)
+static int record(struct numbered *numbered, const struct prof_config *config)
 {
-	struct numbered numbered;
-	struct prof_config config = numbered_config(&numbered, HOST_NODE);
 	struct numbered_writer writer;
 	struct prof_producer producer;
 	uint64_t run;
 
-	config.flags |= flags;
-	if (prof_stream_open(&config, &numbered.stream) ||
-	    prof_stream_producer(numbered.stream, &producer) ||
+	if (prof_stream_open(config, &numbered->stream) ||
+	    prof_stream_producer(numbered->stream, &producer) ||
 	    numbered_writer_init(&writer, &producer))
 		return 1;
 	for (run = 1; run <= RUNS; run++)
-		if (card_run(&numbered, &writer, run, RECORDS) !=
+		if (card_run(numbered, &writer, run, RECORDS) !=
 		    PROF_VERDICT_COMPLETE)
 			return 2;
-	return prof_stream_close(numbered.stream, numbered_deadline()) ? 3 : 0;
+	return prof_stream_close(numbered->stream, numbered_deadline()) ? 3 : 0;
+}
+
+static int record_alone(uint32_t flags)
+{
+	struct numbered numbered;
+	struct prof_config config = numbered_config(&numbered, HOST_NODE);
+
+	config.flags |= flags;
+	return record(&numbered, &config);
 }
 
 static int record_on_the_host(void)
@@ -181,9 +195,9 @@ static int record_from_another_process(void)
 			    PROF_VERDICT_COMPLETE)
 			return 10;
 	close(pair[1]);
-	return status_of(child) ?:
-				  !!prof_stream_close(numbered.stream,
-						      numbered_deadline());
+	if (status_of(child))
+		return 11;
+	return !!prof_stream_close(numbered.stream, numbered_deadline());
 }
 
 FIXTURE(library)
@@ -278,6 +292,18 @@ TEST_F(library, a_wrong_device_gets_advice)
 	REFUSED(ENODEV, "not a profring device");
 	self->config.device = "0A:00.0";
 	REFUSED(ENODEV, "modprobe profring pci=0000:0a:00.0");
+}
+
+/* The buffers are no whole number of pages, and the lanes go through them all. */
+TEST_F(library, a_fragmented_machine_gives_the_pool_in_smaller_chunks)
+{
+	self->numbered.kind.buffer_size = 5120;
+	self->numbered.kind.buffers = 250;
+	self->numbered.kind.slots = 64;
+	contiguous = 1;
+	REFUSED(ENOMEM, "KiB of contiguous memory");
+	contiguous = 64;
+	EXPECT_EQ(0, record(&self->numbered, &self->config));
 }
 
 TEST_F(library, no_permission_and_a_limit_get_advice)

@@ -15,10 +15,6 @@
 
 #include "support/node.h"
 
-#define RW (PROT_READ | PROT_WRITE)
-#define PAGE ((size_t)getpagesize())
-#define AREA(id) (self->s.layout.area[PROF_AREA_##id].offset)
-
 FIXTURE(stream)
 {
 	struct node_stream s;

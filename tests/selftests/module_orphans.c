@@ -15,9 +15,6 @@
 
 #include "support/node.h"
 
-#define RW (PROT_READ | PROT_WRITE)
-#define PAGE ((size_t)getpagesize())
-#define AREA(id) (self->s.layout.area[PROF_AREA_##id].offset)
 #define ALICE 1000
 #define BOB 1001
 
@@ -207,9 +204,9 @@ TEST_F(alice, root_of_a_user_namespace_is_no_administrator)
 	if (!fork()) {
 		if (become(0) || setuid(BOB) || unshare(CLONE_NEWUSER))
 			_exit(255);
-		_exit(node_count(self->fd) ?:
-			      -node_name(self->fd, PROF_IOC_ADOPT, self->s.id,
-					 0));
+		if (node_count(self->fd))
+			_exit(254);
+		_exit(-node_name(self->fd, PROF_IOC_ADOPT, self->s.id, 0));
 	}
 	wait(&status);
 	EXPECT_EQ(EPERM, WEXITSTATUS(status));
@@ -268,7 +265,7 @@ TEST_F(alice, streams_stop_at_their_limit)
 }
 
 /* Root maps the ids, as newuidmap does for a user's subordinate ones. */
-TEST_F(alice, the_ids_of_her_namespace_share_her_limit)
+TEST_F(alice, the_ids_of_her_namespace_share_her_limit_and_she_can_free_theirs)
 {
 	const uint64_t bytes = charged(self->fd);
 	struct node_stream other;
@@ -296,6 +293,18 @@ TEST_F(alice, the_ids_of_her_namespace_share_her_limit)
 	ASSERT_EQ(0, status);
 	ASSERT_EQ(0, become(ALICE));
 	EXPECT_EQ(2 * bytes, charged(self->fd));
+	EXPECT_EQ(2, node_count(self->fd));
+
+	/* In a namespace, her own id has no power over the others. */
+	if (!fork())
+		_exit(become(0) || setuid(ALICE) || unshare(CLONE_NEWUSER) ?
+			      255 :
+			      node_count(self->fd));
+	wait(&status);
+	EXPECT_EQ(1, WEXITSTATUS(status));
+
+	node_discard_all(HOST_NODE);
+	EXPECT_EQ(bytes, charged(self->fd));
 }
 
 /* The runner then unloads the module, which has to free it. */

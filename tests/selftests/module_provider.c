@@ -15,9 +15,6 @@
 
 #include "support/mock.h"
 
-#define RW (PROT_READ | PROT_WRITE)
-#define PAGE ((size_t)getpagesize())
-#define AREA(id) (self->s.layout.area[PROF_AREA_##id].offset)
 #define MOCK_USERS "/sys/module/mock_provider/refcnt"
 
 static int open_stream(struct node_stream *stream, uint32_t flags)
@@ -50,7 +47,24 @@ TEST(a_provider_must_make_sense)
 {
 	EXPECT_EQ(-EINVAL, mock_renew(PROF_FEATURE_DOORBELL));
 	EXPECT_EQ(-EINVAL, mock_renew(PROF_FEATURE_SHARED | PROF_FEATURE_CPU));
+	ASSERT_EQ(0, mock_set("no_mask", 1));
+	EXPECT_EQ(-EINVAL, mock_set("plug", MOCK_FEATURES));
+	EXPECT_TRUE(kernel_said("its device has no DMA mask"));
 	EXPECT_EQ(-ENOENT, node_open(MOCK_NODE));
+}
+
+TEST(a_provider_learns_where_each_new_chunk_lies)
+{
+	struct prof_layout *layout;
+	struct node_stream s;
+
+	ASSERT_EQ(0, mock_renew(MOCK_FEATURES | PROF_FEATURE_ADDRESSES));
+	ASSERT_EQ(0, open_stream(&s, 0));
+	layout = node_map(s.fd, 0, s.layout.area[0].size, PROT_READ);
+	ASSERT_NE(NULL, layout);
+	EXPECT_LT(0, read_number(MOCK_PARAMETERS "grown_at"));
+	EXPECT_EQ(prof_layout_chunks(layout)[layout->chunks - 1].address,
+		  read_number(MOCK_PARAMETERS "grown_at"));
 }
 
 TEST(a_stream_needs_what_the_device_has)
@@ -133,8 +147,8 @@ TEST_F(copy, transfers_are_whole_words_within_bounds)
 	EXPECT_EQ(-ERANGE,
 		  node_transfer(fd, PROF_IOC_FETCH, pool + 4, NULL, size));
 	EXPECT_EQ(-E2BIG,
-		  mock_command(fd, MOCK_RING, &word, PROF_MAX_COMMAND + 1));
-	EXPECT_EQ(-EFAULT, mock_command(fd, MOCK_RING, NULL, 4));
+		  node_command(fd, MOCK_RING, &word, PROF_MAX_COMMAND + 1));
+	EXPECT_EQ(-EFAULT, node_command(fd, MOCK_RING, NULL, 4));
 }
 
 TEST_F(copy, fetch_brings_just_the_bytes_asked_for)
@@ -143,7 +157,7 @@ TEST_F(copy, fetch_brings_just_the_bytes_asked_for)
 	struct mock_poke poke = { .offset = AREA(POOL) };
 
 	memset(poke.data, 3, sizeof(poke.data));
-	ASSERT_EQ(0, mock_command(self->s.fd, MOCK_POKE, &poke, sizeof(poke)));
+	ASSERT_EQ(0, node_command(self->s.fd, MOCK_POKE, &poke, sizeof(poke)));
 	ASSERT_EQ(0, mock_set("fail_nth", 1));
 	EXPECT_EQ(-EIO, node_transfer(self->s.fd, PROF_IOC_FETCH,
 				      AREA(POOL) + 8, NULL, 8));
@@ -162,14 +176,14 @@ TEST_F(copy, the_provider_and_the_watcher_ring_the_right_shard)
 	int second = node_wait_fd(self->s.fd, 1);
 	uint32_t shard = 2;
 
-	ASSERT_EQ(0, mock_command(self->s.fd, MOCK_RING, &shard, 4));
+	ASSERT_EQ(0, node_command(self->s.fd, MOCK_RING, &shard, 4));
 	ASSERT_EQ(0, node_watch(self->s.fd, 1000000));
 	EXPECT_EQ(0, node_poll(second, 30));
-	ASSERT_EQ(0, mock_command(self->s.fd, MOCK_POKE, &poke, sizeof(poke)));
+	ASSERT_EQ(0, node_command(self->s.fd, MOCK_POKE, &poke, sizeof(poke)));
 	EXPECT_EQ(POLLIN, node_poll(second, 20000));
 	EXPECT_EQ(0, node_poll(first, 0));
 	shard = ~0U;
-	ASSERT_EQ(0, mock_command(self->s.fd, MOCK_RING, &shard, 4));
+	ASSERT_EQ(0, node_command(self->s.fd, MOCK_RING, &shard, 4));
 	EXPECT_EQ(POLLIN, node_poll(first, 0));
 }
 
@@ -261,7 +275,7 @@ static int poke_buffer(const struct node_stream *s, uint32_t index,
 	header.check = prof_check(&header, index);
 	memset(poke.data, 9, sizeof(poke.data));
 	memcpy(poke.data, &header, sizeof(header));
-	return mock_command(s->fd, MOCK_POKE, &poke, sizeof(poke));
+	return node_command(s->fd, MOCK_POKE, &poke, sizeof(poke));
 }
 
 TEST_F(copy, a_hung_device_gives_up_its_partial_buffers_and_totals)
@@ -274,7 +288,7 @@ TEST_F(copy, a_hung_device_gives_up_its_partial_buffers_and_totals)
 	ASSERT_EQ(0, poke_buffer(&self->s, 1, ~0U));
 	ASSERT_EQ(0, poke_buffer(&self->s, 2, 1));
 	ASSERT_EQ(0,
-		  mock_command(self->s.fd, MOCK_POKE, &totals, sizeof(totals)));
+		  node_command(self->s.fd, MOCK_POKE, &totals, sizeof(totals)));
 	mock_set("stop_error", ETIMEDOUT);
 	ASSERT_EQ(0, node_stream_orphan(&self->s));
 
@@ -291,6 +305,34 @@ TEST_F(copy, a_hung_device_gives_up_its_partial_buffers_and_totals)
 	EXPECT_EQ(1, header->count);
 	EXPECT_EQ(9, pool[8192 + 64 + 31]);
 	EXPECT_EQ(0, pool[8192 + 64 + 32]);
+}
+
+TEST_F(copy, a_failed_read_spoils_nothing_that_was_brought_back_before)
+{
+	const size_t size = self->s.chunk.length;
+	uint8_t *before = malloc(size);
+	const uint8_t *pool, *producer;
+	int nth, adopter;
+
+	ASSERT_EQ(0, poke_buffer(&self->s, 0, 1));
+	mock_set("stop_error", ETIMEDOUT);
+	ASSERT_EQ(0, node_stream_orphan(&self->s));
+	ASSERT_EQ(0, node_name(self->host, PROF_IOC_ADOPT, self->s.id, 0));
+	pool = node_map(self->host, AREA(POOL), size, PROT_READ);
+	producer = node_map(self->host, AREA(PRODUCER), PAGE, PROT_READ);
+	ASSERT_TRUE(before && pool && producer);
+	ASSERT_EQ(9, pool[64]);
+	memcpy(before, pool, size);
+
+	for (nth = 1; nth <= 5; nth++) {
+		adopter = node_open(HOST_NODE);
+		mock_set("fail_nth", nth);
+		ASSERT_EQ(0, node_name(adopter, PROF_IOC_ADOPT, self->s.id, 0));
+		ASSERT_EQ(0, read_number(MOCK_PARAMETERS "fail_nth"));
+		EXPECT_EQ(0, *producer);
+		EXPECT_EQ(0, memcmp(before, pool, size));
+		close(adopter);
+	}
 }
 
 FIXTURE(gone)
@@ -359,7 +401,7 @@ TEST_F(gone, waiters_wake_calls_fail_and_mappings_keep_their_bytes)
 	EXPECT_EQ(-ENODEV, node_grow(self->s.fd, 1, NULL));
 	EXPECT_EQ(-ENODEV, node_watch(self->s.fd, PROF_WATCH_MIN_NS));
 	EXPECT_EQ(-ENODEV, node_call(self->s.fd, PROF_IOC_CLOCK, &clock));
-	EXPECT_EQ(-ENODEV, mock_command(self->s.fd, MOCK_RING, &shard, 4));
+	EXPECT_EQ(-ENODEV, node_command(self->s.fd, MOCK_RING, &shard, 4));
 	if (variant->flags)
 		EXPECT_EQ(-ENODEV, node_transfer(self->s.fd, PROF_IOC_READ, 0,
 						 &shard, 4));

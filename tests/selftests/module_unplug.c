@@ -27,8 +27,7 @@ FIXTURE_VARIANT_ADD(card, provider){
 
 FIXTURE_VARIANT_ADD(card, pci){
 	"[ -e /sys/module/mock_vendor ] || insmod /in/mock_vendor.ko;"
-	" [ ! -e /sys/module/profring ] || rmmod profring;"
-	" insmod /modules/profring.ko pci=" CARD
+	" [ -e /sys/module/profring ] || insmod /modules/profring.ko pci=" CARD
 };
 
 FIXTURE_SETUP(card)

@@ -15,15 +15,7 @@
 #define SIM_NODE "/dev/prof1"
 
 #define command(name, data) \
-	send_command(self->s.fd, PROF_STRESS_##name, &(data), sizeof(data))
-
-static int send_command(int fd, uint32_t number, void *data, uint32_t length)
-{
-	struct prof_ioc_command arg = { sizeof(arg), 0, number, length,
-					(uintptr_t)data };
-
-	return node_call(fd, PROF_IOC_COMMAND, &arg);
-}
+	node_command(self->s.fd, PROF_STRESS_##name, &(data), sizeof(data))
 
 static int open_stream(struct node_stream *stream, uint32_t record_size)
 {
@@ -79,7 +71,7 @@ TEST_F(sim, a_wrong_size_or_number_is_refused)
 	EXPECT_EQ(-EINVAL, command(START, word));
 	EXPECT_EQ(-EINVAL, command(ADVANCE, word));
 	EXPECT_EQ(-EINVAL, command(RESULT, word));
-	EXPECT_EQ(-ENOTTY, send_command(self->s.fd, 1, &word, sizeof(word)));
+	EXPECT_EQ(-ENOTTY, node_command(self->s.fd, 1, &word, sizeof(word)));
 }
 
 TEST_F(sim, a_wrong_plan_is_refused)

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "card.h"
-#include "mock.h"
+#include "node.h"
 
 /* Few enough that a CPU's lane never waits for a drain that has ended. */
 #define SHORT_RUN 500
@@ -44,19 +44,30 @@ static int await_path(const char *path, bool there)
 /* QEMU keeps the old card's name until a moment after the guest has let go. */
 int card_plug(void)
 {
+	int err;
+
 	if (!access(CARD_SYSFS, F_OK))
 		return 0;
-	return shell("for try in $(seq 50); do"
-		     " qemu-monitor device_add edu,bus=bay,id=card && exit; sleep 0.1; "
-		     "done; exit 1") ?:
-	       await_path(CARD_SYSFS "/resource0", true) ?:
-	       shell("sleep 0.1; echo " CARD " >/sys/bus/pci/drivers_probe");
+	err = shell(
+		"for try in $(seq 50); do"
+		" qemu-monitor device_add edu,bus=bay,id=card && exit; sleep 0.1; "
+		"done; exit 1");
+	err = err ?: await_path(CARD_SYSFS "/resource0", true);
+	if (err)
+		return err;
+	return shell("sleep 0.1; echo " CARD " >/sys/bus/pci/drivers_probe");
 }
 
 int card_unplug(void)
 {
-	return shell("qemu-monitor device_del card") ?:
-		       await_path(CARD_SYSFS, false);
+	int err = shell("qemu-monitor device_del card");
+
+	return err ?: await_path(CARD_SYSFS, false);
+}
+
+int card_bind(void)
+{
+	return write_text("/sys/bus/pci/drivers_probe", CARD);
 }
 
 int card_unbind(void)
@@ -76,12 +87,16 @@ int card_run(struct numbered *numbered, struct numbered_writer *writer,
 	struct example_job job = { run, records };
 	int err = numbered_begin(numbered, run);
 
-	if (!err && writer)
+	if (err)
+		return err;
+	if (writer) {
 		err = numbered_write(writer, run, records);
-	else if (!err)
-		err = prof_stream_info(numbered->stream, &info) ?:
-			      mock_command(info.fd, EXAMPLE_COMMAND_JOB, &job,
+	} else {
+		err = prof_stream_info(numbered->stream, &info);
+		if (!err)
+			err = node_command(info.fd, EXAMPLE_COMMAND_JOB, &job,
 					   sizeof(job));
+	}
 	return err ?: numbered_finish(numbered, run, records);
 }
 

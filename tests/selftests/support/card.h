@@ -19,6 +19,7 @@ int unload_modules(void);
 /* Each returns once the guest has followed. */
 int card_plug(void);
 int card_unplug(void);
+int card_bind(void);
 int card_unbind(void);
 int card_reset(void);
 

@@ -14,19 +14,6 @@
 #define mock_set(name, value) write_text(MOCK_PARAMETERS name, "%d", value)
 #define mock_streams() read_number(MOCK_PARAMETERS "streams")
 
-static inline int mock_command(int fd, uint32_t command, void *data,
-			       uint32_t length)
-{
-	struct prof_ioc_command arg = {
-		.size = sizeof(arg),
-		.command = command,
-		.length = length,
-		.data = (uintptr_t)data,
-	};
-
-	return node_call(fd, PROF_IOC_COMMAND, &arg);
-}
-
 /* A new device that works, and no orphans of the last one. */
 static inline int mock_renew(int features)
 {
@@ -36,6 +23,7 @@ static inline int mock_renew(int features)
 	mock_set("stop_error", 0);
 	mock_set("fail_nth", 0);
 	mock_set("tick_hz", 0);
+	mock_set("no_mask", 0);
 	node_discard_all(HOST_NODE);
 	return mock_set("plug", features);
 }

@@ -114,6 +114,18 @@ int node_transfer(int fd, unsigned long request, uint64_t offset, void *data,
 	return node_call(fd, request, &arg);
 }
 
+int node_command(int fd, uint32_t command, void *data, uint32_t length)
+{
+	struct prof_ioc_command arg = {
+		.size = sizeof(arg),
+		.command = command,
+		.length = length,
+		.data = (uintptr_t)data,
+	};
+
+	return node_call(fd, PROF_IOC_COMMAND, &arg);
+}
+
 int node_name(int fd, unsigned long request, uint64_t id, uint32_t flags)
 {
 	struct prof_ioc_stream arg = { sizeof(arg), flags, id };
@@ -176,8 +188,8 @@ int node_stream_open(struct node_stream *stream, const char *path,
 	stream->fd = node_open(path);
 	if (stream->fd < 0)
 		return stream->fd;
-	err = node_create(stream->fd, shape ?: &usual, flags, &stream->id) ?:
-		      node_grow(stream->fd, 16, &stream->chunk);
+	err = node_create(stream->fd, shape ?: &usual, flags, &stream->id);
+	err = err ?: node_grow(stream->fd, 16, &stream->chunk);
 	if (!err) {
 		layout = node_map(stream->fd, 0, sizeof(*layout), PROT_READ);
 		if (layout) {

@@ -12,6 +12,10 @@
 
 #define HOST_NODE "/dev/prof0"
 #define PARAMETERS "/sys/module/profring/parameters/"
+#define RW (PROT_READ | PROT_WRITE)
+#define PAGE ((size_t)getpagesize())
+/* Where an area lies, in a fixture whose stream is @s. */
+#define AREA(id) (self->s.layout.area[PROF_AREA_##id].offset)
 
 /* A stream as its owner holds it. */
 struct node_stream {
@@ -35,6 +39,7 @@ int node_wait_fd(int fd, uint32_t shard);
 int node_watch(int fd, uint64_t max_ns);
 int node_transfer(int fd, unsigned long request, uint64_t offset, void *data,
 		  uint32_t length);
+int node_command(int fd, uint32_t command, void *data, uint32_t length);
 /* OBSERVE, ADOPT or DISCARD. */
 int node_name(int fd, unsigned long request, uint64_t id, uint32_t flags);
 /* How many streams LIST shows. */
