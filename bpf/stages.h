@@ -9,7 +9,7 @@
 
 #include <linux/types.h>
 
-#include <profring/stage.h>
+#include <journey/rules.h>
 
 /*
  * Each stage's name and the point at which it ends. Only the BPF side makes
