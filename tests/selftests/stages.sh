@@ -139,6 +139,8 @@ test_what_the_probes_lose_is_shown() {
 test_what_is_missing_is_named_with_its_remedy() {
 	run 1 su user -c 'profring stages start'
 	contains stderr 'need root (CAP_SYS_ADMIN): use sudo'
+	unshare -Ur profring doctor >stdout
+	grep -qE '^warn +privilege' stdout
 	run 1 unshare -m sh -c 'umount /sys/fs/bpf; profring stages start'
 	contains stderr 'mount -t bpf'
 	run 1 unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; profring stages start'

@@ -1,25 +1,25 @@
 // SPDX-License-Identifier: MIT
 /* What the probes need of the machine. */
-#include <linux/capability.h>
+#include <bpf/bpf.h>
+#include <errno.h>
 #include <linux/magic.h>
-#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #include "stages/probes.h"
 
-/* CAP_BPF and CAP_PERFMON do not allow finding links by id, to pin them. */
+/*
+ * Pinning finds links by id, which CAP_BPF and CAP_PERFMON do not allow, nor a
+ * user namespace's CAP_SYS_ADMIN. So try that.
+ */
 const char *probes_lack_privilege(void)
 {
-	struct __user_cap_header_struct header = {
-		.version = _LINUX_CAPABILITY_VERSION_3,
-	};
-	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	uint32_t id;
+	int err = bpf_link_get_next_id(0, &id);
 
-	if (!syscall(SYS_capget, &header, data) &&
-	    data[0].effective & CAP_TO_MASK(CAP_SYS_ADMIN))
+	if (!err || err == -ENOENT)
 		return NULL;
-	return "the probes need root (CAP_SYS_ADMIN): use sudo, or time the stages with PROFRING_LATREC_DIR and 'profring latrec'";
+	return "the probes need root (CAP_SYS_ADMIN): use sudo, outside any container that forbids BPF, or time the stages with PROFRING_LATREC_DIR and 'profring latrec'";
 }
 
 const char *probes_lack_btf(void)
