@@ -104,6 +104,8 @@ static void *monitor_main(void *unused)
 		prof_stamp_heartbeat();
 	} while (sleep_one_second());
 	record_load(&switches);
+	/* The hook for a thread's exit may have gone with another destructor. */
+	prof_stamp_close();
 	return NULL;
 }
 

@@ -28,6 +28,8 @@ test_every_buffer_and_cut_is_stamped_in_each_mode() {
 		json ".streams[0].stages | [.peek, .copy, .ack, .deliver, .done] |
 			all(.count == $(jq '[.runs[].buffers] | add' ledger.json))"
 		json '.streams[0] | .unjoined == 0 and .stages.cut_stage2.count >= 3'
+		run 0 profring latrec "$mode"
+		lacks stdout 'not closed'
 	done
 }
 
