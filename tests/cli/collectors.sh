@@ -131,7 +131,7 @@ test_numpy_loads_every_byte_through_a_tiny_arena() {
 
 	for link in shared copy; do
 		sample 0 --tiles 4 --tile-size 24 --collect args --link "$link" \
-			--buffers 2 --buffer-size 2K --save-tiles tiles
+			--lane-buffers 2 --buffer-size 2K --save-tiles tiles
 		run 0 profring export a.profcap --format npy -o out
 		tensors sample out tiles 4
 	done
@@ -145,7 +145,7 @@ test_tensors_that_are_not_whole_are_flagged() {
 	json 'length == 28 and all(.state == "cut" and .bytes == 1496)' limited/index.json
 	tensors prefixes limited whole
 	# A core cannot refill its only buffer, of one fragment, in mid-tensor.
-	sample 0 --tiles 3 --collect args --policy drop --buffers 1 --buffer-size 2K
+	sample 0 --tiles 3 --collect args --policy drop --lane-buffers 1 --buffer-size 2K
 	run 0 profring export a.profcap --format npy -o lossy
 	tensors prefixes lossy whole
 }

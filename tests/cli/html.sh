@@ -17,7 +17,7 @@ run 0 profring-sample --tiles 20 --tile-size 2 --buffer-size 2K -o torn.profcap
 truncate -s $(($(stat -c %s torn.profcap) * 2 / 3)) torn.profcap
 # Each tensor is hundreds of times the only buffer that a core has for it.
 run 0 profring-sample --tiles 2 --tile-size 200 --collect args --policy drop \
-	--buffers 1 --buffer-size 2K -o lossy.profcap
+	--lane-buffers 1 --buffer-size 2K -o lossy.profcap
 for name in sample unusual empty torn lossy; do
 	profring report "$name.profcap" --json --html "$name.html" >"$name.json"
 done

@@ -48,6 +48,12 @@ test_a_capture_is_overwritten_only_by_force() {
 	sample 0 -o a.profcap --force
 }
 
+test_a_flags_value_may_follow_an_equals_sign() {
+	sample 0 --tiles=2 -oa.profcap
+	contains stdout 'run 1: 4 tasks'
+	contains stdout a.profcap
+}
+
 test_a_missing_device_is_no_fallback() {
 	sample 1 --device "$PWD/prof9"
 	contains stderr prof9
@@ -57,7 +63,8 @@ test_a_bad_flag_names_itself() {
 	local flags
 
 	for flags in '--tiles 0' '--cores x' '--runs -1' '--collect timeline,x' \
-		'--link usb' '--plant-nan 120' '--schedulers 5' '--slow-by 1y' --bogus; do
+		'--link usb' '--plant-nan 120' '--schedulers 5' '--slow-by 1y' --bogus \
+		'--run 2' --forc; do
 		# shellcheck disable=SC2086
 		sample 2 $flags
 		contains stderr "${flags%% *}"

@@ -48,7 +48,7 @@ static struct prof_stream *open_stream(const struct options *options)
 
 		kind->policy = options->policy;
 		kind->budget_ns = PATIENCE;
-		kind->buffers = options->buffers * kind->lanes;
+		kind->buffers = options->lane_buffers * kind->lanes;
 		if (options->buffer_size)
 			kind->buffer_size = options->buffer_size;
 	}
@@ -79,17 +79,20 @@ static int connect_tracers(struct runtime *runtime,
 {
 	const struct options *options = runtime->options;
 	struct orchestrator *orchestrator = &runtime->orchestrator;
-	int error =
-		prof_queue_init(&orchestrator->queue, producer, options->schedulers) ?:
-			prof_tracer_init(&orchestrator->tracer,
+	int error;
+
+	error = prof_queue_init(&orchestrator->queue, producer,
+				options->schedulers);
+	if (!error)
+		error = prof_tracer_init(&orchestrator->tracer,
 					 &orchestrator->queue,
 					 PROF_ORCHESTRATOR, 0, 0);
-
 	for (unsigned int i = 0; !error && i < options->schedulers; i++) {
 		struct scheduler *scheduler = &runtime->schedulers[i];
 
-		error = prof_queue_init(&scheduler->queue, producer, i) ?:
-				prof_tracer_init(&scheduler->tracer,
+		error = prof_queue_init(&scheduler->queue, producer, i);
+		if (!error)
+			error = prof_tracer_init(&scheduler->tracer,
 						 &scheduler->queue,
 						 PROF_SCHEDULER, i, 0);
 	}

@@ -13,7 +13,7 @@
 #include "options.h"
 
 static const char help[] =
-	"Usage: profring-sample [OPTION...]\n"
+	"Usage: profring-sample [OPTION]...\n"
 	"Factorise a matrix on a small task runtime, and profile that.\n"
 	"\n"
 	"The work:\n"
@@ -31,13 +31,17 @@ static const char help[] =
 	"The profile:\n"
 	"  -o, --output FILE     write a capture; else records are only counted\n"
 	"  --force               overwrite files\n"
-	"  --collect A,B         of timeline, pmu, deps, args, scopes; or all (timeline)\n"
+	"  --collect A,B         of timeline, pmu, deps, args, scopes; all or none\n"
+	"                        (timeline)\n"
 	"  --device D            embedded, a path or a PCI address\n"
 	"  --link shared|copy    how the host reaches the rings (shared)\n"
 	"  --policy drop|block   when a lane has no buffer (block)\n"
-	"  --buffers N           for each lane\n"
+	"  --lane-buffers N      buffers for each lane\n"
 	"  --buffer-size SIZE    of each buffer\n"
 	"  --payload-limit SIZE  bytes to save of each argument (all)\n"
+	"\n"
+	"  -h, --help            show this help\n"
+	"  --version             show the version\n"
 	"\n"
 	"With --collect none and no capture asked for, no stream is opened.\n"
 	"The exit status is 3 if the factor is wrong.\n";
@@ -59,7 +63,7 @@ static const struct option flags[] = {
 	{ "device", required_argument, NULL, 'd' },
 	{ "link", required_argument, NULL, 'l' },
 	{ "policy", required_argument, NULL, 'p' },
-	{ "buffers", required_argument, NULL, 'b' },
+	{ "lane-buffers", required_argument, NULL, 'b' },
 	{ "buffer-size", required_argument, NULL, 'B' },
 	{ "payload-limit", required_argument, NULL, 'L' },
 	{ "help", no_argument, NULL, 'h' },
@@ -99,7 +103,7 @@ static void check_collectors(const char *list)
 		snprintf(word, sizeof(word), ",%.*s,", length, list);
 		if (!strstr(known, word))
 			errx(EXIT_USAGE,
-			     "--collect takes timeline, pmu, deps, args, scopes or all, not '%.*s'",
+			     "--collect takes timeline, pmu, deps, args, scopes, all or none, not '%.*s'",
 			     length, list);
 		list += length;
 	} while (*list++);
@@ -165,7 +169,7 @@ static void take(struct options *options, int key, const char *flag)
 					  PROF_POLICY_DROP;
 		break;
 	case 'b':
-		options->buffers = in_range(flag, parse_number, 1, 1024);
+		options->lane_buffers = in_range(flag, parse_number, 1, 1024);
 		break;
 	case 'B':
 		options->buffer_size =
@@ -194,10 +198,18 @@ static void check_task(const struct options *options, const char *flag,
 		     flag, tasks_in_a_run(options) - 1);
 }
 
+/* An abbreviation that works today would stop working with the next flag. */
+static void check_spelling(const char *word, const char *flag)
+{
+	int length = strcspn(word, "=");
+
+	if (!strncmp(word, "--", 2) && (size_t)length != 2 + strlen(flag))
+		errx(EXIT_USAGE, "unknown option '%.*s'; did you mean --%s?",
+		     length, word, flag);
+}
+
 void options_parse(struct options *options, int argc, char **argv)
 {
-	int key, index = 0;
-
 	*options = (struct options){
 		.collect = "timeline",
 		.tiles = 8,
@@ -211,8 +223,17 @@ void options_parse(struct options *options, int argc, char **argv)
 		.slow_ns = 100000000,
 		.policy = PROF_POLICY_BLOCK,
 	};
-	while ((key = getopt_long(argc, argv, "ho:", flags, &index)) != -1)
+	for (;;) {
+		const char *word = argv[optind];
+		int index = 0;
+		int key = getopt_long(argc, argv, "+ho:", flags, &index);
+
+		if (key == -1)
+			break;
+		if (key != '?')
+			check_spelling(word, flags[index].name);
 		take(options, key, flags[index].name);
+	}
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'", argv[optind]);
 

@@ -21,7 +21,7 @@ struct options {
 	uint64_t schedulers;
 	uint64_t runs;
 	uint64_t window;
-	uint64_t buffers;
+	uint64_t lane_buffers;
 	uint64_t buffer_size;
 	uint64_t payload_limit;
 	uint64_t nan_task;
