@@ -11,6 +11,7 @@
 #include <profring/assembler.h>
 
 #include "core/error.h"
+#include "core/sized.h"
 
 /* The payload that one lane is in the middle of. */
 struct partial {
@@ -29,19 +30,19 @@ struct prof_assembler {
 int prof_assembler_open(const struct prof_assembler_config *config,
 			struct prof_assembler **assembler)
 {
-	if (config->size != sizeof(*config))
-		return prof_fail(-EINVAL,
-				 "the assembler's config has size %zu, not %zu",
-				 config->size, sizeof(*config));
-	if (!config->deliver)
+	struct prof_assembler_config ours = { 0 };
+	int err = prof_read_sized(&ours, config, prof_assembler_config, limit);
+
+	if (err)
+		return err;
+	if (!ours.deliver)
 		return prof_fail(-EINVAL,
 				 "an assembler needs a deliver function");
 	*assembler = calloc(1, sizeof(**assembler));
 	if (!*assembler)
 		return prof_fail(-ENOMEM, "no memory for an assembler");
-	(*assembler)->config = *config;
-	if (!config->limit)
-		(*assembler)->config.limit = PROF_NO_LIMIT;
+	ours.limit = ours.limit ?: PROF_NO_LIMIT;
+	(*assembler)->config = ours;
 	return 0;
 }
 
