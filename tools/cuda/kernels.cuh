@@ -24,8 +24,8 @@ struct gpu_state {
 	struct prof_crowd_queue queues[QUEUES];
 	struct prof_crowd_lane lanes[LANES];
 	int error;
-	unsigned long long
-		record_cycles; /* from reserving to committed, summed */
+	/* From reserving to committed, summed. */
+	unsigned long long record_cycles;
 };
 
 __host__ __device__ static uint64_t checksum(const struct block_record *record)
@@ -93,7 +93,7 @@ __device__ static void record_block(struct prof_crowd_lane *lane,
 
 	if (!place)
 		return;
-	asm("mov.u32 %0, %%smid;" : "=r"(record.multiprocessor));
+	asm volatile("mov.u32 %0, %%smid;" : "=r"(record.multiprocessor));
 	record.checksum = checksum(&record);
 	*(struct block_record *)place = record;
 	prof_crowd_commit(lane, &ticket);

@@ -3,6 +3,7 @@
  * Profiles a CUDA kernel's blocks, checks each record against the ledger, and
  * measures what recording cost, beside the same kernel without it.
  */
+#include <err.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -44,25 +45,30 @@ struct example {
 
 static void check_cuda(cudaError_t error, const char *what)
 {
-	if (error == cudaSuccess)
-		return;
-	fprintf(stderr, "profring-cuda: cannot %s: %s\n", what,
-		cudaGetErrorString(error));
-	exit(1);
+	if (error != cudaSuccess)
+		errx(1, "cannot %s: %s", what, cudaGetErrorString(error));
 }
 
 static void check(int err)
 {
-	if (!err)
-		return;
-	fprintf(stderr, "profring-cuda: %s\n", prof_last_error());
-	exit(1);
+	if (err)
+		errx(1, "%s", prof_last_error());
 }
 
 static void wait_for_gpu(struct example *example)
 {
 	check_cuda(cudaGetLastError(), "launch a kernel");
 	check_cuda(cudaStreamSynchronize(example->kernels), "run a kernel");
+}
+
+static struct gpu_state *read_state(struct example *example)
+{
+	static struct gpu_state state;
+
+	check_cuda(cudaMemcpy(&state, example->state, sizeof(state),
+			      cudaMemcpyDeviceToHost),
+		   "read the GPU's state");
+	return &state;
 }
 
 static int audit(void *context, const struct prof_buffer *buffer)
@@ -106,8 +112,8 @@ static void open_stream(struct example *example)
 	config.size = sizeof(config);
 	config.kinds = &kind;
 	config.nr_kinds = 1;
-	config.flags =
-		PROF_STREAM_NO_DOORBELL; /* a kernel cannot interrupt the host */
+	/* A kernel cannot interrupt the host. */
+	config.flags = PROF_STREAM_NO_DOORBELL;
 	config.queues = QUEUES;
 	config.link = example->link;
 	config.memory = &memory;
@@ -123,6 +129,7 @@ static void connect_gpu(struct example *example)
 {
 	struct prof_stream_info info = {};
 	size_t size;
+	int err;
 
 	info.size = sizeof(info);
 	check(prof_stream_info(example->stream, &info));
@@ -147,6 +154,9 @@ static void connect_gpu(struct example *example)
 	set_up<<<1, QUEUES, 0, example->kernels>>>(
 		example->state, example->layout, (void *)info.address);
 	wait_for_gpu(example);
+	err = read_state(example)->error;
+	if (err)
+		errx(1, "the GPU cannot set its lanes up: %s", strerror(-err));
 }
 
 /* Brackets the GPU's clock with the host's, and keeps the tightest reading. */
@@ -179,9 +189,9 @@ static double time_gpu(struct example *example, function launch)
 	check_cuda(cudaEventCreate(&start), "make an event");
 	check_cuda(cudaEventCreate(&end), "make an event");
 	hold_on<<<1, 1, 0, example->kernels>>>(LAUNCH_NS);
-	cudaEventRecord(start, example->kernels);
+	check_cuda(cudaEventRecord(start, example->kernels), "record an event");
 	launch();
-	cudaEventRecord(end, example->kernels);
+	check_cuda(cudaEventRecord(end, example->kernels), "record an event");
 	wait_for_gpu(example);
 	check_cuda(cudaEventElapsedTime(&ms, start, end), "time a kernel");
 	cudaEventDestroy(start);
@@ -196,16 +206,6 @@ static double time_workload(struct example *example)
 		workload<mode><<<BLOCKS, THREADS, 0, example->kernels>>>(
 			example->state, example->results, example->steps);
 	});
-}
-
-static struct gpu_state *read_state(struct example *example)
-{
-	static struct gpu_state state;
-
-	check_cuda(cudaMemcpy(&state, example->state, sizeof(state),
-			      cudaMemcpyDeviceToHost),
-		   "read the GPU's state");
-	return &state;
 }
 
 static void audit_run(struct example *example, const struct prof_ledger *ledger)
@@ -324,7 +324,9 @@ static void parse(struct example *example, int argc, char **argv)
 	while ((flag = getopt_long(argc, argv, "o:h", options, NULL)) != -1) {
 		if (flag == 'l' && !strcmp(optarg, "copy"))
 			example->link = PROF_LINK_COPY;
-		else if (flag == 'l' && strcmp(optarg, "shared"))
+		else if (flag == 'l' && !strcmp(optarg, "shared"))
+			example->link = PROF_LINK_SHARED;
+		else if (flag == 'l')
 			bad_usage("--link", "shared or copy");
 		else if (flag == 'r')
 			example->runs = count("--runs");
@@ -334,7 +336,7 @@ static void parse(struct example *example, int argc, char **argv)
 			example->buffer_size = count("--buffer-size");
 		else if (flag == 'o')
 			example->output = optarg;
-		else if (flag != 'l')
+		else
 			break;
 	}
 	if (flag == -1 && optind == argc)
