@@ -15,7 +15,7 @@ compile() {
 		if [[ $1 = riscv* ]]; then
 			printf '#define prof_port_%s() __asm__ volatile("fence")\n' mb rmb wmb
 		fi
-		printf '#include <profring/%s.h>\n' producer payload tracer layout
+		printf '#include <profring/%s.h>\n' producer crowd payload tracer layout
 		cat
 	} | clang --target="$1" -ffreestanding -nostdinc -I"$TOP/uapi" -O2 \
 		-Wall -Wextra -Werror -Wno-unused-parameter "${@:2}" -
@@ -27,16 +27,16 @@ firmware() {
 		struct prof_queue queue;
 		struct prof_lane lane;
 
-		int firmware(void *stream, __u64 run)
+		int firmware(PROF_MEM void *stream, __u64 run)
 		{
-			__u64 *record;
+			PROF_MEM __u64 *record;
 
 			if (prof_producer_init(&producer, stream, 0) ||
 			    prof_queue_init(&queue, &producer, 0) ||
 			    prof_lane_init(&lane, &queue, 0, 0, 0) ||
 			    prof_queue_begin(&queue, run))
 				return 1;
-			record = (__u64 *)prof_reserve(&lane);
+			record = (PROF_MEM __u64 *)prof_reserve(&lane);
 			if (record) {
 				*record = prof_now(&lane);
 				prof_commit(&lane);
@@ -59,6 +59,18 @@ test_the_producer_needs_no_library() {
 
 test_the_producer_builds_as_cplusplus() {
 	firmware | compile aarch64-none-elf -x c++ -std=c++17 -fsyntax-only
+}
+
+# Many accelerators reach the host's memory through an address space of its own.
+test_the_stream_may_lie_in_another_address_space() {
+	local qualifier language
+
+	for qualifier in '__attribute__((address_space(1)))' volatile; do
+		for language in c c++; do
+			firmware | compile aarch64-none-elf "-DPROF_MEM=$qualifier" \
+				-x "$language" -c -o firmware.o
+		done
+	done
 }
 
 test_arm64_barriers_order_against_a_device() {

@@ -76,7 +76,7 @@ static void join(uint32_t index, struct sim_run *run)
 
 	trace("lane %u joins run %" PRIu64, index, serial_of(run));
 	err = prof_lane_begin(&rig.lanes[index], run->id);
-	token = rig.lanes[index].run.token;
+	token = rig.lanes[index].part.run.token;
 	if (run->run && !run->doubtful)
 		require(err == (share->joined ? -PROF_EBUSY : 0) ||
 				(share->joined && run->totals_spoiled),
@@ -91,7 +91,7 @@ static void join(uint32_t index, struct sim_run *run)
 	if (token != run->token || share->joined) {
 		require(!run->run || run->doubtful || run->totals_spoiled,
 			"lane %u joins the wrong run", index);
-		rig.lanes[index].run.token = 0;
+		rig.lanes[index].part.run.token = 0;
 		prof_post(&rig.lanes[index].serving, 0);
 		return;
 	}

@@ -237,7 +237,7 @@ void end(uint64_t id)
 {
 	for (uint32_t i = 0; i < rig.layout->lanes; i++)
 		if (rig.lanes[i].flags & PROF_LANE_HANDOVER &&
-		    prof_join(rig.lanes[i].run.id) == id)
+		    prof_join(rig.lanes[i].part.run.id) == id)
 			prof_lane_end(as_writer(i));
 	for (uint32_t i = 0; i < rig_shape()->queues; i++)
 		assert_int_equal(prof_queue_end(as_publisher(i), id), 0);

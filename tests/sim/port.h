@@ -31,7 +31,8 @@ void cache_evict(struct cache *cache, uint32_t line);
 uint64_t rig_now(void);
 int rig_wait(void);
 
-#define PROF_LINE __attribute__((aligned(CACHE_LINE)))
+#define prof_port_load(p) cache_load(p)
+#define prof_port_store(p, v) cache_store(p, v)
 #define prof_port_rmb() ((void)0)
 #define prof_port_wmb() ((void)0)
 #define prof_port_mb() ((void)0)
@@ -39,11 +40,6 @@ int rig_wait(void);
 #define prof_port_invalidate(p, n) cache_invalidate(p, n)
 #define prof_port_clock(producer) rig_now()
 #define prof_port_wait(producer, round) rig_wait()
-
-#include <profring/port.h>
-
-#define prof_load(word) cache_load(word)
-#define prof_store(word, value) cache_store(word, value)
 
 #include <profring/producer.h>
 

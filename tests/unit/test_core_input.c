@@ -331,7 +331,7 @@ static void counts_past_32_bits_are_exact(void **state)
 
 	hand_open();
 	run = begin(1);
-	rig.lanes[0].no_buffer = UINT32_MAX;
+	rig.lanes[0].part.no_buffer = UINT32_MAX;
 	assert_int_equal(produce(0, SLOTS * PER_BUFFER + 2),
 			 SLOTS * PER_BUFFER);
 	assert_ledger(finish(run), SLOTS * PER_BUFFER, PROF_LOST_NO_BUFFER,

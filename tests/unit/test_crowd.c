@@ -294,6 +294,41 @@ static void a_blocked_lane_gives_up_once_its_budget_is_spent(void **state)
 	close_rig(rig);
 }
 
+static void a_lane_cannot_join_a_run_late_or_twice(void **state)
+{
+	struct rig *rig = open_by_hand(0, (struct prof_kind){ 0 });
+
+	assert_int_equal(prof_run_begin(rig->stream, 2, PROF_ALL_KINDS), 0);
+	assert_int_equal(prof_crowd_begin(&rig->queues[0], 2), -EBUSY);
+	assert_int_equal(prof_crowd_end(&rig->queues[0], 2), 0);
+	assert_int_equal(emit(&rig->lanes[0], 0, 3), 3);
+	assert_int_equal(prof_crowd_end(&rig->queues[0], 1), 0);
+
+	assert_int_equal(prof_crowd_begin(&rig->queues[0], 1), -EBUSY);
+	assert_int_equal(prof_crowd_begin(&rig->queues[0], 2), -EBUSY);
+	assert_int_equal(prof_crowd_begin(&rig->queues[0], 3), -ENOENT);
+	assert_int_equal(emit(&rig->lanes[0], 3, 1), 0);
+	assert_int_equal(finish(rig, 1).counts.produced, 3);
+	assert_int_equal(finish(rig, 2).verdict, PROF_VERDICT_COMPLETE);
+	close_rig(rig);
+}
+
+static void a_lane_is_set_up_once_and_on_its_own_queue(void **state)
+{
+	struct rig *rig = open_by_hand(0, (struct prof_kind){ 0 });
+	struct prof_crowd_queue *queue = &rig->queues[0];
+	struct prof_crowd_lane lane;
+
+	assert_int_equal(prof_crowd_lane_init(&lane, queue, 0, 1), -EINVAL);
+	assert_int_equal(prof_crowd_lane_init(&lane, queue, 1, 0), -EINVAL);
+	assert_int_equal(prof_crowd_lane_init(&lane, queue, 0, 0), -EBUSY);
+	assert_int_equal(prof_crowd_lane_init(&rig->lanes[0], queue, 0, 0),
+			 -EBUSY);
+	assert_int_equal(emit(&rig->lanes[0], 0, 1), 1);
+	assert_int_equal(finish(rig, 1).verdict, PROF_VERDICT_COMPLETE);
+	close_rig(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -309,6 +344,8 @@ int main(void)
 			buffers_with_no_ring_room_are_counted_and_come_back),
 		cmocka_unit_test(
 			a_blocked_lane_gives_up_once_its_budget_is_spent),
+		cmocka_unit_test(a_lane_cannot_join_a_run_late_or_twice),
+		cmocka_unit_test(a_lane_is_set_up_once_and_on_its_own_queue),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -128,8 +128,8 @@ static void end(struct rig *rig)
 	flush(rig);
 }
 
-static bool send_payload(struct rig *rig, uint64_t id, uint64_t size,
-			 uint64_t limit)
+static int send_payload(struct rig *rig, uint64_t id, uint64_t size,
+			uint64_t limit)
 {
 	static uint8_t data[LARGEST];
 
@@ -162,7 +162,8 @@ static void through_a_tiny_arena(uint32_t link, uint32_t mode)
 	begin(&rig, link, mode, PROF_POLICY_BLOCK);
 	rig.delay_us = 300;
 	for (size_t id = 0; id < count; id++)
-		assert_true(send_payload(&rig, id, sizes[id], PROF_NO_LIMIT));
+		assert_int_equal(
+			send_payload(&rig, id, sizes[id], PROF_NO_LIMIT), 0);
 	end(&rig);
 
 	assert_int_equal(rig.ledger.verdict, PROF_VERDICT_COMPLETE);
@@ -191,9 +192,11 @@ static void a_full_arena_drops_and_overwrites_nothing(void **state)
 
 		begin(&rig, link, PROF_MODE_INLINE, PROF_POLICY_DROP);
 		pthread_mutex_lock(&rig.gate);
-		assert_true(send_payload(&rig, 1, FRAGMENT, PROF_NO_LIMIT));
-		assert_false(
-			send_payload(&rig, 2, 100 * FRAGMENT, PROF_NO_LIMIT));
+		assert_int_equal(send_payload(&rig, 1, FRAGMENT, PROF_NO_LIMIT),
+				 0);
+		assert_int_equal(send_payload(&rig, 2, 100 * FRAGMENT,
+					      PROF_NO_LIMIT),
+				 -ENOBUFS);
 		pthread_mutex_unlock(&rig.gate);
 		end(&rig);
 
@@ -223,6 +226,19 @@ static void a_payload_over_its_limit_is_flagged(void **state)
 	expect(&rig, 1, 2, 2 * FRAGMENT, 1000, PROF_PAYLOAD_CUT);
 	expect(&rig, 2, 3, 999, 1000, PROF_PAYLOAD_CUT);
 	expect(&rig, 3, 4, 1000, 1000, 0);
+}
+
+static void a_lane_that_is_off_or_too_narrow_sends_nothing(void **state)
+{
+	struct rig rig;
+
+	begin(&rig, PROF_LINK_SHARED, PROF_MODE_INLINE, PROF_POLICY_DROP);
+	rig.lane.source.record_size = sizeof(struct prof_fragment);
+	assert_int_equal(send_payload(&rig, 1, 100, PROF_NO_LIMIT), -EINVAL);
+	prof_lane_end(&rig.lane);
+	assert_int_equal(send_payload(&rig, 2, 100, PROF_NO_LIMIT), 0);
+	end(&rig);
+	assert_int_equal(rig.ledger.counts.produced, 0);
 }
 
 static void feed(struct rig *rig, struct prof_fragment header)
@@ -303,6 +319,25 @@ static void the_host_can_set_a_limit_too(void **state)
 	expect(&rig, 0, 1, 100, 4 * FRAGMENT, PROF_PAYLOAD_CUT);
 }
 
+static void
+a_later_releases_config_works_until_it_sets_a_new_member(void **state)
+{
+	struct {
+		struct prof_assembler_config config;
+		uint64_t added;
+	} later = { { .size = sizeof(later), .deliver = arrive }, 0 };
+	struct prof_assembler *assembler;
+
+	assert_int_equal(prof_assembler_open(&later.config, &assembler), 0);
+	prof_assembler_close(assembler);
+	later.added = 1;
+	assert_int_equal(prof_assembler_open(&later.config, &assembler),
+			 -E2BIG);
+	later.config.size = 0;
+	assert_int_equal(prof_assembler_open(&later.config, &assembler),
+			 -EINVAL);
+}
+
 static void a_shape_past_a_limit_names_it(void **state)
 {
 	struct prof_config config = { .size = sizeof(config) };
@@ -334,6 +369,10 @@ int main(void)
 			any_lost_fragments_are_flagged_and_spare_the_next),
 		cmocka_unit_test(impossible_fragments_are_not_believed),
 		cmocka_unit_test(the_host_can_set_a_limit_too),
+		cmocka_unit_test(
+			a_lane_that_is_off_or_too_narrow_sends_nothing),
+		cmocka_unit_test(
+			a_later_releases_config_works_until_it_sets_a_new_member),
 		cmocka_unit_test(a_shape_past_a_limit_names_it),
 	};
 

@@ -292,6 +292,9 @@ static void set_up_refuses_what_the_layout_does_not_have(void **state)
 	assert_int_equal(prof_lane_init(&lane, queue, 0, 2, 0), -PROF_EINVAL);
 	assert_int_equal(prof_lane_init(&lane, queue, 0, 1, 0), -PROF_EINVAL);
 	assert_int_equal(prof_lane_init(&lane, queue, 0, 0, 2), -PROF_EINVAL);
+	assert_int_equal(prof_lane_init(&lane, queue, 0, 0, 0), -PROF_EBUSY);
+	assert_int_equal(prof_lane_init(&rig.lanes[0], queue, 0, 0, 0),
+			 -PROF_EBUSY);
 	assert_int_equal(prof_lane_home(&rig.producer, 0, 1), 1);
 	assert_int_equal(prof_lane_home(&rig.producer, 0, 2), -PROF_EINVAL);
 	assert_stream_works();
@@ -321,6 +324,23 @@ static void a_free_slot_that_makes_no_sense_is_not_used(void **state)
 	}
 }
 
+/* Past its sealed buffers, a publisher would chase them round all 32 bits. */
+static void forged_totals_cannot_lead_the_publisher_on(void **state)
+{
+	struct prof_totals *totals;
+	struct prof_run *run;
+
+	hand_open();
+	run = begin(1);
+	produce(0, 1);
+	prof_lane_end(as_writer(0));
+	totals = rig_totals(0, run->token);
+	totals->next_seq++;
+	totals->check = prof_check(totals, 0);
+	assert_int_equal(prof_queue_end(as_publisher(0), 1), 0);
+	assert_int_equal(rig.lanes[0].published, rig.lanes[0].sealed);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -341,6 +361,7 @@ int main(void)
 		hand_test(a_lane_cannot_join_a_run_that_its_queue_has_ended),
 		hand_test(set_up_refuses_what_the_layout_does_not_have),
 		hand_test(a_free_slot_that_makes_no_sense_is_not_used),
+		hand_test(forged_totals_cannot_lead_the_publisher_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -86,9 +86,9 @@ static void a_blocked_lane_spends_its_budget_once_a_run(void **state)
 		live_begin(live, run);
 		live_wedge(live, 0);
 		assert_true(live_write(live, 0, 100) < 100);
-		waited = live->lane[0].waited;
+		waited = live->lane[0].part.waited;
 		assert_true(live_write(live, 0, 100000) < 100);
-		assert_int_equal(live->lane[0].waited, waited);
+		assert_int_equal(live->lane[0].part.waited, waited);
 		live_end(live, run);
 		gate_open(&live->gate);
 		counts = live_finish(live, run, PROF_VERDICT_LOSSY).counts;

@@ -9,7 +9,7 @@
  * and committing holds up only its lane's buffers, and the policy then applies.
  *
  * Setting up, beginning and ending are for one thread a queue, while none of
- * its lanes is being written. Salvage sees a buffer only once it is sealed.
+ * its lanes is being written. Salvage sees a buffer only once it has gone out.
  *
  * A port may define prof_port_atomic_load(p), _store(p, v), _add(p, v) and
  * _cas(p, old, v): on 64 bits, with acquire and release order among the
@@ -92,14 +92,10 @@ struct prof_crowd_queue {
 struct prof_crowd_lane {
 	__u64 cursor;
 	__u64 published; /* sequence number of the next buffer to go out */
-	__u64 no_buffer;
-	__u64 ring_full;
-	__u64 waited; /* ticks in which any writer waited */
-	__u64 waited_until;
-	__u64 committed; /* the publisher's: in buffers that have gone out */
+	__u64 waited_until; /* time in which several writers wait counts once */
+	struct prof_part part; /* @committed is the publisher's */
 
 	/* Changed only while the lane is idle. */
-	struct prof_run_slot run; /* its token is 0 while the lane is off */
 	struct prof_source source;
 	struct prof_crowd_queue *queue;
 	struct prof_crowd_lane *sibling;
@@ -134,16 +130,21 @@ PROF_FN int prof_crowd_lane_init(struct prof_crowd_lane *lane,
 {
 	const struct prof_producer *producer = queue->ready.producer;
 	__u32 first = producer->layout->shape.start_index;
+	const struct prof_crowd_lane *other;
 	__u32 i;
 
-	if (prof_source_init(&lane->source, producer, kind, core) ||
-	    prof_fetch(&lane->source.ring->queue) != queue->ready.queue)
+	if (prof_lane_home(producer, kind, core) != (int)queue->ready.queue)
+		return -PROF_EINVAL;
+	for (other = queue->lanes; other; other = other->sibling)
+		if (other == lane || prof_source_is(&other->source, kind, core))
+			return -PROF_EBUSY;
+	if (prof_source_init(&lane->source, producer, kind, core))
 		return -PROF_EINVAL;
 	/* As if the buffer before the first were full. */
 	lane->cursor = (__u64)(first - 1) << PROF_CURSOR_SHIFT |
 		       lane->source.capacity;
 	lane->published = first;
-	lane->run.token = 0;
+	lane->part.run.token = 0;
 	for (i = 0; i < PROF_CROWD_WINDOW; i++) {
 		lane->window[i].progress = 0;
 		lane->window[i].opened = 0;
@@ -162,7 +163,7 @@ PROF_FN __u64 prof_crowd_now(const struct prof_crowd_lane *lane)
 /* False outside a run, and in one that has the lane's kind off. */
 PROF_FN int prof_crowd_on(const struct prof_crowd_lane *lane)
 {
-	return lane->run.token != 0;
+	return lane->part.run.token != 0;
 }
 
 /* The publisher's: the lane's next buffer, if all its places are settled. */
@@ -198,13 +199,15 @@ PROF_FN void prof_crowd_send(struct prof_crowd_lane *lane,
 
 	desc.buffer = buffer->index;
 	desc.seq = (__u32)lane->published;
-	desc.token = lane->run.token;
-	desc.run = lane->run.id;
+	desc.token = lane->part.run.token;
+	desc.run = lane->part.run.id;
 	desc.count = prof_crowd_records(buffer);
 	desc.dropped = buffer->dropped;
-	lane->committed += desc.count;
+	lane->part.committed += desc.count;
 	/* With a hole in it, the host is left to count it as lost. */
 	if (buffer->progress < PROF_PLACE_BROKEN) {
+		/* Others wrote the records, and salvage believes the count. */
+		prof_port_load_store_mb();
 		prof_post(&buffer->header->count, desc.count);
 		prof_ready_put(&lane->queue->ready, &lane->source, &desc);
 	}
@@ -229,10 +232,8 @@ PROF_FN void prof_crowd_sweep(struct prof_crowd_queue *queue)
 		}
 	}
 	prof_port_atomic_store(&queue->blocked, blocked);
-	if (queue->ready.tail == tail)
-		return;
-	prof_port_load_store_mb(); /* A, for records that others wrote */
-	prof_ready_submit(&queue->ready);
+	if (queue->ready.tail != tail)
+		prof_ready_submit(&queue->ready);
 }
 
 /* Any thread: sees that what is sealed by now goes out, if the ring has room. */
@@ -298,15 +299,17 @@ PROF_FN int prof_crowd_rotate(struct prof_crowd_lane *lane, __u64 *cursor)
 	    PROF_CROWD_WINDOW)
 		return 0;
 	header = prof_source_offered(&lane->source, id.seq, &index);
-	if (!header ||
-	    prof_port_atomic_cas(&lane->cursor, *cursor, next + 1) != *cursor)
+	if (!header)
+		return 0;
+	/* Before the next buffer can be opened, whose figure must be no lower. */
+	id.dropped = (__u32)(prof_port_atomic_load(&lane->part.no_buffer) +
+			     prof_port_atomic_load(&lane->part.ring_full));
+	if (prof_port_atomic_cas(&lane->cursor, *cursor, next + 1) != *cursor)
 		return 0;
 
 	id.lane = lane->source.lane;
-	id.token = lane->run.token;
-	id.run = lane->run.id;
-	id.dropped = (__u32)(prof_port_atomic_load(&lane->no_buffer) +
-			     prof_port_atomic_load(&lane->ring_full));
+	id.token = lane->part.run.token;
+	id.run = lane->part.run.id;
 	buffer = &lane->window[id.seq % PROF_CROWD_WINDOW];
 	buffer->header = header;
 	buffer->index = index;
@@ -324,7 +327,7 @@ PROF_FN int prof_crowd_rotate(struct prof_crowd_lane *lane, __u64 *cursor)
 PROF_FN int prof_crowd_pause(struct prof_crowd_lane *lane,
 			     struct prof_patience *patience)
 {
-	__u64 waited = prof_port_atomic_load(&lane->waited);
+	__u64 waited = prof_port_atomic_load(&lane->part.waited);
 	__u64 before = waited;
 	__u64 until, from;
 
@@ -338,7 +341,7 @@ PROF_FN int prof_crowd_pause(struct prof_crowd_lane *lane,
 	    prof_port_atomic_cas(&lane->waited_until, until, patience->last) !=
 		    until)
 		return 0;
-	prof_port_atomic_add(&lane->waited, patience->last - from);
+	prof_port_atomic_add(&lane->part.waited, patience->last - from);
 	return 1;
 }
 
@@ -372,8 +375,8 @@ PROF_SLOW_FN PROF_MEM void *prof_crowd_take(struct prof_crowd_lane *lane,
 		look = cursor != seen ? 1 : prof_crowd_pause(lane, &patience);
 	}
 	prof_port_atomic_add(prof_port_atomic_load(&lane->queue->blocked) ?
-				     &lane->ring_full :
-				     &lane->no_buffer,
+				     &lane->part.ring_full :
+				     &lane->part.no_buffer,
 			     1);
 	return 0;
 }
@@ -430,19 +433,12 @@ PROF_FN int prof_crowd_begin(struct prof_crowd_queue *queue, __u64 id)
 	if (err)
 		return err;
 	for (lane = queue->lanes; lane; lane = lane->sibling) {
-		if (!(run.kinds >> lane->source.kind & 1))
-			continue;
-		if (prof_crowd_on(lane) ||
-		    prof_source_past(&lane->source, run.token)) {
-			err = -PROF_EBUSY;
-			continue;
-		}
-		lane->run = run;
-		lane->committed = 0;
-		lane->no_buffer = 0;
-		lane->ring_full = 0;
-		lane->waited = 0;
-		lane->waited_until = 0;
+		int joined = prof_part_join(&lane->part, &lane->source, &run);
+
+		if (joined < 0)
+			err = joined;
+		else if (joined)
+			lane->waited_until = 0;
 	}
 	return err;
 }
@@ -452,30 +448,23 @@ PROF_FN int prof_crowd_leave(struct prof_crowd_lane *lane)
 {
 	struct prof_patience patience = { 0, 0 };
 	struct prof_crowd_buffer *buffer;
-	struct prof_totals totals;
+	__u32 next_seq;
 
 	prof_crowd_flush(lane);
-	totals.next_seq = PROF_CURSOR_SEQ(lane->cursor) + 1;
-	while ((__u32)lane->published != totals.next_seq) {
+	next_seq = PROF_CURSOR_SEQ(lane->cursor) + 1;
+	while ((__u32)lane->published != next_seq) {
 		buffer = prof_crowd_sealed(lane);
 		if (!buffer)
 			return 0;
 		if (prof_ready_has_room(&lane->queue->ready)) {
 			prof_crowd_publish(lane->queue);
 		} else if (!prof_be_patient(&lane->source, &patience,
-					    &lane->waited)) {
-			lane->ring_full += prof_crowd_records(buffer);
+					    &lane->part.waited)) {
+			lane->part.ring_full += prof_crowd_records(buffer);
 			prof_crowd_pass(lane, buffer);
 		}
 	}
-	totals.token = lane->run.token;
-	totals.attempted =
-		prof_split(lane->committed + lane->no_buffer + lane->ring_full);
-	totals.no_buffer = prof_split(lane->no_buffer);
-	totals.ring_full = prof_split(lane->ring_full);
-	totals.waited = prof_split(lane->waited);
-	prof_totals_store(&lane->source, &totals);
-	lane->run.token = 0;
+	prof_part_leave(&lane->part, &lane->source, next_seq);
 	return 1;
 }
 
@@ -492,8 +481,7 @@ PROF_FN int prof_crowd_end(struct prof_crowd_queue *queue, __u64 id)
 	int err = 0;
 
 	for (lane = queue->lanes; lane; lane = lane->sibling)
-		if (prof_crowd_on(lane) && prof_join(lane->run.id) == id &&
-		    !prof_crowd_leave(lane))
+		if (prof_part_in(&lane->part, id) && !prof_crowd_leave(lane))
 			err = -PROF_EBUSY;
 	if (!err)
 		err = prof_run_find(queue->ready.producer, id, &run);

@@ -55,7 +55,7 @@ struct prof_sender {
 	__u32 bytes; /* in this fragment */
 	__u32 room; /* in any fragment */
 	__u32 tag;
-	__u32 dropped; /* nonzero once a fragment was */
+	int error;
 };
 
 /* Starts a payload of @size bytes, of which at most @limit are sent. */
@@ -74,7 +74,7 @@ PROF_FN void prof_payload_begin(struct prof_sender *sender,
 	sender->bytes = 0;
 	sender->room = on ? lane->source.record_size - header : 0;
 	sender->tag = tag;
-	sender->dropped = 0;
+	sender->error = prof_lane_on(lane) && !on ? -PROF_EINVAL : 0;
 	sender->fragment =
 		on ? (PROF_MEM struct prof_fragment *)prof_reserve(lane) : 0;
 }
@@ -84,7 +84,8 @@ PROF_FN void prof_fragment_commit(struct prof_sender *sender, __u32 flags)
 	PROF_MEM struct prof_fragment *fragment = sender->fragment;
 
 	if (!fragment) {
-		sender->dropped = 1;
+		if (sender->room)
+			sender->error = -PROF_ENOBUFS;
 		return;
 	}
 	fragment->id = sender->id;
@@ -97,9 +98,9 @@ PROF_FN void prof_fragment_commit(struct prof_sender *sender, __u32 flags)
 	prof_commit(sender->lane);
 }
 
-/* Appends @size bytes. False once the payload takes no more. */
-PROF_FN int prof_payload_write(struct prof_sender *sender, const void *data,
-			       __u64 size)
+/* Appends @size bytes. Returns how many more the payload takes. */
+PROF_FN __u64 prof_payload_write(struct prof_sender *sender, const void *data,
+				 __u64 size)
 {
 	const __u8 *from = (const __u8 *)data;
 
@@ -128,14 +129,17 @@ PROF_FN int prof_payload_write(struct prof_sender *sender, const void *data,
 		from += n;
 		size -= n;
 	}
-	return sender->left != 0;
+	return sender->left;
 }
 
-/* True unless the lane is off or a fragment was dropped. */
+/*
+ * -PROF_ENOBUFS if a fragment was dropped, which has been counted, and
+ * -PROF_EINVAL if the lane's records cannot hold one. 0 on a lane that is off.
+ */
 PROF_FN int prof_payload_end(struct prof_sender *sender)
 {
 	prof_fragment_commit(sender, PROF_FRAGMENT_LAST);
-	return !sender->dropped;
+	return sender->error;
 }
 
 /* The three steps in one, for a payload that lies in one piece. */

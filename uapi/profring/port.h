@@ -3,7 +3,9 @@
  * What the producer needs of its platform. A port defines any of these macros
  * before it includes a profring header; the rest default as below.
  *
+ *   prof_port_load(p), _store(p, v)  access a shared word, whole and once
  *   prof_port_rmb(), _wmb(), _mb()   barriers that order against the host
+ *   prof_port_load_store_mb()        _mb(), but a load may pass a store
  *   prof_port_clean(p, n)            write cached bytes back, and wait for it
  *   prof_port_invalidate(p, n)       forget cached bytes
  *   prof_port_prefetch(p), _prefetch_write(p)   hints; may do nothing
@@ -12,9 +14,9 @@
  *   prof_port_wait(producer, round)  pause; false gives the wait up
  *   PROF_MEM                         qualifies pointers into the stream
  *   PROF_FN, PROF_SLOW_FN            declare functions
- *   PROF_LINE                        aligns to a cache line (at most 64 bytes)
  *
- * Bare metal has no default clock.
+ * A pointer p may be into the stream or into the producer's own memory.
+ * Bare metal has no default clock. A cache's lines are at most 64 bytes.
  */
 #ifndef PROF_PORT_H
 #define PROF_PORT_H
@@ -54,8 +56,13 @@ int nanosleep(const struct timespec *time, struct timespec *left);
 #endif
 #endif
 
+/* Invalidating a word loses the rest of its line, so such words have their own. */
 #ifndef PROF_LINE
+#ifdef prof_port_invalidate
+#define PROF_LINE __attribute__((__aligned__(64)))
+#else
 #define PROF_LINE
+#endif
 #endif
 
 #define prof_compiler_barrier() __asm__ __volatile__("" : : : "memory")
@@ -79,7 +86,6 @@ int nanosleep(const struct timespec *time, struct timespec *left);
 #define prof_port_rmb() prof_compiler_barrier()
 #define prof_port_wmb() prof_compiler_barrier()
 #define prof_port_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
-#define prof_port_load_store_mb() prof_compiler_barrier()
 #elif defined(__aarch64__)
 #define prof_port_rmb() __asm__ __volatile__("dmb oshld" : : : "memory")
 #define prof_port_wmb() __asm__ __volatile__("dmb oshst" : : : "memory")
@@ -91,15 +97,22 @@ int nanosleep(const struct timespec *time, struct timespec *left);
 #else
 #error "define prof_port_rmb(), prof_port_wmb() and prof_port_mb()"
 #endif
-#endif
 
-/* Orders everything but a store followed by a load: barriers C to F. */
-#ifndef prof_port_load_store_mb
+/* The read barriers of these hold back later stores too. Not all others do. */
+#if !defined(prof_port_load_store_mb) &&                                     \
+	(defined(__x86_64__) || defined(__i386__) || defined(__aarch64__) || \
+	 defined(__CUDA_ARCH__))
 #define prof_port_load_store_mb() \
 	do {                      \
 		prof_port_rmb();  \
 		prof_port_wmb();  \
 	} while (0)
+#endif
+#endif
+
+/* Orders everything but a store followed by a load: barriers C to F. */
+#ifndef prof_port_load_store_mb
+#define prof_port_load_store_mb() prof_port_mb() /* C to F, in wire.h */
 #endif
 
 #ifndef prof_port_clean
@@ -136,27 +149,42 @@ struct prof_producer {
 	__u32 reserved[3];
 };
 
-PROF_FN __u32 prof_load(const PROF_MEM __u32 *word)
-{
 #ifdef __CUDA_ARCH__
+PROF_FN __u32 prof_cuda_load(const __u32 *word)
+{
 	__u32 value;
 
-	asm("ld.volatile.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+	__asm__ __volatile__("ld.volatile.u32 %0, [%1];"
+			     : "=r"(value)
+			     : "l"(word)
+			     : "memory");
 	return value;
-#elif defined(PROF_TSAN)
-	return __atomic_load_n(word, __ATOMIC_SEQ_CST);
-#else
-	return *(const volatile PROF_MEM __u32 *)word;
+}
 #endif
+
+/* Macros, since a word may lie in either address space. */
+#ifndef prof_port_load
+#define prof_volatile(p) (*(volatile __typeof__(*(p)) *)(p))
+#ifdef __CUDA_ARCH__
+#define prof_port_load(p) prof_cuda_load(p)
+#define prof_port_store(p, v) (prof_volatile(p) = (v))
+#elif defined(PROF_TSAN)
+#define prof_port_load(p) __atomic_load_n(p, __ATOMIC_SEQ_CST)
+#define prof_port_store(p, v) __atomic_store_n(p, v, __ATOMIC_SEQ_CST)
+#else
+#define prof_port_load(p) prof_volatile(p)
+#define prof_port_store(p, v) (prof_volatile(p) = (v))
+#endif
+#endif
+
+PROF_FN __u32 prof_load(const PROF_MEM __u32 *word)
+{
+	return prof_port_load(word);
 }
 
 PROF_FN void prof_store(PROF_MEM __u32 *word, __u32 value)
 {
-#if defined(PROF_TSAN) && !defined(__CUDA_ARCH__)
-	__atomic_store_n(word, value, __ATOMIC_SEQ_CST);
-#else
-	*(volatile PROF_MEM __u32 *)word = value;
-#endif
+	prof_port_store(word, value);
 }
 
 #if !defined(__KERNEL__) && !defined(__CUDA_ARCH__) && __STDC_HOSTED__

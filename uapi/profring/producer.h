@@ -20,7 +20,7 @@
 struct prof_lane;
 
 struct prof_queue {
-	struct prof_ready ready;
+	PROF_LINE struct prof_ready ready;
 	struct prof_lane *lanes;
 };
 
@@ -30,11 +30,7 @@ struct prof_lane {
 	__u32 count;
 	__u32 limit;
 	__u32 buffer; /* the index of @header's */
-	struct prof_run_slot run; /* its token is 0 while the lane is off */
-	__u64 committed; /* in sealed buffers */
-	__u64 no_buffer;
-	__u64 ring_full;
-	__u64 waited;
+	struct prof_part part;
 
 	/* Changed only while the lane is idle. */
 	PROF_LINE struct prof_source source;
@@ -53,24 +49,23 @@ struct prof_lane {
 	__u32 pad1[14];
 };
 
+/* prof_fetch() and prof_post() for a lane's words, which are not in the stream. */
+PROF_FN __u32 prof_fetch_own(const __u32 *word)
+{
+	prof_port_invalidate(word, sizeof(*word));
+	return prof_port_load(word);
+}
+
+PROF_FN void prof_post_own(__u32 *word, __u32 value)
+{
+	prof_port_store(word, value);
+	prof_port_clean(word, sizeof(*word));
+}
+
 /* The time, in the ticks that this stream's records are stamped with. */
 PROF_FN __u64 prof_now(const struct prof_lane *lane)
 {
 	return prof_port_clock(lane->source.producer);
-}
-
-/* The queue that the host has given a lane, or a negative error. */
-PROF_FN int prof_lane_home(const struct prof_producer *producer, __u32 kind,
-			   __u32 core)
-{
-	struct prof_source source;
-	__u32 queue;
-
-	if (prof_source_init(&source, producer, kind, core))
-		return -PROF_EINVAL;
-	queue = prof_fetch(&source.ring->queue);
-	return queue < producer->layout->shape.queues ? (int)queue :
-							-PROF_EPROTO;
 }
 
 PROF_FN int prof_queue_init(struct prof_queue *queue,
@@ -88,6 +83,25 @@ PROF_FN void prof_lane_attach(struct prof_lane *lane, struct prof_queue *queue)
 	lane->queue = queue;
 	lane->sibling = queue->lanes;
 	queue->lanes = lane;
+	prof_port_clean(lane, sizeof(*lane));
+	prof_port_clean(queue, sizeof(*queue));
+}
+
+/* 0 if the lane of @kind on @core is @queue's, and has yet to be set up. */
+PROF_FN int prof_lane_check(const struct prof_lane *lane,
+			    const struct prof_queue *queue, __u32 kind,
+			    __u32 core, __u32 flags)
+{
+	const struct prof_lane *other;
+
+	if (flags & ~PROF_LANE_HANDOVER ||
+	    prof_lane_home(queue->ready.producer, kind, core) !=
+		    (int)queue->ready.queue)
+		return -PROF_EINVAL;
+	for (other = queue->lanes; other; other = other->sibling)
+		if (other == lane || prof_source_is(&other->source, kind, core))
+			return -PROF_EBUSY;
+	return 0;
 }
 
 /* The publisher sets up the lane of @kind on @core, which must be @queue's. */
@@ -95,40 +109,47 @@ PROF_FN int prof_lane_init(struct prof_lane *lane, struct prof_queue *queue,
 			   __u32 kind, __u32 core, __u32 flags)
 {
 	const struct prof_producer *producer = queue->ready.producer;
+	int err = prof_lane_check(lane, queue, kind, core, flags);
 
-	if (flags & ~PROF_LANE_HANDOVER ||
-	    prof_source_init(&lane->source, producer, kind, core) ||
-	    prof_fetch(&lane->source.ring->queue) != queue->ready.queue)
-		return -PROF_EINVAL;
+	if (!err)
+		err = prof_source_init(&lane->source, producer, kind, core);
+	if (err)
+		return err;
 	lane->count = 0;
 	lane->limit = 0;
-	lane->run.token = 0;
+	lane->part.run.token = 0;
 	lane->flags = flags;
 	lane->sealed = producer->layout->shape.start_index;
 	lane->serving = 0;
 	lane->published = lane->sealed;
 	lane->blocked = 0;
 	prof_lane_attach(lane, queue);
-	prof_port_clean(lane, sizeof(*lane));
 	return 0;
 }
 
-/* Follows the host's move of an idle lane, while both publishers rest. */
+/*
+ * Follows the host's move of an idle lane, while both publishers rest. With a
+ * cache, both clean their queues and lanes before, and invalidate them after.
+ */
 PROF_FN int prof_lane_move(struct prof_lane *lane, struct prof_queue *queue)
 {
-	struct prof_lane **link = &lane->queue->lanes;
+	struct prof_lane **link;
 
+	prof_port_invalidate(lane, sizeof(*lane));
+	prof_port_invalidate(queue, sizeof(*queue));
 	if (prof_fetch(&lane->source.ring->queue) != queue->ready.queue)
 		return -PROF_EINVAL;
-	if (prof_fetch(&lane->serving) ||
-	    prof_fetch(&lane->sealed) != prof_fetch(&lane->published))
+	if (prof_port_load(&lane->serving) ||
+	    prof_port_load(&lane->sealed) != prof_port_load(&lane->published))
 		return -PROF_EBUSY;
-	while (*link != lane)
-		link = &(*link)->sibling;
+	for (link = &lane->queue->lanes;; link = &(*link)->sibling) {
+		prof_port_invalidate(link, sizeof(*link));
+		if (*link == lane)
+			break;
+	}
 	*link = lane->sibling;
 	prof_port_clean(link, sizeof(*link));
 	prof_lane_attach(lane, queue);
-	prof_port_clean(&lane->queue, 2 * sizeof(lane->queue));
 	return 0;
 }
 
@@ -136,17 +157,17 @@ PROF_FN int prof_lane_move(struct prof_lane *lane, struct prof_queue *queue)
 PROF_FN __u32 prof_lane_publish(struct prof_lane *lane)
 {
 	struct prof_ready *ready = &lane->queue->ready;
-	__u32 sealed = prof_fetch(&lane->sealed);
+	__u32 sealed = prof_fetch_own(&lane->sealed);
 	__u32 first = lane->published;
 	__u32 seq = first;
 
 	if (seq == sealed)
 		return 0;
-	prof_port_rmb(); /* pairs with prof_lane_flush() */
+	prof_port_load_store_mb(); /* pairs with prof_lane_flush() */
 	while (seq != sealed && prof_ready_has_room(ready))
 		prof_ready_push(ready, &lane->source, seq++);
-	prof_store(&lane->published, seq);
-	prof_post(&lane->blocked, seq != sealed);
+	prof_port_store(&lane->published, seq);
+	prof_post_own(&lane->blocked, seq != sealed);
 	if (seq != first)
 		prof_ready_submit(ready);
 	return seq - first;
@@ -179,12 +200,12 @@ PROF_FN void prof_lane_publish_own(struct prof_lane *lane, __u32 count)
 	}
 	desc.buffer = lane->buffer;
 	desc.seq = lane->published;
-	desc.token = lane->run.token;
-	desc.run = lane->run.id;
+	desc.token = lane->part.run.token;
+	desc.run = lane->part.run.id;
 	desc.count = count;
-	desc.dropped = (__u32)(lane->no_buffer + lane->ring_full);
+	desc.dropped = (__u32)(lane->part.no_buffer + lane->part.ring_full);
 	prof_ready_put(ready, &lane->source, &desc);
-	prof_post(&lane->published, lane->sealed);
+	prof_post_own(&lane->published, lane->sealed);
 	/* The next buffer's name can arrive while the fence waits. */
 	prof_source_prepare(&lane->source, lane->sealed);
 	prof_ready_submit(ready);
@@ -197,11 +218,11 @@ PROF_SLOW_FN void prof_lane_flush(struct prof_lane *lane)
 
 	if (!count)
 		return;
-	lane->committed += count;
+	lane->part.committed += count;
 	lane->count = 0;
 	lane->limit = 0;
 	prof_port_wmb(); /* pairs with prof_lane_publish() */
-	prof_post(&lane->sealed, lane->sealed + 1);
+	prof_post_own(&lane->sealed, lane->sealed + 1);
 	if (!(lane->flags & PROF_LANE_HANDOVER))
 		prof_lane_publish_own(lane, count);
 }
@@ -215,27 +236,28 @@ PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
 		    lane->published != lane->sealed)
 			prof_lane_publish(lane);
 		lane->header = prof_source_take(
-			&lane->source, lane->sealed, &lane->run,
-			lane->no_buffer + lane->ring_full, &lane->buffer);
+			&lane->source, lane->sealed, &lane->part.run,
+			lane->part.no_buffer + lane->part.ring_full,
+			&lane->buffer);
 		if (lane->header) {
 			lane->limit = lane->source.capacity;
 			if (!(lane->flags & PROF_LANE_HANDOVER))
 				prof_ready_prepare(&lane->queue->ready);
 			return &lane->header[1];
 		}
-	} while (prof_be_patient(&lane->source, &patience, &lane->waited));
+	} while (prof_be_patient(&lane->source, &patience, &lane->part.waited));
 
-	if (prof_fetch(&lane->blocked))
-		lane->ring_full++;
+	if (prof_fetch_own(&lane->blocked))
+		lane->part.ring_full++;
 	else
-		lane->no_buffer++;
+		lane->part.no_buffer++;
 	return 0;
 }
 
 /* False outside a run, and in one that has the lane's kind off. */
 PROF_FN int prof_lane_on(const struct prof_lane *lane)
 {
-	return lane->run.token != 0;
+	return lane->part.run.token != 0;
 }
 
 /* Derived, which spares each commit a store. */
@@ -277,16 +299,11 @@ PROF_FN void prof_commit(struct prof_lane *lane)
 PROF_FN int prof_lane_join(struct prof_lane *lane,
 			   const struct prof_run_slot *run)
 {
-	if (!(run->kinds >> lane->source.kind & 1))
-		return 0;
-	if (prof_lane_on(lane) || prof_source_past(&lane->source, run->token))
-		return -PROF_EBUSY;
-	lane->run = *run;
-	lane->committed = 0;
-	lane->no_buffer = 0;
-	lane->ring_full = 0;
-	lane->waited = 0;
-	prof_post(&lane->serving, run->token);
+	int joined = prof_part_join(&lane->part, &lane->source, run);
+
+	if (joined <= 0)
+		return joined;
+	prof_post_own(&lane->serving, run->token);
 	return 0;
 }
 
@@ -306,23 +323,13 @@ PROF_FN int prof_lane_begin(struct prof_lane *lane, __u64 id)
 /* The writer leaves its run. From here on the totals are the publisher's. */
 PROF_FN void prof_lane_end(struct prof_lane *lane)
 {
-	struct prof_totals totals;
-
 	if (!prof_lane_on(lane))
 		return;
 	prof_lane_flush(lane);
 	lane->limit = 0; /* an empty buffer is taken again for the next run */
-	totals.token = lane->run.token;
-	totals.next_seq = lane->sealed;
-	totals.attempted =
-		prof_split(lane->committed + lane->no_buffer + lane->ring_full);
-	totals.no_buffer = prof_split(lane->no_buffer);
-	totals.ring_full = prof_split(lane->ring_full);
-	totals.waited = prof_split(lane->waited);
-	prof_totals_store(&lane->source, &totals);
-	lane->run.token = 0;
+	prof_part_leave(&lane->part, &lane->source, lane->sealed);
 	prof_port_wmb(); /* pairs with prof_queue_end() */
-	prof_post(&lane->serving, 0);
+	prof_post_own(&lane->serving, 0);
 }
 
 /* Begins the run on every lane that the publisher writes itself. */
@@ -371,13 +378,15 @@ PROF_FN int prof_lane_settle(struct prof_lane *lane, __u32 token)
 	if (!prof_totals_load(source, token, &totals))
 		return 0;
 	waited = prof_join(totals.waited);
-	while (totals.next_seq - lane->published - 1 < source->slots) {
+	/* The totals lie in the stream, where they can be forged. */
+	while (totals.next_seq - lane->published - 1 < source->slots &&
+	       lane->published != prof_fetch_own(&lane->sealed)) {
 		if (prof_lane_publish(lane) ||
 		    prof_be_patient(source, &patience, &waited))
 			continue;
 		prof_source_discard(source, lane->published);
-		prof_store(&lane->published, lane->published + 1);
-		prof_post(&lane->blocked, 0);
+		prof_port_store(&lane->published, lane->published + 1);
+		prof_post_own(&lane->blocked, 0);
 	}
 	if (patience.round && prof_totals_load(source, token, &totals)) {
 		totals.waited = prof_split(waited);
@@ -400,10 +409,9 @@ PROF_FN int prof_queue_end(struct prof_queue *queue, __u64 id)
 
 	for (lane = queue->lanes; lane; lane = lane->sibling) {
 		if (lane->flags & PROF_LANE_HANDOVER) {
-			if (!err && prof_fetch(&lane->serving) == run.token)
+			if (!err && prof_fetch_own(&lane->serving) == run.token)
 				err = -PROF_EBUSY;
-		} else if (prof_lane_on(lane) &&
-			   prof_join(lane->run.id) == id) {
+		} else if (prof_part_in(&lane->part, id)) {
 			prof_lane_end(lane);
 		}
 	}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
 /*
  * The producer's side of each shared structure, one operation a function.
- * producer.h builds lanes from these. Letters name the barriers in wire.h.
+ * producer.h and crowd.h build lanes from these. Letters name the barriers in wire.h.
  * Whatever the host wrote is checked before it is used as an index.
  */
 #ifndef PROF_RING_H
@@ -14,6 +14,7 @@
 #define PROF_EBUSY 16
 #define PROF_EINVAL 22
 #define PROF_EPROTO 71
+#define PROF_ENOBUFS 105
 
 /* A word that another agent writes. */
 PROF_FN __u32 prof_fetch(const PROF_MEM __u32 *word)
@@ -160,6 +161,13 @@ struct prof_source {
 	__u64 budget; /* ticks to wait in a run; 0 under the drop policy */
 };
 
+PROF_FN int prof_source_is(const struct prof_source *source, __u32 kind,
+			   __u32 core)
+{
+	return source->lane ==
+	       source->producer->layout->kind[kind].first_lane + core;
+}
+
 PROF_FN int prof_source_init(struct prof_source *source,
 			     const struct prof_producer *producer, __u32 kind,
 			     __u32 core)
@@ -185,6 +193,20 @@ PROF_FN int prof_source_init(struct prof_source *source,
 			   shape->record_size;
 	source->budget = shape->policy == PROF_POLICY_BLOCK ? shape->budget : 0;
 	return 0;
+}
+
+/* The queue that the host has given a lane, or a negative error. */
+PROF_FN int prof_lane_home(const struct prof_producer *producer, __u32 kind,
+			   __u32 core)
+{
+	struct prof_source source;
+	__u32 queue;
+
+	if (prof_source_init(&source, producer, kind, core))
+		return -PROF_EINVAL;
+	queue = prof_fetch(&source.ring->queue);
+	return queue < producer->layout->shape.queues ? (int)queue :
+							-PROF_EPROTO;
 }
 
 /* The buffer in the slot of @seq, and its index; null if there is none. */
@@ -286,14 +308,6 @@ PROF_FN int prof_totals_load(const struct prof_source *source, __u32 token,
 	       totals->token == token;
 }
 
-PROF_FN void prof_totals_store(const struct prof_source *source,
-			       const struct prof_totals *totals)
-{
-	if (prof_run_holds_slot(source->producer, totals->token))
-		prof_post_checked(prof_totals_at(source, totals->token), totals,
-				  source->lane);
-}
-
 /*
  * A publisher rewrites totals that another thread stored. If the slot changes
  * hands meanwhile, that may bury the next run's, so it leaves them damaged:
@@ -334,6 +348,56 @@ PROF_FN int prof_source_past(const struct prof_source *source, __u32 token)
 	       (queue < producer->layout->shape.queues &&
 		prof_fetch(&prof_mark_at(producer, queue, token)->token) ==
 			token);
+}
+
+/* A lane's part in a run. */
+struct prof_part {
+	__u64 committed; /* in buffers that the lane is done with */
+	__u64 no_buffer;
+	__u64 ring_full;
+	__u64 waited; /* ticks */
+	struct prof_run_slot run; /* its token is 0 while the lane is off */
+};
+
+/* 1 if the lane has joined @run, 0 if its kind is off, or -PROF_EBUSY. */
+PROF_FN int prof_part_join(struct prof_part *part,
+			   const struct prof_source *source,
+			   const struct prof_run_slot *run)
+{
+	if (!(run->kinds >> source->kind & 1))
+		return 0;
+	if (part->run.token || prof_source_past(source, run->token))
+		return -PROF_EBUSY;
+	part->committed = 0;
+	part->no_buffer = 0;
+	part->ring_full = 0;
+	part->waited = 0;
+	part->run = *run;
+	return 1;
+}
+
+PROF_FN int prof_part_in(const struct prof_part *part, __u64 id)
+{
+	return part->run.token && prof_join(part->run.id) == id;
+}
+
+/* Stores the totals of a lane that is done with its buffers before @next_seq. */
+PROF_FN void prof_part_leave(struct prof_part *part,
+			     const struct prof_source *source, __u32 next_seq)
+{
+	struct prof_totals totals;
+
+	totals.token = part->run.token;
+	totals.next_seq = next_seq;
+	totals.attempted =
+		prof_split(part->committed + part->no_buffer + part->ring_full);
+	totals.no_buffer = prof_split(part->no_buffer);
+	totals.ring_full = prof_split(part->ring_full);
+	totals.waited = prof_split(part->waited);
+	if (prof_run_holds_slot(source->producer, totals.token))
+		prof_post_checked(prof_totals_at(source, totals.token), &totals,
+				  source->lane);
+	part->run.token = 0;
 }
 
 /* A queue's ready ring. One publisher at a time uses it. */

@@ -59,6 +59,7 @@ PROF_FN int prof_tracer_init(struct prof_tracer *tracer,
 	const PROF_MEM struct prof_shape *shape =
 		&queue->ready.producer->layout->shape;
 	__u32 lanes = prof_role_kinds(role), thread = index, kind;
+	int err = 0;
 
 	if (!lanes || shape->kinds < PROF_COLLECTOR_KINDS ||
 	    shape->kind[PROF_KIND_SCOPE].record_size !=
@@ -70,18 +71,27 @@ PROF_FN int prof_tracer_init(struct prof_tracer *tracer,
 	if (role == PROF_ORCHESTRATOR)
 		thread += shape->kind[PROF_KIND_PHASE].lanes;
 
-	for (kind = 0; kind < PROF_COLLECTOR_KINDS; kind++) {
+	/* All or nothing: a lane cannot be taken off its queue again. */
+	for (kind = 0; !err && kind < PROF_COLLECTOR_KINDS; kind++)
+		if (lanes >> kind & 1)
+			err = prof_lane_check(&tracer->lane[kind], queue, kind,
+					      kind == PROF_KIND_SCOPE ? thread :
+									index,
+					      flags);
+	for (kind = 0; !err && kind < PROF_COLLECTOR_KINDS; kind++) {
 		struct prof_lane *lane = &tracer->lane[kind];
 
 		lane->count = 0;
 		lane->limit = 0;
-		lane->run.token = 0;
-		if (lanes >> kind & 1 &&
-		    prof_lane_init(lane, queue, kind,
-				   kind == PROF_KIND_SCOPE ? thread : index,
-				   flags))
-			return -PROF_EINVAL;
+		lane->part.run.token = 0;
+		if (lanes >> kind & 1)
+			err = prof_lane_init(lane, queue, kind,
+					     kind == PROF_KIND_SCOPE ? thread :
+								       index,
+					     flags);
 	}
+	if (err)
+		return err;
 	tracer->producer = queue->ready.producer;
 	tracer->payload_limit = PROF_NO_LIMIT;
 	tracer->payloads = 0;
@@ -91,7 +101,10 @@ PROF_FN int prof_tracer_init(struct prof_tracer *tracer,
 	return 0;
 }
 
-/* The tracer joins a run that the host has begun. */
+/*
+ * The tracer joins a run that the host has begun, one at a time. This takes
+ * the place of prof_queue_begin(), which knows nothing of tracers.
+ */
 PROF_FN int prof_tracer_begin(struct prof_tracer *tracer, __u64 id)
 {
 	struct prof_run_slot run;
@@ -100,6 +113,9 @@ PROF_FN int prof_tracer_begin(struct prof_tracer *tracer, __u64 id)
 
 	if (!tracer->lanes)
 		return 0;
+	for (kind = 0; kind < PROF_COLLECTOR_KINDS; kind++)
+		if (prof_lane_on(&tracer->lane[kind]))
+			return -PROF_EBUSY;
 	err = prof_run_find(tracer->producer, id, &run);
 	for (kind = 0; !err && kind < PROF_COLLECTOR_KINDS; kind++)
 		if (tracer->lanes >> kind & 1)

@@ -256,7 +256,7 @@ void live_end(struct live *live, uint64_t run)
 uint32_t live_write(struct live *live, uint32_t index, uint32_t records)
 {
 	struct prof_lane *lane = &live->lane[index];
-	const uint32_t run = lane->run.id.lo;
+	const uint32_t run = lane->part.run.id.lo;
 	uint32_t taken = 0;
 
 	if (prof_lane_on(lane))
