@@ -12,6 +12,7 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <profring/layout.h>
@@ -106,9 +107,16 @@ static int make_memory(struct embedded *embedded)
 {
 	struct prof_backend *backend = &embedded->backend;
 	size_t size = prof_layout_end(&backend->layout, PROF_AREA_NOTES);
+	struct rlimit limit;
 	char name[32];
 	void *base;
 
+	/* Passing the limit would kill the program with SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
+		return prof_fail(
+			-EFBIG,
+			"the stream needs a memfd of %zu bytes: raise ulimit -f",
+			size);
 	snprintf(name, sizeof(name), "profring-%016llx",
 		 (unsigned long long)backend->layout.id);
 	backend->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);

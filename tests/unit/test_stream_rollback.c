@@ -137,6 +137,20 @@ static void each_descriptor_fails_in_turn(void **state)
 	assert_true(failures > 2);
 }
 
+static void a_limit_on_file_size_is_an_error_and_no_signal(void **state)
+{
+	struct live *live = *state;
+	struct rlimit limit, tight;
+	int err;
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	tight = (struct rlimit){ 4096, limit.rlim_max };
+	assert_ok(setrlimit(RLIMIT_FSIZE, &tight));
+	err = prof_stream_open(&live->config, &live->stream);
+	assert_ok(setrlimit(RLIMIT_FSIZE, &limit));
+	assert_refused(err, -EFBIG, "ulimit -f");
+}
+
 static void each_operation_of_the_runtimes_fails_in_turn(void **state)
 {
 	struct live *live = *state;
@@ -266,6 +280,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		LIVE_ALL(each_allocation_and_thread_fails_in_turn),
 		LIVE_ALL(each_descriptor_fails_in_turn),
+		LIVE_ONCE(a_limit_on_file_size_is_an_error_and_no_signal),
 		LIVE_COPY(each_operation_of_the_runtimes_fails_in_turn),
 		LIVE_ONCE(a_thousand_streams_of_changing_shape_leave_nothing),
 		LIVE_ONCE(a_shape_past_a_limit_is_refused_by_name),
