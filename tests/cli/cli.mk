@@ -17,4 +17,4 @@ $(CLI_CHECKS): check-cli/%: tests/cli/%.sh all
 CHECKS += check-cli
 
 # These build for the guest, and must not race with us in doing so.
-check-cli/demo check-cli/vm check-cli/examples: guest-6.1
+$(foreach name,demo vm examples,cli-$(name) check-cli/$(name)): guest-6.1
