@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,16 +90,29 @@ static uint32_t clock_read_ns(void)
 	return best;
 }
 
-static size_t file_size(const struct prof_stamp_ring *ring)
+static size_t file_size(uint64_t capacity)
 {
 	return PROF_LATREC_HEADER_SIZE +
-	       (ring->mask + 1) * sizeof(*ring->records);
+	       capacity * sizeof(struct prof_latrec_record);
+}
+
+/* Growing a file past the limit would raise SIGXFSZ. */
+static int check_file_limit(size_t size)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur)
+		return 0;
+	return prof_fail(
+		-EFBIG,
+		"a stamp ring of %zu bytes is over 'ulimit -f': raise that, or lower " SIZE_VARIABLE,
+		size);
 }
 
 /* Sets errno on failure. */
 static bool map_file(struct prof_stamp_ring *ring, int fd)
 {
-	size_t size = file_size(ring);
+	size_t size = file_size(ring->mask + 1);
 	void *base;
 	int err;
 
@@ -158,7 +172,7 @@ static int create_file(struct prof_stamp_ring *ring, const char *dir,
 	write_header(ring, role);
 	err = rename(part, path) ? -errno : 0;
 	if (err)
-		munmap(ring->header, file_size(ring));
+		munmap(ring->header, file_size(ring->mask + 1));
 out:
 	if (err)
 		unlink(part);
@@ -180,6 +194,9 @@ int prof_stamp_ring_create(const char *dir, const char *role,
 	log2 = entries_log2(role);
 	if (log2 < 0)
 		return log2;
+	err = check_file_limit(file_size(UINT64_C(1) << log2));
+	if (err)
+		return err;
 
 	ring = aligned_alloc(CACHE_LINE, CACHE_LINE);
 	if (!ring)
@@ -217,6 +234,6 @@ void prof_stamp_ring_beat(struct prof_stamp_ring *ring)
 void prof_stamp_ring_destroy(struct prof_stamp_ring *ring)
 {
 	prof_stamp_ring_beat(ring);
-	munmap(ring->header, file_size(ring));
+	munmap(ring->header, file_size(ring->mask + 1));
 	free(ring);
 }

@@ -232,6 +232,21 @@ static void bad_settings_are_refused_and_leave_no_file(void **state)
 		       "has a stamp ring");
 }
 
+static void open_past_the_limit(void)
+{
+	const struct rlimit limit = { 4096, 4096 };
+
+	_exit(setrlimit(RLIMIT_FSIZE, &limit) ||
+	      prof_stamp_open(dir, "role") != -EFBIG ||
+	      !strstr(prof_last_error(), "ulimit -f"));
+}
+
+static void a_limit_on_file_size_is_an_error_and_not_a_signal(void **state)
+{
+	assert_int_equal(run_child(open_past_the_limit), 0);
+	assert_int_equal(count_files("*"), 0);
+}
+
 static void a_missing_folder_is_made(void **state)
 {
 	assert_int_equal(rmdir(dir), 0);
@@ -546,6 +561,7 @@ int main(void)
 		TEST(a_thread_with_no_ring_records_nothing),
 		TEST(a_role_has_its_own_size),
 		TEST(bad_settings_are_refused_and_leave_no_file),
+		TEST(a_limit_on_file_size_is_an_error_and_not_a_signal),
 		TEST(a_missing_folder_is_made),
 		TEST(a_closed_ring_counts_what_was_overwritten),
 		TEST(a_stale_count_is_never_believed),
