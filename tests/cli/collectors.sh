@@ -28,7 +28,7 @@ test_the_report_counts_every_task_and_edge() {
 	json '.runs[1].timeline | [.functions[] | {(.name): .tasks}] | add ==
 		{potrf: 6, trsm: 15, syrk: 15, gemm: 20}'
 	json '.runs[1].timeline | .without_dispatch == 0 and .without_execution == 0
-		and (.cores | map(.tasks) | add) == 56 and .idle_while_ready != null'
+		and (.cores | map(.tasks) | add) == 56 and .idle_while_ready_share != null'
 	json '.runs[1].deps.critical_path | .partial == false and
 		.steps[0].task == 0 and .steps[-1].task == 55 and
 		.length_ns == .compute_ns + .data_wait_ns + .core_wait_ns'

@@ -23,6 +23,7 @@ static struct {
 	struct prof_counts lanes[LANES];
 	char path[32];
 	int fd;
+	uint32_t kinds; /* that are on */
 	uint32_t scope_serial;
 	uint64_t payloads;
 	json_t *runs;
@@ -40,10 +41,12 @@ static int begin(void **state)
 	memset(&the, 0, sizeof(the));
 	the.fd = memfd_create("capture", MFD_CLOEXEC);
 	snprintf(the.path, sizeof(the.path), "/proc/self/fd/%d", the.fd);
-	return prof_collectors_init(&the.collectors, &config, CORES, 1, 1) ?:
-		       prof_writer_open(the.path, PROF_WRITER_OVERWRITE, &stream, &the.writer) ?:
-		       prof_writer_run_begin(the.writer, 1, 1,
-					     (1U << PROF_COLLECTOR_KINDS) - 1);
+	the.kinds = (1U << PROF_COLLECTOR_KINDS) - 1;
+	if (prof_collectors_init(&the.collectors, &config, CORES, 1, 1) ||
+	    prof_writer_open(the.path, PROF_WRITER_OVERWRITE, &stream,
+			     &the.writer))
+		return -1;
+	return prof_writer_run_begin(the.writer, 1, 1, the.kinds);
 }
 
 static int end(void **state)
@@ -86,7 +89,7 @@ static void analyse(void)
 {
 	struct prof_ledger ledger = { .run = 1,
 				      .serial = 1,
-				      .kinds = (1U << PROF_COLLECTOR_KINDS) - 1,
+				      .kinds = the.kinds,
 				      .verdict = PROF_VERDICT_COMPLETE };
 	FILE *nowhere = fopen("/dev/null", "we");
 	char *path = the.path;
@@ -202,9 +205,9 @@ static void idle_time_counts_only_while_work_is_ready(void **state)
 	busy_and_idle();
 	analyse();
 	expect("timeline.span_ns", "100");
-	expect("timeline.idle_while_ready", "0.4");
-	expect("timeline.cores.0.use", "1.0");
-	expect("timeline.cores.1.use", "0.25");
+	expect("timeline.idle_while_ready_share", "0.4");
+	expect("timeline.cores.0.busy_share", "1.0");
+	expect("timeline.cores.1.busy_share", "0.25");
 	expect("timeline.partial", "false");
 }
 
@@ -213,9 +216,9 @@ static void a_lost_task_is_not_taken_for_idle_time(void **state)
 	busy_and_idle();
 	lose(PROF_KIND_TASK, 1);
 	analyse();
-	expect("timeline.idle_while_ready", "null");
-	expect("timeline.cores.0.use", "1.0");
-	expect("timeline.cores.1.use", "null");
+	expect("timeline.idle_while_ready_share", "null");
+	expect("timeline.cores.0.busy_share", "1.0");
+	expect("timeline.cores.1.busy_share", "null");
 	expect("timeline.partial", "true");
 	expect("deps.critical_path.partial", "true");
 	expect("pmu.partial", "false");
@@ -227,9 +230,69 @@ static void an_end_before_its_start_is_kept_and_flagged(void **state)
 	task(0, 2, 0, 1, 1020, 3);
 	analyse();
 	expect("timeline.tasks", "2");
-	expect("timeline.inverted", "1");
+	expect("timeline.untimed", "1");
 	expect("timeline.span_ns", "20");
 	expect("timeline.functions.0.total_ns", "10");
+}
+
+static void what_never_ended_has_no_length(void **state)
+{
+	task(0, 1, 0, 0, 1000, 1010);
+	task(0, 2, 1, 1, 1020, NONE);
+	dispatch(1, 0, NONE, NONE, NONE);
+	put(PROF_KIND_PHASE, 0,
+	    &(struct prof_phase_record){ .start = 1000, .end = NONE });
+	put(PROF_KIND_SUBMIT, 0, &(struct prof_submit_record){ 1000, 999, 1 });
+	dep(2, 1);
+	analyse();
+	expect("timeline.span_ns", "20");
+	expect("timeline.untimed", "1");
+	expect("timeline.functions.1.total_ns", "null");
+	expect("timeline.phases.0.total_ns", "null");
+	expect("timeline.submits.total_ns", "null");
+	expect("deps.critical_path.steps.1.compute_ns", "null");
+	expect("deps.critical_path.compute_ns", "10");
+	expect("deps.critical_path.partial", "true");
+}
+
+static void a_wait_counts_only_within_the_span(void **state)
+{
+	task(0, 1, 0, 0, 110, 120);
+	dispatch(0, 0, 0, 100, 120);
+	analyse();
+	expect("timeline.span_ns", "20");
+	expect("timeline.idle_while_ready_share", "0.5");
+}
+
+static void a_kind_that_was_off_gives_no_zeroes(void **state)
+{
+	the.kinds = 1U << PROF_KIND_DISPATCH | 1U << PROF_KIND_DEP;
+	dispatch(0, 0, 0, 0, 10);
+	dispatch(0, 1, 10, 10, 20);
+	dep(2, 1);
+	analyse();
+	expect("timeline.cores.0",
+	       "{\"core\":0,\"tasks\":null,\"busy_ns\":null,\"busy_share\":null}");
+	expect("timeline.tasks", "null");
+	expect("timeline.submits", "{\"count\":null,\"total_ns\":null}");
+	expect("deps.repeated_ids", "null");
+}
+
+static void a_kind_that_was_lost_gives_no_zeroes(void **state)
+{
+	lose(PROF_KIND_TASK, 0);
+	lose(PROF_KIND_DEP, 0);
+	lose(PROF_KIND_ARG, 0);
+	analyse();
+	expect("timeline.tasks", "null");
+	expect("timeline.cores.0.tasks", "null");
+	expect("timeline.cores.1.tasks", "0");
+	expect("timeline.submits.count", "0");
+	expect("deps.tasks", "null");
+	expect("deps.edges", "null");
+	expect("args.tensors", "null");
+	expect("args.bytes", "null");
+	expect("args.not_finite", "null");
 }
 
 static void a_task_is_slow_against_its_own_function(void **state)
@@ -266,6 +329,35 @@ static void the_critical_path_follows_the_last_input(void **state)
 	expect("deps.critical_path.unsubmitted_ns", "8");
 	expect("deps.critical_path.core_wait_ns", "13");
 	expect("deps.critical_path.partial", "false");
+}
+
+static void a_lost_dispatch_leaves_a_wait_unsplit(void **state)
+{
+	task(0, 1, 0, 0, 0, 10);
+	dispatch(0, 0, 0, 0, 10);
+	task(0, 2, 0, 1, 50, 60);
+	lose(PROF_KIND_DISPATCH, 0);
+	dep(2, 1);
+	analyse();
+	expect("deps.critical_path.steps.1.data_wait_ns", "null");
+	expect("deps.critical_path.steps.1.core_wait_ns", "null");
+	expect("deps.critical_path.steps.1.length_ns", "50");
+	expect("deps.critical_path.length_ns", "60");
+	expect("deps.critical_path.data_wait_ns", "null");
+	expect("deps.critical_path.unsubmitted_ns", "null");
+	expect("deps.critical_path.partial", "true");
+}
+
+static void a_path_that_lost_its_head_starts_with_an_unknown_wait(void **state)
+{
+	task(0, 1, 0, 0, 0, 10);
+	task(0, 2, 0, 1, 50, 60);
+	dispatch(0, 1, 45, 46, 60);
+	lose(PROF_KIND_DEP, 0);
+	analyse();
+	expect("deps.critical_path.data_wait_ns", "null");
+	expect("deps.critical_path.core_wait_ns", "5");
+	expect("deps.critical_path.length_ns", "15");
 }
 
 static void a_cycle_or_an_absent_task_makes_the_path_partial(void **state)
@@ -395,6 +487,14 @@ static void a_scope_does_not_take_the_end_of_one_that_was_lost(void **state)
 	expect("scopes.resources.0.scope", "null");
 }
 
+static void a_lost_level_may_have_exhausted_the_resource(void **state)
+{
+	scope(0, PROF_SCOPE_LEVEL, 0, "heap", 3);
+	lose(PROF_KIND_SCOPE, CORES);
+	analyse();
+	expect("scopes.resources.0.exhausted", "null");
+}
+
 /* Mostly small words, so that records meet each other, and some extremes. */
 static uint32_t garbage(unsigned int *seed, size_t word)
 {
@@ -444,13 +544,20 @@ int main(void)
 		TEST(idle_time_counts_only_while_work_is_ready),
 		TEST(a_lost_task_is_not_taken_for_idle_time),
 		TEST(an_end_before_its_start_is_kept_and_flagged),
+		TEST(what_never_ended_has_no_length),
+		TEST(a_wait_counts_only_within_the_span),
+		TEST(a_kind_that_was_off_gives_no_zeroes),
+		TEST(a_kind_that_was_lost_gives_no_zeroes),
 		TEST(a_task_is_slow_against_its_own_function),
 		TEST(the_critical_path_follows_the_last_input),
+		TEST(a_lost_dispatch_leaves_a_wait_unsplit),
+		TEST(a_path_that_lost_its_head_starts_with_an_unknown_wait),
 		TEST(a_cycle_or_an_absent_task_makes_the_path_partial),
 		TEST(a_count_that_is_not_known_is_not_zero),
 		TEST(the_first_nan_is_by_time_and_not_in_an_unwritten_output),
 		TEST(the_scope_that_exhausts_a_resource_is_named),
 		TEST(a_scope_does_not_take_the_end_of_one_that_was_lost),
+		TEST(a_lost_level_may_have_exhausted_the_resource),
 		TEST(garbage_in_every_record_still_gives_a_report),
 	};
 

@@ -92,7 +92,7 @@ def test_names_stay_text(browser):
     assert browser.value("window.ran ?? document.images.length") == 0
     assert "</script><script>window.ran=1</script>" in browser.text("#functions")
     assert "<img src=x onerror=window.ran=1><!--" in browser.text("#scopes")
-    assert "end before they start: 1" in browser.text("#findings")
+    assert "end before they start, or never: 1" in browser.text("#findings")
 
 
 def test_loss_comes_with_advice(browser):

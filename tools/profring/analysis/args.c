@@ -91,10 +91,10 @@ static int by_id(const void *left, const void *right)
 static int by_time(const void *left, const void *right)
 {
 	const struct arg *a = left, *b = right;
+	int order = ORDER(a->record.time, b->record.time);
 
-	return ORDER(a->record.time, b->record.time)		 ?:
-		       ORDER(b->record.moment, a->record.moment) ?:
-		       ORDER(a->record.payload, b->record.payload);
+	order = order ?: ORDER(b->record.moment, a->record.moment);
+	return order ?: ORDER(a->record.payload, b->record.payload);
 }
 
 static void join(struct args *args)
@@ -187,6 +187,7 @@ static json_t *first_json(const struct recording *recording, enum oddity oddity)
 json_t *args_json(struct recording *recording)
 {
 	uint64_t states[TENSOR_WHOLE + 1] = {}, bytes = 0, not_finite = 0;
+	bool listed = recording_whole(recording, KIND_BIT(ARG)), scanned;
 	struct args *args = args_of(recording);
 
 	join(args);
@@ -195,12 +196,13 @@ json_t *args_json(struct recording *recording)
 		bytes += arg->scan ? arg->scan->length : 0;
 		not_finite += odd(arg, ODD_NAN) || odd(arg, ODD_INFINITY);
 	}
+	scanned = listed && states[TENSOR_WHOLE] == args->all.count;
 	return json_pack("{sososososososo}", "tensors",
-			 count_json(args->all.count), "bytes",
-			 count_json(bytes), "cut",
+			 found_json(args->all.count, listed), "bytes",
+			 found_json(bytes, scanned), "cut",
 			 count_json(states[TENSOR_CUT]), "missing",
 			 count_json(states[TENSOR_MISSING]), "not_finite",
-			 count_json(not_finite), "first_nan",
+			 found_json(not_finite, scanned), "first_nan",
 			 first_json(recording, ODD_NAN), "first_infinity",
 			 first_json(recording, ODD_INFINITY));
 }

@@ -25,9 +25,11 @@ array_make_room(void *at, size_t count, size_t *room, size_t size);
 	for (__typeof__(*(a)->at) *(item) = (a)->at; \
 	     (item) && (item) < (a)->at + (a)->count; (item)++)
 
-#define array_sort(a, compare)                                                \
-	((a)->count ? qsort((a)->at, (a)->count, sizeof(*(a)->at), compare) : \
-		      (void)0)
+void array_sort_all(void *at, size_t count, size_t size,
+		    int (*compare)(const void *, const void *));
+
+#define array_sort(a, compare) \
+	array_sort_all((a)->at, (a)->count, sizeof(*(a)->at), compare)
 
 #define array_find(a, key, compare)                                       \
 	((a)->count ? bsearch(key, (a)->at, (a)->count, sizeof(*(a)->at), \

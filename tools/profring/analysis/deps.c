@@ -5,14 +5,11 @@
 
 #define LISTED_STEPS 1000
 
-static uint64_t length(const struct step *step)
-{
-	return step->data_ns + step->core_ns + step->compute_ns;
-}
-
 static int longest_first(const void *left, const void *right)
 {
-	return ORDER(length(right), length(left));
+	const struct step *a = left, *b = right;
+
+	return ORDER(b->length_ns, a->length_ns);
 }
 
 static int by_start(const void *left, const void *right)
@@ -24,11 +21,12 @@ static int by_start(const void *left, const void *right)
 
 static json_t *split_json(const struct step *step)
 {
-	return json_pack("{sososososo}", "length_ns", count_json(length(step)),
-			 "compute_ns", count_json(step->compute_ns),
-			 "data_wait_ns", count_json(step->data_ns),
-			 "core_wait_ns", count_json(step->core_ns),
-			 "unsubmitted_ns", count_json(step->unsubmitted_ns));
+	return json_pack("{sososososo}", "length_ns",
+			 count_json(step->length_ns), "compute_ns",
+			 count_json(step->compute_ns), "data_wait_ns",
+			 count_json(step->data_ns), "core_wait_ns",
+			 count_json(step->core_ns), "unsubmitted_ns",
+			 count_json(step->unsubmitted_ns));
 }
 
 static json_t *steps_json(const struct recording *recording, struct path *path)
@@ -55,24 +53,51 @@ static json_t *steps_json(const struct recording *recording, struct path *path)
 	return steps;
 }
 
+/* Adds a part if it is known. Of a sum that lacks one, zero says nothing. */
+struct sum {
+	uint64_t ns;
+	bool lacking;
+};
+
+static void sum_add(struct sum *sum, uint64_t ns)
+{
+	if (ns == PROF_UNKNOWN)
+		sum->lacking = true;
+	else
+		sum->ns += ns;
+}
+
+static uint64_t sum_of(const struct sum *sum)
+{
+	return sum->ns || !sum->lacking ? sum->ns : PROF_UNKNOWN;
+}
+
 static json_t *path_json(struct graph *graph)
 {
-	struct step sum = {};
+	struct sum data = {}, core = {}, compute = {}, unsubmitted = {};
+	struct step all = {};
 	struct path path;
 	json_t *result;
+	bool partial;
 
 	graph_critical_path(graph, &path);
 	if (!path.steps.count)
 		return json_null();
 	array_for_each(step, &path.steps) {
-		sum.data_ns += step->data_ns;
-		sum.core_ns += step->core_ns;
-		sum.compute_ns += step->compute_ns;
-		sum.unsubmitted_ns += step->unsubmitted_ns;
+		all.length_ns += step->length_ns;
+		sum_add(&data, step->data_ns);
+		sum_add(&core, step->core_ns);
+		sum_add(&compute, step->compute_ns);
+		sum_add(&unsubmitted, step->unsubmitted_ns);
 	}
-	result = split_json(&sum);
-	json_object_set_new(result, "partial",
-			    json_boolean(path.broken || graph_partial(graph)));
+	all.data_ns = sum_of(&data);
+	all.core_ns = sum_of(&core);
+	all.compute_ns = sum_of(&compute);
+	all.unsubmitted_ns = sum_of(&unsubmitted);
+	partial = path.broken || compute.lacking ||
+		  graph->recording->partial & GRAPH_KINDS & ~KIND_BIT(PHASE);
+	result = split_json(&all);
+	json_object_set_new(result, "partial", json_boolean(partial));
 	json_object_set_new(result, "tasks", count_json(path.steps.count));
 	json_object_set_new(result, "steps",
 			    steps_json(graph->recording, &path));
@@ -82,41 +107,47 @@ static json_t *path_json(struct graph *graph)
 
 static int by_cause(const void *left, const void *right)
 {
-	const struct prof_dep_record *a = left, *b = right;
+	const uint32_t *a = left, *b = right;
 
-	return ORDER(a->cause, b->cause);
+	return ORDER(*a, *b);
 }
 
-static json_t *causes_json(struct recording *recording)
+static json_t *causes_json(const struct recording *recording)
 {
-	const struct prof_dep_record *at = recording->deps.at;
+	DECLARE_ARRAY(all, uint32_t) = {};
 	json_t *causes = json_array();
 	size_t first = 0;
 
-	array_sort(&recording->deps, by_cause);
-	for (size_t i = 1; i <= recording->deps.count; i++) {
-		if (i < recording->deps.count && at[i].cause == at[first].cause)
+	array_for_each(dep, &recording->deps)
+		*array_add(&all) = dep->cause;
+	array_sort(&all, by_cause);
+	for (size_t i = 1; i <= all.count; i++) {
+		if (i < all.count && all.at[i] == all.at[first])
 			continue;
 		json_array_append_new(
 			causes, json_pack("{soso}", "name",
 					  origin_name_json(recording->origin,
 							   PROF_NAMES_CAUSE,
-							   at[first].cause),
+							   all.at[first]),
 					  "edges", count_json(i - first)));
 		first = i;
 	}
+	free(all.at);
 	return causes;
 }
 
 json_t *deps_json(struct recording *recording)
 {
+	bool edges = recording_whole(recording, KIND_BIT(DEP));
+	bool tasks = recording_whole(recording, KIND_BIT(TASK));
 	struct graph graph;
 	json_t *result;
 
 	graph_init(&graph, recording);
-	result = json_pack("{sosososo}", "tasks", count_json(graph.nodes.count),
-			   "edges", count_json(recording->deps.count),
-			   "repeated_ids", count_json(graph.repeated),
+	result = json_pack("{sosososo}", "tasks",
+			   found_json(graph.nodes.count, edges && tasks),
+			   "edges", found_json(recording->deps.count, edges),
+			   "repeated_ids", found_json(graph.repeated, tasks),
 			   "critical_path", path_json(&graph));
 	graph_free(&graph);
 	json_object_set_new(result, "causes", causes_json(recording));

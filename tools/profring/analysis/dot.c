@@ -41,7 +41,7 @@ static void put_node(FILE *out, const struct recording *recording,
 	fputs("\\n", out);
 	put_name(out, recording->origin, PROF_NAMES_FUNCTION,
 		 node->first->function);
-	if (!execution_inverted(node->last))
+	if (!execution_untimed(node->last))
 		fprintf(out, "\\n%s",
 			format_duration(time, time_between(node->first->start,
 							   node->last->end)));
@@ -77,11 +77,13 @@ static int put_run(void *context, struct recording *recording)
 			 " is partial: records may be missing",
 			 run);
 
-	fprintf(out,
-		"\tsubgraph cluster_%zu {\n\t\tlabel=\"run %" PRIu64 "%s\";\n",
-		recording->index, run,
-		graph_partial(&graph) ? " (partial: records may be missing)" :
-					"");
+	fprintf(out, "\tsubgraph cluster_%zu {\n\t\tlabel=\"run %" PRIu64,
+		recording->index, run);
+	if (recording->origin->index)
+		fprintf(out, " of stream %u", recording->origin->index);
+	if (graph_partial(&graph))
+		fputs(" (partial: records may be missing)", out);
+	fputs("\";\n", out);
 	array_for_each(node, &graph.nodes)
 		put_node(out, recording, node);
 	array_for_each(dep, &recording->deps)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/graph.h"
+#include "export/lanes.h"
 #include "export/timeline.h"
 
 /* These bound an export's memory, and are more than a viewer can show. */
@@ -33,10 +34,9 @@ struct flows {
 static int by_slice(const void *left, const void *right)
 {
 	const struct anchor *a = left, *b = right;
+	int order = ORDER(a->start, b->start) ?: ORDER(a->core, b->core);
 
-	return ORDER(a->start, b->start)       ?:
-		       ORDER(a->core, b->core) ?:
-						 ORDER(a->task, b->task);
+	return order ?: ORDER(a->task, b->task);
 }
 
 static int by_slice_and_end(const void *left, const void *right)

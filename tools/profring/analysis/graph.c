@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <sys/param.h>
+
 #include "analysis/graph.h"
 
 static int execution_by_task(const void *left, const void *right)
@@ -12,9 +14,7 @@ static int dep_by_task(const void *left, const void *right)
 {
 	const struct prof_dep_record *a = left, *b = right;
 
-	return ORDER(a->task, b->task)		 ?:
-		       ORDER(a->after, b->after) ?:
-						   ORDER(a->arg, b->arg);
+	return ORDER(a->task, b->task);
 }
 
 static int node_by_task(const void *left, const void *right)
@@ -31,12 +31,6 @@ struct node *graph_node(const struct graph *graph, uint64_t task)
 	return array_find(&graph->nodes, &key, node_by_task);
 }
 
-static uint64_t end_of(const struct execution *execution)
-{
-	return execution_inverted(execution) ? execution->start :
-					       execution->end;
-}
-
 static void add_executed(struct graph *graph)
 {
 	struct recording *recording = graph->recording;
@@ -51,7 +45,7 @@ static void add_executed(struct graph *graph)
 			continue;
 		}
 		graph->repeated += execution == node->first + 1;
-		if (end_of(execution) > end_of(node->last))
+		if (execution_end(execution) > execution_end(node->last))
 			node->last = execution;
 	}
 }
@@ -120,7 +114,7 @@ static size_t first_dep(const struct recording *recording, uint64_t task)
 
 static struct node *later(struct node *a, struct node *b)
 {
-	return !a || end_of(b->last) > end_of(a->last) ? b : a;
+	return !a || execution_end(b->last) > execution_end(a->last) ? b : a;
 }
 
 /* Of the tasks that @node waits for, the last to end. A cycle ends here. */
@@ -152,23 +146,55 @@ static uint64_t advance(uint64_t *now, uint64_t time)
 	return ns;
 }
 
-static void split(struct step *step, uint64_t *now)
+static void split(const struct recording *recording, struct step *step,
+		  uint64_t *now)
 {
 	const struct node *node = step->node;
 	uint64_t start = node->first->start, ready = node->first->ready;
+	uint64_t since = *now;
 
-	if (node->submitted <= start)
+	if (node->submitted == PROF_UNKNOWN)
+		step->unsubmitted_ns = PROF_UNKNOWN;
+	else if (node->submitted <= start)
 		step->unsubmitted_ns = advance(now, node->submitted);
-	step->data_ns = step->unsubmitted_ns;
 	if (ready != PROF_UNKNOWN)
-		step->data_ns += advance(now, ready < start ? ready : start);
+		advance(now, MIN(ready, start));
+	step->data_ns = *now - since;
 	step->core_ns = advance(now, start);
-	step->compute_ns = advance(now, end_of(node->last));
+	step->compute_ns = advance(now, execution_end(node->last));
+	step->length_ns = *now - since;
+
+	if (execution_untimed(node->last))
+		step->compute_ns = PROF_UNKNOWN;
+	if (node->first->dispatched == PROF_UNKNOWN &&
+	    recording->partial & KIND_BIT(DISPATCH)) {
+		step->data_ns = PROF_UNKNOWN;
+		step->core_ns = PROF_UNKNOWN;
+	}
+}
+
+/* Where tasks before the first may be missing, its own wait for them is too. */
+static void split_all(const struct recording *recording, struct path *path,
+		      bool headless)
+{
+	struct step *head = path->steps.at;
+	const struct execution *first = head->node->first;
+	uint64_t now = recording->first;
+
+	if (headless)
+		advance(&now, MIN(first->ready, first->start));
+	array_for_each(step, &path->steps)
+		split(recording, step, &now);
+	if (!headless)
+		return;
+	head->data_ns = PROF_UNKNOWN;
+	head->unsubmitted_ns = PROF_UNKNOWN;
+	if (first->ready == PROF_UNKNOWN)
+		head->core_ns = PROF_UNKNOWN;
 }
 
 void graph_critical_path(struct graph *graph, struct path *path)
 {
-	uint64_t now = graph->recording->first;
 	struct node *node = NULL;
 
 	*path = (struct path){};
@@ -188,9 +214,7 @@ void graph_critical_path(struct graph *graph, struct path *path)
 		*mirror = path->steps.at[i];
 		path->steps.at[i] = step;
 	}
-	/* What came before a broken path is not known to be waiting. */
-	if (path->steps.count && (path->broken || graph_partial(graph)))
-		now = path->steps.at[0].node->first->start;
-	array_for_each(step, &path->steps)
-		split(step, &now);
+	if (path->steps.count)
+		split_all(graph->recording, path,
+			  path->broken || graph_partial(graph));
 }

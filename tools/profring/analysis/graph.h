@@ -22,9 +22,13 @@ struct graph {
 	uint64_t repeated; /* ids that ran more than once */
 };
 
-/* One task on the critical path. Its three times lie end to end. */
+/*
+ * One task on the critical path. Its three parts lie end to end within its
+ * length, and any of them may be unknown.
+ */
 struct step {
 	const struct node *node;
+	uint64_t length_ns;
 	uint64_t data_ns, core_ns, compute_ns;
 	uint64_t unsubmitted_ns; /* a part of @data_ns */
 };

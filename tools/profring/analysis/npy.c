@@ -79,10 +79,9 @@ static int find_records(void *context, uint32_t stream,
 static int by_payload(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
+	int order = ORDER(a->serial, b->serial) ?: ORDER(a->core, b->core);
 
-	return ORDER(a->serial, b->serial)     ?:
-		       ORDER(a->core, b->core) ?:
-		       ORDER(a->record.payload, b->record.payload);
+	return order ?: ORDER(a->record.payload, b->record.payload);
 }
 
 /* No text from the capture goes into a name. Its number makes it unique. */
@@ -208,9 +207,9 @@ static int export_stream(struct npy *npy)
 
 	walk.buffer = feed_payloads;
 	npy->assembler = NULL;
-	status = assembled(prof_assembler_open(&config, &npy->assembler)) ?:
-			 input_walk(&npy->job->input, &walk)		  ?:
-			 assembled(prof_assembler_flush(npy->assembler));
+	status = assembled(prof_assembler_open(&config, &npy->assembler));
+	status = status ?: input_walk(&npy->job->input, &walk);
+	status = status ?: assembled(prof_assembler_flush(npy->assembler));
 	prof_assembler_close(npy->assembler);
 	if (status)
 		return status;

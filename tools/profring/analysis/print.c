@@ -80,11 +80,16 @@ static struct word place(const json_t *scope)
 	return word;
 }
 
-static void heading(const json_t *run, const char *collector)
+static void print_run_name(const char *before, const json_t *run)
 {
-	printf("\nRun %s", text(run, "run").s);
+	printf("%s %s", before, text(run, "run").s);
 	if (real(run, "stream_index"))
 		printf(" of stream %s", text(run, "stream_index").s);
+}
+
+static void heading(const json_t *run, const char *collector)
+{
+	print_run_name("\nRun", run);
 	printf(", %s%s: ", collector,
 	       json_is_true(get(get(run, collector), "partial")) ?
 		       " (partial: records may be missing)" :
@@ -150,15 +155,16 @@ static void print_timeline(const json_t *timeline)
 	printf("  use of each core:");
 	json_array_foreach(get(timeline, "cores"), i, item)
 		printf("%s %s", i && i % 8 == 0 ? "\n                   " : "",
-		       percent(item, "use").s);
+		       percent(item, "busy_share").s);
 	printf("\n  share of time with a core idle and work ready: %s\n",
-	       percent(timeline, "idle_while_ready").s);
+	       percent(timeline, "idle_while_ready_share").s);
 	for (i = 0; (item = row(get(timeline, "phases"), i)); i++)
 		printf("  scheduler phase %s: %s for %s tasks\n",
 		       text(item, "name").s, duration(item, "total_ns").s,
 		       text(item, "tasks").s);
-	print_if_any(timeline, "inverted",
-		     "tasks that end before they start, left out of the times");
+	print_if_any(
+		timeline, "untimed",
+		"tasks that end before they start or never, left out of the times");
 	print_if_any(timeline, "without_dispatch", "tasks with no dispatch");
 	print_if_any(timeline, "without_execution", "dispatches with no task");
 	json_array_foreach(get(timeline, "slow_tasks"), i, item) {
@@ -208,10 +214,11 @@ static void print_deps(const json_t *deps)
 	       json_is_true(get(path, "partial")) ? " (partial)" : "",
 	       text(path, "tasks").s, duration(path, "length_ns").s);
 	printf("    %10s computing\n", duration(path, "compute_ns").s);
-	printf("    %10s waiting for data, of which %s to be submitted\n",
-	       duration(path, "data_wait_ns").s,
-	       duration(path, "unsubmitted_ns").s);
-	printf("    %10s waiting for a core\n",
+	printf("    %10s waiting for data", duration(path, "data_wait_ns").s);
+	if (real(path, "unsubmitted_ns"))
+		printf(", of which %s to be submitted",
+		       duration(path, "unsubmitted_ns").s);
+	printf("\n    %10s waiting for a core\n",
 	       duration(path, "core_wait_ns").s);
 }
 
@@ -312,7 +319,8 @@ static bool start_finding(const json_t *run, size_t *count)
 		puts("\nIn the other runs:");
 	if (++*count > FINDINGS)
 		return false;
-	printf("  run %s: ", text(run, "run").s);
+	print_run_name("  run", run);
+	printf(": ");
 	return true;
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/args.h"
 #include "analysis/recording.h"
 #include "analysis/scopes.h"
+#include "export/lanes.h"
 
 struct loader {
 	const struct prof_reader *reader;
@@ -11,28 +12,6 @@ struct loader {
 	struct origin *origins;
 	struct recording **open; /* by run index */
 };
-
-size_t run_index(const struct prof_reader *reader, uint32_t stream,
-		 uint64_t serial)
-{
-	size_t low = 0, high = prof_reader_info(reader)->runs;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct prof_capture_run *run =
-			prof_reader_run(reader, middle);
-		int order = ORDER(stream, run->stream) ?:
-				    ORDER(serial, run->ledger.serial);
-
-		if (!order)
-			return middle;
-		if (order < 0)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return SIZE_MAX;
-}
 
 bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 		    const uint64_t *only)
@@ -57,7 +36,8 @@ bool recording_lane_whole(const struct recording *recording, uint32_t collector,
 	const struct origin *origin = recording->origin;
 	const struct prof_counts *lane = &recording->lanes[core];
 
-	if (core >= origin_lanes(origin, collector) ||
+	if (!(recording->on >> collector & 1) ||
+	    core >= origin_lanes(origin, collector) ||
 	    recording->run->flags & PROF_RUN_DAMAGED)
 		return false;
 	for (int kind = 0; kind < origin->kind[collector]; kind++)
@@ -79,19 +59,27 @@ static uint64_t place(struct recording *recording, uint64_t ticks)
 	return ns;
 }
 
+/* An end that is wrong must not stretch the timeline. Returns whether it is. */
+static bool place_span(struct recording *recording, __u64 *start, __u64 *end)
+{
+	bool untimed = *end < *start || *end == PROF_NO_VALUE;
+
+	*start = place(recording, *start);
+	*end = untimed ? *start : place(recording, *end);
+	return untimed;
+}
+
 static void load_task(struct recording *recording, const void *data,
 		      uint32_t core)
 {
 	struct prof_task_record record;
-	bool inverted;
+	bool untimed;
 
 	memcpy(&record, data, sizeof(record));
-	/* An end that is wrong must not stretch the timeline. */
-	inverted = record.end < record.start;
+	untimed = place_span(recording, &record.start, &record.end);
 	*array_add(&recording->executions) = (struct execution){
-		.start = place(recording, record.start),
-		.end = inverted ? origin_ns(recording->origin, record.end) :
-				  place(recording, record.end),
+		.start = record.start,
+		.end = untimed ? PROF_UNKNOWN : record.end,
 		.task = record.task,
 		.ready = PROF_UNKNOWN,
 		.dispatched = PROF_UNKNOWN,
@@ -109,7 +97,8 @@ static void load_dispatch(struct recording *recording, const void *data,
 
 	memcpy(record, data, sizeof(*record));
 	record->ready = origin_ns(recording->origin, record->ready);
-	record->dispatched = place(recording, record->dispatched);
+	if (record->dispatched != PROF_NO_VALUE)
+		record->dispatched = place(recording, record->dispatched);
 	record->finished = origin_ns(recording->origin, record->finished);
 }
 
@@ -119,10 +108,8 @@ static void load_phase(struct recording *recording, const void *data,
 	struct phase *phase = array_add(&recording->phases);
 
 	memcpy(&phase->record, data, sizeof(phase->record));
-	if (phase->record.end < phase->record.start)
-		phase->record.end = phase->record.start;
-	phase->record.start = place(recording, phase->record.start);
-	phase->record.end = place(recording, phase->record.end);
+	phase->untimed =
+		place_span(recording, &phase->record.start, &phase->record.end);
 	phase->core = core;
 }
 
@@ -132,10 +119,8 @@ static void load_submit(struct recording *recording, const void *data,
 	struct submit *submit = array_add(&recording->submits);
 
 	memcpy(&submit->record, data, sizeof(submit->record));
-	if (submit->record.end < submit->record.start)
-		submit->record.end = submit->record.start;
-	submit->record.start = place(recording, submit->record.start);
-	submit->record.end = place(recording, submit->record.end);
+	submit->untimed = place_span(recording, &submit->record.start,
+				     &submit->record.end);
 	submit->core = core;
 }
 
@@ -173,26 +158,25 @@ int execution_by_core(const void *left, const void *right)
 static int execution_by_token(const void *left, const void *right)
 {
 	const struct execution *a = left, *b = right;
+	int order = ORDER(a->core, b->core) ?: ORDER(a->token, b->token);
 
-	return ORDER(a->core, b->core)		 ?:
-		       ORDER(a->token, b->token) ?:
-						   ORDER(a->start, b->start);
+	return order ?: ORDER(a->start, b->start);
 }
 
 static int dispatch_by_token(const void *left, const void *right)
 {
 	const struct prof_dispatch_record *a = left, *b = right;
+	int order = ORDER(a->core, b->core) ?: ORDER(a->token, b->token);
 
-	return ORDER(a->core, b->core)		 ?:
-		       ORDER(a->token, b->token) ?:
-		       ORDER(a->dispatched, b->dispatched);
+	return order ?: ORDER(a->dispatched, b->dispatched);
 }
 
 static int token_order(const struct prof_dispatch_record *dispatch,
 		       const struct execution *execution)
 {
-	return ORDER(dispatch->core, execution->core) ?:
-		       ORDER(dispatch->token, execution->token);
+	int order = ORDER(dispatch->core, execution->core);
+
+	return order ?: ORDER(dispatch->token, execution->token);
 }
 
 /*
@@ -219,7 +203,7 @@ static void join(struct recording *recording)
 		if (next == count || token_order(&at[next], execution) ||
 		    at[next].finished < execution->start ||
 		    (at[next].dispatched > execution->start &&
-		     at[next].dispatched >= execution->end))
+		     at[next].dispatched >= execution_end(execution)))
 			continue;
 		execution->ready = at[next].ready;
 		execution->dispatched = at[next].dispatched;

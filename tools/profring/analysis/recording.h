@@ -11,7 +11,8 @@
 
 /* A task's record, joined with its dispatch. */
 struct execution {
-	uint64_t start, end, task;
+	uint64_t task, start;
+	uint64_t end; /* unknown if it never came, or is before the start */
 	uint64_t ready, dispatched, finished; /* each may be unknown */
 	uint32_t function, token, core;
 	bool critical; /* set by graph_critical_path() */
@@ -20,11 +21,13 @@ struct execution {
 struct phase {
 	struct prof_phase_record record;
 	uint32_t core;
+	bool untimed; /* as for an execution; its end is then its start */
 };
 
 struct submit {
 	struct prof_submit_record record;
 	uint32_t core;
+	bool untimed;
 };
 
 struct args;
@@ -44,8 +47,8 @@ struct recording {
 	uint64_t first, last; /* the timeline's extent; first > last if empty */
 	uint64_t records;
 	DECLARE_ARRAY(executions, struct execution);
-	DECLARE_ARRAY(dispatches,
-		      struct prof_dispatch_record); /* gone once joined */
+	/* These are gone once they are joined. */
+	DECLARE_ARRAY(dispatches, struct prof_dispatch_record);
 	uint64_t unmatched; /* dispatches of which no execution is here */
 	DECLARE_ARRAY(phases, struct phase);
 	DECLARE_ARRAY(submits, struct submit);
@@ -70,21 +73,36 @@ struct recording_walk {
  */
 int recordings_walk(struct input *input, const struct recording_walk *walk);
 
-/* The run's place in the reader, or SIZE_MAX. */
-size_t run_index(const struct prof_reader *reader, uint32_t stream,
-		 uint64_t serial);
-
 /* Whether any run had a collector's kind on: any with the id @only, if given. */
 bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 		    const uint64_t *only);
 
-/* Whether every record that this lane produced is here. */
+/* Whether the kind was on, and every record that this lane produced is here. */
 bool recording_lane_whole(const struct recording *recording, uint32_t collector,
 			  uint32_t core);
 
-static inline bool execution_inverted(const struct execution *execution)
+/* Whether all of @kinds were on, and lost nothing. */
+static inline bool recording_whole(const struct recording *recording,
+				   uint32_t kinds)
 {
-	return execution->end < execution->start;
+	return !(kinds & (~recording->on | recording->partial));
+}
+
+/* A count of what is here. That there was none takes a @whole record to say. */
+static inline json_t *found_json(uint64_t count, bool whole)
+{
+	return count_json(count || whole ? count : PROF_UNKNOWN);
+}
+
+static inline bool execution_untimed(const struct execution *execution)
+{
+	return execution->end == PROF_UNKNOWN;
+}
+
+/* The last time at which it is known to have run. */
+static inline uint64_t execution_end(const struct execution *execution)
+{
+	return execution_untimed(execution) ? execution->start : execution->end;
 }
 
 /* From when it could have run, as far as that is known, until it did. */

@@ -9,10 +9,9 @@
 static int site_order(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
+	int order = ORDER(a->line, b->line) ?: strcmp(a->name, b->name);
 
-	return ORDER(a->line, b->line)		?:
-		       strcmp(a->name, b->name) ?:
-						  strcmp(a->file, b->file);
+	return order ?: strcmp(a->file, b->file);
 }
 
 static const struct site *site_of(struct scopes *scopes,
@@ -171,9 +170,10 @@ static bool exhausted(const struct level *level)
 /* The worse comes first: exhausted, then higher, then earlier. */
 static int by_severity(const struct level *a, const struct level *b)
 {
-	return ORDER(exhausted(b), exhausted(a)) ?:
-		       ORDER(b->level, a->level) ?:
-						   ORDER(a->time, b->time);
+	int order = ORDER(exhausted(b), exhausted(a));
+
+	order = order ?: ORDER(b->level, a->level);
+	return order ?: ORDER(a->time, b->time);
 }
 
 static uint64_t scope_number(const struct level *level)
@@ -184,24 +184,27 @@ static uint64_t scope_number(const struct level *level)
 static int by_resource(const void *left, const void *right)
 {
 	const struct level *a = left, *b = right;
+	int order = ORDER(a->resource->number, b->resource->number);
 
-	return ORDER(a->resource->number, b->resource->number) ?:
-		       ORDER(scope_number(a), scope_number(b)) ?:
-		       by_severity(a, b);
+	order = order ?: ORDER(scope_number(a), scope_number(b));
+	return order ?: by_severity(a, b);
 }
 
-static json_t *peak_json(const struct origin *origin, const struct level *level)
+/* A level that was lost may have been the one at capacity. */
+static json_t *peak_json(const struct recording *recording,
+			 const struct level *level)
 {
+	bool known = exhausted(level) ||
+		     (level->capacity != PROF_NO_VALUE &&
+		      recording_whole(recording, KIND_BIT(SCOPE)));
 	char thread[NAME_SIZE];
 
-	return json_pack("{sosososssO}", "peak", count_json(level->level),
+	return json_pack("{sososossso}", "peak", count_json(level->level),
 			 "capacity", count_json(level->capacity), "scope",
 			 site_json(level->scope), "thread",
-			 origin_thread(origin, level->core, thread),
+			 origin_thread(recording->origin, level->core, thread),
 			 "exhausted",
-			 level->capacity == PROF_NO_VALUE ?
-				 json_null() :
-				 json_boolean(exhausted(level)));
+			 known ? json_boolean(exhausted(level)) : json_null());
 }
 
 /* Takes the levels of the resource at *@next. */
@@ -217,15 +220,14 @@ static json_t *resource_json(const struct recording *recording, size_t *next)
 	     i++) {
 		if (i > *next && at[i].scope == at[i - 1].scope)
 			continue;
-		json_array_append_new(peaks,
-				      peak_json(recording->origin, &at[i]));
+		json_array_append_new(peaks, peak_json(recording, &at[i]));
 		if (by_severity(&at[i], worst) < 0)
 			worst = &at[i];
 	}
 	*next = i;
 	result = json_pack("{so}", "name",
 			   cli_json_text(worst->resource->name, SIZE_MAX));
-	json_object_update_new(result, peak_json(recording->origin, worst));
+	json_object_update_new(result, peak_json(recording, worst));
 	json_object_set_new(result, "peaks",
 			    largest_first(peaks, "peak", SIZE_MAX));
 	return result;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Is a task slow, or waiting? */
+#include <sys/param.h>
+
 #include "analysis/analysis.h"
 #include "analysis/recording.h"
 #include "stages/timing.h"
@@ -12,9 +14,8 @@ typedef uint64_t measure_fn(const struct execution *execution);
 
 static uint64_t duration(const struct execution *execution)
 {
-	return execution_inverted(execution) ?
-		       PROF_UNKNOWN :
-		       execution->end - execution->start;
+	return execution_untimed(execution) ? PROF_UNKNOWN :
+					      execution->end - execution->start;
 }
 
 static uint64_t latency(const struct execution *execution)
@@ -150,51 +151,53 @@ static json_t *functions_json(struct recording *recording,
 	return largest_first(functions, "total_ns", SIZE_MAX);
 }
 
-/* At @time, one more or one fewer core is busy, or task is waiting. */
-struct change {
-	uint64_t time;
-	int32_t busy, waiting;
+/* Each is a time, doubled, plus 1 if a period begins then and 0 if one ends. */
+struct edges {
+	DECLARE_ARRAY(all, uint64_t);
 };
 
-struct changes {
-	DECLARE_ARRAY(all, struct change);
-};
-
-static void add_period(struct changes *changes, uint64_t from, uint64_t to,
-		       int32_t busy, int32_t waiting)
+static void add_period(struct edges *edges, uint64_t from, uint64_t to)
 {
 	if (from >= to)
 		return;
-	*array_add(&changes->all) = (struct change){ from, busy, waiting };
-	*array_add(&changes->all) = (struct change){ to, -busy, -waiting };
+	*array_add(&edges->all) = 2 * from + 1;
+	*array_add(&edges->all) = 2 * to;
 }
 
 static int by_time(const void *left, const void *right)
 {
-	const struct change *a = left, *b = right;
+	const uint64_t *a = left, *b = right;
 
-	return ORDER(a->time, b->time);
+	return ORDER(*a, *b);
 }
 
-static uint64_t idle_while_ready(struct changes *changes, uint32_t cores)
+/* The time with a task waiting and fewer than @cores periods of work. */
+static uint64_t idle_while_ready(struct edges *work, struct edges *waits,
+				 uint32_t cores)
 {
-	int64_t busy = 0, waiting = 0;
 	uint64_t total = 0, since = 0;
+	int64_t busy = 0, waiting = 0;
+	size_t i = 0, n = 0;
 
-	array_sort(&changes->all, by_time);
-	array_for_each(change, &changes->all) {
+	array_sort(&work->all, by_time);
+	array_sort(&waits->all, by_time);
+	while (n < waits->all.count) {
+		bool of_work = i < work->all.count &&
+			       work->all.at[i] < waits->all.at[n];
+		uint64_t edge = of_work ? work->all.at[i++] :
+					  waits->all.at[n++];
+
 		if (busy < cores && waiting > 0)
-			total += change->time - since;
-		since = change->time;
-		busy += change->busy;
-		waiting += change->waiting;
+			total += edge / 2 - since;
+		since = edge / 2;
+		*(of_work ? &busy : &waiting) += edge % 2 ? 1 : -1;
 	}
 	return total;
 }
 
 /* A lost task would pass for idle time, so after loss a use is not given. */
 static json_t *cores_json(struct recording *recording, uint64_t span,
-			  struct changes *changes)
+			  struct edges *work)
 {
 	uint32_t cores = origin_lanes(recording->origin, PROF_KIND_TASK);
 	const struct execution *at = recording->executions.at;
@@ -205,6 +208,7 @@ static json_t *cores_json(struct recording *recording, uint64_t span,
 	for (uint32_t core = 0; core < cores; core++) {
 		bool whole =
 			recording_lane_whole(recording, PROF_KIND_TASK, core);
+		bool timed = whole;
 		uint64_t busy = 0, until = 0, tasks = 0;
 
 		for (; next < recording->executions.count &&
@@ -213,19 +217,20 @@ static json_t *cores_json(struct recording *recording, uint64_t span,
 			uint64_t from =
 				at[next].start > until ? at[next].start : until;
 
-			whole &= !execution_inverted(&at[next]);
-			if (at[next].end <= from)
+			timed &= !execution_untimed(&at[next]);
+			if (execution_end(&at[next]) <= from)
 				continue;
 			until = at[next].end;
 			busy += until - from;
-			add_period(changes, from, until, 1, 0);
+			add_period(work, from, until);
 		}
 		json_array_append_new(
 			result,
 			json_pack("{sIsososo}", "core", (json_int_t)core,
-				  "tasks", count_json(tasks), "busy_ns",
-				  count_json(whole ? busy : PROF_UNKNOWN),
-				  "use", ratio_json(busy, whole ? span : 0)));
+				  "tasks", found_json(tasks, whole), "busy_ns",
+				  count_json(timed ? busy : PROF_UNKNOWN),
+				  "busy_share",
+				  ratio_json(busy, timed ? span : 0)));
 	}
 	return result;
 }
@@ -241,6 +246,7 @@ static json_t *phases_json(struct recording *recording)
 {
 	uint64_t count = 0, tasks = 0, total = 0;
 	json_t *phases = json_array();
+	bool timed = true;
 
 	array_sort(&recording->phases, by_phase);
 	array_for_each(phase, &recording->phases) {
@@ -248,6 +254,7 @@ static json_t *phases_json(struct recording *recording)
 
 		count++;
 		tasks += phase->record.tasks;
+		timed &= !phase->untimed;
 		total = add_capped(total, time_between(phase->record.start,
 						       phase->record.end));
 		if (next < recording->phases.count &&
@@ -260,59 +267,69 @@ static json_t *phases_json(struct recording *recording)
 							   phase->record.phase),
 					  "count", count_json(count), "tasks",
 					  count_json(tasks), "total_ns",
-					  count_json(total)));
+					  found_json(total, timed)));
 		count = 0;
 		tasks = 0;
 		total = 0;
+		timed = true;
 	}
 	return phases;
 }
 
 static json_t *submits_json(const struct recording *recording)
 {
+	bool whole = recording_whole(recording, KIND_BIT(SUBMIT));
+	bool timed = whole;
 	uint64_t total = 0;
 
-	array_for_each(submit, &recording->submits)
+	array_for_each(submit, &recording->submits) {
 		total = add_capped(total, time_between(submit->record.start,
 						       submit->record.end));
+		timed &= !submit->untimed;
+	}
 	return json_pack("{soso}", "count",
-			 count_json(recording->submits.count), "total_ns",
-			 count_json(total));
+			 found_json(recording->submits.count, whole),
+			 "total_ns", found_json(total, timed));
 }
 
 json_t *timeline_json(struct recording *recording)
 {
 	uint64_t span = time_between(recording->first, recording->last);
 	uint32_t cores = origin_lanes(recording->origin, PROF_KIND_TASK);
-	uint64_t inverted = 0, undispatched = 0, idle = 0;
+	bool whole = recording_whole(recording, KIND_BIT(TASK));
+	uint64_t untimed = 0, undispatched = 0, idle = 0;
+	struct edges work = {}, waits = {};
 	struct slow_list slow = {};
-	struct changes changes = {};
 	json_t *functions = functions_json(recording, &slow);
-	json_t *use = cores_json(recording, span, &changes);
+	json_t *use = cores_json(recording, span, &work);
 	bool known;
 
 	array_for_each(execution, &recording->executions) {
-		inverted += execution_inverted(execution);
-		if (execution_wait(execution) == PROF_UNKNOWN)
+		uint64_t wait = execution_wait(execution);
+
+		untimed += execution_untimed(execution);
+		if (wait == PROF_UNKNOWN)
 			undispatched++;
 		else
-			add_period(&changes,
-				   execution->start - execution_wait(execution),
-				   execution->start, 0, 1);
+			add_period(&waits,
+				   MAX(execution->start - wait,
+				       recording->first),
+				   execution->start);
 	}
-	known = recording->executions.count && !inverted && !undispatched &&
-		!recording->unmatched && !(recording->partial & KIND_BIT(TASK));
+	known = whole && recording->executions.count && !untimed &&
+		!undispatched && !recording->unmatched;
 	if (known)
-		idle = idle_while_ready(&changes, cores);
-	free(changes.all.at);
+		idle = idle_while_ready(&work, &waits, cores);
+	free(work.all.at);
+	free(waits.all.at);
+	if (recording->first > recording->last)
+		span = PROF_UNKNOWN;
 
 	return json_pack("{sososososososososososo}", "tasks",
-			 count_json(recording->executions.count), "span_ns",
-			 count_json(recording->first > recording->last ?
-					    PROF_UNKNOWN :
-					    span),
-			 "idle_while_ready", ratio_json(idle, known ? span : 0),
-			 "inverted", count_json(inverted), "without_dispatch",
+			 found_json(recording->executions.count, whole),
+			 "span_ns", count_json(span), "idle_while_ready_share",
+			 ratio_json(idle, known ? span : 0), "untimed",
+			 count_json(untimed), "without_dispatch",
 			 count_json(undispatched), "without_execution",
 			 count_json(recording->unmatched), "functions",
 			 functions, "slow_tasks", slow_json(recording, &slow),

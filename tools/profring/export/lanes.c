@@ -6,6 +6,27 @@
 #include "cli.h"
 #include "export/lanes.h"
 
+size_t run_index(const struct prof_reader *reader, uint32_t stream,
+		 uint64_t serial)
+{
+	size_t low = 0, high = prof_reader_info(reader)->runs;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct prof_capture_run *run =
+			prof_reader_run(reader, middle);
+
+		if (run->stream == stream && run->ledger.serial == serial)
+			return middle;
+		if (run->stream == stream ? run->ledger.serial > serial :
+					    run->stream > stream)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return SIZE_MAX;
+}
+
 struct lane *lanes_of(struct lanes *lanes, uint32_t stream)
 {
 	const struct prof_capture_stream *about =

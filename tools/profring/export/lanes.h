@@ -5,6 +5,10 @@
 
 #include "export/value.h"
 
+/* The run's place in the reader, or SIZE_MAX. */
+size_t run_index(const struct prof_reader *reader, uint32_t stream,
+		 uint64_t serial);
+
 /* A lane's part in one run. */
 struct stint {
 	uint64_t serial;

@@ -47,8 +47,8 @@ int html_write(FILE *out, struct input *input, const json_t *report,
 
 	fprintf(out, "%s<style>\n%s</style>\n", page_html, page_css);
 	html_put_data(out, "data-report", report);
-	status = html_write_stages(out, input) ?:
-			 html_write_runs(out, input, only);
+	status = html_write_stages(out, input);
+	status = status ?: html_write_runs(out, input, only);
 	fprintf(out, "<script>\n%s%s%s</script>\n", format_js, lanes_js,
 		page_js);
 	return status;

@@ -137,8 +137,8 @@ class Slices {
       lines[0] += `, task ${BigInt(this.high[i]) << 32n | BigInt(this.low[i])}`;
     if (!flawed)
       lines.push(`took ${duration(this.length[i])}`);
-    else if (this.type === 'tasks')
-      lines.push('its end is before its start');
+    else if (this.type !== 'scopes')
+      lines.push('it ends before its start, or never');
     else
       lines.push(`open for at least ${duration(this.length[i])}: its end was not recorded`);
     if (this.wait?.[i])
@@ -175,7 +175,8 @@ class Levels {
   }
 
   captions() {
-    return [this.name, this.thread, `peak ${count(this.peak)}${this.ofCapacity}`];
+    return [this.name, this.whole ? this.thread : `${this.thread} (partial)`,
+            `peak ${count(this.peak)}${this.ofCapacity}`];
   }
 
   /** Each pixel shows the highest level within it, so no peak is lost. */

@@ -57,9 +57,9 @@ function* findings({timeline, args, scopes}) {
            `${count(resource.capacity)}, in ${place(resource.scope)}.`];
   if (timeline)
     yield ['', `${count(timeline.tasks)} tasks in ${duration(timeline.span_ns)}. Share of time ` +
-           `with a core idle and work ready: ${percent(timeline.idle_while_ready)}.`];
-  if (timeline?.inverted)
-    yield ['lossy', `Tasks that end before they start: ${count(timeline.inverted)}.`];
+           `with a core idle and work ready: ${percent(timeline.idle_while_ready_share)}.`];
+  if (timeline?.untimed)
+    yield ['lossy', `Tasks that end before they start, or never: ${count(timeline.untimed)}.`];
   if (args && (args.cut || args.missing || args.partial || !args.not_finite))
     yield ['', `${count(args.tensors)} tensors saved, ${count(args.cut)} cut short, ` +
            `${count(args.missing)} with a piece missing${args.partial ? '; more may be lost' : ''}.` +
@@ -73,8 +73,8 @@ function showTracks(index, {timeline, deps}) {
   const levels = run.tracks.filter(track => track.about.type === 'levels')
                      .map(track => new Levels(track));
   lanes.filter(lane => lane.type === 'tasks').forEach((lane, core) => {
-    if (known(timeline?.cores[core].use))
-      lane.name += `, ${percent(timeline.cores[core].use)} busy`;
+    if (known(timeline?.cores[core].busy_share))
+      lane.name += `, ${percent(timeline.cores[core].busy_share)} busy`;
   });
   offset = run.offset;
   $('#timeline').hidden = !lanes.length;

@@ -66,12 +66,16 @@ static void end_track(struct page *page)
 	json_object_clear(page->names);
 }
 
-/* Takes @about, which says what the track is. */
-static void begin_track(struct page *page, json_t *about)
+/* Takes @about, which says what the track of this lane is. */
+static void begin_lane(struct page *page, uint32_t collector, uint32_t core,
+		       json_t *about)
 {
+	bool whole = recording_lane_whole(page->recording, collector, core);
+
 	end_track(page);
+	json_object_set_new(must(about), "whole", json_boolean(whole));
 	fputs(page->in_track ? ",\n{\"about\":" : "\n{\"about\":", page->out);
-	html_put_json(page->out, must(about));
+	html_put_json(page->out, about);
 	fputs(",\"data\":\"", page->out);
 	json_decref(about);
 	page->in_track = true;
@@ -79,13 +83,11 @@ static void begin_track(struct page *page, json_t *about)
 	page->named = PROF_UNKNOWN;
 }
 
-static void begin_lane(struct page *page, const char *type, uint32_t collector,
-		       uint32_t core, json_t *name)
+static void begin_slices(struct page *page, const char *type,
+			 uint32_t collector, uint32_t core, json_t *name)
 {
-	begin_track(page,
-		    json_pack("{sssosb}", "type", type, "name", name, "whole",
-			      recording_lane_whole(page->recording, collector,
-						   core)));
+	begin_lane(page, collector, core,
+		   json_pack("{ssso}", "type", type, "name", name));
 }
 
 /* Names come from @table, or if that is null from @site. */
@@ -108,9 +110,10 @@ static void name_label(struct page *page, uint32_t label, const char *table,
 static void put_execution(struct page *page, const struct execution *execution)
 {
 	name_label(page, execution->function, PROF_NAMES_FUNCTION, NULL);
-	put_slice(page, execution->start, execution->end, execution->function,
+	put_slice(page, execution->start, execution_end(execution),
+		  execution->function,
 		  (execution->critical ? CRITICAL : 0) |
-			  (execution_inverted(execution) ? FLAWED : 0));
+			  (execution_untimed(execution) ? FLAWED : 0));
 	put_task(page, execution->task);
 	put(page, execution_wait(execution) + 1); /* unknown wraps to 0 */
 }
@@ -126,8 +129,8 @@ static void put_cores(struct page *page, struct recording *recording)
 	array_sort(&recording->executions, execution_by_core);
 	for (uint32_t core = 0;
 	     core < origin_lanes(recording->origin, PROF_KIND_TASK); core++) {
-		begin_lane(page, "tasks", PROF_KIND_TASK, core,
-			   json_sprintf("core %u", core));
+		begin_slices(page, "tasks", PROF_KIND_TASK, core,
+			     json_sprintf("core %u", core));
 		while (next < recording->executions.count &&
 		       at[next].core == core)
 			put_execution(page, &at[next++]);
@@ -137,9 +140,9 @@ static void put_cores(struct page *page, struct recording *recording)
 static int phase_order(const void *left, const void *right)
 {
 	const struct phase *a = left, *b = right;
+	int order = ORDER(a->core, b->core);
 
-	return ORDER(a->core, b->core) ?:
-					 ORDER(a->record.start, b->record.start);
+	return order ?: ORDER(a->record.start, b->record.start);
 }
 
 static void put_schedulers(struct page *page, struct recording *recording)
@@ -148,21 +151,35 @@ static void put_schedulers(struct page *page, struct recording *recording)
 	array_for_each(phase, &recording->phases) {
 		if (phase == recording->phases.at ||
 		    phase[-1].core != phase->core)
-			begin_lane(page, "phases", PROF_KIND_PHASE, phase->core,
-				   json_sprintf("scheduler %u", phase->core));
+			begin_slices(page, "phases", PROF_KIND_PHASE,
+				     phase->core,
+				     json_sprintf("scheduler %u", phase->core));
 		name_label(page, phase->record.phase, PROF_NAMES_PHASE, NULL);
 		put_slice(page, phase->record.start, phase->record.end,
-			  phase->record.phase, 0);
+			  phase->record.phase, phase->untimed ? FLAWED : 0);
 	}
+}
+
+static int phase_end_order(const void *left, const void *right)
+{
+	const struct phase *a = left, *b = right;
+
+	return ORDER(a->core, b->core) ?: ORDER(a->record.end, b->record.end);
+}
+
+/* A phase gives the depth of its queue as it ends. */
+static void put_depths(struct page *page, struct recording *recording)
+{
+	array_sort(&recording->phases, phase_end_order);
 	array_for_each(phase, &recording->phases) {
 		if (phase == recording->phases.at ||
 		    phase[-1].core != phase->core)
-			begin_track(page,
-				    json_pack("{ssssso}", "type", "levels",
-					      "name", "ready tasks", "thread",
-					      json_sprintf("scheduler %u",
-							   phase->core)));
-		put_time(page, phase->record.start);
+			begin_lane(page, PROF_KIND_PHASE, phase->core,
+				   json_pack("{ssssso}", "type", "levels",
+					     "name", "ready tasks", "thread",
+					     json_sprintf("scheduler %u",
+							  phase->core)));
+		put_time(page, phase->record.end);
 		put(page, phase->record.ready);
 	}
 }
@@ -170,9 +187,9 @@ static void put_schedulers(struct page *page, struct recording *recording)
 static int submit_order(const void *left, const void *right)
 {
 	const struct submit *a = left, *b = right;
+	int order = ORDER(a->core, b->core);
 
-	return ORDER(a->core, b->core) ?:
-					 ORDER(a->record.start, b->record.start);
+	return order ?: ORDER(a->record.start, b->record.start);
 }
 
 static void put_orchestrators(struct page *page, struct recording *recording)
@@ -181,10 +198,11 @@ static void put_orchestrators(struct page *page, struct recording *recording)
 	array_for_each(submit, &recording->submits) {
 		if (submit == recording->submits.at ||
 		    submit[-1].core != submit->core)
-			begin_lane(
+			begin_slices(
 				page, "submits", PROF_KIND_SUBMIT, submit->core,
 				json_sprintf("orchestrator %u", submit->core));
-		put_slice(page, submit->record.start, submit->record.end, 0, 0);
+		put_slice(page, submit->record.start, submit->record.end, 0,
+			  submit->untimed ? FLAWED : 0);
 		put_task(page, submit->record.task);
 	}
 }
@@ -192,10 +210,9 @@ static void put_orchestrators(struct page *page, struct recording *recording)
 static int span_order(const void *left, const void *right)
 {
 	const struct scope_span *a = left, *b = right;
+	int order = ORDER(a->core, b->core) ?: ORDER(a->begin, b->begin);
 
-	return ORDER(a->core, b->core)		 ?:
-		       ORDER(a->begin, b->begin) ?:
-						   ORDER(b->end, a->end);
+	return order ?: ORDER(b->end, a->end);
 }
 
 static void put_spans(struct page *page, struct scopes *scopes)
@@ -206,11 +223,11 @@ static void put_spans(struct page *page, struct scopes *scopes)
 	array_sort(&scopes->spans, span_order);
 	array_for_each(span, &scopes->spans) {
 		if (span == scopes->spans.at || span[-1].core != span->core)
-			begin_lane(page, "scopes", PROF_KIND_SCOPE, span->core,
-				   json_sprintf("%s scopes",
-						origin_thread(origin,
-							      span->core,
-							      thread)));
+			begin_slices(
+				page, "scopes", PROF_KIND_SCOPE, span->core,
+				json_sprintf("%s scopes",
+					     origin_thread(origin, span->core,
+							   thread)));
 		name_label(page, span->site->number, NULL, span->site);
 		put_slice(page, span->begin, span->end, span->site->number,
 			  span->finished ? 0 : FLAWED);
@@ -219,8 +236,9 @@ static void put_spans(struct page *page, struct scopes *scopes)
 
 static int by_chart(const struct level *a, const struct level *b)
 {
-	return ORDER(a->resource->number, b->resource->number) ?:
-		       ORDER(a->core, b->core);
+	int order = ORDER(a->resource->number, b->resource->number);
+
+	return order ?: ORDER(a->core, b->core);
 }
 
 static int level_order(const void *left, const void *right)
@@ -238,8 +256,8 @@ static void put_levels(struct page *page, struct scopes *scopes)
 	array_sort(&scopes->levels, level_order);
 	array_for_each(level, &scopes->levels) {
 		if (level == scopes->levels.at || by_chart(level - 1, level))
-			begin_track(
-				page,
+			begin_lane(
+				page, PROF_KIND_SCOPE, level->core,
 				json_pack("{sssossso}", "type", "levels",
 					  "name",
 					  cli_json_text(level->resource->name,
@@ -292,6 +310,7 @@ static int put_run(void *context, struct recording *recording)
 			recording->first - page->origin);
 	put_cores(page, recording);
 	put_schedulers(page, recording);
+	put_depths(page, recording);
 	put_orchestrators(page, recording);
 	if (recording->scopes) {
 		put_spans(page, recording->scopes);
