@@ -98,6 +98,12 @@ test_dot_draws_the_graph() {
 	equal "$(graph_size stdout)" '168 336'
 }
 
+test_a_table_names_the_causes_as_the_graph_does() {
+	sample 0 --tiles 2 --collect deps
+	run 0 profring export a.profcap --format csv -o -
+	contains stdout ',read after write,'
+}
+
 test_a_graph_that_lost_records_is_partial() {
 	sample 0 --tiles 14 --tile-size 2 --collect timeline,deps --buffer-size 2K
 	truncate -s $(($(stat -c %s a.profcap) * 2 / 3)) a.profcap
@@ -142,20 +148,22 @@ test_tensors_that_are_not_whole_are_flagged() {
 	run 0 profring export a.profcap --format npy -o whole
 	sample 0 --tiles 3 --collect args --payload-limit 1500
 	run 0 profring export a.profcap --format npy -o limited
-	json 'length == 28 and all(.state == "cut" and .bytes == 1496)' limited/index.json
+	json '.tensors | length == 28 and all(.state == "cut" and .bytes == 1496)' limited/index.json
 	tensors prefixes limited whole
 	# A core cannot refill its only buffer, of one fragment, in mid-tensor.
 	sample 0 --tiles 3 --collect args --policy drop --lane-buffers 1 --buffer-size 2K
 	run 0 profring export a.profcap --format npy -o lossy
 	tensors prefixes lossy whole
+	json '.verdict == "lossy"' lossy/index.json
+	json '.verdict == "complete"' whole/index.json
 }
 
 test_tensors_are_filtered_by_task_and_function() {
 	sample 0 --tiles 4 --tile-size 2 --runs 2 --collect args
 	run 0 profring export a.profcap --format npy --task 6 --run 2 -o out
-	json 'length == 4 and all(.task == 6 and .run == 2)' out/index.json
+	json '.tensors | length == 4 and all(.task == 6 and .run == 2)' out/index.json
 	run 0 profring export a.profcap --format npy --function potrf -o out
-	json 'length == 16 and all(.function == "potrf")' out/index.json
+	json '.tensors | length == 16 and all(.function == "potrf")' out/index.json
 	equal "$(find out -name '*.npy' | wc -l)" 16
 	run 1 profring export a.profcap --format npy --function getrf -o out
 	contains stderr 'no tensor matches'

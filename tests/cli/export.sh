@@ -37,7 +37,7 @@ test_a_kind_of_the_users_own_becomes_a_table() {
 	forge fields a
 	run 0 profring export a --format csv --kind dma -o -
 	diff - stdout <<-EOF
-		stream,run,lane,time_ns,duration_ns,start,end,op,op_name,engine,depth,ratio,shape_0,shape_1,note,key
+		stream_index,run,lane,time_ns,duration_ns,start,end,op,op_name,engine,depth,ratio,shape_0,shape_1,note,key
 		0,1,1,0,250,0,250,0,copy,3,-4,0.1,2,5,12345678,01fe0000
 		0,1,1,1000,1,1000,1001,9,,3,7,nan,0,0,,00000000
 	EOF
@@ -47,7 +47,7 @@ test_a_narrow_time_is_extended_and_a_field_keeps_its_name() {
 	forge fields a
 	run 0 profring export a --format csv --kind ticks -o -
 	diff - stdout <<-EOF
-		stream,buffer_run,lane,time_ns,struct,"a ""b""","a ,b,",run
+		stream_index,buffer_run,lane,time_ns,struct,"a ""b""","a ,b,",run
 		0,1,0,$((0x2fffffff0)),4294967280,1,2,99
 		0,1,0,$((0x300000010)),16,0,0,0
 	EOF
@@ -133,6 +133,29 @@ test_babeltrace_reports_the_ledgers_loss() {
 	grep -q 'discarded 20 events between .*2000\] and .*2400\]' warnings
 	ctf a --run 2
 	equal "$(cat warnings)" ""
+}
+
+test_drops_of_an_unknown_run_hide_none_of_the_next() {
+	forge unsure a
+	ctf a
+	equal "$(discarded)" 50
+	contains out.ctf/metadata 'verdict = "unknown";'
+}
+
+test_a_buffer_that_comes_late_adds_no_drops() {
+	forge held a
+	ctf a
+	equal "$(discarded)" 20
+	perfetto a
+	json '[.slices[].args.dropped_records | values] == [20]' trace
+}
+
+test_a_buffer_of_no_run_is_not_in_run_zero() {
+	forge runless a
+	ctf a
+	contains events "run = 18446744073709551615, stream_index = 0, lane = 0"
+	run 0 profring export a --format csv -o -
+	contains stdout "0,,0,100,100,"
 }
 
 test_babeltrace_reports_what_a_real_stream_lost() {

@@ -9,7 +9,7 @@ import numpy as np
 
 
 def load(folder):
-    index = json.loads((folder / "index.json").read_text())
+    index = json.loads((folder / "index.json").read_text())["tensors"]
     files = {entry["file"] for entry in index} - {None}
     assert files == {path.name for path in folder.glob("*.npy")}
     return [(entry, entry["file"] and np.load(folder / entry["file"]))

@@ -218,6 +218,41 @@ static void lossy(void)
 	end_run();
 }
 
+/* A run tells of 20 drops and never ends; the next loses 30 more. */
+static void unsure(void)
+{
+	begin_run();
+	counts[0].lost[PROF_LOST_NO_BUFFER] = 20;
+	put_one(0, 100, 200, 0);
+	begin_run();
+	put_one(0, 300, 400, 0);
+	counts[0].lost[PROF_LOST_NO_BUFFER] = 30;
+	end_run();
+}
+
+/* Buffers that a collector held come after their successors, as in a salvage. */
+static void held(void)
+{
+	begin_run();
+	seq[0] = 1;
+	counts[0].lost[PROF_LOST_NO_BUFFER] = 20;
+	put_one(0, 300, 400, 0);
+	seq[0] = 0;
+	counts[0].lost[PROF_LOST_NO_BUFFER] = 0;
+	put_one(0, 100, 200, 0);
+	counts[0].lost[PROF_LOST_NO_BUFFER] = 20;
+	end_run();
+}
+
+/* The producer never declared itself. */
+static void runless(void)
+{
+	begin_run();
+	end_run();
+	run = 0;
+	put_one(0, 100, 200, 0);
+}
+
 /* Every second, for 100 seconds, this device acts @lag ns after the second. */
 static void drift(uint64_t origin, uint64_t true_hz, uint64_t lag,
 		  uint64_t booted_s)
@@ -258,6 +293,12 @@ int main(int argc, char **argv)
 		tangle();
 	else if (!strcmp(story, "lossy"))
 		lossy();
+	else if (!strcmp(story, "unsure"))
+		unsure();
+	else if (!strcmp(story, "held"))
+		held();
+	else if (!strcmp(story, "runless"))
+		runless();
 	else if (!strcmp(story, "early"))
 		drift(1ULL << 40, 50002500, 0, 1000);
 	else if (!strcmp(story, "late"))

@@ -175,7 +175,7 @@ static void list_entry(struct npy *npy, const struct entry *entry)
 		"{ss?sssosIsoso}", "file",
 		entry->written ? file_name(name, npy, entry) : NULL, "state",
 		tensor_state_name(entry->state), "bytes",
-		count_json(entry->length), "stream",
+		count_json(entry->length), "stream_index",
 		(json_int_t)npy->origin.index, "run", id_json(entry->run),
 		"time_ns",
 		count_json(origin_ns(&npy->origin, entry->record.time))));
@@ -224,7 +224,8 @@ static int export_streams(struct npy *npy)
 	const struct prof_reader *reader = npy->job->input.reader;
 	int status = CLI_OK;
 
-	fputc('[', npy->index);
+	fprintf(npy->index, "{\"verdict\": \"%s\", \"tensors\": [",
+		prof_verdict_name(export_verdict(npy->job)));
 	for (uint32_t i = 0; !status && i < prof_reader_info(reader)->streams;
 	     i++) {
 		origin_init(&npy->origin, reader, i);
@@ -232,7 +233,7 @@ static int export_streams(struct npy *npy)
 			status = export_stream(npy);
 	}
 	free(npy->entries.at);
-	fputs("\n]\n", npy->index);
+	fputs("\n]}\n", npy->index);
 	if (!status)
 		return folder_finish(npy->index, INDEX);
 	fclose(npy->index);

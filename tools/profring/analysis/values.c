@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "analysis/array.h"
 #include "analysis/values.h"
+#include "export/value.h"
 
 void origin_init(struct origin *origin, const struct prof_reader *reader,
 		 uint32_t index)
@@ -48,10 +48,8 @@ const char *origin_name(const struct origin *origin, const char *table,
 			uint64_t value, char buf[NAME_SIZE])
 {
 	const char *name =
-		prof_reader_name(origin->reader, origin->index, table, value);
+		value_name(origin->reader, origin->index, table, value);
 
-	if (!name && !strcmp(table, PROF_NAMES_CAUSE))
-		name = prof_dep_cause_name(value);
 	if (name)
 		return name;
 	snprintf(buf, NAME_SIZE, "%s %" PRIu64, table, value);

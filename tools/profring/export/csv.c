@@ -92,7 +92,7 @@ static void put_header(const struct table *table)
 {
 	uint32_t i;
 
-	put_own_column(table, "", "stream");
+	put_own_column(table, "", "stream_index");
 	put_own_column(table, ",", "run");
 	put_own_column(table, ",", "lane");
 	if (table->timed)
@@ -123,16 +123,14 @@ static void put_record(const struct table *table, uint32_t stream,
 	}
 	for (i = 0; i < table->kind->nr_fields; i++) {
 		const struct prof_field *field = &table->kind->fields[i];
+		const char *name;
 
 		for (element = 0; element < field_values(field); element++)
 			put_cell(table, field_value(field, record, element));
-		if (field_is_named(field))
-			put_cell(
-				table,
-				value_text(
-					field_name(reader, stream, field, record) ?:
-						"",
-					SIZE_MAX));
+		if (!field_is_named(field))
+			continue;
+		name = field_name(reader, stream, field, record);
+		put_cell(table, value_text(name ?: "", SIZE_MAX));
 	}
 	putc_unlocked('\n', table->out);
 }

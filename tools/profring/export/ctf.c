@@ -24,7 +24,6 @@ struct channel {
 	uint64_t packets;
 	uint64_t discarded;
 	uint64_t ns;
-	uint64_t ahead; /* of @discarded, what no ledger has yet told */
 };
 
 struct ctf {
@@ -32,6 +31,7 @@ struct ctf {
 	const struct prof_reader *reader;
 	struct lanes lanes;
 	struct channel **channels; /* by stream and lane */
+	uint64_t **told; /* by open run and lane: drops that buffers told of */
 	uint64_t last_ns;
 
 	/* The packet in hand. */
@@ -85,7 +85,8 @@ static int begin_packet(struct ctf *ctf, uint32_t stream,
 		.stream_id = ctf_class(stream, place->kind),
 		.stream_instance_id = place->core,
 		.timestamp_begin = ctf->channel->ns,
-		.run = place->run,
+		.run = place->flags & PROF_BUFFER_NO_RUN ? PROF_UNKNOWN :
+							   place->run,
 		.stream = stream,
 		.lane = place->core,
 	};
@@ -161,10 +162,19 @@ static int put_drops(struct ctf *ctf, uint32_t stream,
 		     const struct prof_buffer *buffer,
 		     const struct passage *passage)
 {
+	size_t lanes = prof_reader_stream(ctf->reader, stream)->lanes;
+	size_t run = run_index(ctf->reader, stream, buffer->serial);
+
+	if (run == SIZE_MAX)
+		return CLI_OK;
+	if (!ctf->told[run])
+		ctf->told[run] = calloc(lanes, sizeof(**ctf->told));
+	if (!ctf->told[run])
+		return cli_errno(ENOMEM, "cannot follow the lanes");
 	if (begin_packet(ctf, stream, buffer, passage->first_ns))
 		return CLI_FAILED;
+	ctf->told[run][buffer->lane] += passage->dropped;
 	ctf->channel->discarded += passage->dropped;
-	ctf->channel->ahead += passage->dropped;
 	return write_packet(ctf);
 }
 
@@ -204,7 +214,7 @@ static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
 		    const struct prof_buffer *place, uint64_t lost)
 {
 	const struct lane *lanes = lanes_of(&ctf->lanes, run->stream);
-	uint64_t ns = 0, told;
+	uint64_t ns = 0;
 
 	if (!lanes)
 		return CLI_FAILED;
@@ -213,10 +223,8 @@ static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
 						     run->begin_ns;
 	if (begin_packet(ctf, run->stream, place, ns))
 		return CLI_FAILED;
-	told = MIN(lost, ctf->channel->ahead);
-	ctf->channel->ahead -= told;
-	ctf->channel->discarded += lost - told;
-	return lost > told ? write_packet(ctf) : CLI_OK;
+	ctf->channel->discarded += lost;
+	return write_packet(ctf);
 }
 
 static int put_run(void *context, const struct prof_capture_run *run,
@@ -225,6 +233,8 @@ static int put_run(void *context, const struct prof_capture_run *run,
 	struct ctf *ctf = context;
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(ctf->reader, run->stream);
+	uint64_t **told = &ctf->told[run_index(ctf->reader, run->stream,
+					       run->ledger.serial)];
 	struct prof_buffer place = { .run = run->ledger.run };
 
 	if (!export_wants_run(ctf->job, place.run))
@@ -236,11 +246,15 @@ static int put_run(void *context, const struct prof_capture_run *run,
 		     place.core++, place.lane++) {
 			uint64_t lost = ledger_known_loss(&counts[place.lane]);
 
+			if (*told)
+				lost -= MIN(lost, (*told)[place.lane]);
 			if (lost && export_wants_kind(ctf->job, kind) &&
 			    put_loss(ctf, run, &place, lost))
 				return CLI_FAILED;
 		}
 	}
+	free(*told);
+	*told = NULL;
 	return CLI_OK;
 }
 
@@ -252,14 +266,16 @@ static int write_trace(struct ctf *ctf)
 
 	if (!metadata)
 		return CLI_FAILED;
-	ctf_metadata(metadata, ctf->reader);
-	return folder_finish(metadata, METADATA) ?:
-		       input_walk(&ctf->job->input, &walk);
+	ctf_metadata(metadata, ctf->reader, export_verdict(ctf->job));
+	if (folder_finish(metadata, METADATA))
+		return CLI_FAILED;
+	return input_walk(&ctf->job->input, &walk);
 }
 
 int export_ctf(struct export_job *job)
 {
 	size_t streams = prof_reader_info(job->input.reader)->streams;
+	size_t runs = prof_reader_info(job->input.reader)->runs;
 	struct ctf ctf = {
 		.job = job,
 		.reader = job->input.reader,
@@ -270,8 +286,14 @@ int export_ctf(struct export_job *job)
 	if (folder_open(job->output, METADATA, LANE_FILE("*")))
 		return CLI_FAILED;
 	ctf.channels = calloc(streams, sizeof(void *));
-	status = ctf.channels ? write_trace(&ctf) :
-				cli_errno(ENOMEM, "cannot start the export");
+	ctf.told = calloc(runs + 1, sizeof(void *));
+	if (ctf.channels && ctf.told)
+		status = write_trace(&ctf);
+	else
+		status = cli_errno(ENOMEM, "cannot start the export");
+	while (ctf.told && runs--)
+		free(ctf.told[runs]);
+	free(ctf.told);
 	while (ctf.channels && streams--)
 		free(ctf.channels[streams]);
 	free(ctf.channels);

@@ -20,7 +20,7 @@ struct ctf_packet {
 	uint64_t packet_size;
 	uint64_t packet_seq_num;
 	uint64_t events_discarded;
-	uint64_t run;
+	uint64_t run; /* all ones for none */
 	uint32_t stream;
 	uint32_t lane;
 };
@@ -35,6 +35,7 @@ static inline uint32_t ctf_class(uint32_t stream, uint32_t kind)
  * An event is its time, then each field with no padding. Text ends in a NUL,
  * and a field that has a table of names is followed by its name.
  */
-void ctf_metadata(FILE *out, const struct prof_reader *reader);
+void ctf_metadata(FILE *out, const struct prof_reader *reader,
+		  uint32_t verdict);
 
 #endif

@@ -27,8 +27,7 @@ static const char types[] =
 	"\tpacket.header := struct {\n"
 	"\t\tu32 magic;\n\t\tu32 stream_id;\n\t\tu64 stream_instance_id;\n"
 	"\t};\n"
-	"};\n\n"
-	"env {\n\ttracer_name = \"profring\";\n};\n\n";
+	"};\n\n";
 
 static const char headers[] =
 	"typealias integer { size = 64; align = 8; map = clock.host.value; } := ns;\n\n"
@@ -36,7 +35,7 @@ static const char headers[] =
 	"\tns timestamp_begin;\n\tns timestamp_end;\n"
 	"\tu64 content_size;\n\tu64 packet_size;\n"
 	"\tu64 packet_seq_num;\n\tu64 events_discarded;\n"
-	"\tu64 run;\n\tu32 _stream;\n\tu32 lane;\n"
+	"\tu64 run;\n\tu32 stream_index;\n\tu32 lane;\n"
 	"};\n\n"
 	"struct event_header {\n\tns timestamp;\n};\n";
 
@@ -115,16 +114,19 @@ static void put_kind(FILE *out, const struct prof_kind *kind, uint32_t class)
 	fputs("\t};\n};\n", out);
 }
 
-void ctf_metadata(FILE *out, const struct prof_reader *reader)
+void ctf_metadata(FILE *out, const struct prof_reader *reader, uint32_t verdict)
 {
 	bool real = prof_reader_info(reader)->real_time;
 	const struct prof_capture_stream *stream;
 	uint32_t i, kind;
 
 	fprintf(out,
-		"%sclock {\n\tname = host;\n\tdescription = \"%s\";\n"
+		"%senv {\n\ttracer_name = \"profring\";\n\tverdict = \"%s\";\n};\n\n",
+		types, prof_verdict_name(verdict));
+	fprintf(out,
+		"clock {\n\tname = host;\n\tdescription = \"%s\";\n"
 		"\tfreq = 1000000000;\n\tabsolute = %s;\n};\n\n%s",
-		types, real ? "CLOCK_REALTIME" : "CLOCK_MONOTONIC",
+		real ? "CLOCK_REALTIME" : "CLOCK_MONOTONIC",
 		real ? "true" : "false", headers);
 	for (i = 0; (stream = prof_reader_stream(reader, i)); i++)
 		for (kind = 0; kind < stream->nr_kinds; kind++)

@@ -73,6 +73,20 @@ static void find_times(const struct prof_reader *reader, uint32_t stream,
 	passage->last_ns = MAX(passage->last_ns, passage->first_ns);
 }
 
+/* Whether the buffer goes on with a run that is known to lack none. */
+static bool amid_whole_run(const struct prof_reader *reader, uint32_t stream,
+			   const struct lane *lane,
+			   const struct prof_buffer *buffer)
+{
+	const struct prof_capture_run *run;
+
+	if (lane->now.serial != buffer->serial)
+		return false;
+	run = prof_reader_run(reader,
+			      run_index(reader, stream, buffer->serial));
+	return run && run->ledger.verdict == PROF_VERDICT_COMPLETE;
+}
+
 int lanes_pass(struct lanes *lanes, uint32_t stream,
 	       const struct prof_buffer *buffer, struct passage *passage)
 {
@@ -87,12 +101,18 @@ int lanes_pass(struct lanes *lanes, uint32_t stream,
 	find_times(lanes->reader, stream, buffer, passage);
 
 	passage->skipped = 0;
+	passage->dropped = 0;
+	passage->since_ns = passage->first_ns;
+	/* Salvage finds buffers whose successors have told all that they would. */
+	if (buffer->seq < lane->next_seq && lane->now.serial)
+		return CLI_OK;
+
 	if (buffer->seq > lane->next_seq &&
-	    !(about->flags & PROF_CAPTURE_AUXILIARY))
+	    !(about->flags & PROF_CAPTURE_AUXILIARY) &&
+	    !amid_whole_run(lanes->reader, stream, lane, buffer))
 		passage->skipped = buffer->seq - lane->next_seq;
 	lane->next_seq = MAX(lane->next_seq, buffer->seq + 1);
 
-	passage->since_ns = passage->first_ns;
 	if (lane->now.last_ns && lane->now.last_ns < passage->first_ns)
 		passage->since_ns = lane->now.last_ns;
 	if (lane->now.serial != buffer->serial) {
@@ -101,7 +121,8 @@ int lanes_pass(struct lanes *lanes, uint32_t stream,
 		lane->now =
 			(struct stint){ buffer->serial, passage->first_ns, 0 };
 	}
-	passage->dropped = buffer->serial ? buffer->dropped - lane->dropped : 0;
+	if (buffer->serial)
+		passage->dropped = buffer->dropped - lane->dropped;
 	lane->dropped = buffer->dropped;
 	lane->now.last_ns = MAX(lane->now.last_ns, passage->last_ns);
 	return CLI_OK;

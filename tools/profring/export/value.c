@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <profring/collectors.h>
+
 #include "export/value.h"
 #include "text.h"
 
@@ -74,13 +76,32 @@ struct value field_value(const struct prof_field *field, const void *record,
 	}
 }
 
+static bool has_deps(const struct prof_capture_stream *stream)
+{
+	return stream->nr_kinds > PROF_KIND_DEP &&
+	       prof_collector_kind_of(&stream->kinds[PROF_KIND_DEP]) ==
+		       PROF_KIND_DEP;
+}
+
+const char *value_name(const struct prof_reader *reader, uint32_t stream,
+		       const char *table, uint64_t value)
+{
+	const char *name = prof_reader_name(reader, stream, table, value);
+
+	if (!name && value < PROF_DEP_CAUSES &&
+	    !strcmp(table, PROF_NAMES_CAUSE) &&
+	    has_deps(prof_reader_stream(reader, stream)))
+		return prof_dep_cause_name(value);
+	return name;
+}
+
 const char *field_name(const struct prof_reader *reader, uint32_t stream,
 		       const struct prof_field *field, const void *record)
 {
 	if (!field_is_named(field))
 		return NULL;
-	return prof_reader_name(reader, stream, field->names,
-				field_value(field, record, 0).u);
+	return value_name(reader, stream, field->names,
+			  field_value(field, record, 0).u);
 }
 
 /* Most decimal fractions come back from fewer digits than the worst case. */

@@ -50,7 +50,9 @@ static inline bool field_is_named(const struct prof_field *field)
 	return field->names && field->type < PROF_F32 && field->count <= 1;
 }
 
-/* What the capture calls the field's value, or null. */
+/* What the capture, or else the collectors, call a value. Null if nothing. */
+const char *value_name(const struct prof_reader *reader, uint32_t stream,
+		       const char *table, uint64_t value);
 const char *field_name(const struct prof_reader *reader, uint32_t stream,
 		       const struct prof_field *field, const void *record);
 
