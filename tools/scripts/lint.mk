@@ -5,8 +5,8 @@
 
 LINT_TREE := .ci bpf docs kmod lib tests tools uapi
 C_PATTERNS := %.c %.h %.cu %.cuh %.cc %.cpp
-LINT_ALL := $(sort $(filter $(C_PATTERNS) %.sh %.bash .ci/run tools/vm/guest/%, \
-	$(shell find $(LINT_TREE) -type f)))
+LINT_ALL := $(sort $(filter $(C_PATTERNS) %.sh %.bash %.py %.js \
+	.ci/run tools/vm/guest/%,$(shell find $(LINT_TREE) -type f)))
 LINT_KERNEL := $(filter kmod/%,$(LINT_ALL)) $(shell grep -rl --include='*.c' \
 	'^.include <linux/module.h>' docs tests tools 2>/dev/null)
 LINT_USER := $(filter-out %.bpf.c $(LINT_KERNEL),$(filter %.c,$(LINT_ALL)))
@@ -26,6 +26,7 @@ build/lint/%.out: % .clang-format .clang-tidy .shellcheckrc tools/scripts/lint.s
 
 $(LINT_USER:%.c=build/lint/%.c.out): build/lint/%.c.out: build/obj/%.o
 $(LINT_KERNEL:%=build/lint/%.out): $(filter kmod/%.h uapi/%.h,$(LINT_ALL))
+$(patsubst %,build/lint/%.out,$(filter %.js,$(LINT_ALL))): $(filter %.js,$(LINT_ALL))
 
 .PHONY: lint format check-lint
 lint: $(LINT_FILES:%=build/lint/%.out) ## Run the linters [FILES='FILE|FOLDER...']

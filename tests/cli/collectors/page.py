@@ -49,6 +49,15 @@ def test_the_lanes_hold_each_task_with_its_time(browser):
             {step["task"] for step in run["deps"]["critical_path"]["steps"]})
 
 
+def test_a_queues_depth_is_drawn_where_its_phase_ends(browser):
+    browser.open("sample.html")
+    ends = browser.value("""view.panes[0].tracks.filter(t => t.type === 'phases')
+        .map(t => [...t.start].map((start, i) => start + t.length[i]))""")
+    times = browser.value("""view.panes[1].tracks
+        .filter(t => t.name === 'ready tasks').map(t => [...t.time])""")
+    assert ends and times == ends
+
+
 def test_the_wheel_zooms_and_a_drag_moves(browser):
     browser.open("sample.html")
     whole, before = span(browser), picture(browser)

@@ -4,6 +4,8 @@
 
 const PALETTE = ['#e8a33d', '#5fb878', '#b08ad9', '#6aa6e0', '#e58b8b',
                  '#5cc2c2', '#c4b454', '#e094c4', '#9bb0c4', '#c49a78'];
+/** @type {[number, string][]} */
+const UNITS = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']];
 const MOST_ROWS = 1000;
 
 const $ = selector => document.querySelector(selector);
@@ -42,8 +44,7 @@ const percent = share => known(share) ? `${(100 * share).toFixed(1)}%` : 'unknow
 function duration(ns, step) {
   if (!known(ns))
     return 'unknown';
-  const [scale, unit] = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']]
-      .find(([size]) => ns >= size || size === 1);
+  const [scale, unit] = UNITS.find(([size]) => ns >= size || size === 1);
   const digits = step ? Math.ceil(Math.log10(scale / step) - 1e-9)
                       : 2 - Math.floor(Math.log10(ns / scale));
   return `${(ns / scale).toFixed(scale === 1 ? 0 : Math.max(digits, 0))} ${unit}`;

@@ -15,7 +15,7 @@ function decode(text, fields) {
   const bytes = new TextEncoder().encode(text);
   let numbers = 0;
   for (let i = 0; i < bytes.length; i++)
-    numbers += DIGITS[bytes[i]] < 32;
+    numbers += Number(DIGITS[bytes[i]] < 32);
   const length = numbers / fields;
   const columns = Array.from({length: fields}, () => new Float64Array(length));
   for (let row = 0, at = 0; row < length; row++) {
@@ -105,6 +105,9 @@ function drawLabel(pen, text, left, y, width) {
 }
 
 class Slices {
+  type; name; whole;
+  start; length; label; high; low; wait; // columns, of which some types lack the last
+
   constructor({about, data, names}) {
     Object.assign(this, about);
     this.names = names;
@@ -162,6 +165,9 @@ class Slices {
 }
 
 class Levels {
+  name; thread; capacity; whole;
+  time; level; // columns
+
   constructor({about, data}) {
     Object.assign(this, about);
     [this.time, this.level] = decode(data, FIELDS.levels);
