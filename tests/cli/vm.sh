@@ -113,4 +113,10 @@ test_crash_timeout_and_broken_plan_are_failures() {
 	equal "$(tally 0 1..0)" '0 1 0'
 }
 
+test_a_skipped_unit_test_is_listed_with_its_reason() {
+	printf '%s\n' 1..1 '# no seccomp' 'not ok 1 # SKIP name' |
+		awk -v status=0 -f "$TOP/tests/harness/tally.awk" >summary
+	equal "$(cat summary)" $'0 0 1\nnot ok 1 # SKIP name: no seccomp'
+}
+
 run_tests

@@ -22,7 +22,8 @@ function remark(text) {
 	ran++
 	if (toupper($0) ~ /# (SKIP|XFAIL)/) {
 		skipped++
-		remark($0)
+		# cmocka has no place for a reason, so its tests print one first.
+		remark($0 ($4 == "#" && previous ~ /^# / ? ":" substr(previous, 2) : ""))
 	} else if ($1 == "ok") {
 		passed++
 	} else {
@@ -30,6 +31,8 @@ function remark(text) {
 		remark($0)
 	}
 }
+
+{ previous = $0 }
 
 END {
 	if (skipped_whole && !ran && (status == 0 || status == 4)) {
