@@ -51,6 +51,16 @@ test_a_limit_is_given_in_the_flags_own_terms() {
 	contains stderr '--buffer-size: 5M is over the limit of 4M'
 }
 
+# Else it would mix with what a recorded program writes.
+test_a_message_is_one_write() {
+	run 0 python3 -c 'if True:
+		import socket, subprocess
+		ours, its = socket.socketpair(type=socket.SOCK_SEQPACKET)
+		with subprocess.Popen(["profring", "report", "none"], stderr=its):
+			print(ours.recv(4096).decode(), end="")'
+	equal "$(cat stdout)" 'profring report: cannot read none: No such file or directory'
+}
+
 test_output_that_cannot_be_written_is_a_failure() {
 	run 1 sh -c 'profring --version >/dev/full'
 	contains stderr 'No space left on device'

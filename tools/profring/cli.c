@@ -20,20 +20,17 @@ static struct option long_options[MAX_OPTIONS + 2];
 static char short_options[2 * MAX_OPTIONS + 4];
 static const char *current_option;
 
+/* One write, so that it does not mix with another process's messages. */
 static __printf(2, 0) void message(int err, const char *fmt, va_list args)
 {
-	char line[4096];
+	char raw[4096], line[sizeof(raw)];
 
-	vsnprintf(line, sizeof(line), fmt, args);
+	vsnprintf(raw, sizeof(raw), fmt, args);
 	fflush(stdout);
-	flockfile(stderr);
-	fprintf(stderr, "profring%s%s: ", running ? " " : "",
-		running ? running->name : "");
-	text_print(stderr, line, sizeof(line));
-	if (err)
-		fprintf(stderr, ": %s", strerror(abs(err)));
-	fputc('\n', stderr);
-	funlockfile(stderr);
+	fprintf(stderr, "profring%s%s: %s%s%s\n", running ? " " : "",
+		running ? running->name : "",
+		text_escape(line, sizeof(line), raw, sizeof(raw)),
+		err ? ": " : "", err ? strerror(abs(err)) : "");
 }
 
 void cli_note(const char *fmt, ...)
