@@ -136,6 +136,7 @@ test_bad_usage_names_the_flag() {
 		--timeout 0
 		--collector-delay 5
 		--mode fast
+		-o -
 		--fault gremlins
 		--fault ack-lost --link shared
 	END

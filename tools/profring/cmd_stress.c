@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* profring stress: its flags and their defaults. */
 #include <getopt.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "cli.h"
@@ -152,6 +153,9 @@ static void parse_shape(struct stress_options *options, int key)
 		config->start_index = cli_number(0, UINT32_MAX);
 		break;
 	case 'o':
+		if (!strcmp(optarg, "-"))
+			cli_usage_error(
+				"-o: a capture cannot go to standard output: name a file");
 		config->output = optarg;
 		break;
 	case OPT_FORCE:
