@@ -64,7 +64,7 @@ test_a_bad_flag_names_itself() {
 
 	for flags in '--tiles 0' '--cores x' '--runs -1' '--collect timeline,x' \
 		'--link usb' '--plant-nan 120' '--schedulers 5' '--slow-by 1y' --bogus \
-		'--run 2' --forc; do
+		'--run 2' --forc '-o -'; do
 		# shellcheck disable=SC2086
 		sample 2 $flags
 		contains stderr "${flags%% *}"

@@ -146,6 +146,9 @@ static void take(struct options *options, int key, const char *flag)
 		options->save_tiles = optarg;
 		break;
 	case 'o':
+		if (!strcmp(optarg, "-"))
+			errx(EXIT_USAGE,
+			     "-o: a capture cannot go to standard output: name a file");
 		options->output = optarg;
 		break;
 	case 'f':
