@@ -54,6 +54,10 @@ test_commands_keep_their_flags() {
 	"$STORED/flags.sh" | keeps flags.txt
 }
 
+test_commands_keep_their_json_keys() {
+	"$STORED/keys.sh" | keeps keys.txt
+}
+
 test_the_guard_tells_a_broken_library_from_a_grown_one() {
 	local private='struct prof_stream { int a; };'
 	local start='int prof_stream_start(struct prof_stream *s) { return s->a; }'
@@ -111,6 +115,21 @@ test_library_exports_only_versioned_public_calls() {
 		grep -qrw "$name" "$TOP/lib/include" ||
 			fail "$name is exported, but no public header has it"
 	done <exported
+}
+
+test_library_exports_every_public_call() {
+	local header headers=()
+
+	for header in "$TOP"/lib/include/profring/*.h; do
+		headers+=(-include "$header")
+	done
+	gcc -I"$TOP/uapi" -I"$TOP/lib/include" "${headers[@]}" -fsyntax-only \
+		-aux-info calls -x c /dev/null
+	sed -En 's/^.*\*\/ extern [^(]*\<(prof_\w+) \(.*/\1/p' calls >declared
+	nm -D --defined-only --without-symbol-versions "$BUILD/lib/libprofring.so" |
+		awk '{ print $3 }' >exported
+	lost_facts declared exported >lost
+	[ ! -s lost ] || fail "name these in lib/libprofring.map: $(cat lost)"
 }
 
 test_static_library_defines_only_prefixed_names() {
