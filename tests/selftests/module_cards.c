@@ -101,32 +101,6 @@ TEST_F_TIMEOUT(example, edu_survives_a_reset_and_then_an_unplug, LIMIT)
 	ASSERT_SURVIVES(card_unplug);
 }
 
-static int import_behind(const char *domain, int driver, int dmabuf)
-{
-	struct mock_import import = { .fd = dmabuf, .dma_bits = 28, .edu = 1 };
-	int err = write_text(CARD_SYSFS "/iommu_group/type", "%s", domain);
-
-	return err   ?:
-		       node_command(driver, MOCK_IMPORT, &import,
-				    sizeof(import));
-}
-
-TEST_F_TIMEOUT(example, a_narrow_importer_needs_an_iommu_that_translates, LIMIT)
-{
-	struct node_stream s, driver;
-	int dmabuf;
-
-	ASSERT_EQ(
-		0,
-		shell("rmmod profring_edu profring_ivshmem && insmod /in/mock_provider.ko"));
-	ASSERT_EQ(0, mock_renew(MOCK_FEATURES));
-	ASSERT_EQ(0, node_stream_open(&driver, MOCK_NODE, NULL, 0));
-	ASSERT_EQ(0, node_stream_open(&s, HOST_NODE, NULL, PROF_CREATE_DMABUF));
-	dmabuf = node_plain(s.fd, PROF_IOC_DMABUF);
-	EXPECT_EQ(-EOPNOTSUPP, import_behind("identity", driver.fd, dmabuf));
-	EXPECT_EQ(0, import_behind("DMA", driver.fd, dmabuf));
-}
-
 FIXTURE(pci)
 {
 	struct node_stream s;
@@ -289,6 +263,44 @@ TEST_F_TIMEOUT(pci, a_wrong_address_or_driver_is_named, LIMIT)
 		0,
 		shell("echo 1234 11e8 >/sys/bus/pci/drivers/pci-stub/remove_id"));
 	EXPECT_EQ(0, card_unbind());
+}
+
+/* Last, since on arm64 a change of domain costs the slot its interrupt. */
+FIXTURE(iommu){};
+
+FIXTURE_SETUP(iommu)
+{
+	ASSERT_EQ(0, unload_modules());
+	ASSERT_EQ(0, card_plug());
+	ASSERT_EQ(0, shell("insmod /modules/profring.ko"));
+	ASSERT_EQ(0, shell("insmod /in/mock_provider.ko"));
+}
+
+FIXTURE_TEARDOWN(iommu)
+{
+}
+
+static int import_behind(const char *domain, int driver, int dmabuf)
+{
+	struct mock_import import = { .fd = dmabuf, .dma_bits = 28, .edu = 1 };
+	int err = write_text(CARD_SYSFS "/iommu_group/type", "%s", domain);
+
+	return err   ?:
+		       node_command(driver, MOCK_IMPORT, &import,
+				    sizeof(import));
+}
+
+TEST_F_TIMEOUT(iommu, a_narrow_importer_needs_an_iommu_that_translates, LIMIT)
+{
+	struct node_stream s, driver;
+	int dmabuf;
+
+	ASSERT_EQ(0, mock_renew(MOCK_FEATURES));
+	ASSERT_EQ(0, node_stream_open(&driver, MOCK_NODE, NULL, 0));
+	ASSERT_EQ(0, node_stream_open(&s, HOST_NODE, NULL, PROF_CREATE_DMABUF));
+	dmabuf = node_plain(s.fd, PROF_IOC_DMABUF);
+	EXPECT_EQ(-EOPNOTSUPP, import_behind("identity", driver.fd, dmabuf));
+	EXPECT_EQ(0, import_behind("DMA", driver.fd, dmabuf));
 }
 
 TEST_HARNESS_MAIN
