@@ -25,7 +25,7 @@ tar -c -C "$TOP" --exclude ./build --exclude ./.git . | tar -x -C "$tree"
 cd "$tree"
 cp -R tools/packaging/debian .
 control=$(<debian/control)
-control=${control/@BUILD_PACKAGES@/$(packages | paste -sd , | sed 's/,/, /g')}
+control=${control/@BUILD_PACKAGES@/$(packages build | paste -sd , | sed 's/,/, /g')}
 echo "${control/@MAINTAINER@/"$name <$email>"}" >debian/control
 cat >debian/changelog <<END
 profring ($1) stable; urgency=medium
