@@ -221,6 +221,8 @@ test_bad_requests_say_what_there_is() {
 	contains stderr "no kind 'nope'"
 	run 1 profring export a --format perfetto --run 9 -o out
 	contains stderr "no run 9"
+	run 2 profring export a --format dot --kind dma -o out
+	contains stderr "leave --kind out"
 	run 2 profring export a --format ctf -o -
 	run 2 profring export a -o out
 	run 2 profring export --format csv -o out
