@@ -150,8 +150,9 @@ static int pull_buffer(struct prof_stream *stream, u32 index, void *bounce)
 	u64 bytes;
 	int err;
 
-	err = stream->device->provider->read(
-		stream, &header, chunk->offset + place->offset, sizeof(header));
+	err = stream->device->provider->read(stream, &header,
+					     chunk->offset + place->offset,
+					     sizeof(header));
 	if (err)
 		return err;
 	bytes = (u64)header.count * shape->record_size;

@@ -38,9 +38,11 @@ static int region_alloc(struct prof_stream *stream, struct prof_region *region,
 	region->area = area;
 	if (is_coherent(stream, area)) {
 		region->backing = PROF_BACKING_COHERENT;
-		region->cpu = dma_alloc_coherent(
-			stream->device->dma_dev, size, &region->dma,
-			GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN);
+		region->cpu =
+			dma_alloc_coherent(stream->device->dma_dev, size,
+					   &region->dma,
+					   GFP_KERNEL | __GFP_RETRY_MAYFAIL |
+						   __GFP_NOWARN);
 	} else {
 		region->backing = PROF_BACKING_PAGES;
 		region->cpu = __vmalloc(size, PROF_GFP);
@@ -284,9 +286,10 @@ void prof_memory_free(struct prof_stream *stream)
 	region_free(stream, &stream->notes);
 	kvfree(stream->chunks);
 	vfree(stream->layout);
-	prof_account_refund(
-		stream,
-		stream->bytes - (stream->stats.cpu ? stream->stats.size : 0));
+	prof_account_refund(stream,
+			    stream->bytes - (stream->stats.cpu ?
+						     stream->stats.size :
+						     0));
 }
 
 /* The chunk that holds all of a range, or NULL. */

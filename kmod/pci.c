@@ -158,8 +158,9 @@ malformed:
 /* Returns the card at the slot's address, locked, or NULL. */
 static struct pci_dev *slot_lock(const struct prof_pci *slot)
 {
-	struct pci_dev *pdev = pci_get_domain_bus_and_slot(
-		slot->domain, slot->bus, slot->devfn);
+	struct pci_dev *pdev = pci_get_domain_bus_and_slot(slot->domain,
+							   slot->bus,
+							   slot->devfn);
 
 	if (pdev)
 		device_lock(&pdev->dev);

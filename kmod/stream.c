@@ -279,10 +279,9 @@ void prof_stream_disown(struct prof_stream *stream)
 	orphan = stream->started && stream->state == PROF_STATE_LIVE;
 	err = stream_stop(stream, orphan);
 	if (err) {
-		dev_warn_ratelimited(
-			&stream->device->dev,
-			"stream %llu may still be written (%pe): keeping its %llu bytes\n",
-			stream->id, ERR_PTR(err), stream->bytes);
+		dev_warn_ratelimited(&stream->device->dev,
+				     "stream %llu may still be written (%pe): keeping its %llu bytes\n",
+				     stream->id, ERR_PTR(err), stream->bytes);
 		orphan = true;
 	}
 	WRITE_ONCE(stream->state,

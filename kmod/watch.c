@@ -70,9 +70,9 @@ static void watch_work(struct work_struct *work)
 	struct prof_stream *stream =
 		container_of(work, struct prof_stream, watch.work.work);
 
-	queue_delayed_work(
-		watch_queue, &stream->watch.work,
-		usecs_to_jiffies(div_u64(look(stream), NSEC_PER_USEC)));
+	queue_delayed_work(watch_queue, &stream->watch.work,
+			   usecs_to_jiffies(div_u64(look(stream),
+						    NSEC_PER_USEC)));
 }
 
 void prof_watch_init(struct prof_stream *stream)

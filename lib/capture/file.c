@@ -50,10 +50,9 @@ static int find_end(struct prof_file *file)
 
 static int refuse_existing(const struct prof_file *file)
 {
-	return prof_fail(
-		-EEXIST,
-		"%s exists: choose another name, or ask to overwrite it (--force)",
-		file->path);
+	return prof_fail(-EEXIST,
+			 "%s exists: choose another name, or ask to overwrite it (--force)",
+			 file->path);
 }
 
 /* Decides under the file's lock, which is held until it is closed. */
@@ -67,10 +66,9 @@ static int claim(struct prof_file *file, uint32_t flags)
 	if (S_ISCHR(status.st_mode))
 		return 0;
 	if (flock(file->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		return prof_fail(
-			-EBUSY,
-			"another writer is using %s: choose another name",
-			file->path);
+		return prof_fail(-EBUSY,
+				 "another writer is using %s: choose another name",
+				 file->path);
 	if (S_ISFIFO(status.st_mode))
 		return 0;
 	if (!S_ISREG(status.st_mode) || fstat(file->fd, &status))

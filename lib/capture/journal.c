@@ -11,10 +11,9 @@ int prof_journal_init(struct prof_journal *journal, void *memory, size_t size,
 	size_t need = sizeof(*journal->page) + stream->size;
 
 	if (size < need)
-		return prof_fail(
-			-EINVAL,
-			"journal_size is %zu, and these kinds need at least %zu",
-			size, need);
+		return prof_fail(-EINVAL,
+				 "journal_size is %zu, and these kinds need at least %zu",
+				 size, need);
 	journal->page = memory;
 	journal->room = size - sizeof(*journal->page);
 	prof_journal_add(journal, stream);

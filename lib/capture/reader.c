@@ -30,10 +30,9 @@ static int add_file(struct prof_reader *reader, const char *path)
 		return prof_fail(-EISDIR, "%s is a folder, not a capture",
 				 path);
 	if (!S_ISREG(status.st_mode))
-		return prof_fail(
-			-ESPIPE,
-			"%s is not a regular file, and a capture is read more than once: copy it to one",
-			path);
+		return prof_fail(-ESPIPE,
+				 "%s is not a regular file, and a capture is read more than once: copy it to one",
+				 path);
 	file->size = status.st_size;
 	reader->total += file->size;
 	file->path = strdup(path);
@@ -63,10 +62,9 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 	if (!err)
 		err = prof_reader_index(reader);
 	if (!err && !reader->info.streams)
-		err = prof_fail(
-			-EBADMSG,
-			"%s holds no stream that can be read: its description is damaged or cut off",
-			paths[0]);
+		err = prof_fail(-EBADMSG,
+				"%s holds no stream that can be read: its description is damaged or cut off",
+				paths[0]);
 	if (!err)
 		err = prof_reader_settle(reader);
 	if (err)
@@ -178,8 +176,9 @@ const struct prof_flaw *prof_reader_flaw(const struct prof_reader *reader,
 const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,
 			     const char *table, uint64_t value)
 {
-	const uint64_t *name = prof_map_find(
-		&reader->names, prof_name_key(stream, table), value);
+	const uint64_t *name = prof_map_find(&reader->names,
+					     prof_name_key(stream, table),
+					     value);
 
 	return name ? (const char *)(uintptr_t)*name : NULL;
 }

@@ -93,10 +93,9 @@ int prof_remains_open(struct prof_remains *remains, int fd)
 		return err;
 	if (found.magic == PROF_LAYOUT_MAGIC &&
 	    found.version != PROF_PROTOCOL_VERSION)
-		return prof_fail(
-			-EPROTONOSUPPORT,
-			"the stream has protocol version %u, and this profring speaks %u",
-			found.version, PROF_PROTOCOL_VERSION);
+		return prof_fail(-EPROTONOSUPPORT,
+				 "the stream has protocol version %u, and this profring speaks %u",
+				 found.version, PROF_PROTOCOL_VERSION);
 	if (found.magic != PROF_LAYOUT_MAGIC || found.page_size != page_size ||
 	    prof_shape_error(&found.shape))
 		return corrupt();

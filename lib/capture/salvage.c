@@ -34,9 +34,8 @@ static int no_memory(void)
 
 static int no_journal(void)
 {
-	return prof_fail(
-		-ENODATA,
-		"the stream has no journal to say what its records are: it was not made by libprofring, or has been overwritten");
+	return prof_fail(-ENODATA,
+			 "the stream has no journal to say what its records are: it was not made by libprofring, or has been overwritten");
 }
 
 /* Keeps the chunks up to the first that is not whole and this stream's. */
@@ -157,10 +156,11 @@ static int is_marked(struct salvager *salvager, uint32_t token, uint64_t lanes)
 	for (queue = 0; queue < layout->shape.queues; queue++) {
 		uint64_t entry = queue * PROF_MAX_RUNS + PROF_TOKEN_SLOT(token);
 		struct prof_end_mark mark;
-		int err = prof_remains_read(
-			&salvager->remains, PROF_AREA_PRODUCER,
-			layout->marks + entry * sizeof(mark), &mark,
-			sizeof(mark));
+		int err =
+			prof_remains_read(&salvager->remains,
+					  PROF_AREA_PRODUCER,
+					  layout->marks + entry * sizeof(mark),
+					  &mark, sizeof(mark));
 
 		if (err || mark.token != token ||
 		    mark.check != prof_check(&mark, queue))
@@ -359,13 +359,12 @@ static int save_pool(struct salvager *salvager)
 					&chunk, sizeof(chunk));
 		if (!err && (chunk.kind >= layout->shape.kinds ||
 			     chunk.buffers > layout->shape.max_buffers - index))
-			err = prof_fail(
-				-EBADMSG,
-				"the stream's table of chunks is damaged");
+			err = prof_fail(-EBADMSG,
+					"the stream's table of chunks is damaged");
 		for (i = 0; !err && i < chunk.buffers; i++)
-			err = save_buffer(
-				salvager, &chunk, index++,
-				i * layout->shape.kind[chunk.kind].buffer_size);
+			err = save_buffer(salvager, &chunk, index++,
+					  i * layout->shape.kind[chunk.kind]
+							  .buffer_size);
 	}
 	return err;
 }
@@ -418,9 +417,8 @@ int prof_salvage(struct prof_salvage *request)
 		return err;
 	if (!own.output ||
 	    own.flags & ~(PROF_WRITER_OVERWRITE | PROF_WRITER_APPEND))
-		return prof_fail(
-			-EINVAL,
-			"salvage needs an output, and no flags but a writer's");
+		return prof_fail(-EINVAL,
+				 "salvage needs an output, and no flags but a writer's");
 	salvager = calloc(1, sizeof(*salvager));
 	if (!salvager)
 		return no_memory();

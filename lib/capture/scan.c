@@ -80,10 +80,9 @@ static int check_header(struct prof_scan *scan)
 		return prof_fail(-EBADMSG, "%s has a damaged header",
 				 scan->path);
 	if (header.version > PROF_FILE_VERSION)
-		return prof_fail(
-			-EPROTONOSUPPORT,
-			"%s has format version %u, and this profring reads up to %u: use a newer profring",
-			scan->path, header.version, PROF_FILE_VERSION);
+		return prof_fail(-EPROTONOSUPPORT,
+				 "%s has format version %u, and this profring reads up to %u: use a newer profring",
+				 scan->path, header.version, PROF_FILE_VERSION);
 	return 0;
 }
 

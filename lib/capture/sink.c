@@ -237,9 +237,8 @@ int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite)
 	int err;
 
 	if (!sink->flight)
-		return prof_fail(
-			-EINVAL,
-			"the stream has no flight recorder: open it with keep_bytes");
+		return prof_fail(-EINVAL,
+				 "the stream has no flight recorder: open it with keep_bytes");
 	err = prof_file_open(path, overwrite ? PROF_WRITER_OVERWRITE : 0,
 			     &file);
 	if (err)

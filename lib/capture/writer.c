@@ -78,10 +78,10 @@ static int describe(struct prof_writer *writer,
 	stream.tick_hz = stream.tick_hz ?: PROF_NS_PER_S;
 	err = encode(writer, &stream);
 	if (err == -EBADMSG)
-		return prof_fail(
-			-EINVAL,
-			"a stream has 1 to %u named kinds and at most %u lanes, and a kind has a record size and at most %u fields of known types within it",
-			PROF_MAX_KINDS, PROF_MAX_LANES, PROF_MAX_FIELDS);
+		return prof_fail(-EINVAL,
+				 "a stream has 1 to %u named kinds and at most %u lanes, and a kind has a record size and at most %u fields of known types within it",
+				 PROF_MAX_KINDS, PROF_MAX_LANES,
+				 PROF_MAX_FIELDS);
 	return err ? prof_fail(err, "out of memory describing the stream") : 0;
 }
 

@@ -101,10 +101,9 @@ static int append(struct partial *partial, const void *data, uint64_t bytes,
 
 		if (!grown) {
 			payload->flags |= PROF_PAYLOAD_MISSING;
-			return prof_fail(
-				-ENOMEM,
-				"no memory for a payload of %llu bytes",
-				(unsigned long long)payload->size);
+			return prof_fail(-ENOMEM,
+					 "no memory for a payload of %llu bytes",
+					 (unsigned long long)payload->size);
 		}
 		partial->data = grown;
 		partial->room = room;

@@ -138,10 +138,9 @@ int prof_payload_kind(struct prof_kind *kind, const char *name, uint32_t bytes)
 			    sizeof(struct prof_buffer_header);
 
 	if (!bytes || bytes % 8 || bytes > most)
-		return prof_fail(
-			-EINVAL,
-			"a fragment holds a multiple of 8 bytes, from 8 to %zu, not %u",
-			most, bytes);
+		return prof_fail(-EINVAL,
+				 "a fragment holds a multiple of 8 bytes, from 8 to %zu, not %u",
+				 most, bytes);
 	*kind = (struct prof_kind){
 		.name = name,
 		.fields = fragment_fields,
@@ -157,25 +156,21 @@ static int check_shape(const struct prof_config *config, uint64_t cores,
 	uint64_t lanes = 5 * cores + 3 * schedulers + 3 * orchestrators;
 
 	if (!cores || !schedulers || !orchestrators)
-		return prof_fail(
-			-EINVAL,
-			"the collectors need at least one core, one scheduler and one orchestrator");
+		return prof_fail(-EINVAL,
+				 "the collectors need at least one core, one scheduler and one orchestrator");
 	if (schedulers + orchestrators > PROF_MAX_QUEUES)
-		return prof_fail(
-			-EINVAL,
-			"each scheduler and orchestrator needs a queue, and the limit is %u",
-			PROF_MAX_QUEUES);
+		return prof_fail(-EINVAL,
+				 "each scheduler and orchestrator needs a queue, and the limit is %u",
+				 PROF_MAX_QUEUES);
 	if (lanes > PROF_MAX_LANES)
-		return prof_fail(
-			-EINVAL,
-			"the collectors need %llu lanes, 5 for each core, and the limit is %u",
-			(unsigned long long)lanes, PROF_MAX_LANES);
+		return prof_fail(-EINVAL,
+				 "the collectors need %llu lanes, 5 for each core, and the limit is %u",
+				 (unsigned long long)lanes, PROF_MAX_LANES);
 	if (config->nr_kinds > PROF_MAX_KINDS - PROF_COLLECTOR_KINDS)
-		return prof_fail(
-			-EINVAL,
-			"the collectors leave room for %u other kinds, not %u",
-			PROF_MAX_KINDS - PROF_COLLECTOR_KINDS,
-			config->nr_kinds);
+		return prof_fail(-EINVAL,
+				 "the collectors leave room for %u other kinds, not %u",
+				 PROF_MAX_KINDS - PROF_COLLECTOR_KINDS,
+				 config->nr_kinds);
 	if (config->nr_kinds && !config->kinds)
 		return prof_fail(-EINVAL, "nr_kinds is set, but kinds is null");
 	return 0;

@@ -206,9 +206,8 @@ void prof_core_lose(struct prof_core *core, bool abandon)
 	if (prof_swap(&core->gone, true))
 		return;
 	if (!abandon)
-		prof_core_warn(
-			core,
-			"the device has gone: open runs will end unknown");
+		prof_core_warn(core,
+			       "the device has gone: open runs will end unknown");
 	for (uint32_t i = 0; i < core->layout.shape.shards; i++)
 		core->ops->kick(&core->shards[i]);
 }

@@ -90,10 +90,9 @@ int prof_cut_arm(struct prof_core *core, struct prof_run *run, uint32_t limit,
 				 "at most %u cuts can be open: release one",
 				 limit);
 	if (core->nr_cuts / CUTS_PER_OPEN_CUT >= limit)
-		return prof_fail(
-			-EAGAIN,
-			"a stuck or stopped shard has yet to let go of %u released cuts",
-			core->nr_cuts - core->open_cuts);
+		return prof_fail(-EAGAIN,
+				 "a stuck or stopped shard has yet to let go of %u released cuts",
+				 core->nr_cuts - core->open_cuts);
 	cut = new_cut(core);
 	if (!cut)
 		return prof_fail(-ENOMEM, "out of memory for a cut");

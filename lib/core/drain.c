@@ -35,9 +35,8 @@ static bool acknowledge(struct prof_queue_state *queue)
 		return true;
 	}
 	if (outcome == PROF_READBACK_UNKNOWN)
-		prof_quarantine(
-			queue,
-			"its head was written, and may or may not have landed");
+		prof_quarantine(queue,
+				"its head was written, and may or may not have landed");
 	else if (prof_stall(queue, PROF_STALL_ACK))
 		prof_quarantine(queue, "its head cannot be written");
 	return false;

@@ -21,10 +21,10 @@ static int check_at_rest(struct prof_core *core, struct prof_lane_state *lane,
 					 run->id);
 	}
 	if (from->health != PROF_QUEUE_HEALTHY || prof_quarantined(to))
-		return prof_fail(
-			-EBUSY,
-			"cannot move a lane while queue %u is stalled or quarantined",
-			prof_quarantined(to) ? to->index : from->index);
+		return prof_fail(-EBUSY,
+				 "cannot move a lane while queue %u is stalled or quarantined",
+				 prof_quarantined(to) ? to->index :
+							from->index);
 	return 0;
 }
 
@@ -58,8 +58,8 @@ int prof_lane_reassign(struct prof_core *core, uint32_t index, uint32_t queue)
 	err = prof_put(core, at, &queue, sizeof(queue), false);
 	if (err) {
 		if (prof_put(core, at, &from->index, sizeof(from->index), true))
-			prof_quarantine(
-				from, "a lane may or may not have moved away");
+			prof_quarantine(from,
+					"a lane may or may not have moved away");
 		return prof_fail(err, "cannot move a lane: the link fails: %s",
 				 strerror(-err));
 	}

@@ -41,11 +41,11 @@ int prof_read_descs(struct prof_queue_state *queue, struct prof_desc *descs,
 	uint64_t slots = layout->shape.ready_slots;
 	uint64_t entry = queue->index * slots + (position & (slots - 1));
 
-	return prof_read(
-		queue->shard, descs,
-		prof_producer_at(queue->core,
-				 layout->rings + entry * sizeof(*descs)),
-		count * sizeof(*descs));
+	return prof_read(queue->shard, descs,
+			 prof_producer_at(queue->core,
+					  layout->rings +
+						  entry * sizeof(*descs)),
+			 count * sizeof(*descs));
 }
 
 static bool look_at_tail(struct prof_queue_state *queue)
@@ -66,11 +66,10 @@ static bool look_at_tail(struct prof_queue_state *queue)
 static void refuse_version(struct prof_queue_state *queue, uint32_t word)
 {
 	prof_set(&queue->core->alien, word);
-	prof_core_warn(
-		queue->core,
-		"queue %u's producer speaks protocol version %u, and this library version %u",
-		queue->index, word - PROF_DECLARATION(0),
-		PROF_PROTOCOL_VERSION);
+	prof_core_warn(queue->core,
+		       "queue %u's producer speaks protocol version %u, and this library version %u",
+		       queue->index, word - PROF_DECLARATION(0),
+		       PROF_PROTOCOL_VERSION);
 	prof_quarantine(queue, "its producer speaks another protocol version");
 }
 
@@ -98,12 +97,12 @@ static bool judge_declaration(struct prof_queue_state *queue)
 	}
 	prof_unstall(queue, PROF_STALL_DECLARATION);
 	if (queue->declaration != PROF_DECLARED)
-		prof_core_warn(
-			queue->core,
-			"queue %u's declaration is %s: its buffers belong to no run",
-			queue->index,
-			queue->declaration == PROF_UNREADABLE ? "unreadable" :
-								"missing");
+		prof_core_warn(queue->core,
+			       "queue %u's declaration is %s: its buffers belong to no run",
+			       queue->index,
+			       queue->declaration == PROF_UNREADABLE ?
+				       "unreadable" :
+				       "missing");
 	return true;
 }
 
@@ -196,8 +195,10 @@ static bool take(struct prof_queue_state *queue, const struct prof_desc *desc)
 		if (prof_probe_active())
 			prof_probe_peek(core->layout.id, queue->shard->index,
 					queue->index, position,
-					core->ops->ticks_to_ns(
-						core, buf->view.published));
+					core->ops
+						->ticks_to_ns(core,
+							      buf->view
+								      .published));
 		buf->position = position;
 		buf->unreadable = core->link->fetch && !copy(queue, buf, desc);
 		if (buf->unreadable && !prof_stall(queue, PROF_STALL_COPY))

@@ -87,16 +87,14 @@ int prof_queue_recover(struct prof_queue_state *queue)
 	if (!prof_quarantined(queue))
 		return 0;
 	if (!prove(queue, position))
-		return prof_fail(
-			-EIO,
-			"cannot recover queue %u: its tail and descriptors do not prove its position",
-			queue->index);
+		return prof_fail(-EIO,
+				 "cannot recover queue %u: its tail and descriptors do not prove its position",
+				 queue->index);
 	err = rewrite(queue, position);
 	if (err)
-		return prof_fail(
-			err,
-			"cannot recover queue %u: the link still fails: %s",
-			queue->index, strerror(-err));
+		return prof_fail(err,
+				 "cannot recover queue %u: the link still fails: %s",
+				 queue->index, strerror(-err));
 
 	prof_set_release(&queue->head, position);
 	queue->floor = 0;

@@ -19,8 +19,9 @@ struct prof_buf *prof_lane_buffer(struct prof_core *core,
 				  const struct prof_lane_state *lane,
 				  uint64_t seq)
 {
-	return &core->bufs[prof_free_slot_buffer(
-		lane->ring[seq & (lane->slots - 1)], seq)];
+	return &core->bufs[prof_free_slot_buffer(lane->ring[seq &
+							    (lane->slots - 1)],
+						 seq)];
 }
 
 static void move_to(struct prof_lane_state *lane, struct prof_lane_list *list)
@@ -174,9 +175,8 @@ static bool refill_lane(struct prof_queue_state *queue,
 	}
 	prof_lane_schedule(queue->core, lane);
 	if (outcome == PROF_READBACK_UNKNOWN)
-		prof_quarantine(
-			queue,
-			"a free ring's tail was written, and may or may not have landed");
+		prof_quarantine(queue,
+				"a free ring's tail was written, and may or may not have landed");
 	else if (prof_stall(queue, PROF_STALL_REFILL))
 		prof_quarantine(queue, "a free ring cannot be written");
 	return false;

@@ -146,10 +146,12 @@ void prof_run_announce(struct prof_core *core, struct prof_run *run)
 	};
 
 	slot.check = prof_check(&slot, index);
-	run->doubtful = prof_put(
-		core,
-		prof_host_at(core, core->layout.runs + index * sizeof(slot)),
-		&slot, offsetof(struct prof_run_slot, reserved), false);
+	run->doubtful =
+		prof_put(core,
+			 prof_host_at(core,
+				      core->layout.runs + index * sizeof(slot)),
+			 &slot, offsetof(struct prof_run_slot, reserved),
+			 false);
 	if (run->doubtful && !prof_get(&core->gone))
 		prof_core_warn(core,
 			       "the link fails: run %" PRIu64

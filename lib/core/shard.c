@@ -54,8 +54,9 @@ static bool say_sleep(struct prof_shard *shard, uint32_t epoch)
 {
 	struct prof_core *core = shard->core;
 	const struct prof_index flag = { .value = epoch };
-	uint64_t at = prof_host_at(
-		core, core->layout.sleeps + shard->index * PROF_INDEX_STRIDE);
+	uint64_t at =
+		prof_host_at(core, core->layout.sleeps +
+					   shard->index * PROF_INDEX_STRIDE);
 	int err;
 
 	if (!watching(shard))

@@ -18,11 +18,10 @@ int prof_copy_sized(void *to, size_t ours, size_t least, const void *from,
 				 size);
 	for (size_t i = ours; i < size; i++)
 		if (bytes[i])
-			return prof_fail(
-				-E2BIG,
-				"struct %s has a member set that libprofring " PROFRING_VERSION
-				" does not know",
-				type);
+			return prof_fail(-E2BIG,
+					 "struct %s has a member set that libprofring " PROFRING_VERSION
+					 " does not know",
+					 type);
 	memcpy(to, from, size < ours ? size : ours);
 	return 0;
 }

@@ -96,11 +96,11 @@ void prof_cuts_look(struct prof_queue_state *queue)
 	first = __builtin_ctzll(slots);
 	count = 64 - __builtin_clzll(slots) - first;
 	if (prof_read(queue->shard, &marks[first],
-		      prof_producer_at(
-			      core,
-			      core->layout.marks +
-				      (queue->index * PROF_MAX_RUNS + first) *
-					      sizeof(marks[0])),
+		      prof_producer_at(core,
+				       core->layout.marks +
+					       (queue->index * PROF_MAX_RUNS +
+						first) *
+						       sizeof(marks[0])),
 		      count * sizeof(marks[0])))
 		suspect = slots;
 	for_each_entry(entry, part, queue) {

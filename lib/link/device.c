@@ -290,10 +290,10 @@ static int grow_some(struct device *device, struct prof_ioc_grow *arg)
 
 	while ((err = call(device, PROF_IOC_GROW, arg)) == -ENOMEM) {
 		if (arg->count <= unit || arg->count / 2 * size < MIN_CHUNK)
-			return prof_fail(
-				err,
-				"%s: cannot get %u KiB of contiguous memory for the pool: use fewer or smaller buffers, or free some memory",
-				device->backend.name, arg->count * size >> 10);
+			return prof_fail(err,
+					 "%s: cannot get %u KiB of contiguous memory for the pool: use fewer or smaller buffers, or free some memory",
+					 device->backend.name,
+					 arg->count * size >> 10);
 		arg->count = roundup(arg->count / 2, unit);
 	}
 	return err ? refused(device, "grow the pool", err) : 0;
@@ -444,10 +444,9 @@ static int find_pci_node(const char *address, char *path, size_t size)
 	snprintf(pattern, sizeof(pattern),
 		 "/sys/bus/pci/devices/%s/profring/prof*", address);
 	if (glob(pattern, 0, NULL, &found))
-		return prof_fail(
-			-ENODEV,
-			"PCI device %s has no /dev/profN: load its provider, or run `modprobe profring pci=%s`",
-			address, address);
+		return prof_fail(-ENODEV,
+				 "PCI device %s has no /dev/profN: load its provider, or run `modprobe profring pci=%s`",
+				 address, address);
 	snprintf(path, size, "/dev%s", strrchr(found.gl_pathv[0], '/'));
 	globfree(&found);
 	return 0;
@@ -492,15 +491,13 @@ static int query(struct device *device)
 
 	info->size = sizeof(*info);
 	if (call(device, PROF_IOC_INFO, info))
-		return prof_fail(
-			-ENODEV,
-			"%s is not a profring device: `profring list` shows those that are",
-			name);
+		return prof_fail(-ENODEV,
+				 "%s is not a profring device: `profring list` shows those that are",
+				 name);
 	if (info->protocol != PROF_PROTOCOL_VERSION)
-		return prof_fail(
-			-EPROTO,
-			"%s speaks protocol %u and this library %u: upgrade the older one",
-			name, info->protocol, PROF_PROTOCOL_VERSION);
+		return prof_fail(-EPROTO,
+				 "%s speaks protocol %u and this library %u: upgrade the older one",
+				 name, info->protocol, PROF_PROTOCOL_VERSION);
 	return 0;
 }
 
@@ -511,20 +508,18 @@ static int check_config(const struct device *device,
 	const char *name = device->backend.name;
 
 	if (!offers(device, copy ? PROF_FEATURE_COPY : PROF_FEATURE_SHARED))
-		return prof_fail(
-			-EOPNOTSUPP,
-			"%s has no %s link: ask for the %s link, or another device",
-			name, copy ? "copy" : "shared",
-			copy ? "shared" : "copy");
+		return prof_fail(-EOPNOTSUPP,
+				 "%s has no %s link: ask for the %s link, or another device",
+				 name, copy ? "copy" : "shared",
+				 copy ? "shared" : "copy");
 	if (device->dmabuf && !offers(device, PROF_FEATURE_DMABUF))
-		return prof_fail(
-			-EOPNOTSUPP,
-			"%s has no dma-buf streams: use the host device", name);
+		return prof_fail(-EOPNOTSUPP,
+				 "%s has no dma-buf streams: use the host device",
+				 name);
 	if (config->memory)
-		return prof_fail(
-			-EINVAL,
-			"%s owns its memory: memory operations need the device \"embedded\"",
-			name);
+		return prof_fail(-EINVAL,
+				 "%s owns its memory: memory operations need the device \"embedded\"",
+				 name);
 	return 0;
 }
 

@@ -113,10 +113,9 @@ static int make_memory(struct embedded *embedded)
 
 	/* Passing the limit would kill the program with SIGXFSZ. */
 	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
-		return prof_fail(
-			-EFBIG,
-			"the stream needs a memfd of %zu bytes: raise ulimit -f",
-			size);
+		return prof_fail(-EFBIG,
+				 "the stream needs a memfd of %zu bytes: raise ulimit -f",
+				 size);
 	snprintf(name, sizeof(name), "profring-%016llx",
 		 (unsigned long long)backend->layout.id);
 	backend->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
@@ -271,9 +270,8 @@ int prof_embedded_open(const struct prof_config *config,
 	int err;
 
 	if (config->flags & PROF_STREAM_DMABUF)
-		return prof_fail(
-			-EOPNOTSUPP,
-			"a dma-buf stream needs the module: use /dev/prof0, not embedded");
+		return prof_fail(-EOPNOTSUPP,
+				 "a dma-buf stream needs the module: use /dev/prof0, not embedded");
 	embedded = calloc(1, sizeof(*embedded));
 	if (!embedded)
 		return prof_fail(-ENOMEM, "out of memory for the stream");

@@ -32,13 +32,11 @@ int prof_runtime_init(struct prof_runtime *runtime,
 		return 0;
 	if (!ops->allocate != !ops->free ||
 	    !ops->register_host != !ops->unregister_host)
-		return prof_fail(
-			-EINVAL,
-			"memory operations come in pairs: allocate and free, register_host and unregister_host");
+		return prof_fail(-EINVAL,
+				 "memory operations come in pairs: allocate and free, register_host and unregister_host");
 	if (runtime->copy && (!ops->allocate || !ops->read || !ops->write))
-		return prof_fail(
-			-EINVAL,
-			"a copy link needs the memory operations allocate, read and write");
+		return prof_fail(-EINVAL,
+				 "a copy link needs the memory operations allocate, read and write");
 	runtime->ops = *ops;
 	runtime->context = config->context;
 	return 0;
@@ -64,8 +62,9 @@ int prof_runtime_write(struct prof_runtime *runtime, uint64_t offset,
 		prof_port_mb(); /* it has taken effect on return */
 		return 0;
 	}
-	return errno_of(runtime->ops.write(
-		runtime->context, runtime->address + offset, from, size));
+	return errno_of(runtime->ops.write(runtime->context,
+					   runtime->address + offset, from,
+					   size));
 }
 
 static int emulate(struct prof_runtime *runtime)
@@ -74,10 +73,9 @@ static int emulate(struct prof_runtime *runtime)
 			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (memory == MAP_FAILED)
-		return prof_fail(
-			-errno,
-			"cannot map %zu bytes to stand in for device memory: %m",
-			runtime->size);
+		return prof_fail(-errno,
+				 "cannot map %zu bytes to stand in for device memory: %m",
+				 runtime->size);
 	runtime->emulated = memory;
 	return 0;
 }
@@ -92,10 +90,9 @@ static int allocate(struct prof_runtime *runtime)
 	runtime->allocated = true;
 	runtime->device_address = runtime->address;
 	if (runtime->address % PROF_BUFFER_ALIGN)
-		return prof_fail(
-			-EINVAL,
-			"the runtime's memory must be aligned to %u bytes",
-			PROF_BUFFER_ALIGN);
+		return prof_fail(-EINVAL,
+				 "the runtime's memory must be aligned to %u bytes",
+				 PROF_BUFFER_ALIGN);
 	if (!runtime->copy) {
 		runtime->host = (void *)(uintptr_t)runtime->address;
 		memset(runtime->host, 0, runtime->size);
@@ -151,14 +148,14 @@ int prof_runtime_release(struct prof_runtime *runtime, bool reset)
 	if (runtime->ops.stop && !runtime->stopped && !reset) {
 		err = runtime->ops.stop(runtime->context);
 		if (err)
-			return failed(
-				err,
-				"stop the producer, so its memory is kept");
+			return failed(err,
+				      "stop the producer, so its memory is kept");
 	}
 	runtime->stopped = true;
 	if (runtime->registered) {
-		err = runtime->ops.unregister_host(
-			runtime->context, runtime->host, runtime->size);
+		err = runtime->ops.unregister_host(runtime->context,
+						   runtime->host,
+						   runtime->size);
 		if (err)
 			return failed(err, "unregister the stream's memory");
 		runtime->registered = false;

@@ -201,8 +201,9 @@ void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
 	ns[PROF_POINT_LOOK] = thread.looked_ns;
 	if (publish_ns && publish_ns < thread.woke_ns) {
 		ns[PROF_POINT_WAKEUP] = thread.woke_ns;
-		ns[PROF_POINT_DOORBELL] = find_doorbell(
-			stream, shard, publish_ns, thread.woke_ns);
+		ns[PROF_POINT_DOORBELL] = find_doorbell(stream, shard,
+							publish_ns,
+							thread.woke_ns);
 	}
 
 	if (stamp) {

@@ -103,10 +103,9 @@ static int check_file_limit(size_t size)
 
 	if (getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur)
 		return 0;
-	return prof_fail(
-		-EFBIG,
-		"a stamp ring of %zu bytes is over 'ulimit -f': raise that, or lower " SIZE_VARIABLE,
-		size);
+	return prof_fail(-EFBIG,
+			 "a stamp ring of %zu bytes is over 'ulimit -f': raise that, or lower " SIZE_VARIABLE,
+			 size);
 }
 
 /* Sets errno on failure. */
@@ -187,10 +186,9 @@ int prof_stamp_ring_create(const char *dir, const char *role,
 	int log2, err;
 
 	if (!role || !*role || strlen(role) > MAX_ROLE || strchr(role, '/'))
-		return prof_fail(
-			-EINVAL,
-			"a stamp ring's role has 1 to %d bytes and no '/', unlike '%s'",
-			MAX_ROLE, role ?: "");
+		return prof_fail(-EINVAL,
+				 "a stamp ring's role has 1 to %d bytes and no '/', unlike '%s'",
+				 MAX_ROLE, role ?: "");
 	log2 = entries_log2(role);
 	if (log2 < 0)
 		return log2;
@@ -205,9 +203,9 @@ int prof_stamp_ring_create(const char *dir, const char *role,
 	err = create_file(ring, dir, role);
 	if (err) {
 		free(ring);
-		return prof_fail(
-			err, "cannot make the stamp ring %s/%s.%d.latrec: %s",
-			dir, role, gettid(), strerror(-err));
+		return prof_fail(err,
+				 "cannot make the stamp ring %s/%s.%d.latrec: %s",
+				 dir, role, gettid(), strerror(-err));
 	}
 	*result = ring;
 	return 0;

@@ -32,10 +32,9 @@ static void ring(void *context, __u32 shard)
 
 static int not_a_stream(void)
 {
-	return prof_fail(
-		-EPROTO,
-		"the descriptors are not a profring stream of protocol version %u",
-		PROF_PROTOCOL_VERSION);
+	return prof_fail(-EPROTO,
+			 "the descriptors are not a profring stream of protocol version %u",
+			 PROF_PROTOCOL_VERSION);
 }
 
 static int read_layout(struct attachment *attachment, int fd)
@@ -142,9 +141,8 @@ int prof_producer_attach(struct prof_producer *producer, const int *fds,
 	int err;
 
 	if (!nr_fds)
-		return prof_fail(
-			-EINVAL,
-			"attaching takes the descriptors of prof_stream_share()");
+		return prof_fail(-EINVAL,
+				 "attaching takes the descriptors of prof_stream_share()");
 	attachment = calloc(1, sizeof(*attachment));
 	if (!attachment)
 		return prof_fail(-ENOMEM, "out of memory for the producer");

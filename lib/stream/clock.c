@@ -45,9 +45,9 @@ static bool read_pair(struct prof_backend *backend,
 /* The kernel withdraws a TSC that it finds unstable, or out of step. */
 static bool tsc_trusted(void)
 {
-	FILE *file = fopen(
-		"/sys/devices/system/clocksource/clocksource0/available_clocksource",
-		"re");
+	FILE *file =
+		fopen("/sys/devices/system/clocksource/clocksource0/available_clocksource",
+		      "re");
 	bool found = false;
 	char word[32];
 
@@ -162,8 +162,7 @@ int prof_stream_add_clock(struct prof_stream *stream, uint64_t ticks,
 	if (err)
 		return err;
 	if (stream->plan.shape.clock != PROF_CLOCK_DEVICE)
-		return prof_fail(
-			-EINVAL,
-			"the stream's clock is the host's: open it with tick_hz");
+		return prof_fail(-EINVAL,
+				 "the stream's clock is the host's: open it with tick_hz");
 	return record(stream, &pair);
 }

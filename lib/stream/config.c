@@ -101,9 +101,8 @@ static void fill_defaults(struct prof_config *config)
 static int check(const struct prof_config *config)
 {
 	if (config->flags & ~KNOWN_FLAGS || config->reserved)
-		return prof_fail(
-			-EINVAL,
-			"the stream's unknown flags and reserved members must be zero");
+		return prof_fail(-EINVAL,
+				 "the stream's unknown flags and reserved members must be zero");
 	if (!prof_link_name(config->link))
 		return prof_fail(-EINVAL, "link %u is neither shared nor copy",
 				 config->link);
@@ -124,10 +123,9 @@ static int check(const struct prof_config *config)
 				 PROF_MAX_KINDS,
 				 config->kinds ? config->nr_kinds : 0);
 	if (config->memory && strcmp(config->device, PROF_EMBEDDED))
-		return prof_fail(
-			-EINVAL,
-			"memory operations are for the embedded device, not %s",
-			config->device);
+		return prof_fail(-EINVAL,
+				 "memory operations are for the embedded device, not %s",
+				 config->device);
 	return 0;
 }
 
@@ -154,9 +152,8 @@ int prof_plan_read(struct prof_plan *plan, const struct prof_config *from)
 	if (!prof_plan_keep_text(plan, &config->device) ||
 	    !prof_plan_keep_text(plan, &config->output) ||
 	    !prof_plan_keep_text(plan, &config->collectors))
-		return prof_fail(
-			-ENOMEM,
-			"out of memory for the stream's configuration");
+		return prof_fail(-ENOMEM,
+				 "out of memory for the stream's configuration");
 	err = prof_plan_kinds(plan);
 	return err ?: prof_plan_collectors(plan, !chosen_outside);
 }

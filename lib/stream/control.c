@@ -5,9 +5,8 @@
 int prof_stream_check(struct prof_stream *stream)
 {
 	if (stream->forked)
-		return prof_fail(
-			-ECHILD,
-			"the stream belongs to the parent process: open another");
+		return prof_fail(-ECHILD,
+				 "the stream belongs to the parent process: open another");
 	if (stream->closing)
 		return prof_fail(-ESHUTDOWN,
 				 "the stream is half closed: close it again");
@@ -20,10 +19,9 @@ int prof_stream_check_version(struct prof_stream *stream)
 
 	if (!alien)
 		return 0;
-	return prof_fail(
-		-EPROTO,
-		"the producer speaks protocol version %u, and this library version %u",
-		alien - PROF_DECLARATION(0), PROF_PROTOCOL_VERSION);
+	return prof_fail(-EPROTO,
+			 "the producer speaks protocol version %u, and this library version %u",
+			 alien - PROF_DECLARATION(0), PROF_PROTOCOL_VERSION);
 }
 
 int prof_stream_check_device(struct prof_stream *stream)
@@ -47,10 +45,9 @@ int prof_stream_lane(struct prof_stream *stream, uint32_t kind, uint32_t core)
 
 	if (kind >= layout->shape.kinds ||
 	    core >= layout->shape.kind[kind].lanes)
-		return prof_fail(
-			-EINVAL,
-			"the stream has no lane for core %u of kind %u", core,
-			kind);
+		return prof_fail(-EINVAL,
+				 "the stream has no lane for core %u of kind %u",
+				 core, kind);
 	return layout->kind[kind].first_lane + core;
 }
 
@@ -69,10 +66,9 @@ static int borrow(struct prof_worker *worker, uint64_t deadline)
 {
 	if (prof_token_take(&worker->token, deadline))
 		return 0;
-	return prof_fail(
-		-ETIMEDOUT,
-		"shard %u is still in a collector, or in an operation of the link",
-		worker->shard->index);
+	return prof_fail(-ETIMEDOUT,
+			 "shard %u is still in a collector, or in an operation of the link",
+			 worker->shard->index);
 }
 
 static void give_back(struct prof_worker *worker)

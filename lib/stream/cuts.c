@@ -81,10 +81,9 @@ static int describe_queue(char *text, size_t size, uint32_t index,
 				" of %" PRIu64,
 				index, queue->shard, stalled, queue->position,
 				queue->target);
-	return snprintf(
-		text, size,
-		"; queue %u (shard %u) is drained, but its shard has yet to finish",
-		index, queue->shard);
+	return snprintf(text, size,
+			"; queue %u (shard %u) is drained, but its shard has yet to finish",
+			index, queue->shard);
 }
 
 static int lagging(struct prof_cut *cut)
@@ -112,10 +111,12 @@ static int lagging(struct prof_cut *cut)
 			describe_queue(text + used, sizeof(text) - used, i,
 				       queue);
 	}
-	return prof_fail(
-		-ETIMEDOUT, "the cut is not done%s: %u of %u queues lag%s",
-		prof_get(&stream->running) ? "" : ", and the stream is stopped",
-		count, snapshot.queues, text);
+	return prof_fail(-ETIMEDOUT,
+			 "the cut is not done%s: %u of %u queues lag%s",
+			 prof_get(&stream->running) ?
+				 "" :
+				 ", and the stream is stopped",
+			 count, snapshot.queues, text);
 }
 
 static bool is_done(void *cut)

@@ -49,10 +49,9 @@ int prof_stream_info(struct prof_stream *stream, struct prof_stream_info *infop)
 	if (info.size < offsetof(struct prof_stream_info, shards) +
 				sizeof(info.shards) ||
 	    info.size > UINT16_MAX)
-		return prof_fail(
-			-EINVAL,
-			"set size to sizeof(struct prof_stream_info), not %zu",
-			info.size);
+		return prof_fail(-EINVAL,
+				 "set size to sizeof(struct prof_stream_info), not %zu",
+				 info.size);
 	info.id = backend->layout.id;
 	info.device = backend->name;
 	info.output = prof_sink_path(stream->sink);
@@ -80,10 +79,9 @@ int prof_stream_name(struct prof_stream *stream, const char *table,
 		return err;
 	if (!table || !name || !*table || strlen(table) > PROF_MAX_NAME ||
 	    strlen(name) > PROF_MAX_NAME)
-		return prof_fail(
-			-EINVAL,
-			"naming a value takes a table and a name, of at most %u bytes each",
-			PROF_MAX_NAME);
+		return prof_fail(-EINVAL,
+				 "naming a value takes a table and a name, of at most %u bytes each",
+				 PROF_MAX_NAME);
 	return prof_sink_name(stream->sink, table, value, name);
 }
 
@@ -95,9 +93,8 @@ int prof_stream_dump(struct prof_stream *stream, const char *path,
 	if (err)
 		return err;
 	if (!path || flags & ~PROF_STREAM_OVERWRITE)
-		return prof_fail(
-			-EINVAL,
-			"a dump takes a path, and no flag but PROF_STREAM_OVERWRITE");
+		return prof_fail(-EINVAL,
+				 "a dump takes a path, and no flag but PROF_STREAM_OVERWRITE");
 	prof_clock_sample(stream, 0);
 	return prof_sink_dump(stream->sink, path, flags);
 }

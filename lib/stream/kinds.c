@@ -50,21 +50,18 @@ static const char *field_error(const struct prof_kind *kind, uint32_t index)
 static int check_fields(const struct prof_kind *kind)
 {
 	if (kind->nr_fields > PROF_MAX_FIELDS)
-		return prof_fail(
-			-EINVAL,
-			"kind %s: a kind has at most %u fields, not %u",
-			kind->name, PROF_MAX_FIELDS, kind->nr_fields);
+		return prof_fail(-EINVAL,
+				 "kind %s: a kind has at most %u fields, not %u",
+				 kind->name, PROF_MAX_FIELDS, kind->nr_fields);
 	if (kind->nr_fields && !kind->fields)
-		return prof_fail(
-			-EINVAL,
-			"kind %s: nr_fields is set, but fields is null",
-			kind->name);
+		return prof_fail(-EINVAL,
+				 "kind %s: nr_fields is set, but fields is null",
+				 kind->name);
 	for (uint32_t i = 0; i < kind->nr_fields; i++) {
 		if (!is_name(kind->fields[i].name))
-			return prof_fail(
-				-EINVAL,
-				"kind %s: field %u needs a name of 1 to %u bytes",
-				kind->name, i, PROF_MAX_NAME);
+			return prof_fail(-EINVAL,
+					 "kind %s: field %u needs a name of 1 to %u bytes",
+					 kind->name, i, PROF_MAX_NAME);
 		if (field_error(kind, i))
 			return prof_fail(-EINVAL, "kind %s, field %s: %s",
 					 kind->name, kind->fields[i].name,
@@ -113,16 +110,14 @@ static int size_pool(struct prof_kind *kind)
 			kind->buffers = kind->max_buffers;
 	}
 	if (kind->buffers < out)
-		return prof_fail(
-			-EINVAL,
-			"kind %s: %u lanes of %u slots need at least %u buffers, not %u",
-			kind->name, kind->lanes, kind->slots, out,
-			kind->buffers);
+		return prof_fail(-EINVAL,
+				 "kind %s: %u lanes of %u slots need at least %u buffers, not %u",
+				 kind->name, kind->lanes, kind->slots, out,
+				 kind->buffers);
 	if (kind->max_buffers && kind->max_buffers < kind->buffers)
-		return prof_fail(
-			-EINVAL,
-			"kind %s: max_buffers is %u, less than its %u buffers",
-			kind->name, kind->max_buffers, kind->buffers);
+		return prof_fail(-EINVAL,
+				 "kind %s: max_buffers is %u, less than its %u buffers",
+				 kind->name, kind->max_buffers, kind->buffers);
 	return 0;
 }
 
@@ -143,10 +138,10 @@ static int check_geometry(const struct prof_kind *kind, uint32_t queues)
 				 prof_kind_error(&shape));
 	for (uint32_t i = 0; kind->queues && i < kind->lanes; i++)
 		if (kind->queues[i] >= queues)
-			return prof_fail(
-				-EINVAL,
-				"kind %s: lane %u is on queue %u, but the stream has %u queues",
-				kind->name, i, kind->queues[i], queues);
+			return prof_fail(-EINVAL,
+					 "kind %s: lane %u is on queue %u, but the stream has %u queues",
+					 kind->name, i, kind->queues[i],
+					 queues);
 	return 0;
 }
 
@@ -178,10 +173,9 @@ static int read_kind(struct prof_plan *plan, uint32_t index)
 	*kind = plan->config.kinds[index];
 	fill_defaults(kind, plan->config.queues);
 	if (!is_name(kind->name) || !is_name(kind->collector))
-		return prof_fail(
-			-EINVAL,
-			"kind %u and its collector need names of 1 to %u bytes",
-			index, PROF_MAX_NAME);
+		return prof_fail(-EINVAL,
+				 "kind %u and its collector need names of 1 to %u bytes",
+				 index, PROF_MAX_NAME);
 	for (uint32_t i = 0; i < index; i++)
 		if (!strcmp(plan->kinds[i].name, kind->name))
 			return prof_fail(-EINVAL, "two kinds are named %s",

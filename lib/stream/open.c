@@ -107,9 +107,8 @@ static int open_sink(struct prof_stream *stream)
 		stream->lane_counts = calloc(backend->layout.lanes,
 					     sizeof(*stream->lane_counts));
 		if (!stream->lane_counts)
-			return prof_fail(
-				-ENOMEM,
-				"out of memory for the capture's ledgers");
+			return prof_fail(-ENOMEM,
+					 "out of memory for the capture's ledgers");
 	}
 	return prof_sink_open(&sink, &stream->sink);
 }
@@ -182,9 +181,8 @@ int prof_stream_open(const struct prof_config *config,
 	int err;
 
 	if (!config || !streamp)
-		return prof_fail(
-			-EINVAL,
-			"opening a stream needs a configuration, and a place for the stream");
+		return prof_fail(-EINVAL,
+				 "opening a stream needs a configuration, and a place for the stream");
 	*streamp = NULL;
 	stream = aligned_alloc(__alignof__(*stream), sizeof(*stream));
 	if (!stream)
@@ -201,10 +199,9 @@ int prof_stream_open(const struct prof_config *config,
 	if (err)
 		return roll_back(stream, err);
 	if (stream->plan.stray)
-		prof_core_warn(
-			&stream->core,
-			"PROFRING_COLLECT: the stream has no collector named %s",
-			stream->plan.stray);
+		prof_core_warn(&stream->core,
+			       "PROFRING_COLLECT: the stream has no collector named %s",
+			       stream->plan.stray);
 	prof_evidence_opened();
 	*streamp = stream;
 	return 0;
@@ -253,10 +250,9 @@ static int wind_down(struct prof_stream *stream, uint64_t deadline)
 		prof_runs_cut_all(stream);
 		drained = prof_stream_flush(stream, UINT32_MAX, deadline);
 		if (drained == -ETIMEDOUT && collector_lags(stream))
-			return prof_fail(
-				-EBUSY,
-				"cannot close the stream while a collector is at work: %s",
-				prof_last_error());
+			return prof_fail(-EBUSY,
+					 "cannot close the stream while a collector is at work: %s",
+					 prof_last_error());
 		if (wait_for_holders(stream, deadline))
 			return -EBUSY;
 		/* Whoever abandons a stream knows that it cannot be drained. */

@@ -22,10 +22,9 @@ static int check_mapped(struct prof_stream *stream)
 	int err = prof_stream_check(stream);
 
 	if (!err && !stream->backend->producer_base)
-		return prof_fail(
-			-EOPNOTSUPP,
-			"CPUs cannot produce for this stream on %s: its device does",
-			stream->backend->name);
+		return prof_fail(-EOPNOTSUPP,
+				 "CPUs cannot produce for this stream on %s: its device does",
+				 stream->backend->name);
 	return err;
 }
 
@@ -81,23 +80,20 @@ int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
 	if (err)
 		return err;
 	if (backend->link.fetch || (memory && memory->allocate))
-		return prof_fail(
-			-EOPNOTSUPP,
-			"only a shared link in the library's own memory can be shared");
+		return prof_fail(-EOPNOTSUPP,
+				 "only a shared link in the library's own memory can be shared");
 	if (max_fds < count)
-		return prof_fail(
-			-ENOSPC,
-			"sharing the stream takes %u descriptors, not %zu",
-			count, max_fds);
+		return prof_fail(-ENOSPC,
+				 "sharing the stream takes %u descriptors, not %zu",
+				 count, max_fds);
 
 	for (uint32_t i = 0; i < count; i++) {
 		fds[i] = fcntl(i ? backend->wait_fd[i - 1] : backend->fd,
 			       F_DUPFD_CLOEXEC, 0);
 		if (fds[i] >= 0)
 			continue;
-		err = prof_fail(
-			-errno,
-			"cannot duplicate the stream's descriptors: %m");
+		err = prof_fail(-errno,
+				"cannot duplicate the stream's descriptors: %m");
 		while (i)
 			prof_close_fd(&fds[--i]);
 		return err;
@@ -115,8 +111,7 @@ int prof_stream_dmabuf(struct prof_stream *stream)
 		return err;
 	if (!(stream->plan.config.flags & PROF_STREAM_DMABUF) ||
 	    !backend->ops->dmabuf)
-		return prof_fail(
-			-EINVAL,
-			"the stream has no dma-buf: open it with PROF_STREAM_DMABUF");
+		return prof_fail(-EINVAL,
+				 "the stream has no dma-buf: open it with PROF_STREAM_DMABUF");
 	return backend->ops->dmabuf(backend);
 }

@@ -142,11 +142,10 @@ int prof_run_retire(struct prof_stream *stream, uint64_t id, uint64_t deadline,
 	if (!prof_stream_await(stream, is_shut, run, deadline) &&
 	    prof_run_reprieve(run)) {
 		set_idle(stream, run);
-		return prof_fail(
-			-ETIMEDOUT,
-			"cannot retire run %" PRIu64
-			": a collector has, or holds, one of its buffers",
-			id);
+		return prof_fail(-ETIMEDOUT,
+				 "cannot retire run %" PRIu64
+				 ": a collector has, or holds, one of its buffers",
+				 id);
 	}
 	end(stream, run, ledger);
 	return 0;

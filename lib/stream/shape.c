@@ -72,12 +72,11 @@ static int shape_pool(struct prof_plan *plan, bool fixed)
 	while (size.buffers > PROF_MAX_BUFFERS ||
 	       size.chunks > PROF_MAX_CHUNKS) {
 		if (growth <= 1)
-			return prof_fail(
-				-EINVAL,
-				"a pool has at most %u buffers in %u chunks of 4 MiB, not %llu in %llu",
-				PROF_MAX_BUFFERS, PROF_MAX_CHUNKS,
-				(unsigned long long)size.buffers,
-				(unsigned long long)size.chunks);
+			return prof_fail(-EINVAL,
+					 "a pool has at most %u buffers in %u chunks of 4 MiB, not %llu in %llu",
+					 PROF_MAX_BUFFERS, PROF_MAX_CHUNKS,
+					 (unsigned long long)size.buffers,
+					 (unsigned long long)size.chunks);
 		size = size_pool(plan, --growth);
 	}
 	for (uint32_t i = 0; i < plan->config.nr_kinds; i++)

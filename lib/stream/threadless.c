@@ -38,8 +38,8 @@ int prof_threadless_open(struct prof_stream *stream)
 	for (uint32_t i = 0; !ret && i < stream->plan.shape.shards; i++)
 		ret = gather(loop, stream->backend->wait_fd[i], i);
 	if (ret)
-		return prof_fail(
-			-errno, "cannot make the stream's poll descriptor: %m");
+		return prof_fail(-errno,
+				 "cannot make the stream's poll descriptor: %m");
 	prof_fd_ring(stream->workers->kick_fd);
 	return 0;
 }
@@ -189,9 +189,8 @@ static int check_threadless(struct prof_stream *stream)
 	int err = prof_stream_check(stream);
 
 	if (!err && !prof_stream_threadless(stream))
-		return prof_fail(
-			-EINVAL,
-			"the stream has threads: open it with PROF_MODE_THREADLESS");
+		return prof_fail(-EINVAL,
+				 "the stream has threads: open it with PROF_MODE_THREADLESS");
 	return err;
 }
 

@@ -110,10 +110,9 @@ static int join(struct prof_thread *thread, uint64_t deadline)
 		return 0;
 	if (!prof_wait_event(&thread->stream->progress,
 			     prof_get_acquire(&thread->exited), deadline))
-		return prof_fail(
-			-ETIMEDOUT,
-			"thread %s is still in a collector, or in an operation of the link",
-			thread->name);
+		return prof_fail(-ETIMEDOUT,
+				 "thread %s is still in a collector, or in an operation of the link",
+				 thread->name);
 	pthread_join(thread->id, NULL);
 	thread->started = false;
 	return 0;
@@ -153,8 +152,10 @@ void prof_stream_update_watch(struct prof_stream *stream)
 	pthread_mutex_lock(&stream->control);
 	wanted = stream->core.open_runs && prof_stream_live(stream);
 	if (backend->ops->watch && wanted != stream->watching) {
-		bool failed = backend->ops->watch(
-			backend, wanted ? stream->plan.config.watch_ns : 0);
+		bool failed = backend->ops->watch(backend,
+						  wanted ? stream->plan.config
+								   .watch_ns :
+							   0);
 
 		prof_set(&stream->watching, wanted && !failed);
 	}
@@ -222,9 +223,8 @@ int prof_stream_stop(struct prof_stream *stream, uint32_t flags,
 				 "unknown flags %#x for stopping a stream",
 				 flags);
 	if (!prof_token_take(&stream->lifecycle, deadline))
-		return prof_fail(
-			-ETIMEDOUT,
-			"another thread is starting or stopping the stream");
+		return prof_fail(-ETIMEDOUT,
+				 "another thread is starting or stopping the stream");
 
 	if (stream->running && !(flags & PROF_STOP_NO_DRAIN))
 		err = prof_stream_flush(stream, UINT32_MAX, deadline);

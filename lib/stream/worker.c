@@ -14,10 +14,9 @@ void prof_worker_fall_back(struct prof_stream *stream, int error)
 	if (prof_swap(&stream->wait, PROF_WAIT_POLL) == PROF_WAIT_POLL)
 		return;
 	prof_set(&stream->core.stats->wait, PROF_WAIT_POLL);
-	prof_core_warn(
-		&stream->core,
-		"io_uring cannot be used (%s): waiting with poll() instead",
-		strerror(error));
+	prof_core_warn(&stream->core,
+		       "io_uring cannot be used (%s): waiting with poll() instead",
+		       strerror(error));
 }
 
 static int open_worker(struct prof_worker *worker)

@@ -61,9 +61,8 @@ TEST_F_TIMEOUT(example, edu_carries_records_by_dma_and_rings_by_msi, LIMIT)
 	EXPECT_EQ(PROF_VERDICT_COMPLETE, card_run(&self->numbered, NULL, 2, 7));
 	ASSERT_EQ(0, prof_stream_info(self->numbered.stream, &info));
 	EXPECT_LT(0, info.shards.doorbells);
-	EXPECT_EQ(
-		0,
-		shell("awk '/profring_edu/ { exit !($2 + $3) }' /proc/interrupts"));
+	EXPECT_EQ(0,
+		  shell("awk '/profring_edu/ { exit !($2 + $3) }' /proc/interrupts"));
 	EXPECT_EQ(0, prof_stream_close(self->numbered.stream,
 				       numbered_deadline()));
 }
@@ -110,9 +109,8 @@ FIXTURE_SETUP(pci)
 {
 	ASSERT_EQ(0, unload_modules());
 	ASSERT_EQ(0, card_plug());
-	ASSERT_EQ(
-		0,
-		shell("insmod /in/mock_vendor.ko && insmod /modules/profring.ko pci=" CARD));
+	ASSERT_EQ(0,
+		  shell("insmod /in/mock_vendor.ko && insmod /modules/profring.ko pci=" CARD));
 }
 
 FIXTURE_TEARDOWN(pci)
@@ -255,13 +253,11 @@ TEST_F_TIMEOUT(pci, a_wrong_address_or_driver_is_named, LIMIT)
 	REFUSED(CARD ",01:00.0", "pci=01:00.0 is named twice");
 	ASSERT_EQ(0, shell("rmmod mock_vendor"));
 	REFUSED(CARD, CARD " has no driver");
-	ASSERT_EQ(
-		0,
-		shell("modprobe pci-stub && echo 1234 11e8 >/sys/bus/pci/drivers/pci-stub/new_id"));
+	ASSERT_EQ(0,
+		  shell("modprobe pci-stub && echo 1234 11e8 >/sys/bus/pci/drivers/pci-stub/new_id"));
 	REFUSED(CARD, "pci-stub, which manages DMA itself");
-	EXPECT_EQ(
-		0,
-		shell("echo 1234 11e8 >/sys/bus/pci/drivers/pci-stub/remove_id"));
+	EXPECT_EQ(0,
+		  shell("echo 1234 11e8 >/sys/bus/pci/drivers/pci-stub/remove_id"));
 	EXPECT_EQ(0, card_unbind());
 }
 
@@ -285,9 +281,9 @@ static int import_behind(const char *domain, int driver, int dmabuf)
 	struct mock_import import = { .fd = dmabuf, .dma_bits = 28, .edu = 1 };
 	int err = write_text(CARD_SYSFS "/iommu_group/type", "%s", domain);
 
-	return err   ?:
-		       node_command(driver, MOCK_IMPORT, &import,
-				    sizeof(import));
+	if (err)
+		return err;
+	return node_command(driver, MOCK_IMPORT, &import, sizeof(import));
 }
 
 TEST_F_TIMEOUT(iommu, a_narrow_importer_needs_an_iommu_that_translates, LIMIT)

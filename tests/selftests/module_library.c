@@ -99,10 +99,9 @@ static int record_on_the_host(void)
 
 static int record_on_the_simulator(void)
 {
-	return shell(
-		"profring stress --device /dev/prof1 --policy block --runs 3 --records 20000 --json"
-		" --timeout 100s --link $([ $(($PPID % 2)) = 0 ] && echo shared || echo copy)"
-		" | jq -e '[.runs[].verdict] == [\"complete\", \"complete\", \"complete\"]' >/dev/null");
+	return shell("profring stress --device /dev/prof1 --policy block --runs 3 --records 20000 --json"
+		     " --timeout 100s --link $([ $(($PPID % 2)) = 0 ] && echo shared || echo copy)"
+		     " | jq -e '[.runs[].verdict] == [\"complete\", \"complete\", \"complete\"]' >/dev/null");
 }
 
 static int status_of(pid_t child)

@@ -147,15 +147,17 @@ void hand_open(void)
 {
 	assert_int_equal(hand_open_host(), 0);
 	for (uint32_t i = 0; i < rig_shape()->queues; i++)
-		assert_int_equal(
-			prof_queue_init(as_publisher(i), &rig.producer, i), 0);
+		assert_int_equal(prof_queue_init(as_publisher(i), &rig.producer,
+						 i),
+				 0);
 	for (uint32_t i = 0; i < rig.layout->lanes; i++)
-		assert_int_equal(
-			prof_lane_init(&rig.lanes[i],
-				       as_publisher(rig.core.lanes[i].queue),
-				       rig_lane_kind(i), rig_lane_core(i),
-				       hand.apart >> i % 32 & 1),
-			0);
+		assert_int_equal(prof_lane_init(&rig.lanes[i],
+						as_publisher(rig.core.lanes[i]
+								     .queue),
+						rig_lane_kind(i),
+						rig_lane_core(i),
+						hand.apart >> i % 32 & 1),
+				 0);
 	memset(hand.accesses, 0, sizeof(hand.accesses));
 }
 

@@ -98,11 +98,12 @@ static void judge_lane(const struct sim_run *run, uint32_t lane,
 	if (counts->produced != PROF_UNKNOWN)
 		judge_totals(run, lane, counts, &losses);
 	else
-		require_lane(
-			lost[PROF_LOST_NO_BUFFER] == PROF_UNKNOWN &&
-				lost[PROF_LOST_RING_FULL] == PROF_UNKNOWN &&
-				lost[PROF_LOST_UNACCOUNTED] == PROF_UNKNOWN,
-			"what is not known is shown as a number");
+		require_lane(lost[PROF_LOST_NO_BUFFER] == PROF_UNKNOWN &&
+				     lost[PROF_LOST_RING_FULL] ==
+					     PROF_UNKNOWN &&
+				     lost[PROF_LOST_UNACCOUNTED] ==
+					     PROF_UNKNOWN,
+			     "what is not known is shown as a number");
 	if (!reached)
 		return;
 	require_lane(counts->produced != PROF_UNKNOWN || run->totals_spoiled,
@@ -292,10 +293,10 @@ void oracle_ledger(struct sim_run *run)
 		if (ledger.failed[0] >> run->share[lane].queue & 1)
 			continue;
 		prof_ledger_lane(&rig.core, run->run, lane, &counts);
-		require_lane(
-			counts.lost[PROF_LOST_UNREADABLE] >=
-				add_losses(&run->share[lane], false).unreadable,
-			"the position is past a loss that is not booked");
+		require_lane(counts.lost[PROF_LOST_UNREADABLE] >=
+				     add_losses(&run->share[lane], false)
+					     .unreadable,
+			     "the position is past a loss that is not booked");
 	}
 }
 

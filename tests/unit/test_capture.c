@@ -69,8 +69,9 @@ static struct prof_writer *open_writer(const struct prof_capture_stream *stream)
 {
 	struct prof_writer *writer;
 
-	assert_int_equal(
-		prof_writer_open(path, PROF_WRITER_APPEND, stream, &writer), 0);
+	assert_int_equal(prof_writer_open(path, PROF_WRITER_APPEND, stream,
+					  &writer),
+			 0);
 	return writer;
 }
 
@@ -148,9 +149,9 @@ static int tally_buffer(void *context, uint32_t stream,
 	uint32_t i;
 
 	for (i = 0; i < buffer->count; i++) {
-		assert_int_equal(
-			records[i],
-			(buffer->seq * LANES + buffer->core) * RECORDS + i);
+		assert_int_equal(records[i], (buffer->seq * LANES +
+					      buffer->core) * RECORDS +
+						     i);
 		assert_false(tally->seen >> records[i] & 1);
 		tally->seen |= 1ULL << records[i];
 	}

@@ -415,10 +415,8 @@ int main(void)
 		hand_test(retiring_fails_a_cut_whose_buffers_it_turned_away),
 		hand_test(sixty_four_runs_are_open_and_one_more_is_refused),
 		hand_test(cuts_are_bounded_even_behind_a_stuck_shard),
-		hand_test(
-			a_run_that_may_not_have_reached_the_producer_is_unknown),
-		hand_test(
-			a_lane_that_does_not_follow_its_move_is_not_taken_as_idle),
+		hand_test(a_run_that_may_not_have_reached_the_producer_is_unknown),
+		hand_test(a_lane_that_does_not_follow_its_move_is_not_taken_as_idle),
 		hand_test(kinds_that_are_off_owe_no_totals),
 		hand_test(the_totals_of_many_lanes_are_read_in_batches),
 	};

@@ -615,8 +615,7 @@ static void a_move_in_doubt_quarantines_the_lanes_queue(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		hand_test(
-			a_buffer_is_copied_acknowledged_replaced_then_delivered),
+		hand_test(a_buffer_is_copied_acknowledged_replaced_then_delivered),
 		hand_test(a_failed_copy_is_repeated_or_counted_for_every_n),
 		hand_test(a_dead_payload_costs_its_batch_nothing_else),
 		hand_test(a_loss_is_booked_before_the_position_passes_it),
@@ -625,25 +624,21 @@ int main(void)
 		hand_test(spares_move_to_the_shard_that_needs_them),
 		hand_test(the_pool_grows_when_it_runs_low_up_to_its_cap),
 		hand_test(a_collector_that_fails_is_counted),
-		hand_test(
-			a_lost_acknowledgment_is_repeated_with_the_same_value),
-		hand_test(
-			an_index_that_landed_despite_an_error_is_not_repeated),
+		hand_test(a_lost_acknowledgment_is_repeated_with_the_same_value),
+		hand_test(an_index_that_landed_despite_an_error_is_not_repeated),
 		hand_test(a_posted_write_that_was_lost_is_noticed),
 		hand_test(a_third_value_read_back_quarantines_that_queue_alone),
 		hand_test(a_head_that_cannot_be_written_quarantines_in_the_end),
 		hand_test(all_ones_is_never_believed_at_any_index),
 		hand_test(a_live_link_runs_through_all_ones),
-		hand_test(
-			an_unknown_refill_freezes_its_buffers_and_loses_nothing),
+		hand_test(an_unknown_refill_freezes_its_buffers_and_loses_nothing),
 		hand_test(recovery_repeats_nothing_and_the_lost_stay_lost),
 		hand_test(recovery_is_refused_without_proof),
 		hand_test(every_stall_backs_off_and_ends_with_its_budget),
 		hand_test(a_busy_queue_does_not_keep_the_others_waiting),
 		hand_test(a_turn_takes_a_bounded_batch_of_a_deep_ring),
 		hand_test(a_copied_batch_is_delivered_when_the_device_goes),
-		hand_test(
-			a_copy_that_the_device_did_not_outlive_is_not_believed),
+		hand_test(a_copy_that_the_device_did_not_outlive_is_not_believed),
 		hand_test(an_abandoned_device_is_not_touched),
 		hand_test(set_up_fails_if_the_lanes_cannot_be_filled),
 		hand_test(a_lane_moves_between_runs_with_its_buffers),

@@ -91,8 +91,8 @@ static void a_wrong_version_is_an_error_that_names_both(void **state)
 	drain();
 	assert_int_equal(rig.core.alien, PROF_DECLARATION(9));
 	assert_true(rig_quarantined(0));
-	assert_non_null(strstr(
-		rig.warning, "protocol version 9, and this library version 1"));
+	assert_non_null(strstr(rig.warning,
+			       "protocol version 9, and this library version 1"));
 	assert_int_equal(judge(run).verdict, PROF_VERDICT_UNKNOWN);
 	assert_int_equal(hand.collected[0], 0);
 }
@@ -414,8 +414,7 @@ int main(void)
 		hand_test(a_torn_descriptor_is_looked_at_again),
 		hand_test(last_laps_descriptor_is_not_taken_for_this_laps),
 		hand_test(descriptors_torn_together_share_one_budget),
-		hand_test(
-			a_bad_descriptor_is_counted_and_its_buffer_taken_back),
+		hand_test(a_bad_descriptor_is_counted_and_its_buffer_taken_back),
 		hand_test(a_descriptor_of_an_unknown_run_is_not_delivered),
 		hand_test(an_impossible_tail_is_reported_and_never_followed),
 		hand_test(a_tail_that_is_older_than_the_end_mark_is_no_target),

@@ -108,8 +108,9 @@ static struct prof_ledger finish(struct rig *rig, uint64_t run)
 
 static void close_rig(struct rig *rig)
 {
-	assert_int_equal(
-		prof_stream_close(rig->stream, prof_deadline(PATIENCE_NS)), 0);
+	assert_int_equal(prof_stream_close(rig->stream,
+					   prof_deadline(PATIENCE_NS)),
+			 0);
 	free(rig);
 }
 
@@ -332,18 +333,13 @@ static void a_lane_is_set_up_once_and_on_its_own_queue(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(
-			blocking_writers_deliver_each_record_once_on_either_link),
+		cmocka_unit_test(blocking_writers_deliver_each_record_once_on_either_link),
 		cmocka_unit_test(flushes_and_a_small_ready_ring_lose_nothing),
 		cmocka_unit_test(dropping_writers_balance_to_the_record),
-		cmocka_unit_test(
-			a_stopped_writer_holds_up_only_its_lanes_buffers),
-		cmocka_unit_test(
-			a_flushed_buffer_goes_out_with_its_last_commit),
-		cmocka_unit_test(
-			buffers_with_no_ring_room_are_counted_and_come_back),
-		cmocka_unit_test(
-			a_blocked_lane_gives_up_once_its_budget_is_spent),
+		cmocka_unit_test(a_stopped_writer_holds_up_only_its_lanes_buffers),
+		cmocka_unit_test(a_flushed_buffer_goes_out_with_its_last_commit),
+		cmocka_unit_test(buffers_with_no_ring_room_are_counted_and_come_back),
+		cmocka_unit_test(a_blocked_lane_gives_up_once_its_budget_is_spent),
 		cmocka_unit_test(a_lane_cannot_join_a_run_late_or_twice),
 		cmocka_unit_test(a_lane_is_set_up_once_and_on_its_own_queue),
 	};

@@ -122,8 +122,9 @@ static void end(struct rig *rig)
 	uint64_t deadline = prof_deadline(100 * SECOND);
 
 	assert_int_equal(prof_queue_end(&rig->queue, 1), 0);
-	assert_int_equal(
-		prof_run_finish(rig->stream, 1, deadline, &rig->ledger), 0);
+	assert_int_equal(prof_run_finish(rig->stream, 1, deadline,
+					 &rig->ledger),
+			 0);
 	assert_int_equal(prof_stream_close(rig->stream, deadline), 0);
 	flush(rig);
 }
@@ -162,8 +163,9 @@ static void through_a_tiny_arena(uint32_t link, uint32_t mode)
 	begin(&rig, link, mode, PROF_POLICY_BLOCK);
 	rig.delay_us = 300;
 	for (size_t id = 0; id < count; id++)
-		assert_int_equal(
-			send_payload(&rig, id, sizes[id], PROF_NO_LIMIT), 0);
+		assert_int_equal(send_payload(&rig, id, sizes[id],
+					      PROF_NO_LIMIT),
+				 0);
 	end(&rig);
 
 	assert_int_equal(rig.ledger.verdict, PROF_VERDICT_COMPLETE);
@@ -360,19 +362,15 @@ static void a_shape_past_a_limit_names_it(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(
-			a_slow_writer_gets_every_byte_on_a_shared_link),
+		cmocka_unit_test(a_slow_writer_gets_every_byte_on_a_shared_link),
 		cmocka_unit_test(a_slow_writer_gets_every_byte_on_a_copy_link),
 		cmocka_unit_test(a_full_arena_drops_and_overwrites_nothing),
 		cmocka_unit_test(a_payload_over_its_limit_is_flagged),
-		cmocka_unit_test(
-			any_lost_fragments_are_flagged_and_spare_the_next),
+		cmocka_unit_test(any_lost_fragments_are_flagged_and_spare_the_next),
 		cmocka_unit_test(impossible_fragments_are_not_believed),
 		cmocka_unit_test(the_host_can_set_a_limit_too),
-		cmocka_unit_test(
-			a_lane_that_is_off_or_too_narrow_sends_nothing),
-		cmocka_unit_test(
-			a_later_releases_config_works_until_it_sets_a_new_member),
+		cmocka_unit_test(a_lane_that_is_off_or_too_narrow_sends_nothing),
+		cmocka_unit_test(a_later_releases_config_works_until_it_sets_a_new_member),
 		cmocka_unit_test(a_shape_past_a_limit_names_it),
 	};
 

@@ -163,8 +163,9 @@ static void move_on(unsigned int mover)
 
 		run_on(cpu);
 		assert_int_equal(prof_queue_init(queue, &rig.producer, cpu), 0);
-		assert_int_equal(
-			prof_lane_init(&own.lane[cpu], queue, 0, cpu, 0), 0);
+		assert_int_equal(prof_lane_init(&own.lane[cpu], queue, 0, cpu,
+						0),
+				 0);
 		prof_port_clean(&own, sizeof(own));
 	}
 	assert_int_equal(prof_stream_move_lane(rig.stream, 0, 0, 1,

@@ -352,8 +352,7 @@ int main(void)
 		hand_test(block_gives_up_on_time_when_the_consumer_has_stopped),
 		hand_test(a_slow_sink_stalls_a_run_for_its_budget_in_all),
 		hand_test(a_port_can_end_a_wait),
-		hand_test(
-			a_full_ring_is_counted_as_such_and_its_buffers_return),
+		hand_test(a_full_ring_is_counted_as_such_and_its_buffers_return),
 		hand_test(ending_a_run_waits_for_ring_room_under_block),
 		hand_test(a_slow_publisher_cannot_hide_the_next_runs_totals),
 		hand_test(the_doorbell_rings_once_for_each_sleep),

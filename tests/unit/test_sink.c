@@ -369,16 +369,17 @@ static void garbage_in_memory_never_makes_an_open_run_complete(void **state)
 		for (i = 0; i < 2 * round; i++)
 			scribble(copy, layout);
 		if (round % 10 == 9)
-			assert_int_equal(
-				ftruncate(copy, random() % (off_t)size), 0);
+			assert_int_equal(ftruncate(copy,
+						   random() % (off_t)size),
+					 0);
 		if (salvage(copy))
 			continue;
 		saved++;
 		read_files(OTHER, OTHER);
 		if (prof_reader_run(rig.reader, 0))
-			assert_int_equal(
-				prof_reader_run(rig.reader, 0)->ledger.verdict,
-				PROF_VERDICT_UNKNOWN);
+			assert_int_equal(prof_reader_run(rig.reader, 0)
+						 ->ledger.verdict,
+					 PROF_VERDICT_UNKNOWN);
 	}
 	assert_in_range(saved, 1, 99);
 	munmap(image, size);

@@ -221,16 +221,12 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(buckets_tile_the_range),
-		cmocka_unit_test(
-			percentiles_of_buckets_are_near_the_exact_ones),
+		cmocka_unit_test(percentiles_of_buckets_are_near_the_exact_ones),
 		cmocka_unit_test(exact_percentiles_take_the_nearest_rank),
 		cmocka_unit_test(a_buffer_takes_the_first_doorbell_after_it),
-		cmocka_unit_test(
-			journeys_stay_apart_by_stream_queue_and_position),
-		cmocka_unit_test(
-			a_stage_with_no_start_is_unjoined_and_not_timed),
-		cmocka_unit_test(
-			a_stage_does_not_swallow_one_that_was_overwritten),
+		cmocka_unit_test(journeys_stay_apart_by_stream_queue_and_position),
+		cmocka_unit_test(a_stage_with_no_start_is_unjoined_and_not_timed),
+		cmocka_unit_test(a_stage_does_not_swallow_one_that_was_overwritten),
 		cmocka_unit_test(a_backlog_is_blamed_with_the_work_behind_it),
 		cmocka_unit_test(other_stamps_join_in_order_of_time),
 	};

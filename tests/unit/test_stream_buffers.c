@@ -262,9 +262,9 @@ static void writers_hand_their_buffers_to_a_publisher(void **state)
 			usleep(50);
 	for (uint32_t i = 0; i < 2; i++)
 		pthread_join(cores[i].thread, NULL);
-	assert_int_equal(
-		live_finish(live, 1, PROF_VERDICT_COMPLETE).counts.delivered,
-		total);
+	assert_int_equal(live_finish(live, 1, PROF_VERDICT_COMPLETE)
+				 .counts.delivered,
+			 total);
 }
 
 int main(void)
@@ -279,8 +279,7 @@ int main(void)
 		LIVE_ALL(a_dry_lane_resumes_and_stalls_no_other),
 		LIVE_ALL(buffers_are_released_from_another_thread_under_load),
 		LIVE_ALL(spares_move_to_the_shard_that_needs_them),
-		LIVE_SHARED(
-			the_pool_grows_by_2048_under_load_and_stops_at_its_cap),
+		LIVE_SHARED(the_pool_grows_by_2048_under_load_and_stops_at_its_cap),
 		LIVE_ALL(writers_hand_their_buffers_to_a_publisher),
 	};
 

@@ -150,12 +150,12 @@ static void overlapping_runs_each_balance_alone(void **state)
 			assert_ok(prof_queue_end(&live->queue[i], run));
 		}
 	}
-	assert_int_equal(
-		live_finish(live, 2, PROF_VERDICT_COMPLETE).counts.produced,
-		41);
-	assert_int_equal(
-		live_finish(live, 1, PROF_VERDICT_COMPLETE).counts.produced,
-		21);
+	assert_int_equal(live_finish(live, 2, PROF_VERDICT_COMPLETE)
+				 .counts.produced,
+			 41);
+	assert_int_equal(live_finish(live, 1, PROF_VERDICT_COMPLETE)
+				 .counts.produced,
+			 21);
 }
 
 static void kinds_are_switched_between_runs(void **state)
@@ -175,9 +175,9 @@ static void kinds_are_switched_between_runs(void **state)
 			assert_int_equal(live_write(live, lane, 30),
 					 30 * (masks[run] >> lane / 2 & 1));
 		live_end(live, run);
-		assert_int_equal(
-			live_finish(live, run, PROF_VERDICT_COMPLETE).kinds,
-			masks[run]);
+		assert_int_equal(live_finish(live, run, PROF_VERDICT_COMPLETE)
+					 .kinds,
+				 masks[run]);
 	}
 }
 
@@ -474,8 +474,7 @@ int main(void)
 		LIVE_ALL(every_record_comes_once_and_in_order),
 		LIVE_ALL(sixty_four_runs_and_cuts_end_in_any_order),
 		LIVE_SHARED(a_cut_past_the_limit_is_refused),
-		LIVE_ONCE(
-			released_cuts_are_not_open_but_their_memory_is_bounded),
+		LIVE_ONCE(released_cuts_are_not_open_but_their_memory_is_bounded),
 		LIVE_ALL(a_cut_ends_while_the_next_run_publishes_flat_out),
 		LIVE_ALL(overlapping_runs_each_balance_alone),
 		LIVE_ALL(kinds_are_switched_between_runs),

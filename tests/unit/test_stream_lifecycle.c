@@ -53,8 +53,9 @@ static void stop_and_start_lose_nothing_under_load(void **state)
 		const uint64_t seen = live->seen[1];
 
 		eventually(live->seen[1] > seen);
-		assert_ok(prof_stream_stop(
-			live->stream, i % 2 ? PROF_STOP_NO_DRAIN : 0, PATIENT));
+		assert_ok(prof_stream_stop(live->stream,
+					   i % 2 ? PROF_STOP_NO_DRAIN : 0,
+					   PATIENT));
 		assert_ok(prof_stream_start(live->stream));
 	}
 	live_unload(live);

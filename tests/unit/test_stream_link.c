@@ -96,8 +96,9 @@ static void a_dead_link_hangs_no_call(void **state)
 	live->card.dead = true;
 	live_write(live, 0, PER_BUFFER);
 	live_end(live, 1);
-	assert_int_equal(
-		live_finish(live, 1, PROF_VERDICT_UNKNOWN).failed_queues, 2);
+	assert_int_equal(live_finish(live, 1, PROF_VERDICT_UNKNOWN)
+				 .failed_queues,
+			 2);
 	live_announce(live, 2, PROF_ALL_KINDS);
 	live_finish(live, 2, PROF_VERDICT_UNKNOWN);
 	assert_int_equal(prof_stream_quiesce(live->stream, PATIENT), -EIO);

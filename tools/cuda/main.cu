@@ -151,8 +151,9 @@ static void connect_gpu(struct example *example)
 	check_cuda(cudaMemcpyAsync(example->layout, (void *)info.address, size,
 				   cudaMemcpyDefault, example->kernels),
 		   "copy the layout");
-	set_up<<<1, QUEUES, 0, example->kernels>>>(
-		example->state, example->layout, (void *)info.address);
+	set_up<<<1, QUEUES, 0, example->kernels>>>(example->state,
+						   example->layout,
+						   (void *)info.address);
 	wait_for_gpu(example);
 	err = read_state(example)->error;
 	if (err)
@@ -203,8 +204,10 @@ template <enum instrument mode>
 static double time_workload(struct example *example)
 {
 	return time_gpu(example, [=] {
-		workload<mode><<<BLOCKS, THREADS, 0, example->kernels>>>(
-			example->state, example->results, example->steps);
+		workload<mode><<<BLOCKS, THREADS, 0,
+				 example->kernels>>>(example->state,
+						     example->results,
+						     example->steps);
 	});
 }
 

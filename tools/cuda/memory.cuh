@@ -58,8 +58,8 @@ static int gpu_unregister(void *context, void *host, size_t size)
 static int gpu_copy(void *to, const void *from, size_t size,
 		    cudaMemcpyKind kind)
 {
-	int err = to_errno(
-		cudaMemcpyAsync(to, from, size, kind, cudaStreamPerThread));
+	int err = to_errno(cudaMemcpyAsync(to, from, size, kind,
+					   cudaStreamPerThread));
 
 	return err ? err : to_errno(cudaStreamSynchronize(cudaStreamPerThread));
 }

@@ -80,9 +80,8 @@ static void add_arm(struct ab *ab, const char *text)
 
 	if (!length || length >= AB_NAME_MAX || text[length] != '=' ||
 	    !text[length + 1])
-		cli_usage_error(
-			"--arm: '%s' is not NAME=CMD, with a name of up to %d letters, digits and -_.+",
-			text, AB_NAME_MAX - 1);
+		cli_usage_error("--arm: '%s' is not NAME=CMD, with a name of up to %d letters, digits and -_.+",
+				text, AB_NAME_MAX - 1);
 	if (find_arm(ab, text, length))
 		cli_usage_error("--arm: two arms are named '%.*s'", (int)length,
 				text);
@@ -114,9 +113,8 @@ static void add_claim(struct ab *ab, const char *text)
 
 	if (!claim || !ab_add_claim(need_arm(ab, "expect", text, claim - text),
 				    claim + 1))
-		cli_usage_error(
-			"--expect: '%s' is not NAME:KEY=VALUE, or NAME:KEY<NUMBER with <, <=, > or >=",
-			text);
+		cli_usage_error("--expect: '%s' is not NAME:KEY=VALUE, or NAME:KEY<NUMBER with <, <=, > or >=",
+				text);
 }
 
 static void pin(struct ab *ab, const char *list)
@@ -189,8 +187,7 @@ static void parse_roles(struct ab *ab, int argc, char **argv)
 	while ((key = cli_next_option(argc, argv)) >= 0) {
 		if (key == OPT_CONTROL) {
 			if (base->control)
-				cli_usage_error(
-					"--control: there can be only one");
+				cli_usage_error("--control: there can be only one");
 			base = need_arm(ab, "control", optarg, strlen(optarg));
 			base->control = true;
 		} else if (key == OPT_PEER) {
@@ -245,18 +242,16 @@ static int run(int argc, char **argv)
 	parse_settings(&ab, argc, argv);
 	parse_roles(&ab, argc, argv);
 	if (access("/proc/thread-self/children", R_OK))
-		return cli_errno(
-			errno,
-			"cannot follow child processes without /proc and CONFIG_PROC_CHILDREN");
+		return cli_errno(errno,
+				 "cannot follow child processes without /proc and CONFIG_PROC_CHILDREN");
 
 	ab_become_reaper();
 	status = ab_workdir_open(&ab.dir);
 	if (status)
 		return status;
 	if (ab.dir.stale_processes)
-		cli_note(
-			"ended %u processes that an earlier comparison left running",
-			ab.dir.stale_processes);
+		cli_note("ended %u processes that an earlier comparison left running",
+			 ab.dir.stale_processes);
 	ab.binaries = json_object();
 	ab.order = json_array();
 	status = ab_measure(&ab);

@@ -88,9 +88,8 @@ static const struct format *parse(struct export_job *job, int argc, char **argv)
 		cli_usage_error("--task and --function are for --format npy");
 	if (job->kind &&
 	    (format->write == export_dot || format->write == export_npy))
-		cli_usage_error(
-			"--format %s chooses its own kinds: leave --kind out",
-			format->name);
+		cli_usage_error("--format %s chooses its own kinds: leave --kind out",
+				format->name);
 	return format;
 }
 

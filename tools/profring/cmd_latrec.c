@@ -104,18 +104,20 @@ static json_t *ring_json(const char *path, const struct latrec_ring *ring)
 	const struct prof_latrec_header *header = &ring->header;
 	struct load load = find_load(ring);
 
-	return json_pack(
-		"{so so si sI sI so sI so so so so}", "file",
-		cli_json_text(path, SIZE_MAX), "name",
-		cli_json_text(header->name, sizeof(header->name)), "version",
-		header->version, "capacity", (json_int_t)header->capacity,
-		"stamps", (json_int_t)ring->count, "overwritten",
-		known(ring->overwritten_known, ring->overwritten), "discarded",
-		(json_int_t)ring->discarded, "clock_read_ns",
-		known(header->clock_read_ns, header->clock_read_ns),
-		"involuntary_switches", known(load.records, load.switches),
-		"min_khz", known(load.min_khz, load.min_khz), "max_khz",
-		known(load.max_khz, load.max_khz));
+	return json_pack("{so so si sI sI so sI so so so so}", "file",
+			 cli_json_text(path, SIZE_MAX), "name",
+			 cli_json_text(header->name, sizeof(header->name)),
+			 "version", header->version, "capacity",
+			 (json_int_t)header->capacity, "stamps",
+			 (json_int_t)ring->count, "overwritten",
+			 known(ring->overwritten_known, ring->overwritten),
+			 "discarded", (json_int_t)ring->discarded,
+			 "clock_read_ns",
+			 known(header->clock_read_ns, header->clock_read_ns),
+			 "involuntary_switches",
+			 known(load.records, load.switches), "min_khz",
+			 known(load.min_khz, load.min_khz), "max_khz",
+			 known(load.max_khz, load.max_khz));
 }
 
 static int add_ring(const char *path, const struct latrec_ring *ring, void *arg)
@@ -211,10 +213,11 @@ static int print_latency(struct reading *reading, bool histograms)
 	if (err) {
 		status = cli_errno(err, "cannot join the stamps");
 	} else if (reading->rings) {
-		status = cli_print_json(
-			json_pack("{sOsoso}", "rings", reading->rings,
-				  "streams", timings_json(&timings), "hops",
-				  hops_json(hops, count)));
+		status =
+			cli_print_json(json_pack("{sOsoso}", "rings",
+						 reading->rings, "streams",
+						 timings_json(&timings), "hops",
+						 hops_json(hops, count)));
 	} else {
 		if (reading->partial)
 			puts("Counts and times are of the stamps that remain; raise LATREC_ENTRIES_LOG2 to keep more.");

@@ -59,8 +59,7 @@ static void parse(struct recording *recording, int argc, char **argv)
 	if (!recording->output)
 		cli_usage_error("name the capture with -o");
 	if (!strcmp(recording->output, "-"))
-		cli_usage_error(
-			"-o: a capture cannot go to standard output: name a file");
+		cli_usage_error("-o: a capture cannot go to standard output: name a file");
 	if (optind == argc)
 		cli_usage_error("name the program to run, after '--'");
 }
@@ -73,15 +72,13 @@ static int empty_output(const struct recording *recording, int fd)
 	if (!fstat(fd, &status) && S_ISCHR(status.st_mode))
 		return CLI_OK;
 	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
-		return cli_error(
-			"another writer is using %s: choose another name",
-			name);
+		return cli_error("another writer is using %s: choose another name",
+				 name);
 	if (fstat(fd, &status))
 		return cli_errno(errno, "cannot examine %s", name);
 	if (status.st_size && !recording->force)
-		return cli_error(
-			"%s exists: choose another name, or overwrite it with --force",
-			name);
+		return cli_error("%s exists: choose another name, or overwrite it with --force",
+				 name);
 	return ftruncate(fd, 0) ? cli_errno(errno, "cannot empty %s", name) :
 				  CLI_OK;
 }
@@ -96,8 +93,8 @@ static int prepare_output(struct recording *recording)
 
 	if (!stat(name, &found) && !S_ISREG(found.st_mode) &&
 	    !S_ISCHR(found.st_mode))
-		return cli_error(
-			"%s is not a regular file, which salvage needs", name);
+		return cli_error("%s is not a regular file, which salvage needs",
+				 name);
 	fd = open(name, mode | O_EXCL, 0666);
 	recording->created = fd >= 0;
 	if (fd < 0 && errno == EEXIST)
@@ -168,9 +165,8 @@ static int record(struct recording *recording, char **argv)
 	if (program < 0)
 		return CLI_FAILED;
 	if (output_is_empty(recording))
-		cli_note(
-			"nothing was recorded: %s opened no stream with libprofring",
-			argv[0]);
+		cli_note("nothing was recorded: %s opened no stream with libprofring",
+			 argv[0]);
 	return program ?: own;
 }
 

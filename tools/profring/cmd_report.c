@@ -112,8 +112,7 @@ static int run_report(int argc, char **argv)
 		}
 	}
 	if (request.json && request.html && !strcmp(request.html, "-"))
-		cli_usage_error(
-			"--json and --html - both need standard output");
+		cli_usage_error("--json and --html - both need standard output");
 	status = input_open(&input, argv + optind, argc - optind);
 	if (status)
 		return status;

@@ -61,11 +61,9 @@ static void parse(struct request *request, int argc, char **argv)
 	}
 	cli_no_operands(argc, argv);
 	if (!request->output && !request->discard)
-		cli_usage_error(
-			"name a capture with -o, or free the orphan with --discard");
+		cli_usage_error("name a capture with -o, or free the orphan with --discard");
 	if (request->output && !strcmp(request->output, "-"))
-		cli_usage_error(
-			"-o: a capture cannot go to standard output: name a file");
+		cli_usage_error("-o: a capture cannot go to standard output: name a file");
 	if (request->append && !request->output)
 		cli_usage_error("--append needs a capture, named with -o");
 	if (request->discard && request->keep)

@@ -96,13 +96,11 @@ static void parse_option(struct request *request, int key)
 static int read_error(int err)
 {
 	if (err == -ENOENT)
-		return cli_error(
-			"the probes do not run; 'sudo profring stages start' starts them");
+		return cli_error("the probes do not run; 'sudo profring stages start' starts them");
 	if (err == -EACCES || err == -EPERM)
 		return cli_error("reading the probes needs root: use sudo");
 	if (err == -EPROTO)
-		return cli_error(
-			"another version started the probes: stop them and start them again");
+		return cli_error("another version started the probes: stop them and start them again");
 	return cli_errno(err, "cannot read the probes");
 }
 
@@ -130,12 +128,13 @@ static void print_text(const struct timings *timings,
 static int print_json(const struct timings *timings,
 		      const struct probes_state *state)
 {
-	return cli_print_json(json_pack(
-		"{si sb sI sI so}", "sample", state->sample_every,
-		"module_doorbells", state->module_doorbells, "dropped",
-		(json_int_t)state->dropped, "missed_doorbells",
-		(json_int_t)state->missed_doorbells, "streams",
-		timings_json(timings)));
+	return cli_print_json(json_pack("{si sb sI sI so}", "sample",
+					state->sample_every, "module_doorbells",
+					state->module_doorbells, "dropped",
+					(json_int_t)state->dropped,
+					"missed_doorbells",
+					(json_int_t)state->missed_doorbells,
+					"streams", timings_json(timings)));
 }
 
 static int show(const struct request *request)

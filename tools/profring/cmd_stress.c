@@ -154,8 +154,7 @@ static void parse_shape(struct stress_options *options, int key)
 		break;
 	case 'o':
 		if (!strcmp(optarg, "-"))
-			cli_usage_error(
-				"-o: a capture cannot go to standard output: name a file");
+			cli_usage_error("-o: a capture cannot go to standard output: name a file");
 		config->output = optarg;
 		break;
 	case OPT_FORCE:

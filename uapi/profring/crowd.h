@@ -34,9 +34,10 @@
 	prof_cuda_atomic(p).store(v, cuda::memory_order_release)
 #define prof_port_atomic_add(p, v) \
 	prof_cuda_atomic(p).fetch_add(v, cuda::memory_order_acq_rel)
-#define prof_exchange_if(p, old, v)                  \
-	prof_cuda_atomic(p).compare_exchange_strong( \
-		old, v, cuda::memory_order_acq_rel)
+/* clang-format off */
+#define prof_exchange_if(p, old, v) \
+	prof_cuda_atomic(p).compare_exchange_strong(old, v, cuda::memory_order_acq_rel)
+/* clang-format on */
 #else
 #define prof_port_atomic_load(p) __atomic_load_n(p, __ATOMIC_ACQUIRE)
 #define prof_port_atomic_store(p, v) __atomic_store_n(p, v, __ATOMIC_RELEASE)
@@ -418,9 +419,10 @@ PROF_SLOW_FN void prof_crowd_flush(struct prof_crowd_lane *lane)
 		cursor =
 			prof_port_atomic_cas(&lane->cursor, seen, seen + empty);
 	} while (cursor != seen);
-	prof_crowd_settle(
-		lane, &lane->window[PROF_CURSOR_SEQ(seen) % PROF_CROWD_WINDOW],
-		empty * (PROF_PLACE_EMPTY + 1));
+	prof_crowd_settle(lane,
+			  &lane->window[PROF_CURSOR_SEQ(seen) %
+					PROF_CROWD_WINDOW],
+			  empty * (PROF_PLACE_EMPTY + 1));
 }
 
 /* Joins the queue's lanes to a run. A lane serves one at a time, and each once. */

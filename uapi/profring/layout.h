@@ -115,8 +115,9 @@ PROF_FN void prof_plan_host(struct prof_layout *layout)
 
 	layout->heads = prof_area_take(area, shape->queues * stride, stride);
 	layout->sleeps = prof_area_take(area, shape->shards * stride, stride);
-	layout->runs = prof_area_take(
-		area, shape->runs * sizeof(struct prof_run_slot), stride);
+	layout->runs =
+		prof_area_take(area, shape->runs * sizeof(struct prof_run_slot),
+			       stride);
 	for (i = 0; i < shape->kinds; i++) {
 		struct prof_kind_layout *kind = &layout->kind[i];
 
@@ -124,9 +125,10 @@ PROF_FN void prof_plan_host(struct prof_layout *layout)
 		kind->free_stride = 2 * shape->kind[i].slots * sizeof(__u32);
 		if (kind->free_stride < stride)
 			kind->free_stride = stride;
-		kind->free_offset = prof_area_take(
-			area, shape->kind[i].lanes * kind->free_stride,
-			kind->free_stride);
+		kind->free_offset =
+			prof_area_take(area,
+				       shape->kind[i].lanes * kind->free_stride,
+				       kind->free_stride);
 		kind->first_lane = layout->lanes;
 		layout->lanes += shape->kind[i].lanes;
 	}
@@ -177,17 +179,20 @@ PROF_FN void prof_layout_plan(struct prof_layout *layout,
 	layout->chunk_table = prof_area_take(&area[PROF_AREA_LAYOUT],
 					     chunks * sizeof(struct prof_chunk),
 					     64);
-	layout->buffer_table = prof_area_take(
-		&area[PROF_AREA_LAYOUT],
-		shape->max_buffers * sizeof(struct prof_buffer_place), 64);
+	layout->buffer_table =
+		prof_area_take(&area[PROF_AREA_LAYOUT],
+			       shape->max_buffers *
+				       sizeof(struct prof_buffer_place),
+			       64);
 	area[PROF_AREA_POOL].size = shape->pool_size;
 	area[PROF_AREA_STATS].size =
 		sizeof(struct prof_stats_page) +
 		shape->queues * sizeof(struct prof_queue_stats) +
 		shape->shards * sizeof(struct prof_shard_stats);
-	layout->done = prof_area_take(
-		&area[PROF_AREA_NOTES],
-		shape->max_buffers * sizeof(struct prof_done_mark), 64);
+	layout->done = prof_area_take(&area[PROF_AREA_NOTES],
+				      shape->max_buffers *
+					      sizeof(struct prof_done_mark),
+				      64);
 	layout->journal =
 		prof_area_take(&area[PROF_AREA_NOTES], shape->journal_size, 64);
 

@@ -114,9 +114,8 @@ PROF_FN __u64 prof_payload_write(struct prof_sender *sender, const void *data,
 			prof_fragment_commit(sender, 0);
 			sender->offset += sender->bytes;
 			sender->bytes = 0;
-			sender->fragment =
-				(PROF_MEM struct prof_fragment *)prof_reserve(
-					sender->lane);
+			sender->fragment = (PROF_MEM struct prof_fragment *)
+				prof_reserve(sender->lane);
 		}
 		n = sender->room - sender->bytes;
 		if (n > size)

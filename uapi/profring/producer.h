@@ -235,10 +235,11 @@ PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
 		if (!(lane->flags & PROF_LANE_HANDOVER) &&
 		    lane->published != lane->sealed)
 			prof_lane_publish(lane);
-		lane->header = prof_source_take(
-			&lane->source, lane->sealed, &lane->part.run,
-			lane->part.no_buffer + lane->part.ring_full,
-			&lane->buffer);
+		lane->header = prof_source_take(&lane->source, lane->sealed,
+						&lane->part.run,
+						lane->part.no_buffer +
+							lane->part.ring_full,
+						&lane->buffer);
 		if (lane->header) {
 			lane->limit = lane->source.capacity;
 			if (!(lane->flags & PROF_LANE_HANDOVER))

@@ -119,8 +119,9 @@ PROF_FN int prof_run_find(const struct prof_producer *producer, __u64 id,
 			  struct prof_run_slot *run)
 {
 	const PROF_MEM struct prof_run_slot *slots =
-		(const PROF_MEM struct prof_run_slot *)prof_area_at(
-			producer, PROF_AREA_HOST, producer->layout->runs);
+		(const PROF_MEM struct prof_run_slot *)
+			prof_area_at(producer, PROF_AREA_HOST,
+				     producer->layout->runs);
 	struct prof_run_slot slot = { 0, 0, { 0, 0 }, 0, { 0 } };
 	__u32 i;
 
@@ -142,8 +143,9 @@ PROF_FN int prof_run_holds_slot(const struct prof_producer *producer,
 				__u32 token)
 {
 	const PROF_MEM struct prof_run_slot *slots =
-		(const PROF_MEM struct prof_run_slot *)prof_area_at(
-			producer, PROF_AREA_HOST, producer->layout->runs);
+		(const PROF_MEM struct prof_run_slot *)
+			prof_area_at(producer, PROF_AREA_HOST,
+				     producer->layout->runs);
 
 	return PROF_TOKEN_SLOT(token) < producer->layout->shape.runs &&
 	       prof_fetch(&slots[PROF_TOKEN_SLOT(token)].token) == token;
@@ -180,10 +182,10 @@ PROF_FN int prof_source_init(struct prof_source *source,
 		return -PROF_EINVAL;
 	shape = &layout->shape.kind[kind];
 	source->producer = producer;
-	source->ring = (const PROF_MEM struct prof_free_ring *)prof_area_at(
-		producer, PROF_AREA_HOST,
-		layout->kind[kind].free_offset +
-			core * layout->kind[kind].free_stride);
+	source->ring = (const PROF_MEM struct prof_free_ring *)
+		prof_area_at(producer, PROF_AREA_HOST,
+			     layout->kind[kind].free_offset +
+				     core * layout->kind[kind].free_stride);
 	source->lane = layout->kind[kind].first_lane + core;
 	source->kind = kind;
 	source->slots = shape->slots;
@@ -222,8 +224,9 @@ prof_source_lookup(const struct prof_source *source, __u32 seq, __u32 *index)
 			    layout->buffer_table);
 	const PROF_MEM struct prof_chunk *chunk;
 
-	*index = prof_free_slot_buffer(
-		prof_fetch(&slots[seq & (source->slots - 1)]), seq);
+	*index = prof_free_slot_buffer(prof_fetch(&slots[seq &
+							 (source->slots - 1)]),
+				       seq);
 	if (*index >= prof_fetch(&layout->buffers))
 		return 0;
 	prof_port_rmb(); /* the tables are appended to before they are counted */
@@ -293,9 +296,10 @@ prof_totals_at(const struct prof_source *source, __u32 token)
 	const PROF_MEM struct prof_layout *layout = source->producer->layout;
 	__u32 entry = PROF_TOKEN_SLOT(token) * layout->lanes + source->lane;
 
-	return (PROF_MEM struct prof_totals *)prof_area_at(
-		source->producer, PROF_AREA_PRODUCER,
-		layout->totals + entry * (__u32)sizeof(struct prof_totals));
+	return (PROF_MEM struct prof_totals *)
+		prof_area_at(source->producer, PROF_AREA_PRODUCER,
+			     layout->totals +
+				     entry * (__u32)sizeof(struct prof_totals));
 }
 
 /* True if the lane has stored totals for the run. */
@@ -331,10 +335,10 @@ prof_mark_at(const struct prof_producer *producer, __u32 queue, __u32 token)
 {
 	__u32 entry = queue * PROF_MAX_RUNS + PROF_TOKEN_SLOT(token);
 
-	return (PROF_MEM struct prof_end_mark *)prof_area_at(
-		producer, PROF_AREA_PRODUCER,
-		producer->layout->marks +
-			entry * (__u32)sizeof(struct prof_end_mark));
+	return (PROF_MEM struct prof_end_mark *)
+		prof_area_at(producer, PROF_AREA_PRODUCER,
+			     producer->layout->marks +
+				     entry * (__u32)sizeof(struct prof_end_mark));
 }
 
 /* True if the lane has been in the run, or its queue has ended the run. */
@@ -427,9 +431,9 @@ PROF_FN int prof_ready_init(struct prof_ready *ready,
 
 	if (queue >= layout->shape.queues)
 		return -PROF_EINVAL;
-	words = (PROF_MEM struct prof_queue_words *)prof_area_at(
-		producer, PROF_AREA_PRODUCER,
-		layout->tails + queue * PROF_INDEX_STRIDE);
+	words = (PROF_MEM struct prof_queue_words *)
+		prof_area_at(producer, PROF_AREA_PRODUCER,
+			     layout->tails + queue * PROF_INDEX_STRIDE);
 	if (prof_fetch(&words->live) == PROF_QUEUE_LIVE)
 		return -PROF_EBUSY;
 
@@ -438,17 +442,18 @@ PROF_FN int prof_ready_init(struct prof_ready *ready,
 	ready->queue = queue;
 	ready->shard = queue % layout->shape.shards;
 	ready->slots = layout->shape.ready_slots;
-	ready->descs = (PROF_MEM struct prof_desc *)prof_area_at(
-		producer, PROF_AREA_PRODUCER,
-		layout->rings + queue * ring_size);
-	ready->head = (const PROF_MEM __u32 *)prof_area_at(
-		producer, PROF_AREA_HOST,
-		layout->heads + queue * PROF_INDEX_STRIDE);
+	ready->descs = (PROF_MEM struct prof_desc *)
+		prof_area_at(producer, PROF_AREA_PRODUCER,
+			     layout->rings + queue * ring_size);
+	ready->head = (const PROF_MEM __u32 *)
+		prof_area_at(producer, PROF_AREA_HOST,
+			     layout->heads + queue * PROF_INDEX_STRIDE);
 	ready->sleep = 0;
 	if (!(layout->shape.flags & PROF_SHAPE_NO_DOORBELL))
-		ready->sleep = (const PROF_MEM __u32 *)prof_area_at(
-			producer, PROF_AREA_HOST,
-			layout->sleeps + ready->shard * PROF_INDEX_STRIDE);
+		ready->sleep = (const PROF_MEM __u32 *)
+			prof_area_at(producer, PROF_AREA_HOST,
+				     layout->sleeps +
+					     ready->shard * PROF_INDEX_STRIDE);
 	ready->tail = layout->shape.start_index;
 	ready->cached_head = ready->tail;
 	ready->rung = 0;
@@ -478,8 +483,8 @@ PROF_FN int prof_ready_has_room(struct prof_ready *ready)
 /* A hint that a descriptor is about to be written. */
 PROF_FN void prof_ready_prepare(const struct prof_ready *ready)
 {
-	prof_port_prefetch_write(
-		&ready->descs[ready->tail & (ready->slots - 1)]);
+	prof_port_prefetch_write(&ready->descs[ready->tail &
+					       (ready->slots - 1)]);
 	prof_port_prefetch_write(&ready->words->tail);
 }
 

@@ -92,10 +92,10 @@ uint64_t consume_relay_mmap(uint64_t count)
 		if (!owed)
 			poll(&data, 1, WAIT_MS);
 		for (; consumed < finished; consumed++)
-			next = check_records(
-				(void *)(ring + consumed % PEER_BUFFERS *
-							PEER_BUFFER_SIZE),
-				PEER_BUFFER_RECORDS, next);
+			next = check_records((void *)(ring +
+						      consumed % PEER_BUFFERS *
+							      PEER_BUFFER_SIZE),
+					     PEER_BUFFER_RECORDS, next);
 	}
 	return join_producer();
 }
@@ -130,8 +130,9 @@ uint64_t consume_ringbuf(uint64_t count)
 
 	bench_check(object ? bpf_object__load(object) : -errno,
 		    "ringbuf.bpf.o");
-	producer.fd = bpf_program__fd(
-		bpf_object__find_program_by_name(object, "produce"));
+	producer.fd =
+		bpf_program__fd(bpf_object__find_program_by_name(object,
+								 "produce"));
 	ring = ring_buffer__new(bpf_object__find_map_fd_by_name(object,
 								"records"),
 				take_record, &next, NULL);

@@ -15,9 +15,8 @@ TEST(its_memory_is_kept_and_logged_and_pins_the_module)
 	uint32_t *word;
 	int waiter;
 
-	ASSERT_EQ(
-		0,
-		shell("insmod /modules/profring.ko && insmod /in/mock_provider.ko"));
+	ASSERT_EQ(0,
+		  shell("insmod /modules/profring.ko && insmod /in/mock_provider.ko"));
 	ASSERT_EQ(0, mock_renew(MOCK_FEATURES));
 	ASSERT_EQ(0, node_stream_open(&s, MOCK_NODE, NULL, 0));
 	ASSERT_EQ(0, node_plain(s.fd, PROF_IOC_START));

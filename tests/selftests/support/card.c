@@ -48,10 +48,9 @@ int card_plug(void)
 
 	if (!access(CARD_SYSFS, F_OK))
 		return 0;
-	err = shell(
-		"for try in $(seq 50); do"
-		" qemu-monitor device_add edu,bus=bay,id=card && exit; sleep 0.1; "
-		"done; exit 1");
+	err = shell("for try in $(seq 50); do"
+		    " qemu-monitor device_add edu,bus=bay,id=card && exit; sleep 0.1; "
+		    "done; exit 1");
 	err = err ?: await_path(CARD_SYSFS "/resource0", true);
 	if (err)
 		return err;

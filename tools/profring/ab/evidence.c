@@ -17,10 +17,9 @@ static void add_number(json_t *evidence, const char *key, uint64_t value)
 	json_t *sum = json_object_get(evidence, key);
 
 	if (!json_is_null(sum))
-		json_object_set_new(
-			evidence, key,
-			json_integer(
-				(json_int_t)(json_integer_value(sum) + value)));
+		json_object_set_new(evidence, key,
+				    json_integer((json_int_t)(json_integer_value(sum) +
+							      value)));
 }
 
 static bool lists(const char *list, const char *word)

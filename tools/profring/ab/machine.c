@@ -222,9 +222,8 @@ static json_t *others_share(struct ab *ab)
 	share = 1 -
 		(now.idle - ab->ticks.idle + now.ours - ab->ticks.ours) / all;
 	if (share > QUIET_SHARE)
-		cli_note(
-			"other work took %.0f%% of the CPUs meanwhile; expect noise",
-			100 * share);
+		cli_note("other work took %.0f%% of the CPUs meanwhile; expect noise",
+			 100 * share);
 	return json_real(share > 0 ? share : 0);
 }
 

@@ -137,9 +137,8 @@ static bool take_result(struct ab_arm *arm, json_t *result, json_t *sample)
 				 error.text);
 	if ((metrics && !json_is_object(metrics)) ||
 	    (facts && !json_is_object(facts)))
-		return ab_refuse(
-			arm,
-			"its result is malformed: metrics and facts must be objects");
+		return ab_refuse(arm,
+				 "its result is malformed: metrics and facts must be objects");
 	if (!check)
 		return ab_refuse(arm, "its result says that its check failed");
 	if (work && !(json_number_value(work) > 0))
@@ -192,16 +191,15 @@ static bool check_evidence(struct ab_arm *arm, json_t *evidence)
 	if (arm->peer)
 		return true;
 	if (!count_of(evidence, "loaded"))
-		return ab_refuse(
-			arm,
-			"the library left no evidence; a program that does not use it needs --peer");
+		return ab_refuse(arm,
+				 "the library left no evidence; a program that does not use it needs --peer");
 	if (arm->control)
 		return true;
 	if (!opened)
 		return ab_refuse(arm, "profiling was off: it opened no stream");
 	if (count_of(evidence, "closed") < opened)
-		return ab_refuse(
-			arm, "it did not close its stream, so left no ledger");
+		return ab_refuse(arm,
+				 "it did not close its stream, so left no ledger");
 	if (!count_of(evidence, "delivered"))
 		return ab_refuse(arm, "no record was delivered");
 	return true;

@@ -65,10 +65,9 @@ int ab_measure(struct ab *ab)
 	changed = ab_machine_recheck(ab);
 	for (i = 0; changed && i < ab->arm_count; i++) {
 		if (!ab->arms[i].unproven)
-			ab_refuse(
-				&ab->arms[i],
-				"the machine's %s changed during the comparison",
-				changed);
+			ab_refuse(&ab->arms[i],
+				  "the machine's %s changed during the comparison",
+				  changed);
 		ab->arms[i].unproven = true;
 	}
 	return CLI_OK;

@@ -41,8 +41,9 @@ static size_t gather(const struct ab_arm *arm, const char *group,
 			continue;
 		values[count] = json_number_value(value);
 		if (per_unit)
-			values[count] /= json_number_value(
-				json_object_get(sample, "work"));
+			values[count] /=
+				json_number_value(json_object_get(sample,
+								  "work"));
 		count++;
 	}
 	return count;
@@ -83,8 +84,8 @@ static int threads_seen_once(const struct ab_arm *arm)
 	json_array_foreach(arm->samples, i, sample)
 		json_array_foreach(json_object_get(sample, "threads"), j,
 				   thread)
-			count += json_is_true(
-				json_object_get(thread, "seen_once"));
+			count += json_is_true(json_object_get(thread,
+							      "seen_once"));
 	return count;
 }
 
@@ -95,24 +96,25 @@ static void note_loss(const struct ab_arm *arm)
 	json_t *sample;
 
 	json_array_foreach(arm->samples, i, sample) {
-		json_t *lost = json_object_get(
-			json_object_get(sample, "evidence"), "lost");
+		json_t *lost =
+			json_object_get(json_object_get(sample, "evidence"),
+					"lost");
 
 		count += json_is_null(lost) || json_integer_value(lost);
 	}
 	if (count)
-		cli_note(
-			"'%s' did not deliver every record in %zu of %zu repeats, so may look cheaper than it is",
-			arm->name, count, json_array_size(arm->samples));
+		cli_note("'%s' did not deliver every record in %zu of %zu repeats, so may look cheaper than it is",
+			 arm->name, count, json_array_size(arm->samples));
 }
 
 static json_t *summarise_arm(const struct ab_arm *arm, double *values)
 {
-	json_t *result = json_pack(
-		"{sssosbsbsssi}", "name", arm->name, "command",
-		cli_json_text(arm->command, SIZE_MAX), "control", arm->control,
-		"peer", arm->peer, "status",
-		arm->unproven ? "UNPROVEN" : "PROVEN", "retries", arm->retries);
+	json_t *result =
+		json_pack("{sssosbsbsssi}", "name", arm->name, "command",
+			  cli_json_text(arm->command, SIZE_MAX), "control",
+			  arm->control, "peer", arm->peer, "status",
+			  arm->unproven ? "UNPROVEN" : "PROVEN", "retries",
+			  arm->retries);
 
 	if (arm->reason[0])
 		json_object_set_new(result,
@@ -121,15 +123,17 @@ static json_t *summarise_arm(const struct ab_arm *arm, double *values)
 	if (arm->unproven)
 		return result;
 	note_loss(arm);
-	json_object_update_new(
-		result,
-		json_pack("{sOsosososisO}", "unit", first_of(arm, "unit"),
-			  "evidence", medians(arm, "evidence", values),
-			  "metrics", medians(arm, "metrics", values),
-			  "cpu_ns_by_role",
-			  medians(arm, "cpu_ns_by_role", values),
-			  "threads_seen_once", threads_seen_once(arm),
-			  "samples", arm->samples));
+	json_object_update_new(result,
+			       json_pack("{sOsosososisO}", "unit",
+					 first_of(arm, "unit"), "evidence",
+					 medians(arm, "evidence", values),
+					 "metrics",
+					 medians(arm, "metrics", values),
+					 "cpu_ns_by_role",
+					 medians(arm, "cpu_ns_by_role", values),
+					 "threads_seen_once",
+					 threads_seen_once(arm), "samples",
+					 arm->samples));
 	return result;
 }
 
@@ -143,9 +147,8 @@ static void compare(json_t *comparisons, const struct ab_pair *pair,
 		return;
 	if (!json_equal(first_of(pair->arm, "unit"),
 			first_of(pair->over, "unit"))) {
-		cli_note(
-			"'%s' and '%s' count their work in different units, and are not compared",
-			pair->arm->name, pair->over->name);
+		cli_note("'%s' and '%s' count their work in different units, and are not compared",
+			 pair->arm->name, pair->over->name);
 		return;
 	}
 	json_object_foreach(first_of(pair->arm, "metrics"), key, value) {
@@ -156,15 +159,18 @@ static void compare(json_t *comparisons, const struct ab_pair *pair,
 			    repeats)
 			continue;
 		r = ab_paired_ratio(values, values + repeats, repeats);
-		json_array_append_new(
-			comparisons,
-			json_pack("{sssssssosososo}", "arm", pair->arm->name,
-				  "over", pair->over->name, "metric", key,
-				  "ratio", known(r.ratio), "low", known(r.low),
-				  "high", known(r.high), "within_noise",
-				  isnan(r.low) ? json_null() :
-						 json_boolean(r.low <= 1 &&
-							      r.high >= 1)));
+		json_array_append_new(comparisons,
+				      json_pack("{sssssssosososo}", "arm",
+						pair->arm->name, "over",
+						pair->over->name, "metric", key,
+						"ratio", known(r.ratio), "low",
+						known(r.low), "high",
+						known(r.high), "within_noise",
+						isnan(r.low) ?
+							json_null() :
+							json_boolean(r.low <= 1 &&
+								     r.high >=
+									     1)));
 	}
 }
 
@@ -175,10 +181,11 @@ static json_t *hash_binaries(json_t *paths)
 	const char *path;
 
 	json_object_foreach(paths, path, value)
-		json_array_append_new(
-			list, json_pack("{soss?}", "path",
-					cli_json_text(path, SIZE_MAX), "sha256",
-					SHA256File(path, digest)));
+		json_array_append_new(list,
+				      json_pack("{soss?}", "path",
+						cli_json_text(path, SIZE_MAX),
+						"sha256",
+						SHA256File(path, digest)));
 	return list;
 }
 

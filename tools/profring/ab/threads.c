@@ -57,8 +57,9 @@ static void note_thread(const struct proc_thread *thread, void *context)
 		 thread->start);
 	if (thread->pid == thread->tid)
 		note_process(census, thread, key);
-	looks = json_integer_value(json_object_get(
-		json_object_get(census->threads, key), "looks"));
+	looks = json_integer_value(json_object_get(json_object_get(census->threads,
+								   key),
+						   "looks"));
 	/* At the first look, a new child may not have pinned itself yet. */
 	if (looks && has_strayed(thread->tid, &census->ab->cpus))
 		census->strayed = thread->tid;
@@ -96,8 +97,8 @@ void ab_census_finish(struct ab_census *census, json_t *sample, double cpu_ns)
 
 	json_object_foreach(census->threads, key, thread) {
 		double ns = json_real_value(json_object_get(thread, "cpu_ns"));
-		bool once = json_integer_value(
-				    json_object_get(thread, "looks")) == 1;
+		bool once = json_integer_value(json_object_get(thread,
+							       "looks")) == 1;
 
 		json_object_set_new(thread, "seen_once", json_boolean(once));
 		json_array_append(threads, thread);

@@ -155,9 +155,8 @@ int ab_workdir_open(struct ab_workdir *dir)
 	if (mkdir(parent, 0700) && errno != EEXIST)
 		return cli_errno(errno, "cannot make %s", parent);
 	if (!is_private_folder(AT_FDCWD, parent))
-		return cli_error(
-			"%s is not a folder that only you can write; remove it, or set TMPDIR",
-			parent);
+		return cli_error("%s is not a folder that only you can write; remove it, or set TMPDIR",
+				 parent);
 	dir->parent = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (dir->parent < 0)
 		return cli_errno(errno, "cannot open %s", parent);

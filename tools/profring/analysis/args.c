@@ -171,14 +171,16 @@ static json_t *first_json(const struct recording *recording, enum oddity oddity)
 		if (!odd(arg, oddity))
 			continue;
 		first = tensor_json(recording->origin, &arg->record, arg->core);
-		json_object_update_new(
-			first,
-			json_pack("{sososo}", "index",
-				  index_json(&arg->record,
-					     arg->scan->found.first[oddity]),
-				  "count", count_json(odd(arg, oddity)),
-				  "inputs_finite",
-				  inputs_finite(recording, arg)));
+		json_object_update_new(first,
+				       json_pack("{sososo}", "index",
+						 index_json(&arg->record,
+							    arg->scan->found.first
+								    [oddity]),
+						 "count",
+						 count_json(odd(arg, oddity)),
+						 "inputs_finite",
+						 inputs_finite(recording,
+							       arg)));
 		return first;
 	}
 	return json_null();

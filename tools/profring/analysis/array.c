@@ -5,8 +5,7 @@
 void *must(void *allocation)
 {
 	if (!allocation)
-		exit(cli_error(
-			"out of memory; a run's records must fit in it"));
+		exit(cli_error("out of memory; a run's records must fit in it"));
 	return allocation;
 }
 

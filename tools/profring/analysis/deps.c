@@ -40,12 +40,14 @@ static json_t *steps_json(const struct recording *recording, struct path *path)
 	}
 	array_for_each(step, &path->steps) {
 		const struct execution *first = step->node->first;
-		json_t *item = json_pack(
-			"{sososIso}", "task", id_json(first->task), "function",
-			origin_name_json(recording->origin, PROF_NAMES_FUNCTION,
-					 first->function),
-			"core", (json_int_t)first->core, "start_ns",
-			count_json(first->start - recording->first));
+		json_t *item =
+			json_pack("{sososIso}", "task", id_json(first->task),
+				  "function",
+				  origin_name_json(recording->origin,
+						   PROF_NAMES_FUNCTION,
+						   first->function),
+				  "core", (json_int_t)first->core, "start_ns",
+				  count_json(first->start - recording->first));
 
 		json_object_update_new(item, split_json(step));
 		json_array_append_new(steps, item);
@@ -124,12 +126,13 @@ static json_t *causes_json(const struct recording *recording)
 	for (size_t i = 1; i <= all.count; i++) {
 		if (i < all.count && all.at[i] == all.at[first])
 			continue;
-		json_array_append_new(
-			causes, json_pack("{soso}", "name",
-					  origin_name_json(recording->origin,
-							   PROF_NAMES_CAUSE,
-							   all.at[first]),
-					  "edges", count_json(i - first)));
+		json_array_append_new(causes,
+				      json_pack("{soso}", "name",
+						origin_name_json(recording->origin,
+								 PROF_NAMES_CAUSE,
+								 all.at[first]),
+						"edges",
+						count_json(i - first)));
 		first = i;
 	}
 	free(all.at);

@@ -104,8 +104,7 @@ int export_dot(struct export_job *job)
 	FILE *out;
 
 	if (!capture_had_on(job->input.reader, PROF_KIND_DEP, walk.run))
-		return cli_error(
-			"there is no graph to export: record with --collect deps");
+		return cli_error("there is no graph to export: record with --collect deps");
 	out = output_open(job->output, &job->input, job->force);
 	if (!out)
 		return CLI_FAILED;

@@ -121,10 +121,9 @@ static int flows_open(struct export_job *job, void **state)
 		return status;
 	}
 	if (flows->skipped)
-		cli_note(
-			"runs left without flow arrows: %" PRIu64
-			". An export draws %u, of runs with up to %u task and edge records; --run N picks a run",
-			flows->skipped, MAX_FLOWS, MAX_RECORDS);
+		cli_note("runs left without flow arrows: %" PRIu64
+			 ". An export draws %u, of runs with up to %u task and edge records; --run N picks a run",
+			 flows->skipped, MAX_FLOWS, MAX_RECORDS);
 	*state = flows;
 	return CLI_OK;
 }

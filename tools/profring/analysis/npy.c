@@ -114,10 +114,10 @@ static void put_header(FILE *file, const struct entry *entry, uint64_t elements)
 		for (uint32_t i = 0; i < record->rank; i++)
 			length += sprintf(shape + length, "%llu,",
 					  record->shape[i]);
-	length = snprintf(
-		text, sizeof(text),
-		"{'descr': '%.3s', 'fortran_order': False, 'shape': (%s)}",
-		types[record->element], shape);
+	length =
+		snprintf(text, sizeof(text),
+			 "{'descr': '%.3s', 'fortran_order': False, 'shape': (%s)}",
+			 types[record->element], shape);
 	/* Ten bytes come first, and the data begins on a multiple of 64. */
 	padded = (10 + length + 1 + 63) / 64 * 64 - 10;
 	fprintf(file, "\x93NUMPY\1%c%c%c%-*s\n", 0, padded & 0xff, padded >> 8,
@@ -171,14 +171,16 @@ static int feed_payloads(void *context, uint32_t stream,
 static void list_entry(struct npy *npy, const struct entry *entry)
 {
 	char name[FILE_NAME_SIZE];
-	json_t *item = must(json_pack(
-		"{ss?sssosIsoso}", "file",
-		entry->written ? file_name(name, npy, entry) : NULL, "state",
-		tensor_state_name(entry->state), "bytes",
-		count_json(entry->length), "stream_index",
-		(json_int_t)npy->origin.index, "run", id_json(entry->run),
-		"time_ns",
-		count_json(origin_ns(&npy->origin, entry->record.time))));
+	json_t *item =
+		must(json_pack("{ss?sssosIsoso}", "file",
+			       entry->written ? file_name(name, npy, entry) :
+						NULL,
+			       "state", tensor_state_name(entry->state),
+			       "bytes", count_json(entry->length),
+			       "stream_index", (json_int_t)npy->origin.index,
+			       "run", id_json(entry->run), "time_ns",
+			       count_json(origin_ns(&npy->origin,
+						    entry->record.time))));
 
 	json_object_update_new(item, tensor_json(&npy->origin, &entry->record,
 						 entry->core));
@@ -247,8 +249,7 @@ int export_npy(struct export_job *job)
 
 	if (!capture_had_on(job->input.reader, PROF_KIND_ARG,
 			    job->one_run ? &job->run : NULL))
-		return cli_error(
-			"there are no tensors to export: record with --collect args");
+		return cli_error("there are no tensors to export: record with --collect args");
 	if (folder_open(job->output, INDEX, FILE_PATTERN))
 		return CLI_FAILED;
 	npy.index = folder_append(INDEX);

@@ -162,9 +162,8 @@ static void print_timeline(const json_t *timeline)
 		printf("  scheduler phase %s: %s for %s tasks\n",
 		       text(item, "name").s, duration(item, "total_ns").s,
 		       text(item, "tasks").s);
-	print_if_any(
-		timeline, "untimed",
-		"tasks that end before they start or never, left out of the times");
+	print_if_any(timeline, "untimed",
+		     "tasks that end before they start or never, left out of the times");
 	print_if_any(timeline, "without_dispatch", "tasks with no dispatch");
 	print_if_any(timeline, "without_execution", "dispatches with no task");
 	json_array_foreach(get(timeline, "slow_tasks"), i, item) {

@@ -144,17 +144,20 @@ static json_t *spans_json(const struct scopes *scopes)
 		if (!t->site)
 			continue;
 		item = site_json(t->site);
-		json_object_update_new(
-			item,
-			json_pack("{sosososo}", "count", count_json(t->count),
-				  "unfinished",
-				  count_json(t->count - t->finished),
-				  "total_ns",
-				  count_json(t->finished ? t->total :
-							   PROF_UNKNOWN),
-				  "max_ns",
-				  count_json(t->finished ? t->max :
-							   PROF_UNKNOWN)));
+		json_object_update_new(item,
+				       json_pack("{sosososo}", "count",
+						 count_json(t->count),
+						 "unfinished",
+						 count_json(t->count -
+							    t->finished),
+						 "total_ns",
+						 count_json(t->finished ?
+								    t->total :
+								    PROF_UNKNOWN),
+						 "max_ns",
+						 count_json(t->finished ?
+								    t->max :
+								    PROF_UNKNOWN)));
 		json_array_append_new(result, item);
 	}
 	free(all);

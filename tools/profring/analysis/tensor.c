@@ -45,20 +45,21 @@ json_t *tensor_json(const struct origin *origin,
 		json_array_append_new(strides,
 				      json_integer(record->strides[i]));
 	}
-	return json_pack(
-		"{sososIsIss?ss?ss?soso}", "task", id_json(record->task),
-		"function",
-		origin_name_json(origin, PROF_NAMES_FUNCTION, record->function),
-		"core", (json_int_t)core, "arg", (json_int_t)record->arg,
-		"direction",
-		record->direction < ARRAY_SIZE(directions) ?
-			directions[record->direction] :
-			NULL,
-		"moment",
-		record->moment < ARRAY_SIZE(moments) ? moments[record->moment] :
-						       NULL,
-		"element", prof_element_name(record->element), "shape", shape,
-		"strides", strides);
+	return json_pack("{sososIsIss?ss?ss?soso}", "task",
+			 id_json(record->task), "function",
+			 origin_name_json(origin, PROF_NAMES_FUNCTION,
+					  record->function),
+			 "core", (json_int_t)core, "arg",
+			 (json_int_t)record->arg, "direction",
+			 record->direction < ARRAY_SIZE(directions) ?
+				 directions[record->direction] :
+				 NULL,
+			 "moment",
+			 record->moment < ARRAY_SIZE(moments) ?
+				 moments[record->moment] :
+				 NULL,
+			 "element", prof_element_name(record->element), "shape",
+			 shape, "strides", strides);
 }
 
 /* A float's bits at infinity. Without the sign, any above them are a NaN. */

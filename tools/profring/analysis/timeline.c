@@ -91,16 +91,18 @@ static json_t *slow_json(const struct recording *recording,
 
 		json_array_append_new(
 			tasks,
-			json_pack(
-				"{sososIsososo}", "task",
-				id_json(execution->task), "function",
-				origin_name_json(recording->origin,
-						 PROF_NAMES_FUNCTION,
-						 execution->function),
-				"core", (json_int_t)execution->core, "start_ns",
-				count_json(execution->start - recording->first),
-				"execution_ns", count_json(duration(execution)),
-				"median_ns", count_json(list->at[i].median)));
+			json_pack("{sososIsososo}", "task",
+				  id_json(execution->task), "function",
+				  origin_name_json(recording->origin,
+						   PROF_NAMES_FUNCTION,
+						   execution->function),
+				  "core", (json_int_t)execution->core,
+				  "start_ns",
+				  count_json(execution->start -
+					     recording->first),
+				  "execution_ns",
+				  count_json(duration(execution)), "median_ns",
+				  count_json(list->at[i].median)));
 	}
 	return tasks;
 }
@@ -116,13 +118,14 @@ static json_t *function_json(const struct recording *recording,
 
 	for (size_t i = 0; i < count; i++)
 		note_if_slow(slow, &at[i], own.timing.p50_ns);
-	return json_pack(
-		"{sosososososo}", "name",
-		origin_name_json(recording->origin, PROF_NAMES_FUNCTION,
-				 at->function),
-		"tasks", count_json(count), "total_ns",
-		count_json(own.timing.count ? own.total : PROF_UNKNOWN),
-		"execution", execution, "latency", latencies, "wait", waits);
+	return json_pack("{sosososososo}", "name",
+			 origin_name_json(recording->origin,
+					  PROF_NAMES_FUNCTION, at->function),
+			 "tasks", count_json(count), "total_ns",
+			 count_json(own.timing.count ? own.total :
+						       PROF_UNKNOWN),
+			 "execution", execution, "latency", latencies, "wait",
+			 waits);
 }
 
 static int by_function(const void *left, const void *right)
@@ -224,13 +227,16 @@ static json_t *cores_json(struct recording *recording, uint64_t span,
 			busy += until - from;
 			add_period(work, from, until);
 		}
-		json_array_append_new(
-			result,
-			json_pack("{sIsososo}", "core", (json_int_t)core,
-				  "tasks", found_json(tasks, whole), "busy_ns",
-				  count_json(timed ? busy : PROF_UNKNOWN),
-				  "busy_share",
-				  ratio_json(busy, timed ? span : 0)));
+		json_array_append_new(result,
+				      json_pack("{sIsososo}", "core",
+						(json_int_t)core, "tasks",
+						found_json(tasks, whole),
+						"busy_ns",
+						count_json(timed ? busy :
+								   PROF_UNKNOWN),
+						"busy_share",
+						ratio_json(busy,
+							   timed ? span : 0)));
 	}
 	return result;
 }
@@ -260,14 +266,16 @@ static json_t *phases_json(struct recording *recording)
 		if (next < recording->phases.count &&
 		    !by_phase(phase, phase + 1))
 			continue;
-		json_array_append_new(
-			phases, json_pack("{sosososo}", "name",
-					  origin_name_json(recording->origin,
-							   PROF_NAMES_PHASE,
-							   phase->record.phase),
-					  "count", count_json(count), "tasks",
-					  count_json(tasks), "total_ns",
-					  found_json(total, timed)));
+		json_array_append_new(phases,
+				      json_pack("{sosososo}", "name",
+						origin_name_json(recording->origin,
+								 PROF_NAMES_PHASE,
+								 phase->record
+									 .phase),
+						"count", count_json(count),
+						"tasks", count_json(tasks),
+						"total_ns",
+						found_json(total, timed)));
 		count = 0;
 		tasks = 0;
 		total = 0;

@@ -33,8 +33,9 @@ struct tracks {
 static int tracks_open(struct export_job *job, void **state)
 {
 	size_t count = prof_reader_info(job->input.reader)->streams;
-	struct tracks *tracks = must(
-		calloc(1, sizeof(*tracks) + count * sizeof(struct source)));
+	struct tracks *tracks =
+		must(calloc(1,
+			    sizeof(*tracks) + count * sizeof(struct source)));
 
 	tracks->job = job;
 	tracks->nr_sources = count;

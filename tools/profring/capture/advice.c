@@ -129,27 +129,24 @@ static void advise_buffers(struct advice *advice, const struct prof_kind *kind,
 	char why[256];
 
 	if (kind->policy == PROF_POLICY_BLOCK) {
-		raise_setting(
-			advice, "budget_ns", kind->budget_ns,
-			(kind->budget_ns ?: 1000000) *
-				power_of_two(MIN(2 * use->shortfall, 64)),
-			", or make the collector faster: a lane spent all the time that it may wait.");
+		raise_setting(advice, "budget_ns", kind->budget_ns,
+			      (kind->budget_ns ?: 1000000) *
+				      power_of_two(MIN(2 * use->shortfall, 64)),
+			      ", or make the collector faster: a lane spent all the time that it may wait.");
 	} else if (slots <= PROF_MAX_FREE_SLOTS &&
 		   buffers <= PROF_MAX_BUFFERS &&
 		   buffers * kind->buffer_size <= MODEST_POOL) {
-		snprintf(
-			why, sizeof(why),
-			", and slots from %u to %" PRIu64
-			", which hold the busiest lane's whole run. Or set policy to block.",
-			kind->slots, slots);
+		snprintf(why, sizeof(why),
+			 ", and slots from %u to %" PRIu64
+			 ", which hold the busiest lane's whole run. Or set policy to block.",
+			 kind->slots, slots);
 		raise_setting(advice, "buffers", kind->buffers, buffers, why);
 	} else {
 		advice->setting = "policy";
 		advice->from = json_string("drop");
 		advice->to = json_string("block");
-		snprintf(
-			advice->text, sizeof(advice->text), "%s",
-			"Change policy from drop to block, or make the collector faster: no pool of modest size holds a run.");
+		snprintf(advice->text, sizeof(advice->text), "%s",
+			 "Change policy from drop to block, or make the collector faster: no pool of modest size holds a run.");
 	}
 }
 

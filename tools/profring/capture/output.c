@@ -91,13 +91,11 @@ static int check_target(const char *path, const struct stat *old,
 			const struct input *input, bool force)
 {
 	if (is_input(old, input))
-		return cli_error(
-			"%s is a capture being read: choose another name",
-			path);
+		return cli_error("%s is a capture being read: choose another name",
+				 path);
 	if (!force && is_capture(path))
-		return cli_error(
-			"%s is a capture: choose another name, or overwrite it with --force",
-			path);
+		return cli_error("%s is a capture: choose another name, or overwrite it with --force",
+				 path);
 	if (access(path, W_OK))
 		return cli_errno(errno, "cannot write %s", path);
 	return CLI_OK;

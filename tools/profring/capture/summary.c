@@ -206,24 +206,24 @@ static json_t *stream_json(const void *reader, size_t index)
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(reader, index);
 
-	return json_pack(
-		"{s:o, s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:o, s:o, s:o, s:o}",
-		"id", count_json(stream->id), "device",
-		cli_json_text(stream->device, SIZE_MAX), "link",
-		prof_link_name(stream->link), "wait",
-		prof_wait_name(stream->wait), "host",
-		cli_json_text(stream->host, SIZE_MAX), "program",
-		cli_json_text(stream->program, SIZE_MAX), "pid",
-		count_json(stream->pid), "auxiliary",
-		stream->flags & PROF_CAPTURE_AUXILIARY, "closed",
-		stream->flags & PROF_CAPTURE_CLOSED, "salvaged",
-		stream->flags & PROF_CAPTURE_SALVAGED, "clock_paired",
-		!(stream->flags & PROF_CAPTURE_UNPAIRED),
-		"unattributed_buffers",
-		count_json(stream->unattributed_buffers), "missing_runs",
-		count_json(stream->missing_runs), "duplicate_buffers",
-		count_json(stream->duplicate_buffers), "kinds",
-		list_json(kind_json, stream, stream->nr_kinds));
+	return json_pack("{s:o, s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:o, s:o, s:o, s:o}",
+			 "id", count_json(stream->id), "device",
+			 cli_json_text(stream->device, SIZE_MAX), "link",
+			 prof_link_name(stream->link), "wait",
+			 prof_wait_name(stream->wait), "host",
+			 cli_json_text(stream->host, SIZE_MAX), "program",
+			 cli_json_text(stream->program, SIZE_MAX), "pid",
+			 count_json(stream->pid), "auxiliary",
+			 stream->flags & PROF_CAPTURE_AUXILIARY, "closed",
+			 stream->flags & PROF_CAPTURE_CLOSED, "salvaged",
+			 stream->flags & PROF_CAPTURE_SALVAGED, "clock_paired",
+			 !(stream->flags & PROF_CAPTURE_UNPAIRED),
+			 "unattributed_buffers",
+			 count_json(stream->unattributed_buffers),
+			 "missing_runs", count_json(stream->missing_runs),
+			 "duplicate_buffers",
+			 count_json(stream->duplicate_buffers), "kinds",
+			 list_json(kind_json, stream, stream->nr_kinds));
 }
 
 /* Takes both, and lets @more win. */
@@ -298,14 +298,15 @@ json_t *summary_json(const struct summary *summary)
 	size_t flaws = info->flaws < PROF_MAX_FLAWS ? info->flaws :
 						      PROF_MAX_FLAWS;
 
-	return merge(
-		common_json(reader),
-		json_pack("{s:o, s:s, s:s, s:b, s:s, s:o, s:O, s:o}", "runs",
-			  list_json(run_json, reader, info->runs), "verdict",
-			  prof_verdict_name(summary->verdict), "headline",
-			  summary->headline, "intact", info->intact, "clock",
-			  info->real_time ? "realtime" : "monotonic", "streams",
-			  list_json(stream_json, reader, info->streams),
-			  "losses", summary->losses, "flaws",
-			  list_json(flaw_json, reader, flaws)));
+	return merge(common_json(reader),
+		     json_pack("{s:o, s:s, s:s, s:b, s:s, s:o, s:O, s:o}",
+			       "runs", list_json(run_json, reader, info->runs),
+			       "verdict", prof_verdict_name(summary->verdict),
+			       "headline", summary->headline, "intact",
+			       info->intact, "clock",
+			       info->real_time ? "realtime" : "monotonic",
+			       "streams",
+			       list_json(stream_json, reader, info->streams),
+			       "losses", summary->losses, "flaws",
+			       list_json(flaw_json, reader, flaws)));
 }

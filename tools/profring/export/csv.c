@@ -218,9 +218,8 @@ static const struct prof_kind *choose_kind(const struct export_job *job)
 		}
 	}
 	if (several || !chosen)
-		cli_usage_error(
-			"csv holds one kind of record: choose it with --kind; these have records: %s",
-			export_list_kinds(job, list, sizeof(list)));
+		cli_usage_error("csv holds one kind of record: choose it with --kind; these have records: %s",
+				export_list_kinds(job, list, sizeof(list)));
 	return chosen;
 }
 
@@ -236,9 +235,8 @@ static int check_schemas(const struct table *table)
 			    !strcmp(stream->kinds[kind].name,
 				    table->kind->name) &&
 			    !same_fields(&stream->kinds[kind], table->kind))
-				return cli_error(
-					"the streams differ in the fields of '%s': export them one at a time",
-					table->kind->name);
+				return cli_error("the streams differ in the fields of '%s': export them one at a time",
+						 table->kind->name);
 	return CLI_OK;
 }
 

@@ -109,9 +109,9 @@ int export_check_filters(const struct export_job *job)
 	char list[1024];
 
 	if (!has_kind(job))
-		return cli_error(
-			"--kind: there is no kind '%s'; these have records: %s",
-			job->kind, export_list_kinds(job, list, sizeof(list)));
+		return cli_error("--kind: there is no kind '%s'; these have records: %s",
+				 job->kind,
+				 export_list_kinds(job, list, sizeof(list)));
 	if (job->one_run && !has_run(job))
 		return cli_error("--run: there is no run %" PRIu64
 				 "; 'profring report' lists the runs",

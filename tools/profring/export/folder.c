@@ -71,9 +71,8 @@ static int check_file(int fd, const char *name)
 {
 	if (is_ours(name) || !strcmp(name, STAGE))
 		return CLI_OK;
-	return cli_error(
-		"%s holds other files, such as %s: name a new or empty folder",
-		folder.path, name);
+	return cli_error("%s holds other files, such as %s: name a new or empty folder",
+			 folder.path, name);
 }
 
 /* An export that was killed has left its stage, which is emptied. */
@@ -105,8 +104,7 @@ int folder_open(const char *path, const char *index, const char *pattern)
 	int status;
 
 	if (!strcmp(path, "-"))
-		cli_usage_error(
-			"this format is a folder, so it cannot go to standard output");
+		cli_usage_error("this format is a folder, so it cannot go to standard output");
 	folder = (__typeof__(folder)){ path, index, pattern, -1, -1, false };
 	output_on_death(discard);
 	status = open_stage();

@@ -149,9 +149,10 @@ static struct track *track_of(struct tracer *tracer, const void *record,
 		return tracer->chosen_track;
 	}
 	if (!tracer->lane_track || tracer->passage.roles.track)
-		tracer->lane_track = timeline_track(
-			&tracer->timeline, tracer->stream, "%s %s",
-			tracer->kind->name, place_of(tracer, text, record));
+		tracer->lane_track =
+			timeline_track(&tracer->timeline, tracer->stream,
+				       "%s %s", tracer->kind->name,
+				       place_of(tracer, text, record));
 	return tracer->lane_track;
 }
 
@@ -167,11 +168,13 @@ static void plot(struct tracer *tracer, const struct prof_field *field,
 
 		if (field->count > 1)
 			snprintf(index, sizeof(index), "[%u]", i);
-		counter = timeline_counter(
-			&tracer->timeline, tracer->stream, "%s %s %s%s%s%s%s",
-			tracer->kind->name, place, field->name, index,
-			field->unit ? " (" : "", field->unit ?: "",
-			field->unit ? ")" : "");
+		counter = timeline_counter(&tracer->timeline, tracer->stream,
+					   "%s %s %s%s%s%s%s",
+					   tracer->kind->name, place,
+					   field->name, index,
+					   field->unit ? " (" : "",
+					   field->unit ?: "",
+					   field->unit ? ")" : "");
 		timeline_level(&tracer->timeline, counter, ns,
 			       field_value(field, record, i));
 	}
@@ -332,10 +335,9 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 		status = trace_status(tracer);
 	}
 	if (!status && tracer->flawed)
-		cli_note(
-			"%" PRIu64
-			" records end before their start or never: each is kept, with no length and a 'flaw'",
-			tracer->flawed);
+		cli_note("%" PRIu64
+			 " records end before their start or never: each is kept, with no length and a 'flaw'",
+			 tracer->flawed);
 	timeline_free(&tracer->timeline);
 	lanes_free(&tracer->lanes);
 	free(tracer);

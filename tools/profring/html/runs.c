@@ -198,9 +198,10 @@ static void put_orchestrators(struct page *page, struct recording *recording)
 	array_for_each(submit, &recording->submits) {
 		if (submit == recording->submits.at ||
 		    submit[-1].core != submit->core)
-			begin_slices(
-				page, "submits", PROF_KIND_SUBMIT, submit->core,
-				json_sprintf("orchestrator %u", submit->core));
+			begin_slices(page, "submits", PROF_KIND_SUBMIT,
+				     submit->core,
+				     json_sprintf("orchestrator %u",
+						  submit->core));
 		put_slice(page, submit->record.start, submit->record.end, 0,
 			  submit->untimed ? FLAWED : 0);
 		put_task(page, submit->record.task);
@@ -223,11 +224,12 @@ static void put_spans(struct page *page, struct scopes *scopes)
 	array_sort(&scopes->spans, span_order);
 	array_for_each(span, &scopes->spans) {
 		if (span == scopes->spans.at || span[-1].core != span->core)
-			begin_slices(
-				page, "scopes", PROF_KIND_SCOPE, span->core,
-				json_sprintf("%s scopes",
-					     origin_thread(origin, span->core,
-							   thread)));
+			begin_slices(page, "scopes", PROF_KIND_SCOPE,
+				     span->core,
+				     json_sprintf("%s scopes",
+						  origin_thread(origin,
+								span->core,
+								thread)));
 		name_label(page, span->site->number, NULL, span->site);
 		put_slice(page, span->begin, span->end, span->site->number,
 			  span->finished ? 0 : FLAWED);
@@ -256,17 +258,16 @@ static void put_levels(struct page *page, struct scopes *scopes)
 	array_sort(&scopes->levels, level_order);
 	array_for_each(level, &scopes->levels) {
 		if (level == scopes->levels.at || by_chart(level - 1, level))
-			begin_lane(
-				page, PROF_KIND_SCOPE, level->core,
-				json_pack("{sssossso}", "type", "levels",
-					  "name",
-					  cli_json_text(level->resource->name,
-							SIZE_MAX),
-					  "thread",
-					  origin_thread(origin, level->core,
-							thread),
-					  "capacity",
-					  count_json(level->capacity)));
+			begin_lane(page, PROF_KIND_SCOPE, level->core,
+				   json_pack("{sssossso}", "type", "levels",
+					     "name",
+					     cli_json_text(level->resource->name,
+							   SIZE_MAX),
+					     "thread",
+					     origin_thread(origin, level->core,
+							   thread),
+					     "capacity",
+					     count_json(level->capacity)));
 		put_time(page, level->time);
 		put(page, level->level);
 	}

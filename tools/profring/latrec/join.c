@@ -25,8 +25,9 @@ static bool is_transport(const struct prof_latrec_record *stamp)
 
 static int make_room(struct stamp_array *array, size_t more)
 {
-	struct prof_latrec_record *stamps = reallocarray(
-		array->stamps, array->count + more + 1, sizeof(*stamps));
+	struct prof_latrec_record *stamps =
+		reallocarray(array->stamps, array->count + more + 1,
+			     sizeof(*stamps));
 
 	if (!stamps)
 		return -ENOMEM;

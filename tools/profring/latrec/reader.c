@@ -57,9 +57,8 @@ static int check_header(struct latrec_ring *ring, uint64_t size)
 	uint64_t capacity = header->capacity;
 
 	if (header->magic == bswap_32(PROF_LATREC_MAGIC))
-		return fail(
-			ring,
-			"byte-swapped: its writer had the other byte order");
+		return fail(ring,
+			    "byte-swapped: its writer had the other byte order");
 	if (size >= sizeof(header->magic) && header->magic != PROF_LATREC_MAGIC)
 		return fail(ring, "not a latrec ring: its magic is 0x%08x",
 			    header->magic);

@@ -117,9 +117,8 @@ static void await_streams(struct parent *parent, int signals)
 	while (parent->open && (timeout_ms > 0 || !info.ssi_signo)) {
 		if (serve(parent, signals, timeout_ms, &info))
 			continue;
-		cli_note(
-			"waiting for streams that the program left open: %zu; interrupt to leave them",
-			parent->open);
+		cli_note("waiting for streams that the program left open: %zu; interrupt to leave them",
+			 parent->open);
 		timeout_ms = -1;
 	}
 }

@@ -51,8 +51,9 @@ int parent_open(struct parent *parent)
 	if (make_address(&parent->address))
 		return CLI_FAILED;
 	parent->poll_fd = epoll_create1(EPOLL_CLOEXEC);
-	parent->listener = socket(
-		AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	parent->listener = socket(AF_UNIX,
+				  SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK,
+				  0);
 	if (parent->poll_fd < 0 || parent->listener < 0 ||
 	    bind(parent->listener, (struct sockaddr *)&parent->address,
 		 sizeof(parent->address)) ||
@@ -99,9 +100,8 @@ static int rescue(const struct ward *ward)
 		return orphan_save_memory(&orphan, ward->memory, ward->output,
 					  PROF_WRITER_APPEND);
 	if (!strcmp(ward->device, "embedded"))
-		return cli_error(
-			"%s cannot be salvaged: its stream was not closed, and its buffers were in its program's own memory",
-			ward->output);
+		return cli_error("%s cannot be salvaged: its stream was not closed, and its buffers were in its program's own memory",
+				 ward->output);
 	if (orphan_save(&orphan, ward->output, PROF_WRITER_APPEND) ||
 	    orphan_sync(&orphan, ward->output))
 		return CLI_FAILED;

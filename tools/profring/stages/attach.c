@@ -35,8 +35,7 @@ static int load(struct prof_probes *probes,
 				 options->in_flight);
 	err = prof_probes__load(probes);
 	if (err == -EPERM)
-		return cli_error(
-			"the kernel forbids BPF here (lockdown, or a container): run on the host, or time the stages with PROFRING_LATREC_DIR and 'profring latrec'");
+		return cli_error("the kernel forbids BPF here (lockdown, or a container): run on the host, or time the stages with PROFRING_LATREC_DIR and 'profring latrec'");
 	if (err)
 		return cli_errno(err, "cannot load the probes (try --verbose)");
 	return CLI_OK;
@@ -111,12 +110,11 @@ static int attach_file(struct prof_probes *probes, const char *name,
 	err = S_ISREG(file.st_mode) ? attach_probes(probes, path, every) :
 				      -EBADF;
 	if (err == -ENOENT)
-		return cli_error(
-			"%s has no probes: name a libprofring.so, or a program that links libprofring.a",
-			name);
+		return cli_error("%s has no probes: name a libprofring.so, or a program that links libprofring.a",
+				 name);
 	if (err == -EBADF || err == -LIBBPF_ERRNO__LIBELF)
-		return cli_error(
-			"%s is not a program or library of this machine", name);
+		return cli_error("%s is not a program or library of this machine",
+				 name);
 	if (err)
 		return cli_errno(err, "cannot attach to %s (try --verbose)",
 				 name);
@@ -158,8 +156,7 @@ static int attach_module(struct prof_probes *probes, uint32_t *attached)
 	if (*attached)
 		cli_note("attached to the module");
 	else if (errno == ENOENT)
-		cli_note(
-			"the module is not loaded; its doorbells are not timed");
+		cli_note("the module is not loaded; its doorbells are not timed");
 	else
 		return cli_errno(errno, "cannot attach to the module");
 	return CLI_OK;
@@ -210,8 +207,7 @@ static int pin_programs(struct prof_probes *probes)
 			return cli_errno(links, "cannot pin the probes' links");
 		/* libbpf has used an ioctl, whose effect would end with us. */
 		if (!links && program == probes->progs.prof_peek)
-			return cli_error(
-				"the probes need Linux 5.15 or later: time the stages with PROFRING_LATREC_DIR and 'profring latrec'");
+			return cli_error("the probes need Linux 5.15 or later: time the stages with PROFRING_LATREC_DIR and 'profring latrec'");
 	}
 	err = bpf_object__pin_programs(probes->obj, PIN_DIR);
 	return err ? cli_errno(err, "cannot pin the programs") : CLI_OK;
@@ -281,8 +277,8 @@ int probes_start(const struct probes_options *options)
 		if (status)
 			probes_unpin();
 	} else if (errno == EEXIST) {
-		status = cli_error(
-			"the probes already run; 'profring stages stop' removes them");
+		status =
+			cli_error("the probes already run; 'profring stages stop' removes them");
 	} else {
 		status = cli_errno(errno, "cannot make " PIN_DIR);
 	}

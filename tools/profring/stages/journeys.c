@@ -193,9 +193,8 @@ static int add_ring(const char *path, const struct latrec_ring *ring, void *arg)
 	const struct prof_latrec_header *header = &ring->header;
 
 	if (!ring->overwritten_known || ring->overwritten)
-		cli_note(
-			"--stages: the ring of %.*s kept only its last %zu stamps; LATREC_ENTRIES_LOG2=20 keeps a million",
-			(int)sizeof(header->name), header->name, ring->count);
+		cli_note("--stages: the ring of %.*s kept only its last %zu stamps; LATREC_ENTRIES_LOG2=20 keeps a million",
+			 (int)sizeof(header->name), header->name, ring->count);
 	return join_add(arg, ring);
 }
 

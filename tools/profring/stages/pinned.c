@@ -244,8 +244,7 @@ int probes_stop(void)
 
 	for (polls = 0; map_exists(id); polls++) {
 		if (polls == STOP_POLLS)
-			return cli_error(
-				"the pins are gone, but another process holds the probes; 'bpftool link' names it");
+			return cli_error("the pins are gone, but another process holds the probes; 'bpftool link' names it");
 		usleep(STOP_POLL_US);
 	}
 	return CLI_OK;

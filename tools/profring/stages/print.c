@@ -155,11 +155,13 @@ json_t *timing_json(const struct timing *timing)
 
 	for (bar = 0; bar < TIMING_BARS; bar++)
 		if (timing->bars[bar])
-			json_array_append_new(
-				bars,
-				json_pack("{sIsI}", "under_ns",
-					  (json_int_t)bar_limit(bar), "count",
-					  (json_int_t)timing->bars[bar]));
+			json_array_append_new(bars,
+					      json_pack("{sIsI}", "under_ns",
+							(json_int_t)
+								bar_limit(bar),
+							"count",
+							(json_int_t)timing
+								->bars[bar]));
 	return json_pack("{sIsosososo}", "count", (json_int_t)timing->count,
 			 "p50_ns", duration_json(timing, timing->p50_ns),
 			 "p99_ns", duration_json(timing, timing->p99_ns),
@@ -175,9 +177,8 @@ static json_t *stream_json(const struct stream_timing *stream)
 
 	for (point = 0; point < PROF_JOURNEY_POINTS; point++)
 		if (stage_name(point))
-			json_object_set_new(
-				stages, stage_name(point),
-				timing_json(&stream->stages[point]));
+			json_object_set_new(stages, stage_name(point),
+					    timing_json(&stream->stages[point]));
 	if (info->pid) {
 		pid = json_integer(info->pid);
 		comm = cli_json_text(info->comm, sizeof(info->comm));

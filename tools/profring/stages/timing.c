@@ -9,8 +9,9 @@
 
 const char *stage_name(unsigned int point)
 {
-	static const char *const names[PROF_JOURNEY_POINTS] = { PROF_EACH_STAGE(
-		STAGE_NAME) };
+	static const char *const names[PROF_JOURNEY_POINTS] = {
+		PROF_EACH_STAGE(STAGE_NAME)
+	};
 
 	return point < PROF_JOURNEY_POINTS ? names[point] : NULL;
 }

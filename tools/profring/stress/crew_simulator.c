@@ -63,9 +63,8 @@ struct crew *crew_of_simulator(const struct prof_stream_info *info,
 	int err = -ENOMEM;
 
 	if (!is_simulator(info->fd)) {
-		cli_error(
-			"%s has a producer of its own: use embedded, the host device or a device of profring_sim.ko",
-			info->device);
+		cli_error("%s has a producer of its own: use embedded, the host device or a device of profring_sim.ko",
+			  info->device);
 		return NULL;
 	}
 	simulator = malloc(sizeof(*simulator));

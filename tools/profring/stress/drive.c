@@ -92,9 +92,9 @@ static void recover(struct rig *rig, const struct prof_ledger *ledger)
 {
 	for (uint32_t i = 0; i < rig->options->config.queues; i++)
 		if (ledger->failed[i / 64] >> i % 64 & 1)
-			prof_stream_recover(
-				rig->stream, i,
-				prof_deadline(rig->options->timeout_ns));
+			prof_stream_recover(rig->stream, i,
+					    prof_deadline(rig->options
+								  ->timeout_ns));
 }
 
 static int settle(struct drive *drive, uint32_t run)

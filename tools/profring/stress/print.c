@@ -63,16 +63,20 @@ static int end_json(const struct stress_summary *summary)
 	int status;
 
 	json_object_del(rest, "runs");
-	if (json_object_update_new(
-		    rest,
-		    json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o}", "mode",
-			      prof_mode_name(info->mode), "fault",
-			      summary->options->fault_name, "strikes",
-			      count_json(summary->strikes), "pool_buffers",
-			      count_json(info->pool_buffers), "elapsed_ns",
-			      count_json(summary->elapsed_ns), "violations",
-			      count_json(summary->violations), "ledger_true",
-			      truth(summary)))) {
+	if (json_object_update_new(rest,
+				   json_pack("{s:s, s:s, s:o, s:o, s:o, s:o, s:o}",
+					     "mode", prof_mode_name(info->mode),
+					     "fault",
+					     summary->options->fault_name,
+					     "strikes",
+					     count_json(summary->strikes),
+					     "pool_buffers",
+					     count_json(info->pool_buffers),
+					     "elapsed_ns",
+					     count_json(summary->elapsed_ns),
+					     "violations",
+					     count_json(summary->violations),
+					     "ledger_true", truth(summary)))) {
 		json_decref(rest);
 		rest = NULL;
 	}

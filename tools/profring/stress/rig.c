@@ -98,8 +98,7 @@ int rig_open(struct rig *rig, const struct stress_options *options)
 
 	prof_stream_info(rig->stream, &info);
 	if (!info.kinds)
-		return cli_error(
-			"PROFRING_COLLECT has the collector 'stress' off");
+		return cli_error("PROFRING_COLLECT has the collector 'stress' off");
 	if (info.mode == PROF_MODE_THREADLESS) {
 		err = pump_start(&rig->pump, rig->stream);
 		if (err)

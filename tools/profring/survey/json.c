@@ -46,12 +46,14 @@ static json_t *with_counters(json_t *object, const struct counter *counter,
 
 static json_t *queue_json(const struct prof_queue_stats *queue)
 {
-	return with_counters(
-		json_pack("{ss? so so}", "health", health_name(queue->health),
-			  "lost", counts_json(queue->lost, prof_cause_name),
-			  "readbacks",
-			  counts_json(queue->readbacks, readback_name)),
-		queue_counters, queue);
+	return with_counters(json_pack("{ss? so so}", "health",
+				       health_name(queue->health), "lost",
+				       counts_json(queue->lost,
+						   prof_cause_name),
+				       "readbacks",
+				       counts_json(queue->readbacks,
+						   readback_name)),
+			     queue_counters, queue);
 }
 
 static json_t *stats_json(const struct prof_survey_stream *stream)
@@ -127,9 +129,10 @@ json_t *survey_json(const struct prof_survey *survey)
 	for (i = 0; (device = prof_survey_device(survey, i)); i++)
 		json_array_append_new(devices, device_json(device));
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++)
-		json_array_append_new(
-			stream->state == PROF_STATE_ORPHAN ? orphans : streams,
-			stream_json(stream));
+		json_array_append_new(stream->state == PROF_STATE_ORPHAN ?
+					      orphans :
+					      streams,
+				      stream_json(stream));
 	return json_pack("{sososo}", "devices", devices, "streams", streams,
 			 "orphans", orphans);
 }

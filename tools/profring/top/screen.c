@@ -165,9 +165,8 @@ int screen_run(struct view *view, uint64_t count)
 	setlocale(LC_CTYPE, "");
 	screen = newterm(NULL, stdout, stdin);
 	if (!screen)
-		return cli_error(
-			"the terminal type '%s' is not known: set TERM, or use --batch",
-			getenv("TERM") ?: "");
+		return cli_error("the terminal type '%s' is not known: set TERM, or use --batch",
+				 getenv("TERM") ?: "");
 	cbreak();
 	noecho();
 	keypad(stdscr, true);
