@@ -7,14 +7,14 @@
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# build_module SOURCE [CHECKOUT]
 build_module() {
 	local out=$BUILD/examples/${1##*/}
 
 	cp "$1" example.c
-	printf '%s\n' 'obj-m := example.o' \
-		"ccflags-y := -Werror -I$TOP/uapi -I$TOP/kmod -I$TOP/kmod/include" >Kbuild
-	"$TOP/tools/vm/kbuild.sh" 6.1 "$out" Kbuild example.c -- \
-		KBUILD_EXTRA_SYMBOLS="$TOP/build/module/6.1/Module.symvers"
+	printf '%s\n' 'obj-m := example.o' 'ccflags-y := -Werror' \
+		"include ${2:-$TOP}/kmod/provider.mk" >Kbuild
+	"$TOP/tools/vm/kbuild.sh" 6.1 "$out" Kbuild example.c
 }
 
 check_example() {
@@ -42,6 +42,19 @@ done
 
 test_readme_has_a_whole_program() {
 	grep -q '^int main(' "$SCRATCH"/examples/README_*
+}
+
+test_a_provider_is_told_to_build_profring_for_its_kernel() {
+	local other=$PWD/checkout/build/module/host
+
+	mkdir -p checkout/kmod "$other/kmod"
+	ln -s "$TOP/uapi" checkout
+	ln -s "$TOP"/kmod/{include,provider.mk} checkout/kmod
+	cp "$TOP/build/module/6.1/Module.symvers" "$other"
+	echo 'vermagic=5.10.0 SMP' >"$other/kmod/profring.ko"
+	cp "$(grep -l '^module_pci_driver' "$SCRATCH"/examples/*)" unbuilt.c
+	run 2 build_module unbuilt.c "$PWD/checkout"
+	contains stderr 'profring.ko has not been built for 6.1.'
 }
 
 run_tests
