@@ -19,6 +19,11 @@ test_the_text_names_the_device_and_each_verdict() {
 	equal "$(cat stderr)" ''
 }
 
+test_a_failed_queue_is_named_and_does_not_look_like_a_count() {
+	run 0 stress --link copy --policy block --budget 10ms --runs 1 --fault ack-garbled
+	contains stdout 'queue 0 failed'
+}
+
 test_100_million_records_come_exactly_once() {
 	run 0 stress --policy block --queues 4 --lanes 4 --buffer-size 64K \
 		--runs 1 --records 25000000 --json

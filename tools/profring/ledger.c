@@ -53,6 +53,24 @@ static bool queue_failed(const struct prof_ledger *ledger, unsigned int queue)
 	return ledger->failed[queue / 64] >> queue % 64 & 1;
 }
 
+/* The numbers come before the word "failed", where none passes for a count. */
+static void print_failed(const struct prof_ledger *ledger, const char *gap)
+{
+	unsigned int i, count = 0;
+
+	for (i = 0; i < PROF_MAX_QUEUES; i++)
+		count += queue_failed(ledger, i);
+	if (!count)
+		return;
+	printf("%squeue%s", gap, count > 1 ? "s" : "");
+	for (i = 0; i < PROF_MAX_QUEUES; i++)
+		if (queue_failed(ledger, i))
+			printf(" %u", i);
+	printf(" failed%s", ledger->failed_queues == PROF_UNKNOWN ?
+				    ", and perhaps others" :
+				    "");
+}
+
 void ledger_print_heading(void)
 {
 	printf(ROW "\n", "run", "verdict", "produced", "delivered", "lost");
@@ -61,7 +79,7 @@ void ledger_print_heading(void)
 void ledger_print(const struct prof_ledger *ledger)
 {
 	const struct prof_counts *counts = &ledger->counts;
-	const char *gap = "  ", *label = "failed queues:";
+	const char *gap = "  ";
 	char text[4][COUNT_SIZE];
 	unsigned int i;
 
@@ -82,15 +100,7 @@ void ledger_print(const struct prof_ledger *ledger)
 		       (double)counts->waited_ns / 1e6);
 		gap = ", ";
 	}
-	if (ledger->failed_queues == PROF_UNKNOWN)
-		label = "failed queues include:";
-	for (i = 0; i < PROF_MAX_QUEUES; i++) {
-		if (!queue_failed(ledger, i))
-			continue;
-		printf("%s%s %u", gap, label, i);
-		gap = "";
-		label = "";
-	}
+	print_failed(ledger, gap);
 	putchar('\n');
 }
 

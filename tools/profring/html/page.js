@@ -215,7 +215,7 @@ function lossOf(run) {
   if (causes.some(([, records]) => !known(records)))
     parts.push(parts.length ? 'the rest unknown' : 'unknown');
   if (run.failed_queues?.length)
-    parts.push(`failed queues: ${run.failed_queues.join(' ')}`);
+    parts.push(`queue${run.failed_queues.length > 1 ? 's' : ''} ${run.failed_queues.join(' ')} failed`);
   return parts.join(', ') || 'none';
 }
 
