@@ -43,6 +43,13 @@ test_a_kind_of_the_users_own_becomes_a_table() {
 	EOF
 }
 
+test_a_table_of_a_kind_with_no_fields_says_why_it_is_bare() {
+	forge bare a
+	run 0 profring export a --format csv --kind dma -o -
+	equal "$(xargs <stdout)" 'stream_index,run,lane 0,1,1 0,1,1'
+	contains stderr "kind 'dma' has no fields"
+}
+
 test_a_narrow_time_is_extended_and_a_field_keeps_its_name() {
 	forge fields a
 	run 0 profring export a --format csv --kind ticks -o -

@@ -49,7 +49,7 @@ static const struct prof_field tick_fields[] = {
 	{ .name = "run", .type = PROF_U16, .offset = 6 },
 };
 
-static const struct prof_kind kinds[] = {
+static struct prof_kind kinds[] = {
 	{ .name = "dma",
 	  .fields = transfer_fields,
 	  .nr_fields = COUNT(transfer_fields),
@@ -285,7 +285,9 @@ int main(int argc, char **argv)
 	path = argv[argc - 1];
 	if (!strcmp(story, "remote"))
 		stream.boot_id = "another";
-	if (!strcmp(story, "fields"))
+	if (!strcmp(story, "bare"))
+		kinds[0].nr_fields = 0;
+	if (!strcmp(story, "fields") || !strcmp(story, "bare"))
 		fields();
 	else if (!strcmp(story, "names"))
 		names();

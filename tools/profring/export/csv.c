@@ -253,6 +253,9 @@ int export_csv(struct export_job *job)
 
 	if (status)
 		return status;
+	if (!table.kind->nr_fields)
+		cli_note("kind '%s' has no fields, so the rows lack its records' contents: set the kind's fields and nr_fields",
+			 table.kind->name);
 	roles_find(&table.roles, table.kind);
 	table.lasting = roles_last(&table.roles);
 	table.timed = table.lasting || table.roles.time || table.roles.end;
