@@ -22,6 +22,9 @@ Calls return 0, or what is stated, or a negative errno. *prof_last_error*() then
 gives the calling thread's failure in words. The producer's inline calls do not
 set it.
 
+In C++ as in C, *struct prof_stream_info* and *struct prof_cut_snapshot* need their
+*struct*, since a call has the same name.
+
 Any thread may make any call, but none during *prof_stream_close*(), and a
 collector must not wait for its own stream. A _deadline_ is absolute, in
 nanoseconds of *CLOCK_MONOTONIC*: *prof_deadline*(_ns_), or *PROF_FOREVER*. A
@@ -38,7 +41,8 @@ _device_
 
 _collect_, _output_, _keep_bytes_
 	A function for each buffer, a capture file, and a flight recorder's size.
-	With none of them every kind is off.
+	With none of them every kind is off. Unless the function returns 0, the
+	buffer's records are lost as sink_failed.
 
 _collectors_
 	Those that are on: "a,b", "none", or by default "all".
@@ -128,14 +132,15 @@ _policy_, _budget_ns_
 *prof_stream_poll_fd*(_stream_), *prof_stream_step*(_stream_)
 	In threadless mode: a descriptor that polls readable while there may be
 	work, and a bounded amount of that work. A step returns 1 if it found any,
-	and 0 if not or if another thread is stepping. A call that waits steps
-	meanwhile, so a slow collector can keep it past its deadline.
+	and 0 if not or if another thread is stepping. An edge-triggered loop steps
+	until it gets 0. A call that waits steps meanwhile, so a slow collector can
+	keep it past its deadline.
 
 *prof_stream_info*(_stream_, _&info_)
 	The stream's id, device, address, wait method and counters.
 
 *prof_stream_name*(_stream_, _table_, _value_, _name_)
-	Names a value of the fields that refer to _table_.
+	Names a value of the fields whose _names_ is _table_.
 
 *prof_stream_add_clock*(_stream_, _ticks_, _monotonic_ns_)
 	Pairs the device's clock with the host's.
