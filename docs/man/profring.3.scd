@@ -25,10 +25,11 @@ set it.
 In C++ as in C, *struct prof_stream_info* and *struct prof_cut_snapshot* need their
 *struct*, since a call has the same name.
 
-Any thread may make any call, but none during *prof_stream_close*(), and a
-collector must not wait for its own stream. A _deadline_ is absolute, in
-nanoseconds of *CLOCK_MONOTONIC*: *prof_deadline*(_ns_), or *PROF_FOREVER*. A
-count that is not known is *PROF_UNKNOWN*.
+Any thread may make any call, but during *prof_stream_close*() only to release a
+buffer. A callback must not wait for its own stream, nor _log_ begin a run. A
+_deadline_ is absolute, in nanoseconds of *CLOCK_MONOTONIC*:
+*prof_deadline*(_ns_), or *PROF_FOREVER*. A count that is not known is
+*PROF_UNKNOWN*.
 
 # CONFIGURATION
 
@@ -53,7 +54,8 @@ _queues_, _shards_, _max_runs_
 _link_, _mode_, _wait_
 	Shared or copy; inline, threads or threadless; io_uring, poll or spin. The
 	first of each is the default. Where io_uring is forbidden the library
-	warns, and polls.
+	warns, and polls. Inline and with io_uring, a doorbell can cut a collector's
+	blocking system calls short, as a signal would.
 
 _ready_slots_, _start_index_, _journal_size_
 	A ready ring's size (all that its lanes can hold), the first value of every
@@ -114,13 +116,17 @@ _policy_, _budget_ns_
 	The producer must have stopped, unless a stop operation sees to that. After
 	*-EBUSY* the stream lives on, to be closed again. After any other result it
 	is gone, and an error says that the capture or the last drain is not whole.
+	A stream that is stopped is not drained, so a run whose cut is not done ends
+	unknown.
 
 *prof_stream_stop*(_stream_, _flags_, _deadline_), *prof_stream_start*(_stream_)
 	End and restart the threads. Both can be repeated. Stopping drains first, or
-	with *PROF_STOP_NO_DRAIN* does not touch the device.
+	with *PROF_STOP_NO_DRAIN* does not touch the device. A cut of a stopped
+	stream waits for it to start.
 
 *prof_stream_abandon*(_stream_, _deadline_)
-	Ends all access to the device, for good. Open cuts fail.
+	Ends all access to the device, for good. Open and later cuts fail. It may
+	follow a close that could not stop the producer.
 
 *prof_stream_recover*(_stream_, _queue_, _deadline_)
 	Puts a quarantined queue back to work, if its position can be proved.
@@ -133,8 +139,8 @@ _policy_, _budget_ns_
 	In threadless mode: a descriptor that polls readable while there may be
 	work, and a bounded amount of that work. A step returns 1 if it found any,
 	and 0 if not or if another thread is stepping. An edge-triggered loop steps
-	until it gets 0. A call that waits steps meanwhile, so a slow collector can
-	keep it past its deadline.
+	until it gets 0. A call that waits steps meanwhile, so a slow collector or
+	link can keep it past its deadline.
 
 *prof_stream_info*(_stream_, _&info_)
 	The stream's id, device, address, wait method and counters.

@@ -69,7 +69,12 @@ static inline bool prof_shard_collectable(struct prof_shard *shard)
 /* The queue's drain. */
 int prof_queue_recover(struct prof_queue_state *queue);
 
-/* Control, and every drain. */
+/*
+ * Moving a lane, as every drain: control checks that no run is in the way, and
+ * the move follows with no lock, before any further run is announced.
+ */
+int prof_lane_check_runs(struct prof_core *core, uint32_t index,
+			 uint32_t queue);
 int prof_lane_reassign(struct prof_core *core, uint32_t index, uint32_t queue);
 
 /* Control: an open run, or null. */

@@ -5,11 +5,12 @@
 
 #include "core/internal.h"
 
-static int check_at_rest(struct prof_core *core, struct prof_lane_state *lane,
-			 struct prof_queue_state *to)
+int prof_lane_check_runs(struct prof_core *core, uint32_t index, uint32_t queue)
 {
-	struct prof_queue_state *from = prof_lane_queue(core, lane);
+	struct prof_lane_state *lane = &core->lanes[index];
 
+	if (prof_get(&lane->queue) == queue)
+		return 0;
 	for (uint32_t i = 0; i < core->layout.shape.runs; i++) {
 		struct prof_run *run = &core->runs[i];
 
@@ -20,6 +21,12 @@ static int check_at_rest(struct prof_core *core, struct prof_lane_state *lane,
 					 " has its kind on: cut the run first",
 					 run->id);
 	}
+	return 0;
+}
+
+static int check_health(struct prof_queue_state *from,
+			struct prof_queue_state *to)
+{
 	if (from->health != PROF_QUEUE_HEALTHY || prof_quarantined(to))
 		return prof_fail(-EBUSY,
 				 "cannot move a lane while queue %u is stalled or quarantined",
@@ -52,7 +59,7 @@ int prof_lane_reassign(struct prof_core *core, uint32_t index, uint32_t queue)
 
 	if (from == to)
 		return 0;
-	err = check_at_rest(core, lane, to);
+	err = check_health(from, to);
 	if (err)
 		return err;
 	err = prof_put(core, at, &queue, sizeof(queue), false);

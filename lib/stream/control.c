@@ -77,11 +77,25 @@ static void give_back(struct prof_worker *worker)
 	prof_worker_kick(worker);
 }
 
+static int take_announcer(struct prof_stream *stream, uint64_t deadline)
+{
+	if (prof_token_take(&stream->announcer, deadline))
+		return 0;
+	return prof_fail(-ETIMEDOUT,
+			 "a thread that begins a run is still in an operation of the link");
+}
+
 int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline)
 {
-	int err = prof_stream_check(stream);
 	struct prof_worker *worker;
+	int err;
 
+	/* Closing has failed to stop the producer, and now it need not. */
+	if (stream->closing && !stream->forked) {
+		prof_set(&stream->core.abandoned, true);
+		return 0;
+	}
+	err = prof_stream_check(stream);
 	if (err)
 		return err;
 	prof_core_lose(&stream->core, true);
@@ -100,7 +114,10 @@ int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline)
 	if (!prof_token_take(&stream->keeper.token, deadline))
 		return prof_fail(-ETIMEDOUT, "the pool is still being grown");
 	prof_token_give(&stream->keeper.token);
-	return 0;
+	err = take_announcer(stream, deadline);
+	if (!err)
+		prof_token_give(&stream->announcer);
+	return err;
 }
 
 int prof_stream_recover(struct prof_stream *stream, uint32_t queue,
@@ -120,6 +137,22 @@ int prof_stream_recover(struct prof_stream *stream, uint32_t queue,
 	return err;
 }
 
+/* The caller is every drain. A run begun meanwhile is announced afterwards. */
+static int move(struct prof_stream *stream, uint32_t lane, uint32_t queue,
+		uint64_t deadline)
+{
+	int err = take_announcer(stream, deadline);
+
+	if (err)
+		return err;
+	pthread_mutex_lock(&stream->control);
+	err = prof_lane_check_runs(&stream->core, lane, queue);
+	pthread_mutex_unlock(&stream->control);
+	err = err ?: prof_lane_reassign(&stream->core, lane, queue);
+	prof_token_give(&stream->announcer);
+	return err;
+}
+
 int prof_stream_move_lane(struct prof_stream *stream, uint32_t kind,
 			  uint32_t core, uint32_t queue, uint64_t deadline)
 {
@@ -133,11 +166,7 @@ int prof_stream_move_lane(struct prof_stream *stream, uint32_t kind,
 		err = borrow(&stream->workers[borrowed], deadline);
 		borrowed += !err;
 	}
-	if (!err) {
-		pthread_mutex_lock(&stream->control);
-		err = prof_lane_reassign(&stream->core, lane, queue);
-		pthread_mutex_unlock(&stream->control);
-	}
+	err = err ?: move(stream, lane, queue, deadline);
 	while (borrowed)
 		give_back(&stream->workers[--borrowed]);
 	return err;

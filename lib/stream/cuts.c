@@ -12,14 +12,22 @@
 /* Queues that a message names. */
 #define NAMED_QUEUES 4
 
+/* With no device and no drain, a cut has only to be failed. */
+static bool forsaken(struct prof_stream *stream)
+{
+	return prof_get(&stream->core.abandoned) && !prof_get(&stream->running);
+}
+
 /* True if that left nothing for the shard's sleeping drain to do. */
 static bool help(struct prof_worker *worker)
 {
+	struct prof_stream *stream = worker->stream;
 	bool idle = false;
 
 	if (!prof_token_try(&worker->token))
 		return false;
-	for (int i = 0; i < HELPING_STEPS && prof_get(&worker->stream->running);
+	for (int i = 0; i < HELPING_STEPS &&
+			(prof_get(&stream->running) || forsaken(stream));
 	     i++) {
 		if (!prof_shard_step(worker->shard)) {
 			idle = prof_shard_idle(worker->shard);
@@ -41,6 +49,7 @@ void prof_cuts_prompt(struct prof_stream *stream)
 			!prof_stream_threadless(stream);
 	struct prof_worker *worker;
 
+	can_help |= forsaken(stream);
 	prof_for_each_worker(worker, stream)
 		if (!can_help || !help(worker))
 			prof_worker_kick(worker);
@@ -111,6 +120,10 @@ static int lagging(struct prof_cut *cut)
 			describe_queue(text + used, sizeof(text) - used, i,
 				       queue);
 	}
+	/* Queues that have failed still wait for their collector. */
+	if (!count && snapshot.lagging_shards)
+		snprintf(text, sizeof(text), "; shard %d has yet to finish",
+			 __builtin_ctzll(snapshot.lagging_shards));
 	return prof_fail(-ETIMEDOUT,
 			 "the cut is not done%s: %u of %u queues lag%s",
 			 prof_get(&stream->running) ?

@@ -24,6 +24,8 @@ static void disown(struct prof_stream *stream)
 	struct prof_worker *worker;
 
 	stream->forked = true;
+	if (stream->closing)
+		return;
 	prof_for_each_worker(worker, stream) {
 		prof_close_fd(&worker->kick_fd);
 		if (worker->waiter.has_ring)
@@ -63,6 +65,14 @@ int prof_fork_enlist(struct prof_stream *stream)
 	LIST_INSERT_HEAD(&streams, stream, link);
 	unlock_streams();
 	return 0;
+}
+
+/* Its parts may be freed from here on: a child only marks it as the parent's. */
+void prof_fork_half_close(struct prof_stream *stream)
+{
+	lock_streams();
+	stream->closing = true;
+	unlock_streams();
 }
 
 void prof_fork_delist(struct prof_stream *stream)

@@ -231,6 +231,27 @@ static bool collector_lags(struct prof_stream *stream)
 	return false;
 }
 
+static bool queue_stalls(struct prof_stream *stream)
+{
+	for (uint32_t i = 0; i < stream->plan.shape.queues; i++)
+		if (prof_get(&stream->core.queues[i].health) ==
+		    PROF_QUEUE_STALLED)
+			return true;
+	return false;
+}
+
+/* A flush overtakes a run's cut that has to read its marks or totals again. */
+static int last_drain(struct prof_stream *stream, uint64_t deadline)
+{
+	int err;
+
+	prof_runs_cut_all(stream);
+	do
+		err = prof_stream_flush(stream, UINT32_MAX, deadline);
+	while (!err && queue_stalls(stream));
+	return err;
+}
+
 /* Notes the first failure that does not keep the stream from closing. */
 static void remember(struct prof_stream *stream, int err)
 {
@@ -247,8 +268,7 @@ static int wind_down(struct prof_stream *stream, uint64_t deadline)
 	int drained = 0;
 
 	if (stream->running) {
-		prof_runs_cut_all(stream);
-		drained = prof_stream_flush(stream, UINT32_MAX, deadline);
+		drained = last_drain(stream, deadline);
 		if (drained == -ETIMEDOUT && collector_lags(stream))
 			return prof_fail(-EBUSY,
 					 "cannot close the stream while a collector is at work: %s",
@@ -271,8 +291,7 @@ static int wind_down(struct prof_stream *stream, uint64_t deadline)
 
 	prof_runs_end_all(stream);
 	prof_evidence_closed(stream);
-	prof_fork_delist(stream);
-	stream->closing = true;
+	prof_fork_half_close(stream);
 	remember(stream,
 		 prof_sink_close(stream->sink, stream->core.unattributed));
 	return 0;
@@ -294,6 +313,7 @@ int prof_stream_close(struct prof_stream *stream, uint64_t deadline)
 		return prof_fail(-EBUSY, "cannot close the stream yet: %s",
 				 prof_last_error());
 
+	prof_fork_delist(stream);
 	err = stream->close_error;
 	if (err)
 		prof_set_error("%s", stream->close_message);

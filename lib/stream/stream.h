@@ -3,8 +3,9 @@
  * A stream: the core, and the threads, descriptors and sink around it.
  *
  * Locks are taken in this order: lifecycle, stepper, drain tokens by shard, the
- * keeper's token, control. No call that can block for long holds control, and
- * waiting for any of the others ends at the caller's deadline.
+ * keeper's token, announcer, control. No callback and no call that can block for
+ * long holds control, and waiting for any of the others ends at the caller's
+ * deadline.
  */
 #ifndef PROF_STREAM_STREAM_H
 #define PROF_STREAM_STREAM_H
@@ -91,6 +92,8 @@ struct prof_stream {
 	/* Signalled for all that a caller can wait on. */
 	struct prof_event progress;
 
+	struct prof_token announcer; /* to tell the producer of a run or a move */
+
 	pthread_mutex_t control;
 	bool watching;
 	uint64_t traffic_at_begin[PROF_MAX_RUNS];
@@ -137,6 +140,7 @@ int prof_stream_lane(struct prof_stream *stream, uint32_t kind, uint32_t core);
 
 /* fork.c */
 int prof_fork_enlist(struct prof_stream *stream);
+void prof_fork_half_close(struct prof_stream *stream);
 void prof_fork_delist(struct prof_stream *stream);
 
 /* threads.c */

@@ -241,7 +241,8 @@ void act_move(void)
 	if (!has(SIM_MOVE) || sim.locked || sim.gone || !device_pause(lane, to))
 		return;
 	borrow_shards(true);
-	err = prof_lane_reassign(&rig.core, lane, to);
+	err = prof_lane_check_runs(&rig.core, lane, to);
+	err = err ?: prof_lane_reassign(&rig.core, lane, to);
 	trace("lane %u moves to queue %u: %d", lane, to, err);
 	sim_seen[SIM_SAW_MOVE] += !err && to != sim.lanes[lane].queue;
 	device_resume(lane, to, !err && to != sim.lanes[lane].queue);

@@ -588,10 +588,12 @@ static void a_lane_moves_between_runs_with_its_buffers(void **state)
 	hand_open();
 	run = begin(1);
 	produce(0, 3);
-	assert_int_equal(prof_lane_reassign(&rig.core, 0, 1), -EBUSY);
+	assert_int_equal(prof_lane_check_runs(&rig.core, 0, 1), -EBUSY);
+	assert_int_equal(prof_lane_check_runs(&rig.core, 0, 0), 0);
 	assert_int_equal(prof_lane_move(&rig.lanes[0], as_publisher(1)),
 			 -PROF_EINVAL);
 	finish(run);
+	assert_int_equal(prof_lane_check_runs(&rig.core, 0, 1), 0);
 	assert_int_equal(prof_lane_reassign(&rig.core, 0, 1), 0);
 	assert_int_equal(prof_lane_move(&rig.lanes[0], as_publisher(1)), 0);
 	assert_stream_works();

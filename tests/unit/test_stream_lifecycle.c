@@ -162,6 +162,43 @@ static void a_failed_release_is_reported_and_tried_again(void **state)
 	assert_string_equal(live->card.calls, "ARSUF");
 }
 
+static struct live *half_close(void **state)
+{
+	struct live *live = live_open(use_the_card(*state));
+
+	pump_stop(&live->pump);
+	live->card.refuse = 'S';
+	assert_refused(prof_stream_close(live->stream, PATIENT), -EBUSY,
+		       "stop the producer");
+	return live;
+}
+
+/* A producer that will not stop is what gets a device reset. */
+static void a_half_closed_stream_can_be_abandoned(void **state)
+{
+	struct live *live = half_close(state);
+
+	assert_ok(prof_stream_abandon(live->stream, PATIENT));
+	live_close(live);
+	assert_string_equal(live->card.calls, "ARUF");
+}
+
+static void a_child_does_not_release_a_half_closed_stream(void **state)
+{
+	struct live *live = half_close(state);
+	pid_t child = fork();
+	int status;
+
+	if (!child) {
+		must(!prof_stream_close(live->stream, PROF_FOREVER));
+		must(!strcmp(live->card.calls, "AR"));
+		must(prof_stream_abandon(live->stream, 0) == -ECHILD);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
+}
+
 static atomic_uint threads_made, threads_checked;
 
 static int make_thread(void *context, pthread_t *thread, const char *name,
@@ -327,6 +364,8 @@ int main(void)
 		LIVE_ALL(close_frees_nothing_that_is_held),
 		LIVE_ALL(a_runtimes_memory_is_zeroed_used_and_released_once),
 		LIVE_ALL(a_failed_release_is_reported_and_tried_again),
+		LIVE_ALL(a_half_closed_stream_can_be_abandoned),
+		LIVE_ONCE(a_child_does_not_release_a_half_closed_stream),
 		LIVE_ONCE(library_threads_are_named_and_block_signals),
 		LIVE_CASE(library_threads_are_named_and_block_signals,
 			  "threads", THREADS, SHARED),

@@ -3,7 +3,7 @@
  * libprofring: streams, runs and cuts.
  *
  * Calls return 0 or a negative errno; prof_last_error() has the words. Any
- * thread may make any call, but a collector must not wait for its own stream.
+ * thread may make any call, but a callback must not wait for its own stream.
  * Deadlines are absolute CLOCK_MONOTONIC nanoseconds. In a forked child, calls
  * on an inherited stream return -ECHILD, and closing it is harmless.
  */
@@ -82,6 +82,8 @@ struct prof_config {
 	 *
 	 * @collect sees each lane's buffers in order, and is called from one
 	 * thread at a time for each shard. Failure counts as sink_failed.
+	 * Inline and with io_uring, a doorbell can cut its blocking system calls
+	 * short, as a signal would.
 	 */
 	int (*collect)(void *context, const struct prof_buffer *buffer);
 	const char *output;
@@ -109,7 +111,7 @@ struct prof_config {
 	/* In place of pthread_create(). The thread must be joinable. */
 	int (*create_thread)(void *context, pthread_t *thread, const char *name,
 			     void *(*main)(void *), void *arg);
-	/* Warnings; by default they go to standard error. */
+	/* Warnings, by default to standard error. It must not begin a run. */
 	void (*log)(void *context, const char *message);
 };
 
@@ -125,7 +127,8 @@ int prof_stream_open(const struct prof_config *config,
 
 /*
  * Stops the stream, ends its runs and frees it, with its cuts. The producer
- * must have stopped, unless a stop operation will see to that.
+ * must have stopped, unless a stop operation will see to that. A stream that
+ * is stopped is not drained, so a run whose cut is not done ends unknown.
  *
  * After -EBUSY (a collector or a held buffer outlasted @deadline, or the
  * memory could not be released) the stream lives on, to be closed again. After
@@ -142,7 +145,10 @@ int prof_stream_start(struct prof_stream *stream);
 int prof_stream_stop(struct prof_stream *stream, uint32_t flags,
 		     uint64_t deadline);
 
-/* After a device reset: no further device access, and open cuts fail. */
+/*
+ * After a device reset: no further device access, and cuts fail. It may follow
+ * a close that could not stop the producer.
+ */
 int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline);
 
 /* Puts a quarantined queue back to work, if its position can be proved. */
