@@ -37,6 +37,9 @@ int prof_runtime_init(struct prof_runtime *runtime,
 	if (runtime->copy && (!ops->allocate || !ops->read || !ops->write))
 		return prof_fail(-EINVAL,
 				 "a copy link needs the memory operations allocate, read and write");
+	if (!runtime->copy && (ops->read || ops->write))
+		return prof_fail(-EINVAL,
+				 "the memory operations read and write are a copy link's: set link to PROF_LINK_COPY");
 	runtime->ops = *ops;
 	runtime->context = config->context;
 	return 0;

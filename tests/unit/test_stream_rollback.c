@@ -250,6 +250,15 @@ static void a_shape_past_a_limit_is_refused_by_name(void **state)
 	live_run(live_open(live), 1, 10);
 }
 
+/* Or the device's address would be taken for a host pointer. */
+static void a_copy_links_operations_are_refused_on_a_shared_one(void **state)
+{
+	struct live *live = *state;
+
+	refuse(live, &live->config.link, PROF_LINK_SHARED, "PROF_LINK_COPY");
+	assert_string_equal(live->card.calls, "");
+}
+
 static void a_shape_at_the_limits_is_taken(void **state)
 {
 	struct live *live = *state;
@@ -284,6 +293,8 @@ int main(void)
 		LIVE_COPY(each_operation_of_the_runtimes_fails_in_turn),
 		LIVE_ONCE(a_thousand_streams_of_changing_shape_leave_nothing),
 		LIVE_ONCE(a_shape_past_a_limit_is_refused_by_name),
+		LIVE_CASE(a_copy_links_operations_are_refused_on_a_shared_one,
+			  "inline", INLINE, COPY),
 		LIVE_ONCE(a_shape_at_the_limits_is_taken),
 		LIVE_ONCE(a_missing_device_is_no_fallback),
 	};

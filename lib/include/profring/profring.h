@@ -32,8 +32,9 @@ struct prof_cut;
  * A runtime's own way to its device, for an embedded stream, which then does
  * not grow. Operations return 0 or a negative errno, must return, and may be
  * called from several threads at once. Any may be null, but the pairs go
- * together, and a copy link needs @allocate, @read and @write. From the last
- * two, -ENODEV says that the device has gone for good; others are retried.
+ * together, and a copy link needs @allocate, @read and @write. The last two are
+ * for no other link. From them, -ENODEV says that the device has gone for good;
+ * other errors are retried.
  */
 struct prof_memory_ops {
 	size_t size; /* of this structure */
