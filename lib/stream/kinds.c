@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Checks and copies a stream's kinds, and decides which are on. */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <profring/layout.h>
@@ -212,6 +213,27 @@ static uint32_t kinds_of(const struct prof_plan *plan, const char *collector)
 	return kinds;
 }
 
+int prof_plan_check_names(const struct prof_plan *plan)
+{
+	char known[PROF_MESSAGE_SIZE] = "";
+	uint32_t listed = 0;
+
+	if (!plan->stray)
+		return 0;
+	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
+		size_t used = strlen(known);
+
+		if (listed >> i & 1)
+			continue;
+		listed |= kinds_of(plan, plan->kinds[i].collector);
+		snprintf(known + used, sizeof(known) - used, "%s, ",
+			 plan->kinds[i].collector);
+	}
+	return prof_fail(-EINVAL,
+			 "the stream has no collector named %s: choose from %sall and none",
+			 plan->stray, known);
+}
+
 /* Unless @strict, a name may be meant for another of the program's streams. */
 int prof_plan_collectors(struct prof_plan *plan, bool strict)
 {
@@ -227,11 +249,7 @@ int prof_plan_collectors(struct prof_plan *plan, bool strict)
 			plan->stray = name;
 		plan->on |= kinds_of(plan, name);
 	}
-	if (plan->stray && strict)
-		return prof_fail(-EINVAL,
-				 "the stream has no collector named %s",
-				 plan->stray);
 	if (!config->collect && !config->output && !config->keep_bytes)
 		plan->on = 0;
-	return 0;
+	return strict ? prof_plan_check_names(plan) : 0;
 }

@@ -198,10 +198,9 @@ int prof_stream_open(const struct prof_config *config,
 	err = set_up(stream, config);
 	if (err)
 		return roll_back(stream, err);
-	if (stream->plan.stray)
-		prof_core_warn(&stream->core,
-			       "PROFRING_COLLECT: the stream has no collector named %s",
-			       stream->plan.stray);
+	if (prof_plan_check_names(&stream->plan))
+		prof_core_warn(&stream->core, "PROFRING_COLLECT: %s",
+			       prof_last_error());
 	prof_evidence_opened();
 	*streamp = stream;
 	return 0;

@@ -30,6 +30,7 @@ bool prof_plan_keep_text(struct prof_plan *plan, const char **text);
 /* kinds.c */
 int prof_plan_kinds(struct prof_plan *plan);
 int prof_plan_collectors(struct prof_plan *plan, bool strict);
+int prof_plan_check_names(const struct prof_plan *plan);
 
 /* shape.c */
 int prof_plan_shape(struct prof_plan *plan, const struct prof_backend *backend);

@@ -213,6 +213,24 @@ static void refuse(struct live *live, uint32_t *member, uint32_t value,
 	*member = good;
 }
 
+static void a_mistyped_collector_is_answered_with_the_choices(void **state)
+{
+	struct live *live = *state;
+
+	live->kinds[0].collector = "timeline";
+	live->config.collectors = "timelime";
+	assert_refused(prof_stream_open(&live->config, &live->stream), -EINVAL,
+		       "timelime: choose from timeline, all and none");
+
+	/* The environment's names may be meant for another stream. */
+	live->config.flags &= ~PROF_STREAM_NO_ENV;
+	setenv("PROFRING_COLLECT", "timeline,other", 1);
+	live_open(live);
+	unsetenv("PROFRING_COLLECT");
+	assert_non_null(strstr(live->warning, "other: choose from timeline"));
+	live_run(live, 1, 10);
+}
+
 static void a_shape_past_a_limit_is_refused_by_name(void **state)
 {
 	struct live *live = *state;
@@ -289,6 +307,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		LIVE_ALL(each_allocation_and_thread_fails_in_turn),
 		LIVE_ALL(each_descriptor_fails_in_turn),
+		LIVE_ONCE(a_mistyped_collector_is_answered_with_the_choices),
 		LIVE_ONCE(a_limit_on_file_size_is_an_error_and_no_signal),
 		LIVE_COPY(each_operation_of_the_runtimes_fails_in_turn),
 		LIVE_ONCE(a_thousand_streams_of_changing_shape_leave_nothing),
