@@ -22,9 +22,6 @@ Calls return 0, or what is stated, or a negative errno. *prof_last_error*() then
 gives the calling thread's failure in words. The producer's inline calls do not
 set it.
 
-In C++ as in C, *struct prof_stream_info* and *struct prof_cut_snapshot* need their
-*struct*, since a call has the same name.
-
 Any thread may make any call, but during *prof_stream_close*() only to release a
 buffer. A callback must not wait for its own stream, nor _log_ begin a run. A
 _deadline_ is absolute, in nanoseconds of *CLOCK_MONOTONIC*:
@@ -184,7 +181,8 @@ _policy_, _budget_ns_
 
 *prof_run_retire*(_stream_, _id_, _deadline_, _&ledger_)
 	Frees the run's slot, once no collector has or holds one of its buffers.
-	An unfinished cut fails. A timeout changes nothing.
+	An unfinished cut fails. A timeout changes nothing. Like beginning a run, it
+	may write to the capture, and no deadline ends a write that blocks.
 
 *prof_run_finish*(_stream_, _id_, _deadline_, _&ledger_)
 	Cuts, waits and retires.

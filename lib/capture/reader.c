@@ -145,7 +145,7 @@ int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 	return 0;
 }
 
-const struct prof_reader_info *
+const struct prof_capture_info *
 prof_reader_info(const struct prof_reader *reader)
 {
 	return &reader->info;

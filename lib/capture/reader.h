@@ -58,7 +58,7 @@ struct reader_salvaged {
 
 struct prof_reader {
 	struct prof_reader_options options;
-	struct prof_reader_info info;
+	struct prof_capture_info info;
 	struct reader_file *files;
 	size_t nr_files;
 	uint64_t total; /* bytes */

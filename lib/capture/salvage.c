@@ -14,7 +14,7 @@
 #include "core/sized.h"
 
 struct salvager {
-	struct prof_salvage *request;
+	struct prof_salvage_request *request;
 	struct prof_remains remains;
 	struct prof_file *file;
 	struct prof_journal_page journal;
@@ -371,7 +371,7 @@ static int save_pool(struct salvager *salvager)
 
 static int save(struct salvager *salvager)
 {
-	const struct prof_salvage *request = salvager->request;
+	const struct prof_salvage_request *request = salvager->request;
 	struct prof_bytes end = { .id = request->id };
 	int err, closed;
 
@@ -391,7 +391,7 @@ static int save(struct salvager *salvager)
 
 static int salvage(struct salvager *salvager)
 {
-	struct prof_salvage *request = salvager->request;
+	struct prof_salvage_request *request = salvager->request;
 	int err = prof_remains_open(&salvager->remains, request->fd);
 
 	if (err)
@@ -407,11 +407,11 @@ static int salvage(struct salvager *salvager)
 	return err ?: save(salvager);
 }
 
-int prof_salvage(struct prof_salvage *request)
+int prof_salvage(struct prof_salvage_request *request)
 {
-	struct prof_salvage own = { 0 };
+	struct prof_salvage_request own = { 0 };
 	struct salvager *salvager;
-	int err = prof_read_sized(&own, request, prof_salvage, runs);
+	int err = prof_read_sized(&own, request, prof_salvage_request, runs);
 
 	if (err)
 		return err;

@@ -118,7 +118,7 @@ int prof_cut_arm(struct prof_core *core, struct prof_run *run, uint32_t limit,
 void prof_cut_put(struct prof_cut *cut);
 
 /* Any thread that has a handle. */
-void prof_cut_read(struct prof_cut *cut, struct prof_cut_snapshot *snapshot);
+void prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot);
 
 static inline bool prof_cut_is_done(struct prof_cut *cut)
 {

@@ -161,7 +161,7 @@ void prof_cut_failures(struct prof_cut *cut, bool settled, uint64_t *failed,
 		*count = PROF_UNKNOWN;
 }
 
-void prof_cut_read(struct prof_cut *cut, struct prof_cut_snapshot *snapshot)
+void prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot)
 {
 	struct prof_core *core = cut->core;
 	bool done = prof_cut_is_done(cut);

@@ -97,7 +97,7 @@ static int find_stats(int fd, struct prof_area *area)
 	return 0;
 }
 
-static void read_memfd(struct prof_survey_stream *stream, uint64_t id, int fd,
+static void read_memfd(struct prof_stream_summary *stream, uint64_t id, int fd,
 		       const struct statx *file)
 {
 	const struct statx_timestamp *born = file->stx_mask & STATX_BTIME ?
@@ -158,7 +158,7 @@ static uint32_t own_pid(uint32_t pid)
  * an orphan until its owner is found among the holders. With no statistics to
  * name the owner, the first holder stands in.
  */
-static void note_holder(struct prof_survey_stream *stream, uint32_t pid)
+static void note_holder(struct prof_stream_summary *stream, uint32_t pid)
 {
 	if (stream->state == PROF_STATE_LIVE ||
 	    (!stream->error && stream->page.pid != own_pid(pid)))
@@ -169,10 +169,10 @@ static void note_holder(struct prof_survey_stream *stream, uint32_t pid)
 }
 
 /* By user too, so that nobody can hide another's stream behind its id. */
-static struct prof_survey_stream *find_stream(const struct search *search,
-					      uint64_t id, uint32_t uid)
+static struct prof_stream_summary *find_stream(const struct search *search,
+					       uint64_t id, uint32_t uid)
 {
-	struct prof_survey_stream *streams = search->survey->streams;
+	struct prof_stream_summary *streams = search->survey->streams;
 	size_t i;
 
 	for (i = search->first; i < search->survey->nr_streams; i++)
@@ -184,7 +184,7 @@ static struct prof_survey_stream *find_stream(const struct search *search,
 static int add_memfd(const struct search *search, uint32_t pid, uint64_t id,
 		     int fd)
 {
-	struct prof_survey_stream *stream;
+	struct prof_stream_summary *stream;
 	struct statx file;
 
 	if (statx(fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME,

@@ -21,7 +21,7 @@ static int is_node(const struct dirent *entry)
 	       !entry->d_name[end];
 }
 
-static int ask_device(struct prof_survey_device *device)
+static int ask_device(struct prof_device_summary *device)
 {
 	struct prof_ioc_info info = { .size = sizeof(info) };
 	int err, fd = open(device->path, NODE_FLAGS);
@@ -47,7 +47,7 @@ static int find_devices(struct prof_survey *survey)
 		return errno == ENOENT ? 0 : -errno;
 	survey->devices = calloc(count + 1, sizeof(*survey->devices));
 	for (i = 0; survey->devices && i < count; i++) {
-		struct prof_survey_device *device = &survey->devices[i];
+		struct prof_device_summary *device = &survey->devices[i];
 
 		device->size = sizeof(*device);
 		snprintf(device->path, sizeof(device->path), "/dev/%.16s",
@@ -102,7 +102,7 @@ static int observe(const char *node, uint64_t id)
 static int add_stream(struct prof_survey *survey, const char *node,
 		      const struct prof_stream_entry *entry)
 {
-	struct prof_survey_stream *stream;
+	struct prof_stream_summary *stream;
 	int fd = observe(node, entry->id);
 
 	if (fd == -ENOENT)
@@ -152,7 +152,7 @@ int prof_survey_module(struct prof_survey *survey)
 	size_t i;
 
 	for (i = 0; !err && i < survey->nr_devices; i++) {
-		struct prof_survey_device *device = &survey->devices[i];
+		struct prof_device_summary *device = &survey->devices[i];
 
 		if (device->error)
 			continue;

@@ -66,7 +66,7 @@ static int read_page(struct prof_stats_page *page, uint64_t id,
 	return 0;
 }
 
-static int read_area(struct prof_survey_stream *stream, const char *area,
+static int read_area(struct prof_stream_summary *stream, const char *area,
 		     uint64_t size)
 {
 	struct prof_queue_stats *queue;
@@ -108,7 +108,7 @@ static int read_area(struct prof_survey_stream *stream, const char *area,
 	return 0;
 }
 
-void prof_survey_read_stats(struct prof_survey_stream *stream, int fd,
+void prof_survey_read_stats(struct prof_stream_summary *stream, int fd,
 			    uint64_t offset, uint64_t size)
 {
 	void *area;

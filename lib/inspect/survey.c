@@ -7,9 +7,9 @@
 #include "core/error.h"
 #include "inspect/survey.h"
 
-struct prof_survey_stream *prof_survey_add(struct prof_survey *survey)
+struct prof_stream_summary *prof_survey_add(struct prof_survey *survey)
 {
-	struct prof_survey_stream *streams = survey->streams;
+	struct prof_stream_summary *streams = survey->streams;
 	size_t count = survey->nr_streams;
 
 	if (!(count & (count - 1))) {
@@ -21,13 +21,13 @@ struct prof_survey_stream *prof_survey_add(struct prof_survey *survey)
 	}
 	survey->nr_streams++;
 	streams[count] =
-		(struct prof_survey_stream){ .size = sizeof(*streams) };
+		(struct prof_stream_summary){ .size = sizeof(*streams) };
 	return &streams[count];
 }
 
 static int compare_ages(const void *a, const void *b)
 {
-	const struct prof_survey_stream *left = a, *right = b;
+	const struct prof_stream_summary *left = a, *right = b;
 
 	if (left->created_ns != right->created_ns)
 		return left->created_ns < right->created_ns ? -1 : 1;
@@ -74,13 +74,13 @@ void prof_survey_free(struct prof_survey *survey)
 	free(survey);
 }
 
-const struct prof_survey_device *
+const struct prof_device_summary *
 prof_survey_device(const struct prof_survey *survey, size_t index)
 {
 	return index < survey->nr_devices ? &survey->devices[index] : NULL;
 }
 
-const struct prof_survey_stream *
+const struct prof_stream_summary *
 prof_survey_stream(const struct prof_survey *survey, size_t index)
 {
 	return index < survey->nr_streams ? &survey->streams[index] : NULL;

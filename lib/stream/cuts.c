@@ -95,10 +95,18 @@ static int describe_queue(char *text, size_t size, uint32_t index,
 			index, queue->shard);
 }
 
+static const char *remedy(struct prof_cut *cut)
+{
+	if (!prof_get(&prof_stream_of(cut->core)->running))
+		return "; the stream is stopped: start it";
+	if (cut->token && prof_get(&cut->uncaptured))
+		return "; the producer must end the run on every queue";
+	return "";
+}
+
 static int lagging(struct prof_cut *cut)
 {
-	struct prof_stream *stream = prof_stream_of(cut->core);
-	struct prof_cut_snapshot snapshot;
+	struct prof_snapshot snapshot;
 	char text[PROF_MESSAGE_SIZE] = "";
 	uint64_t draining = 0;
 	uint32_t count = 0;
@@ -125,11 +133,8 @@ static int lagging(struct prof_cut *cut)
 		snprintf(text, sizeof(text), "; shard %d has yet to finish",
 			 __builtin_ctzll(snapshot.lagging_shards));
 	return prof_fail(-ETIMEDOUT,
-			 "the cut is not done%s: %u of %u queues lag%s",
-			 prof_get(&stream->running) ?
-				 "" :
-				 ", and the stream is stopped",
-			 count, snapshot.queues, text);
+			 "the cut is not done: %u of %u queues lag%s%s", count,
+			 snapshot.queues, text, remedy(cut));
 }
 
 static bool is_done(void *cut)
@@ -168,7 +173,7 @@ int prof_cut_fd(struct prof_cut *cut)
 	return fd;
 }
 
-int prof_cut_snapshot(struct prof_cut *cut, struct prof_cut_snapshot *snapshot)
+int prof_cut_snapshot(struct prof_cut *cut, struct prof_snapshot *snapshot)
 {
 	int err = prof_stream_check(prof_stream_of(cut->core));
 

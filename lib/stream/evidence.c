@@ -49,7 +49,7 @@ static void describe_process(FILE *line, struct prof_stream *stream)
 }
 
 /* What a producer dropped is known only for the runs that have a verdict. */
-static uint64_t records_lost(const struct prof_stream_info *info)
+static uint64_t records_lost(const struct prof_info *info)
 {
 	uint64_t lost = 0;
 	unsigned int cause;
@@ -64,7 +64,7 @@ static uint64_t records_lost(const struct prof_stream_info *info)
 
 static void describe_stream(FILE *line, struct prof_stream *stream)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 
 	if (prof_stream_info(stream, &info))
 		return;

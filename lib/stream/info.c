@@ -17,7 +17,7 @@ static void add_up(void *sum, const void *part, size_t size)
 			to[i] = PROF_UNKNOWN;
 }
 
-static void count(struct prof_core *core, struct prof_stream_info *info)
+static void count(struct prof_core *core, struct prof_info *info)
 {
 	uint32_t worst = PROF_QUEUE_HEALTHY;
 
@@ -38,19 +38,19 @@ static void count(struct prof_core *core, struct prof_stream_info *info)
 		       sizeof(info->shards));
 }
 
-int prof_stream_info(struct prof_stream *stream, struct prof_stream_info *infop)
+int prof_stream_info(struct prof_stream *stream, struct prof_info *infop)
 {
 	const struct prof_backend *backend = stream->backend;
-	struct prof_stream_info info = { .size = infop->size };
+	struct prof_info info = { .size = infop->size };
 	int err = prof_stream_check(stream);
 
 	if (err)
 		return err;
-	if (info.size < offsetof(struct prof_stream_info, shards) +
-				sizeof(info.shards) ||
+	if (info.size <
+		    offsetof(struct prof_info, shards) + sizeof(info.shards) ||
 	    info.size > UINT16_MAX)
 		return prof_fail(-EINVAL,
-				 "set size to sizeof(struct prof_stream_info), not %zu",
+				 "set size to sizeof(struct prof_info), not %zu",
 				 info.size);
 	info.id = backend->layout.id;
 	info.device = backend->name;

@@ -35,7 +35,7 @@ test_each_header_compiles_alone_as_c11_and_cxx17() {
 		for compiler in 'gcc -x c -std=c11' 'g++ -x c++ -std=c++17' \
 			'clang -x c -std=c11' 'clang++ -x c++ -std=c++17'; do
 			echo "#include <profring/${header##*/}>" |
-				$compiler -Wall -Wextra -Werror -fsyntax-only \
+				$compiler -Wall -Wextra -Wshadow -Werror -fsyntax-only \
 					-I"$PREFIX/include" -
 		done
 	done

@@ -48,7 +48,7 @@ FIXTURE_TEARDOWN(example)
 
 TEST_F_TIMEOUT(example, edu_carries_records_by_dma_and_rings_by_msi, LIMIT)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 	struct prof_stream *second;
 
 	ASSERT_EQ(0, shell("grep -q '^DMA' " CARD_SYSFS "/iommu_group/type"));
@@ -69,7 +69,7 @@ TEST_F_TIMEOUT(example, edu_carries_records_by_dma_and_rings_by_msi, LIMIT)
 
 TEST_F_TIMEOUT(example, ivshmem_carries_records_from_a_host_process, LIMIT)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 	int round;
 
 	self->config.device = IVSHMEM;

@@ -300,9 +300,9 @@ struct prof_cut *arm(struct prof_run *run)
 	return cut;
 }
 
-struct prof_cut_snapshot *snapshot(struct prof_cut *cut)
+struct prof_snapshot *snapshot(struct prof_cut *cut)
 {
-	static struct prof_cut_snapshot last;
+	static struct prof_snapshot last;
 
 	prof_cut_read(cut, &last);
 	return &last;

@@ -100,7 +100,7 @@ void settle(void);
 void release_all(void);
 
 struct prof_cut *arm(struct prof_run *run);
-struct prof_cut_snapshot *snapshot(struct prof_cut *cut);
+struct prof_snapshot *snapshot(struct prof_cut *cut);
 struct prof_ledger retire(struct prof_run *run);
 /* Ends, cuts and retires. */
 struct prof_ledger finish(struct prof_run *run);

@@ -241,7 +241,7 @@ void oracle_cut_done(struct prof_cut *done)
 
 void oracle_snapshot(struct sim_cut *cut)
 {
-	struct prof_cut_snapshot snapshot;
+	struct prof_snapshot snapshot;
 	uint64_t failed = 0;
 	bool captured = true;
 

@@ -467,7 +467,7 @@ static void a_later_releases_member_must_be_zero(void **state)
 	LONGER(prof_capture_stream, stream, plain);
 	LONGER(prof_reader_options, options, { 0 });
 	LONGER(prof_walk, walk, { 0 });
-	LONGER(prof_salvage, salvage, { .fd = fd, .output = path });
+	LONGER(prof_salvage_request, salvage, { .fd = fd, .output = path });
 
 	assert_int_equal(prof_writer_open(path, PROF_WRITER_APPEND,
 					  &stream.known, &writer),

@@ -113,7 +113,7 @@ static void an_idle_cut_takes_one_step_and_no_time(void **state)
 
 static void a_snapshot_names_the_queue_that_lags(void **state)
 {
-	struct prof_cut_snapshot *seen;
+	struct prof_snapshot *seen;
 
 	hand.config.shape.shards = 2;
 	hand_open();

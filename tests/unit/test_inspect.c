@@ -110,9 +110,9 @@ static int tear_down(void **state)
 }
 
 /* The fixture's stream in its survey, where it must not be twice. */
-static const struct prof_survey_stream *find(const struct fixture *f)
+static const struct prof_stream_summary *find(const struct fixture *f)
 {
-	const struct prof_survey_stream *stream, *found = NULL;
+	const struct prof_stream_summary *stream, *found = NULL;
 	size_t i;
 
 	for (i = 0; (stream = prof_survey_stream(f->survey, i)); i++) {
@@ -124,7 +124,7 @@ static const struct prof_survey_stream *find(const struct fixture *f)
 	return found;
 }
 
-static const struct prof_survey_stream *look(struct fixture *f)
+static const struct prof_stream_summary *look(struct fixture *f)
 {
 	prof_survey_free(f->survey);
 	assert_int_equal(prof_survey_take(&f->survey), 0);
@@ -133,7 +133,7 @@ static const struct prof_survey_stream *look(struct fixture *f)
 
 static void counters_are_copied_and_summed(void **state)
 {
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	struct fixture *f = *state;
 
 	f->memory->queue[0].delivered = 5;
@@ -168,7 +168,7 @@ static void a_sum_that_wraps_is_unknown(void **state)
 
 static void a_stream_is_live_while_its_owner_holds_it(void **state)
 {
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	struct fixture *f = *state;
 	int copy = dup(f->fd);
 
@@ -234,7 +234,7 @@ static void an_empty_file_has_no_statistics(void **state)
 		expect_refusal(look(f), err, #member); \
 	} while (0)
 
-static void expect_refusal(const struct prof_survey_stream *stream, int err,
+static void expect_refusal(const struct prof_stream_summary *stream, int err,
 			   const char *member)
 {
 	if (stream->error != err || stream->page.queues || stream->queue)

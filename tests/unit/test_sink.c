@@ -284,7 +284,7 @@ static void what_another_file_holds_is_not_overwritten(void **state)
 
 static int memory_fd(void)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 
 	assert_int_equal(prof_stream_info(rig.stream, &info), 0);
 	return info.fd;
@@ -293,10 +293,10 @@ static int memory_fd(void)
 /* A threadless stream that is not stepped is as still as a dead one. */
 static int salvage(int fd)
 {
-	struct prof_salvage request = { .size = sizeof(request),
-					.fd = fd,
-					.flags = PROF_WRITER_OVERWRITE,
-					.output = rig.path[OTHER] };
+	struct prof_salvage_request request = { .size = sizeof(request),
+						.fd = fd,
+						.flags = PROF_WRITER_OVERWRITE,
+						.output = rig.path[OTHER] };
 
 	return prof_salvage(&request);
 }

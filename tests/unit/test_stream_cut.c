@@ -223,7 +223,7 @@ static void a_lane_of_a_kind_that_is_off_moves_under_load(void **state)
 static void a_cut_stays_open_while_a_callback_runs(void **state)
 {
 	struct live *live = live_open(*state);
-	struct prof_cut_snapshot snapshot;
+	struct prof_snapshot snapshot;
 	struct prof_ledger ledger;
 	struct prof_cut *cut;
 
@@ -273,9 +273,9 @@ static void a_wedged_collector_hangs_no_call(void **state)
 	eventually(live->seen[1] == PER_BUFFER);
 }
 
-static struct prof_cut_snapshot snapshot_of(struct prof_cut *cut)
+static struct prof_snapshot snapshot_of(struct prof_cut *cut)
 {
-	struct prof_cut_snapshot snapshot;
+	struct prof_snapshot snapshot;
 
 	assert_ok(prof_cut_snapshot(cut, &snapshot));
 	return snapshot;
@@ -284,7 +284,7 @@ static struct prof_cut_snapshot snapshot_of(struct prof_cut *cut)
 static void a_queue_that_never_ends_is_named_at_the_deadline(void **state)
 {
 	struct live *live = live_open(*state);
-	struct prof_cut_snapshot snapshot;
+	struct prof_snapshot snapshot;
 	struct prof_ledger ledger;
 	struct prof_cut *cut;
 
@@ -296,6 +296,7 @@ static void a_queue_that_never_ends_is_named_at_the_deadline(void **state)
 	eventually(snapshot_of(cut).queue[0].state == PROF_CUT_DONE);
 	assert_refused(prof_cut_wait(cut, BRIEF), -ETIMEDOUT, "queue 1");
 	assert_null(strstr(prof_last_error(), "queue 0"));
+	assert_non_null(strstr(prof_last_error(), "must end the run"));
 	snapshot = snapshot_of(cut);
 	assert_int_equal(snapshot.stage, 0);
 	assert_int_equal(snapshot.failed_queues, PROF_UNKNOWN);
@@ -380,7 +381,7 @@ static void *cut_and_cut_again(void *arg)
 	struct live *live = arg;
 
 	for (uint32_t i = 0; i < 40; i++) {
-		struct prof_cut_snapshot snapshot;
+		struct prof_snapshot snapshot;
 		struct prof_ledger ledger;
 		struct prof_cut *cut;
 

@@ -171,7 +171,7 @@ static void all_ones_are_not_believed_at_any_index(void **state)
 static void an_abandoned_stream_never_touches_its_device(void **state)
 {
 	struct live *live = live_open(*state);
-	struct prof_cut_snapshot snapshot;
+	struct prof_snapshot snapshot;
 	struct pollfd done = { .events = POLLIN };
 	unsigned int accesses;
 	struct prof_cut *cut;

@@ -127,7 +127,7 @@ static void open_stream(struct example *example)
 /* The pool is fixed, so the GPU can keep the tables in its own memory. */
 static void connect_gpu(struct example *example)
 {
-	struct prof_stream_info info = {};
+	struct prof_info info = {};
 	size_t size;
 	int err;
 

@@ -85,7 +85,7 @@ static void check_module(struct findings *findings,
 
 /* Only /dev/prof0 is ever chosen by default. */
 static void check_device(struct findings *findings,
-			 const struct prof_survey_device *device)
+			 const struct prof_device_summary *device)
 {
 	enum level bad = strcmp(device->path, "/dev/prof0") ? WARN : FAIL;
 
@@ -120,8 +120,8 @@ static void check_limits(struct findings *findings,
 static void check_devices(struct findings *findings,
 			  const struct prof_survey *survey)
 {
-	const struct prof_survey_device *device, *usable = NULL;
-	const struct prof_survey_stream *stream;
+	const struct prof_device_summary *device, *usable = NULL;
+	const struct prof_stream_summary *stream;
 	size_t i, orphans = 0;
 
 	check_module(findings, survey);

@@ -33,7 +33,7 @@ static void print_bits(uint64_t bits, const char *(*name)(uint32_t))
 static void print_devices(const struct prof_survey *survey)
 {
 	char provider[PROF_NAME_SIZE], parent[PROF_NAME_SIZE];
-	const struct prof_survey_device *device;
+	const struct prof_device_summary *device;
 	size_t i;
 
 	printf("%-12s %-14s %-14s %s\n", "DEVICE", "PROVIDER", "PARENT",
@@ -70,7 +70,7 @@ static const char *format_age(char *buf, uint64_t created_ns)
 	return buf;
 }
 
-static void print_stream(const struct prof_survey_stream *stream)
+static void print_stream(const struct prof_stream_summary *stream)
 {
 	char user[FIGURE_SIZE], pid[FIGURE_SIZE] = "-", age[FIGURE_SIZE];
 	char delivered[FIGURE_SIZE] = "?", lost[FIGURE_SIZE] = "?";
@@ -105,7 +105,7 @@ static void print_stream(const struct prof_survey_stream *stream)
 /* The module's streams can be asked of any one of its devices. */
 static bool module_hidden(const struct prof_survey *survey)
 {
-	const struct prof_survey_device *device;
+	const struct prof_device_summary *device;
 	size_t i;
 
 	for (i = 0; (device = prof_survey_device(survey, i)); i++)
@@ -116,7 +116,7 @@ static bool module_hidden(const struct prof_survey *survey)
 
 static void print_streams(const struct prof_survey *survey)
 {
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	bool orphans = false;
 	size_t i;
 

@@ -70,7 +70,8 @@ static void parse(struct request *request, int argc, char **argv)
 		cli_usage_error("--discard and --keep exclude each other");
 }
 
-static bool is_device(const struct prof_survey_device *device, const char *name)
+static bool is_device(const struct prof_device_summary *device,
+		      const char *name)
 {
 	const char *short_address = strchr(device->info.parent, ':');
 	struct stat given, own;
@@ -84,7 +85,7 @@ static bool is_device(const struct prof_survey_device *device, const char *name)
 
 static const char *find_node(const struct prof_survey *survey, const char *name)
 {
-	const struct prof_survey_device *device, *refused = NULL;
+	const struct prof_device_summary *device, *refused = NULL;
 	size_t i;
 
 	for (i = 0; (device = prof_survey_device(survey, i)); i++) {
@@ -107,17 +108,17 @@ static const char *find_node(const struct prof_survey *survey, const char *name)
 	return NULL;
 }
 
-static bool is_embedded(const struct prof_survey_stream *stream)
+static bool is_embedded(const struct prof_stream_summary *stream)
 {
 	return !strcmp(stream->device, "embedded");
 }
 
 /* The stream that was named, or else the newest orphan of @node or any device. */
-static const struct prof_survey_stream *
+static const struct prof_stream_summary *
 find_stream(const struct request *request, const struct prof_survey *survey,
 	    const char *node)
 {
-	const struct prof_survey_stream *stream, *found = NULL;
+	const struct prof_stream_summary *stream, *found = NULL;
 	size_t i;
 
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
@@ -162,7 +163,7 @@ static int salvage(const struct request *request,
 	struct orphan orphan = { .id = request->id,
 				 .node = find_node(survey, request->device) };
 	const char *only = request->device ? orphan.node : NULL;
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 
 	if (!orphan.node)
 		return CLI_FAILED;

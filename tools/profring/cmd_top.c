@@ -52,7 +52,7 @@ static int run_batch(struct view *view, uint64_t count)
 /* An id is never reused, so a stream that is not there will not come. */
 static int check_stream(const struct view *view)
 {
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	struct prof_survey *survey;
 	bool found = false;
 	size_t i;

@@ -110,7 +110,7 @@ static struct prof_stream *start_profiling(struct runtime *runtime,
 					   struct prof_producer *producer)
 {
 	struct prof_stream *stream = open_stream(runtime->options);
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 
 	check(prof_stream_info(stream, &info));
 	if (info.kinds & 1U << PROF_KIND_PMU) {

@@ -105,7 +105,7 @@ struct prof_reader_options {
 	void *context;
 };
 
-struct prof_reader_info {
+struct prof_capture_info {
 	size_t streams;
 	size_t runs;
 	uint64_t flaws;
@@ -125,7 +125,7 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 		     struct prof_reader **out);
 void prof_reader_close(struct prof_reader *reader);
 
-const struct prof_reader_info *
+const struct prof_capture_info *
 prof_reader_info(const struct prof_reader *reader);
 
 /* Each returns null past the last. Runs are by stream, in the order begun. */
@@ -203,7 +203,7 @@ int prof_writer_run_end(struct prof_writer *writer,
 /* Frees the writer, and returns the first error that writing ever had. */
 int prof_writer_close(struct prof_writer *writer);
 
-struct prof_salvage {
+struct prof_salvage_request {
 	size_t size; /* of this structure */
 	int fd; /* maps the memory of a stream whose owner is gone */
 	uint32_t flags; /* PROF_WRITER_ */
@@ -217,7 +217,7 @@ struct prof_salvage {
 };
 
 /* Saves every committed record that the stream's owner had not finished. */
-int prof_salvage(struct prof_salvage *request);
+int prof_salvage(struct prof_salvage_request *request);
 
 /*
  * For a parent that salvages, as `profring record` does. This variable names a

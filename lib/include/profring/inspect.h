@@ -22,7 +22,7 @@ extern "C" {
 struct prof_survey;
 
 /* The library allocates these two; a later one may make them longer. */
-struct prof_survey_device {
+struct prof_device_summary {
 	size_t size; /* of this structure */
 	char path[32];
 	/* The negative errno of asking it; @info is zero unless this is. */
@@ -31,7 +31,7 @@ struct prof_survey_device {
 	struct prof_ioc_info info; /* last, since it can grow */
 };
 
-struct prof_survey_stream {
+struct prof_stream_summary {
 	size_t size; /* of this structure */
 	uint64_t id;
 	char device[32]; /* "embedded", or the node's path */
@@ -70,9 +70,9 @@ void prof_survey_free(struct prof_survey *survey);
  * is freed. Streams come oldest first. The module's are missing if every device
  * has an @error.
  */
-const struct prof_survey_device *
+const struct prof_device_summary *
 prof_survey_device(const struct prof_survey *survey, size_t index);
-const struct prof_survey_stream *
+const struct prof_stream_summary *
 prof_survey_stream(const struct prof_survey *survey, size_t index);
 
 #pragma GCC visibility pop

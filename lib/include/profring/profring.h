@@ -207,7 +207,7 @@ void prof_producer_detach(struct prof_producer *producer);
 /* A new descriptor for a driver to import. Needs PROF_STREAM_DMABUF. */
 int prof_stream_dmabuf(struct prof_stream *stream);
 
-struct prof_stream_info {
+struct prof_info {
 	size_t size; /* of this structure; set by the caller */
 	uint64_t id;
 	const char *device; /* valid until the stream is closed */
@@ -227,7 +227,7 @@ struct prof_stream_info {
 	struct prof_shard_stats shards; /* summed */
 };
 
-int prof_stream_info(struct prof_stream *stream, struct prof_stream_info *info);
+int prof_stream_info(struct prof_stream *stream, struct prof_info *info);
 
 /*
  * In a collector: keeps @buffer, which still counts as delivered, until it is
@@ -295,7 +295,7 @@ struct prof_cut_queue {
 	uint32_t reserved[3];
 };
 
-struct prof_cut_snapshot {
+struct prof_snapshot {
 	uint32_t stage; /* passed: 1 once drained, 2 once collected; else 0 */
 	uint32_t queues;
 	uint64_t failed_queues; /* unknown until all are captured */
@@ -304,7 +304,7 @@ struct prof_cut_snapshot {
 	struct prof_cut_queue queue[PROF_MAX_QUEUES];
 };
 
-int prof_cut_snapshot(struct prof_cut *cut, struct prof_cut_snapshot *snapshot);
+int prof_cut_snapshot(struct prof_cut *cut, struct prof_snapshot *snapshot);
 
 /* Gives the handle up, done or not. A run's cut goes on without it. */
 void prof_cut_release(struct prof_cut *cut);

@@ -17,9 +17,9 @@ uint64_t rig_deadline(void)
 	return prof_deadline(PATIENCE_NS);
 }
 
-struct prof_stream_info rig_info(struct rig *rig)
+struct prof_info rig_info(struct rig *rig)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 
 	rig_check(prof_stream_info(rig->stream, &info));
 	return info;

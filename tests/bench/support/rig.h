@@ -35,7 +35,7 @@ void rig_finish(struct rig *rig, uint64_t run);
 void rig_close(struct rig *rig);
 
 uint64_t rig_deadline(void);
-struct prof_stream_info rig_info(struct rig *rig);
+struct prof_info rig_info(struct rig *rig);
 /* Fails with the library's own words. */
 int rig_check(int result);
 

@@ -139,7 +139,7 @@ static void send_buffer(struct prof_stream *stream, struct prof_lane *lane)
 
 int main(int argc, char **argv)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 	struct prof_producer producer;
 	struct prof_stream *stream;
 	struct prof_ledger ledger;

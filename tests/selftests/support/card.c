@@ -82,7 +82,7 @@ int card_reset(void)
 int card_run(struct numbered *numbered, struct numbered_writer *writer,
 	     uint64_t run, uint64_t records)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 	struct example_job job = { run, records };
 	int err = numbered_begin(numbered, run);
 
@@ -162,7 +162,7 @@ static const char *strike_under_load(struct load *load, int (*strike)(void))
 
 const char *card_survive(int (*strike)(void))
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 	static struct numbered_writer writer;
 	static struct load load;
 	struct prof_producer producer;

@@ -210,9 +210,9 @@ void live_close(struct live *live)
 	assert_ok(prof_stream_close(stream, PATIENT));
 }
 
-struct prof_stream_info live_info(struct live *live)
+struct prof_info live_info(struct live *live)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 
 	assert_ok(prof_stream_info(live->stream, &info));
 	return info;

@@ -114,7 +114,7 @@ void live_assert_refused(int got, int err, const char *text, const char *file,
 /* Opens the stream, and sets up its producer and, if threadless, its loop. */
 struct live *live_open(struct live *live);
 void live_close(struct live *live);
-struct prof_stream_info live_info(struct live *live);
+struct prof_info live_info(struct live *live);
 
 /* The offsets of a queue's words, for the card. */
 uint64_t live_head(struct live *live, uint32_t queue);

@@ -321,7 +321,7 @@ static int end_run(void *context, const struct prof_capture_run *run,
 int recordings_walk(struct input *input, const struct recording_walk *walk)
 {
 	const struct prof_reader *reader = input->reader;
-	const struct prof_reader_info *info = prof_reader_info(reader);
+	const struct prof_capture_info *info = prof_reader_info(reader);
 	struct loader loader = {
 		.reader = reader,
 		.walk = walk,

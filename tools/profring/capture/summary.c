@@ -19,7 +19,7 @@ static const char *plural(uint64_t count)
 
 void summary_judge(struct summary *summary, const struct prof_reader *reader)
 {
-	const struct prof_reader_info *info = prof_reader_info(reader);
+	const struct prof_capture_info *info = prof_reader_info(reader);
 	uint64_t runs[PROF_VERDICTS] = { 0 }, delivered = 0, lost = 0;
 	const struct prof_capture_run *run;
 	size_t i;
@@ -294,7 +294,7 @@ static json_t *common_json(const struct prof_reader *reader)
 json_t *summary_json(const struct summary *summary)
 {
 	const struct prof_reader *reader = summary->reader;
-	const struct prof_reader_info *info = prof_reader_info(reader);
+	const struct prof_capture_info *info = prof_reader_info(reader);
 	size_t flaws = info->flaws < PROF_MAX_FLAWS ? info->flaws :
 						      PROF_MAX_FLAWS;
 

@@ -70,7 +70,7 @@ static int refusal(const struct orphan *orphan, int err)
 int orphan_save_memory(const struct orphan *orphan, int fd, const char *output,
 		       uint32_t flags)
 {
-	struct prof_salvage salvage = {
+	struct prof_salvage_request salvage = {
 		.size = sizeof(salvage),
 		.fd = fd,
 		.flags = flags,

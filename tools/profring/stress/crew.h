@@ -6,7 +6,7 @@
 #include <stress/plan.h>
 
 struct prof_stream;
-struct prof_stream_info;
+struct prof_info;
 struct stress_memory;
 
 /* As the simulator's commands; failure is a negative errno. */
@@ -20,7 +20,7 @@ struct crew {
 struct crew *crew_of_threads(struct prof_stream *stream,
 			     struct stress_memory *memory,
 			     const struct prof_stress_plan *plan);
-struct crew *crew_of_simulator(const struct prof_stream_info *info,
+struct crew *crew_of_simulator(const struct prof_info *info,
 			       const struct prof_stress_plan *plan);
 
 #endif

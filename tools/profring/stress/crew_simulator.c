@@ -55,7 +55,7 @@ static bool is_simulator(int fd)
 			sizeof(info.provider));
 }
 
-struct crew *crew_of_simulator(const struct prof_stream_info *info,
+struct crew *crew_of_simulator(const struct prof_info *info,
 			       const struct prof_stress_plan *plan)
 {
 	struct prof_stress_plan copy = *plan;

@@ -33,7 +33,7 @@ static int begin(struct rig *rig, uint32_t run)
 static int await_crew(struct drive *drive, uint32_t release, uint32_t progress)
 {
 	struct prof_stress_advance to = { release, progress };
-	struct prof_stream_info *info = &drive->summary.info;
+	struct prof_info *info = &drive->summary.info;
 	struct rig *rig = &drive->rig;
 	int err;
 

@@ -11,7 +11,7 @@
 
 void stress_print_start(const struct stress_summary *summary)
 {
-	const struct prof_stream_info *info = &summary->info;
+	const struct prof_info *info = &summary->info;
 
 	if (summary->options->json) {
 		fputs("{\n  \"runs\": [", stdout);
@@ -57,7 +57,7 @@ static json_t *truth(const struct stress_summary *summary)
 
 static int end_json(const struct stress_summary *summary)
 {
-	const struct prof_stream_info *info = &summary->info;
+	const struct prof_info *info = &summary->info;
 	json_t *rest = ledger_document(info->device, info->link, info->wait,
 				       info->queues.unattributed_buffers);
 	int status;

@@ -7,7 +7,7 @@
 
 struct stress_summary {
 	const struct stress_options *options;
-	struct prof_stream_info info;
+	struct prof_info info;
 	uint64_t runs; /* printed so far */
 	uint64_t verdicts[PROF_VERDICTS];
 	uint64_t delivered;

@@ -81,7 +81,7 @@ static int open_stream(struct rig *rig)
 
 int rig_open(struct rig *rig, const struct stress_options *options)
 {
-	struct prof_stream_info info = { .size = sizeof(info) };
+	struct prof_info info = { .size = sizeof(info) };
 	int err;
 
 	*rig = (struct rig){ .options = options,

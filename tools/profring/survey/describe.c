@@ -100,7 +100,7 @@ const char *feature_name(uint32_t bit)
 	return LOOK_UP(names, bit);
 }
 
-const char *device_trouble(const struct prof_survey_device *device)
+const char *device_trouble(const struct prof_device_summary *device)
 {
 	switch (-device->error) {
 	case EACCES:
@@ -119,7 +119,7 @@ const char *device_trouble(const struct prof_survey_device *device)
 	}
 }
 
-const char *stream_trouble(const struct prof_survey_stream *stream)
+const char *stream_trouble(const struct prof_stream_summary *stream)
 {
 	switch (-stream->error) {
 	case ENODATA:

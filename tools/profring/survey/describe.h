@@ -44,8 +44,8 @@ const char *entry_flag_name(uint32_t bit);
 const char *feature_name(uint32_t bit);
 
 /* The cause of an @error; for a device, with the remedy. */
-const char *device_trouble(const struct prof_survey_device *device);
-const char *stream_trouble(const struct prof_survey_stream *stream);
+const char *device_trouble(const struct prof_device_summary *device);
+const char *stream_trouble(const struct prof_stream_summary *stream);
 
 uint64_t total_lost(const struct prof_queue_stats *queue);
 

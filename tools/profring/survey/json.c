@@ -56,7 +56,7 @@ static json_t *queue_json(const struct prof_queue_stats *queue)
 			     queue_counters, queue);
 }
 
-static json_t *stats_json(const struct prof_survey_stream *stream)
+static json_t *stats_json(const struct prof_stream_summary *stream)
 {
 	const struct prof_stats_page *page = &stream->page;
 	json_t *queues = json_array(), *shards = json_array(), *stats;
@@ -82,7 +82,7 @@ static json_t *stats_json(const struct prof_survey_stream *stream)
 	return with_counters(stats, page_counters, page);
 }
 
-static json_t *stream_json(const struct prof_survey_stream *stream)
+static json_t *stream_json(const struct prof_stream_summary *stream)
 {
 	return json_pack("{so ss ss? so sI so so so so ss? so?}", "stream",
 			 count_json(stream->id), "device", stream->device,
@@ -97,7 +97,7 @@ static json_t *stream_json(const struct prof_survey_stream *stream)
 			 stream->error ? NULL : stats_json(stream));
 }
 
-static json_t *device_json(const struct prof_survey_device *device)
+static json_t *device_json(const struct prof_device_summary *device)
 {
 	const struct prof_ioc_info *info = &device->info;
 
@@ -122,8 +122,8 @@ json_t *survey_json(const struct prof_survey *survey)
 {
 	json_t *devices = json_array(), *streams = json_array();
 	json_t *orphans = json_array();
-	const struct prof_survey_device *device;
-	const struct prof_survey_stream *stream;
+	const struct prof_device_summary *device;
+	const struct prof_stream_summary *stream;
 	size_t i;
 
 	for (i = 0; (device = prof_survey_device(survey, i)); i++)

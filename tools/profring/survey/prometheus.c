@@ -41,14 +41,14 @@ static void print_label(const char *name, const char *value)
 }
 
 static void begin_sample(const char *metric,
-			 const struct prof_survey_stream *stream)
+			 const struct prof_stream_summary *stream)
 {
 	printf("profring_%s{device=\"%s\",stream=\"%" PRIu64 "\",uid=\"%u\"",
 	       metric, stream->device, stream->id, stream->uid);
 }
 
 /* The statistics of the stream, or of its queue or shard; null past the last. */
-static const void *part_of(const struct prof_survey_stream *stream,
+static const void *part_of(const struct prof_stream_summary *stream,
 			   enum scope scope, uint32_t index)
 {
 	if (scope == QUEUE)
@@ -61,7 +61,7 @@ static const void *part_of(const struct prof_survey_stream *stream,
 }
 
 static void print_part(const struct family *family,
-		       const struct prof_survey_stream *stream, uint32_t index)
+		       const struct prof_stream_summary *stream, uint32_t index)
 {
 	const __u64 *words = part_of(stream, family->scope, index);
 	uint32_t i;
@@ -85,7 +85,7 @@ static void print_part(const struct family *family,
 static void print_family(const struct prof_survey *survey,
 			 const struct family *family)
 {
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	uint32_t part;
 	size_t i;
 
@@ -105,7 +105,7 @@ static void print_counters(const struct prof_survey *survey,
 
 static void print_devices(const struct prof_survey *survey)
 {
-	const struct prof_survey_device *device;
+	const struct prof_device_summary *device;
 	size_t i;
 
 	print_heading("device_up", "Whether the device could be asked");
@@ -119,7 +119,7 @@ static void print_devices(const struct prof_survey *survey)
 
 static void print_streams(const struct prof_survey *survey)
 {
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	size_t i;
 
 	print_heading("stream_up", "Whether its statistics could be read");

@@ -133,7 +133,7 @@ static void format_rates(char cells[][2 * FIGURE_SIZE],
 }
 
 /* @index is -1 for the sums. */
-static struct reading reading_of(const struct prof_survey_stream *stream,
+static struct reading reading_of(const struct prof_stream_summary *stream,
 				 int index)
 {
 	if (index < 0)
@@ -153,8 +153,8 @@ static uint64_t free_buffers(const struct prof_queue_stats *queue)
 }
 
 static void print_row(struct page *page,
-		      const struct prof_survey_stream *stream,
-		      const struct prof_survey_stream *before, int index)
+		      const struct prof_stream_summary *stream,
+		      const struct prof_stream_summary *before, int index)
 {
 	char cells[COLUMNS][2 * FIGURE_SIZE], fill[FIGURE_SIZE];
 	const struct reading now = reading_of(stream, index);
@@ -226,7 +226,7 @@ static void print_latency(struct page *page, const struct latency *latency)
 }
 
 static void print_summary(struct page *page,
-			  const struct prof_survey_stream *stream)
+			  const struct prof_stream_summary *stream)
 {
 	const struct prof_stats_page *stats = &stream->page;
 	char a[FIGURE_SIZE], b[FIGURE_SIZE];
@@ -247,9 +247,9 @@ static void print_summary(struct page *page,
 }
 
 static void print_stream(struct page *page, const struct view *view,
-			 const struct prof_survey_stream *stream)
+			 const struct prof_stream_summary *stream)
 {
-	const struct prof_survey_stream *before = view_before(view, stream);
+	const struct prof_stream_summary *before = view_before(view, stream);
 	const struct latency *latency = view_latency(view, stream->id);
 	char titles[COLUMNS][2 * FIGURE_SIZE];
 	int i, queues = (int)stream->page.queues;
@@ -283,7 +283,7 @@ static void print_stream(struct page *page, const struct view *view,
 static void print_title(FILE *out, const struct view *view)
 {
 	char clock[16] = "", interval[DURATION_SIZE];
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	size_t i, live = 0, orphans = 0;
 	time_t now = time(NULL);
 	struct tm local;
@@ -313,8 +313,8 @@ static const char *probes_hint(int err)
 void view_print(FILE *out, const struct view *view, int width)
 {
 	struct page page = { out, width, ranks_that_fit(width), 0 };
-	const struct prof_survey_device *device;
-	const struct prof_survey_stream *stream;
+	const struct prof_device_summary *device;
+	const struct prof_stream_summary *stream;
 	size_t i, shown = 0;
 
 	print_title(out, view);

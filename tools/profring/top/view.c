@@ -7,10 +7,10 @@
 #include "stages/probes.h"
 #include "top/view.h"
 
-const struct prof_survey_stream *
-view_before(const struct view *view, const struct prof_survey_stream *stream)
+const struct prof_stream_summary *
+view_before(const struct view *view, const struct prof_stream_summary *stream)
 {
-	const struct prof_survey_stream *old;
+	const struct prof_stream_summary *old;
 	size_t i;
 
 	for (i = 0; view->before && (old = prof_survey_stream(view->before, i));
@@ -70,7 +70,7 @@ static int sample_latency(const struct view *view, struct latency *latency,
 
 static int sample_latencies(struct view *view)
 {
-	const struct prof_survey_stream *stream;
+	const struct prof_stream_summary *stream;
 	struct latency *latencies = NULL, *more;
 	size_t i, count = 0;
 	int err = 0;

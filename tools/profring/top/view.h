@@ -28,15 +28,15 @@ const char *view_sample(struct view *view);
 void view_free(struct view *view);
 
 static inline bool view_shows(const struct view *view,
-			      const struct prof_survey_stream *stream)
+			      const struct prof_stream_summary *stream)
 {
 	return stream->state == PROF_STATE_LIVE &&
 	       (!view->only || view->only == stream->id);
 }
 
 /* Null if the stream, or its latency, was not in that sample. */
-const struct prof_survey_stream *
-view_before(const struct view *view, const struct prof_survey_stream *stream);
+const struct prof_stream_summary *
+view_before(const struct view *view, const struct prof_stream_summary *stream);
 const struct latency *view_latency(const struct view *view, uint64_t id);
 
 /* The first line is the title. Tables drop columns to fit @width. */
