@@ -203,6 +203,14 @@ static void judge_cut(struct sim_cut *cut, uint32_t failed, uint32_t excused)
 	cut->open = false;
 }
 
+/* An abandoned link refuses reads before they reach our record of faults. */
+static uint32_t excused_queues(const struct sim_run *run)
+{
+	if (run->doubtful || run->concluding || rig.core.abandoned)
+		return all_queues();
+	return run->marks_spoiled;
+}
+
 void oracle_run_end(struct prof_run *ended)
 {
 	struct sim_run *run = &sim.runs[ended->serial - 1];
@@ -222,10 +230,7 @@ void oracle_run_end(struct prof_run *ended)
 	require(!(all_queues() & ~failed & ~run->ending),
 		"a cut passes a queue that has not ended its run");
 	if (run->armed)
-		judge_cut(&run->cut, failed,
-			  run->doubtful || run->concluding ?
-				  all_queues() :
-				  run->marks_spoiled);
+		judge_cut(&run->cut, failed, excused_queues(run));
 	judge_lanes(run, ~failed);
 	require(ledger->verdict == true_verdict(ledger),
 		"the verdict of run %" PRIu64 " is false", serial_of(run));
