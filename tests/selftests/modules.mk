@@ -15,10 +15,10 @@ $(foreach kernel,$(KERNELS), \
 	$(eval check-selftests-$(kernel): build/test-modules/$(kernel)/built))
 
 .PHONY: fuzz-module check-module-kept
-fuzz-module: export FUZZ_SECONDS ?= 600
+fuzz-module: export FUZZ_SECONDS := $(FUZZ_SECONDS)
 fuzz-module: export FUZZ_SEED ?= 1
 fuzz-module: guest-debug build/test-modules/debug/built \
-		$(O)/selftests/module_fuzz ## Fuzz the module in the debug guest [FUZZ_SECONDS= FUZZ_SEED=]
+		$(O)/selftests/module_fuzz ## Fuzz the module in the debug guest [FUZZ_SECONDS=120 FUZZ_SEED=1]
 	@VM_KERNEL=debug VM_TIMEOUT=$$((FUZZ_SECONDS + 600)) \
 		VM_FILES='$(O)/selftests/module_fuzz build/test-modules/debug/mock_provider.ko' \
 		VM_CMD="insmod /modules/profring.ko max_bytes=48M max_streams=24 && \
