@@ -24,7 +24,7 @@ int prof_lane_check_runs(struct prof_core *core, uint32_t index, uint32_t queue)
 	return 0;
 }
 
-static int check_health(struct prof_queue_state *from,
+static int check_queues(struct prof_queue_state *from,
 			struct prof_queue_state *to)
 {
 	if (from->health != PROF_QUEUE_HEALTHY || prof_quarantined(to))
@@ -32,6 +32,12 @@ static int check_health(struct prof_queue_state *from,
 				 "cannot move a lane while queue %u is stalled or quarantined",
 				 prof_quarantined(to) ? to->index :
 							from->index);
+	/* No cut has vouched for these, and another shard could overtake them. */
+	if (from->declaration > PROF_DECLARED &&
+	    prof_shard_collectable(from->shard))
+		return prof_fail(-EBUSY,
+				 "cannot move a lane while queue %u's buffers with no run await the collector: quiesce first",
+				 from->index);
 	return 0;
 }
 
@@ -59,7 +65,7 @@ int prof_lane_reassign(struct prof_core *core, uint32_t index, uint32_t queue)
 
 	if (from == to)
 		return 0;
-	err = check_health(from, to);
+	err = check_queues(from, to);
 	if (err)
 		return err;
 	err = prof_put(core, at, &queue, sizeof(queue), false);

@@ -64,6 +64,27 @@ static void an_undeclared_producers_buffers_have_no_run(void **state)
 	assert_no_run(run, "declaration is missing");
 }
 
+static void a_lane_does_not_move_ahead_of_its_buffers_with_no_run(void **state)
+{
+	struct prof_run *run;
+
+	hand.config.shape.shards = 2;
+	hand_open();
+	run = begin(1);
+	produce(0, PER_BUFFER);
+	end(1);
+	rig_words(0)->declaration = 0;
+	hand.paused = true;
+	drain();
+	retire(run);
+	assert_int_equal(prof_lane_reassign(&rig.core, 0, 1), -EBUSY);
+
+	hand.paused = false;
+	drain();
+	assert_int_equal(hand.no_run, 1);
+	assert_int_equal(prof_lane_reassign(&rig.core, 0, 1), 0);
+}
+
 static void eight_failed_reads_make_a_declaration_unreadable(void **state)
 {
 	struct prof_run *run = ended_run();
@@ -408,6 +429,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		hand_test(the_declaration_is_read_once_and_only_after_an_entry),
 		hand_test(an_undeclared_producers_buffers_have_no_run),
+		hand_test(a_lane_does_not_move_ahead_of_its_buffers_with_no_run),
 		hand_test(eight_failed_reads_make_a_declaration_unreadable),
 		hand_test(entries_wait_through_seven_failed_reads),
 		hand_test(a_wrong_version_is_an_error_that_names_both),
