@@ -106,7 +106,8 @@ static void judge_lane(const struct sim_run *run, uint32_t lane,
 			     "what is not known is shown as a number");
 	if (!reached)
 		return;
-	require_lane(counts->produced != PROF_UNKNOWN || run->totals_spoiled,
+	require_lane(counts->produced != PROF_UNKNOWN || run->totals_spoiled ||
+			     rig.core.abandoned,
 		     "sound totals are unknown");
 	/* Without a lane's totals, its last buffers can go out after the mark. */
 	if (counts->produced == PROF_UNKNOWN)

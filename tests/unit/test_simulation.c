@@ -26,10 +26,12 @@ static void every_seed_keeps_every_promise(void **state)
 			fail_msg("the seeds have no %s", sim_event_names[i]);
 }
 
-/* Its link is abandoned in mid-turn, with the budget for end marks spent. */
-static void a_rare_seed_keeps_them_too(void **state)
+/* A link is abandoned with a stall's budget spent; a lane moves with no run. */
+static void rare_seeds_keep_them_too(void **state)
 {
 	assert_true(sim_search(399666, 1, false));
+	assert_true(sim_search(4371233, 1, false));
+	assert_true(sim_search(1893939, 1, false));
 }
 
 static void a_seed_does_the_same_every_time(void **state)
@@ -50,7 +52,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_seed_keeps_every_promise),
-		cmocka_unit_test(a_rare_seed_keeps_them_too),
+		cmocka_unit_test(rare_seeds_keep_them_too),
 		cmocka_unit_test(a_seed_does_the_same_every_time),
 	};
 
