@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +13,7 @@
 
 #include <profring/schema.h>
 
+#include "base/thread.h"
 #include "core/error.h"
 #include "stamp/ring.h"
 
@@ -86,18 +86,17 @@ static bool sleep_one_second(void)
 	return false;
 }
 
-static void *monitor_main(void *unused)
+static void monitor_main(void *unused)
 {
 	int err = prof_stamp_open(monitor.dir, "load");
 	uint64_t switches = involuntary_switches();
 
-	pthread_setname_np(pthread_self(), "prof-load");
 	monitor.error = err;
 	snprintf(monitor.message, sizeof(monitor.message), "%s",
 		 prof_last_error());
 	sem_post(&monitor.started);
 	if (err)
-		return NULL;
+		return;
 
 	do {
 		record_load(&switches);
@@ -106,25 +105,20 @@ static void *monitor_main(void *unused)
 	record_load(&switches);
 	/* The hook for a thread's exit may have gone with another destructor. */
 	prof_stamp_close();
-	return NULL;
 }
 
 static int start_monitor(const char *dir)
 {
-	sigset_t all, old;
 	int err;
 
 	monitor.dir = dir;
 	sem_init(&monitor.started, 0, 0);
 	sem_init(&monitor.stop, 0, 0);
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = pthread_create(&monitor.thread, NULL, monitor_main, NULL);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	err = prof_spawn(NULL, &monitor.thread, "prof-load", monitor_main,
+			 NULL);
 	if (err)
-		return prof_fail(-err, "cannot start the thread prof-load: %s",
-				 strerror(err));
+		return err;
 
 	while (sem_wait(&monitor.started))
 		;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Starts and stops a stream's threads. */
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "stream/clock.h"
 #include "stream/stream.h"
 
@@ -19,60 +19,30 @@ static void mark_exited(struct prof_thread *thread)
 	prof_event_signal(&stream->progress);
 }
 
-static void block_signals(sigset_t *old)
-{
-	sigset_t all;
-
-	/* A collector's own faults should still reach the program's handlers. */
-	sigfillset(&all);
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	sigdelset(&all, SIGFPE);
-	sigdelset(&all, SIGILL);
-	sigdelset(&all, SIGTRAP);
-	sigdelset(&all, SIGSYS);
-	pthread_sigmask(SIG_BLOCK, &all, old);
-}
-
-static void *thread_main(void *arg)
+static void thread_main(void *arg)
 {
 	struct prof_thread *thread = arg;
 
-	/* The runtime's function may have set a mask of its own. */
-	block_signals(NULL);
-	pthread_setname_np(pthread_self(), thread->name);
 	thread->main(thread->arg);
 	mark_exited(thread);
-	return NULL;
 }
 
 static int spawn(struct prof_stream *stream, struct prof_thread *thread,
 		 void (*main)(void *arg), void *arg)
 {
 	const struct prof_config *config = &stream->plan.config;
-	sigset_t old;
+	const struct prof_creator creator = { config->create_thread,
+					      config->context };
 	int err;
 
 	thread->stream = stream;
 	thread->main = main;
 	thread->arg = arg;
 	thread->exited = false;
-	block_signals(&old);
-	if (config->create_thread)
-		err = config->create_thread(config->context, &thread->id,
-					    thread->name, thread_main, thread);
-	else
-		err = pthread_create(&thread->id, NULL, thread_main, thread);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (err) {
-		err = err > 0 ? -err : err;
-		return prof_fail(err, "cannot start thread %s: %s",
-				 thread->name, strerror(-err));
-	}
-	thread->started = true;
-	/* So that it has its name from the moment that starting returns. */
-	pthread_setname_np(thread->id, thread->name);
-	return 0;
+	err = prof_spawn(&creator, &thread->id, thread->name, thread_main,
+			 thread);
+	thread->started = !err;
+	return err;
 }
 
 static int spawn_worker(struct prof_stream *stream, struct prof_worker *worker)
