@@ -122,7 +122,7 @@ sysroot() {
 	local libraries link
 
 	mapfile -t libraries < <(packages test | grep -E '^lib[^+]*-dev$' |
-		grep -v -e clang -e cross)
+		grep -v -e clang -e cross -e libomp)
 	apt_open "$PWD/apt" arm64 "${STABLE[@]}"
 	apt_download_closure "${libraries[@]}" systemtap-sdt-dev bash bpftool \
 		busybox-static jq
