@@ -143,7 +143,7 @@ _policy_, _budget_ns_
 	The stream's id, device, address, wait method and counters.
 
 *prof_stream_name*(_stream_, _table_, _value_, _name_)
-	Names a value of the fields whose _names_ is _table_.
+	Names a value of the fields whose _names_ is _table_, in up to 4,096 bytes.
 
 *prof_stream_add_clock*(_stream_, _ticks_, _monotonic_ns_)
 	Pairs the device's clock with the host's.

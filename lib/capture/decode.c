@@ -54,6 +54,20 @@ const char *prof_get_text(struct prof_cursor *cursor)
 	return text;
 }
 
+const char *prof_get_label(struct prof_cursor *cursor)
+{
+	const char *name = prof_get_text(cursor);
+	const char *whole = (const char *)cursor->at;
+	size_t left = cursor->end - cursor->at;
+	size_t length = strnlen(whole, left);
+
+	/* The first release's payload ends here. */
+	if (cursor->bad || length == left || length > PROF_MAX_LABEL)
+		return name;
+	cursor->at += length + 1;
+	return length > PROF_MAX_NAME ? whole : name;
+}
+
 static const char *get_optional_text(struct prof_cursor *cursor)
 {
 	const char *text = prof_get_text(cursor);

@@ -15,6 +15,8 @@ struct prof_cursor {
 uint64_t prof_get(struct prof_cursor *cursor);
 uint64_t prof_get_count(struct prof_cursor *cursor);
 const char *prof_get_text(struct prof_cursor *cursor);
+/* A name and the whole name that may follow it: the longer of the two. */
+const char *prof_get_label(struct prof_cursor *cursor);
 void prof_get_counts(struct prof_cursor *cursor, struct prof_counts *counts);
 
 /* All of a RUN_END but its lanes' counts. Returns its time. */

@@ -161,11 +161,17 @@ void prof_encode_stream(struct prof_bytes *bytes,
 void prof_encode_name(struct prof_bytes *bytes, const char *table,
 		      uint64_t value, const char *name)
 {
+	char text[PROF_MAX_LABEL + 1];
 	size_t start = begin(bytes);
 
 	put_text(bytes, table);
 	put(bytes, value);
-	put_text(bytes, name);
+	put_text(bytes, prof_stored_label(text, PROF_MAX_NAME, name));
+	if (strlen(name) > PROF_MAX_NAME)
+		prof_bytes_add(bytes, text,
+			       prof_label_cut(text, PROF_MAX_LABEL, name,
+					      strlen(name)));
+	prof_bytes_add(bytes, "", 1);
 	end(bytes, start, PROF_FRAME_NAME);
 }
 

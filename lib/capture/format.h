@@ -3,6 +3,8 @@
 #ifndef PROF_CAPTURE_FORMAT_H
 #define PROF_CAPTURE_FORMAT_H
 
+#include <string.h>
+
 #include <profring/capture.h>
 
 #include "capture/crc32c.h"
@@ -70,6 +72,14 @@ static inline bool prof_frame_valid(const struct prof_frame *frame)
 	return frame->magic == PROF_FRAME_MAGIC &&
 	       frame->size <= PROF_MAX_PAYLOAD &&
 	       frame->check == prof_head_check(frame);
+}
+
+/* @label as it is stored in @room bytes, and a NUL. Returns @to. */
+static inline char *prof_stored_label(char *to, uint32_t room,
+				      const char *label)
+{
+	to[prof_label_cut(to, room, label, strlen(label))] = '\0';
+	return to;
 }
 
 /* The members of struct prof_counts that are stored, taken as an array. */

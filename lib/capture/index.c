@@ -152,8 +152,10 @@ static int take_name(struct chunk *chunk)
 {
 	const char *table = prof_get_text(&chunk->cursor);
 	uint64_t value = prof_get(&chunk->cursor);
-	const char *name = prof_get_text(&chunk->cursor);
+	const char *name = prof_get_label(&chunk->cursor);
+	char cut[PROF_MAX_NAME + 1];
 	uint64_t *slot;
+	char *known;
 
 	if (chunk->cursor.bad)
 		return -EBADMSG;
@@ -161,7 +163,12 @@ static int take_name(struct chunk *chunk)
 			       prof_name_key(chunk->stream, table), value);
 	if (!slot)
 		return -ENOMEM;
-	free((void *)(uintptr_t)*slot);
+	known = (char *)(uintptr_t)*slot;
+	/* Salvage may bring a name again, cut for want of room in the journal. */
+	if (known &&
+	    !strcmp(prof_stored_label(cut, PROF_MAX_NAME, known), name))
+		return 0;
+	free(known);
 	*slot = (uintptr_t)strdup(name);
 	return *slot ? 0 : -ENOMEM;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <string.h>
+
+#include <profring/label.h>
 
 #include "capture/map.h"
 
@@ -95,11 +98,7 @@ void prof_map_free(struct prof_map *map)
 
 uint64_t prof_hash_text(const char *text)
 {
-	uint64_t hash = 0xcbf29ce484222325ULL;
-
-	while (*text)
-		hash = (hash ^ (uint8_t)*text++) * 0x100000001b3ULL;
-	return hash;
+	return prof_label_hash(text, strlen(text));
 }
 
 void *prof_array_grow(void *items, size_t count, size_t item_size)

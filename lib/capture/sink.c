@@ -124,6 +124,25 @@ static int emit(struct prof_sink *sink, struct prof_bytes *chunk, bool kept)
 	return err;
 }
 
+/* Long names leave half of the journal to the others, and then go in cut. */
+static void journal_name(struct prof_sink *sink, const struct prof_bytes *whole,
+			 const char *table, uint64_t value, const char *name)
+{
+	struct prof_journal *journal = &sink->journal;
+	struct prof_bytes cut = { .id = sink->id };
+	char text[PROF_MAX_NAME + 1];
+
+	if (strlen(name) <= PROF_MAX_NAME ||
+	    journal->used + whole->size <= journal->room / 2) {
+		prof_journal_add(journal, whole);
+		return;
+	}
+	prof_encode_name(&cut, table, value,
+			 prof_stored_label(text, PROF_MAX_NAME, name));
+	prof_journal_add(journal, &cut);
+	prof_bytes_free(&cut);
+}
+
 int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
 		   const char *name)
 {
@@ -138,7 +157,7 @@ int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
 		err = no_memory();
 	} else if (*last != hash) {
 		prof_encode_name(&chunk, table, value, name);
-		prof_journal_add(&sink->journal, &chunk);
+		journal_name(sink, &chunk, table, value, name);
 		err = emit(sink, &chunk,
 			   !sink->flight ||
 				   prof_flight_name(sink->flight, &chunk));

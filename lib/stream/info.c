@@ -78,10 +78,10 @@ int prof_stream_name(struct prof_stream *stream, const char *table,
 	if (err)
 		return err;
 	if (!table || !name || !*table || strlen(table) > PROF_MAX_NAME ||
-	    strlen(name) > PROF_MAX_NAME)
+	    strlen(name) > PROF_MAX_LABEL)
 		return prof_fail(-EINVAL,
-				 "naming a value takes a table and a name, of at most %u bytes each",
-				 PROF_MAX_NAME);
+				 "naming a value takes a table of at most %u bytes, and a name of at most %u",
+				 PROF_MAX_NAME, PROF_MAX_LABEL);
 	return prof_sink_name(stream->sink, table, value, name);
 }
 

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 
-$(O)/tests/unusual: private PROF_LDLIBS += $(RPATH)
-$(O)/tests/unusual: $(call obj,tests/cli/collectors/unusual.c) $(LIB_SO)
+RECORDERS := $(O)/tests/unusual $(O)/tests/device
+
+$(RECORDERS): private PROF_LDLIBS += $(RPATH)
+$(RECORDERS): $(O)/tests/%: $(call obj,tests/cli/collectors/%.c) $(LIB_SO)
 	$(link)
 
-$(foreach test,collectors html,cli-$(test) check-cli/$(test)): $(O)/tests/unusual
+$(foreach test,collectors device html,cli-$(test) check-cli/$(test)): $(RECORDERS)

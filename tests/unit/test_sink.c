@@ -64,7 +64,7 @@ static void open_stream(const char *output, uint64_t keep_bytes)
 		.output = output,
 		.keep_bytes = keep_bytes,
 		.max_runs = 2,
-		.journal_size = 8192,
+		.journal_size = 32768,
 	};
 
 	assert_int_equal(prof_stream_open(&config, &rig.stream), 0);
@@ -317,6 +317,68 @@ static void salvage_takes_published_and_partial_buffers(void **state)
 	assert_string_equal(prof_reader_name(rig.reader, 0, "n", 1), "one");
 }
 
+#define LONG_NAMES 6
+
+/* They differ in their last byte alone. */
+static const char *long_name(int number)
+{
+	static char name[PROF_MAX_LABEL + 1];
+
+	memset(name, 'x', PROF_MAX_LABEL);
+	name[PROF_MAX_LABEL - 1] = (char)('0' + number);
+	return name;
+}
+
+static void give_long_names(void)
+{
+	for (int i = 0; i < LONG_NAMES; i++)
+		assert_int_equal(prof_stream_name(rig.stream, "long", i,
+						  long_name(i)),
+				 0);
+}
+
+static void expect_long_names(int count)
+{
+	for (int i = 0; i < count; i++)
+		assert_string_equal(prof_reader_name(rig.reader, 0, "long", i),
+				    long_name(i));
+}
+
+static void a_flight_recorder_keeps_long_names_whole(void **state)
+{
+	char too_long[PROF_MAX_LABEL + 2];
+
+	open_stream(NULL, STORED_SIZE);
+	give_long_names();
+	snprintf(too_long, sizeof(too_long), "%s!", long_name(0));
+	assert_int_equal(prof_stream_name(rig.stream, "long", 0, too_long),
+			 -EINVAL);
+	assert_non_null(strstr(prof_last_error(), "4096"));
+	dump(OWN);
+	read_files(OWN, OWN);
+	expect_long_names(LONG_NAMES);
+}
+
+static void
+salvage_cuts_the_long_names_that_the_journal_cannot_hold(void **state)
+{
+	const char *fifth, *sixth;
+
+	open_stream(rig.path[OWN], 0);
+	give_long_names();
+	assert_int_equal(salvage(memory_fd()), 0);
+	read_files(OWN, OTHER);
+	expect_long_names(LONG_NAMES);
+
+	read_files(OTHER, OTHER);
+	expect_long_names(3);
+	fifth = prof_reader_name(rig.reader, 0, "long", 4);
+	sixth = prof_reader_name(rig.reader, 0, "long", 5);
+	assert_int_equal(strlen(sixth), PROF_MAX_NAME);
+	assert_non_null(strstr(sixth, "xx...#"));
+	assert_string_not_equal(fifth, sixth);
+}
+
 static void a_salvaged_verdict_needs_the_totals_and_every_record(void **state)
 {
 	const uint64_t held = (uint64_t)SLOTS * CAPACITY;
@@ -397,6 +459,8 @@ int main(void)
 		TEST(dumps_in_mid_run_add_up),
 		TEST(what_another_file_holds_is_not_overwritten),
 		TEST(salvage_takes_published_and_partial_buffers),
+		TEST(a_flight_recorder_keeps_long_names_whole),
+		TEST(salvage_cuts_the_long_names_that_the_journal_cannot_hold),
 		TEST(a_salvaged_verdict_needs_the_totals_and_every_record),
 		TEST(garbage_in_memory_never_makes_an_open_run_complete),
 	};

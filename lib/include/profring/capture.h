@@ -176,7 +176,8 @@ int prof_reader_walk(const struct prof_reader *reader,
  * Writes one stream to a capture, with no transport: for converters and tools.
  * A kind needs its name, fields and record size, and has one lane by default.
  * -EEXIST without a flag, and -EBUSY while another writer has the file. A writer
- * is for one thread at a time, and cuts all text to PROF_MAX_NAME bytes.
+ * is for one thread at a time. It cuts a value's name to PROF_MAX_LABEL bytes,
+ * with a mark, and all other text to PROF_MAX_NAME.
  */
 int prof_writer_open(const char *path, uint32_t flags,
 		     const struct prof_capture_stream *stream,

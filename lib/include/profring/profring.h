@@ -163,7 +163,7 @@ int prof_stream_recover(struct prof_stream *stream, uint32_t queue,
 int prof_stream_move_lane(struct prof_stream *stream, uint32_t kind,
 			  uint32_t core, uint32_t queue, uint64_t deadline);
 
-/* Names a value of the fields that refer to @table. */
+/* Names a value of the fields that refer to @table, in PROF_MAX_LABEL bytes. */
 int prof_stream_name(struct prof_stream *stream, const char *table,
 		     uint64_t value, const char *name);
 

@@ -6,10 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <profring/label.h>
 #include <profring/stats.h>
 
 #define PROF_MAX_FIELDS 64U
-#define PROF_MAX_NAME 255U /* bytes in any name */
+#define PROF_MAX_NAME 255U /* bytes in any name but a value's */
 
 enum prof_type {
 	PROF_U8,

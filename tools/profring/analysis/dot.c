@@ -5,16 +5,14 @@
 #include "analysis/exports.h"
 #include "analysis/graph.h"
 #include "stages/timing.h"
-#include "text.h"
 
 /* Inside a quoted label, where Graphviz reads escapes and entities. */
 static void put_name(FILE *out, const struct origin *origin, const char *table,
 		     uint32_t value)
 {
-	char buf[NAME_SIZE], safe[4 * NAME_SIZE];
+	char buf[NAME_SIZE], safe[SHOWN_SIZE];
 
-	text_escape(safe, sizeof(safe), origin_name(origin, table, value, buf),
-		    SIZE_MAX);
+	name_shown(safe, origin_name(origin, table, value, buf));
 	for (const char *c = safe; *c; c++) {
 		if (*c == '"' || *c == '\\')
 			fputc('\\', out);

@@ -5,7 +5,6 @@
 #include "analysis/analysis.h"
 #include "analysis/values.h"
 #include "stages/timing.h"
-#include "text.h"
 
 #define RUNS_IN_FULL 3
 #define FINDINGS 20
@@ -13,7 +12,7 @@
 
 /* Returned by value, so that it lives as long as the call that prints it. */
 struct word {
-	char s[4 * NAME_SIZE];
+	char s[SHOWN_SIZE + NAME_SIZE];
 };
 
 static const json_t *get(const json_t *object, const char *key)
@@ -33,8 +32,7 @@ static struct word plain(const json_t *value)
 	struct word word = { "unknown" };
 
 	if (json_is_string(value))
-		text_escape(word.s, sizeof(word.s), json_string_value(value),
-			    SIZE_MAX);
+		name_shown(word.s, json_string_value(value));
 	else if (json_is_integer(value))
 		snprintf(word.s, sizeof(word.s), "%lld",
 			 json_integer_value(value));
@@ -74,7 +72,7 @@ static struct word place(const json_t *scope)
 	struct word word = { "no known scope" };
 
 	if (scope)
-		snprintf(word.s, sizeof(word.s), "%.200s (%.200s:%.20s)",
+		snprintf(word.s, sizeof(word.s), "%.1023s (%.200s:%.20s)",
 			 text(scope, "name").s, text(scope, "file").s,
 			 text(scope, "line").s);
 	return word;

@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "analysis/array.h"
 #include "analysis/values.h"
 #include "export/value.h"
+#include "text.h"
 
 void origin_init(struct origin *origin, const struct prof_reader *reader,
 		 uint32_t index)
@@ -62,6 +64,15 @@ json_t *origin_name_json(const struct origin *origin, const char *table,
 	char buf[NAME_SIZE];
 
 	return cli_json_text(origin_name(origin, table, value, buf), SIZE_MAX);
+}
+
+const char *name_shown(char buf[SHOWN_SIZE], const char *name)
+{
+	char cut[PROF_MAX_NAME];
+
+	return text_escape(buf, SHOWN_SIZE, cut,
+			   prof_label_cut(cut, sizeof(cut), name,
+					  strlen(name)));
 }
 
 const char *origin_thread(const struct origin *origin, uint32_t core,

@@ -36,6 +36,10 @@ const char *origin_name(const struct origin *origin, const char *table,
 json_t *origin_name_json(const struct origin *origin, const char *table,
 			 uint64_t value);
 
+/* For people: escaped, and cut as a label if it is longer than any other name. */
+#define SHOWN_SIZE (4 * NAME_SIZE)
+const char *name_shown(char buf[SHOWN_SIZE], const char *name);
+
 /* Whose lane of scopes that is, such as "scheduler 1". */
 const char *origin_thread(const struct origin *origin, uint32_t core,
 			  char buf[NAME_SIZE]);

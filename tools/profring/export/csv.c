@@ -247,7 +247,7 @@ int export_csv(struct export_job *job)
 					&table };
 	const struct value longest = {
 		.type = VALUE_TEXT,
-		.size = table.kind->record_size + COLUMN_SIZE,
+		.size = table.kind->record_size + PROF_MAX_LABEL,
 	};
 	int status = check_schemas(&table);
 

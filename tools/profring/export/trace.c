@@ -12,6 +12,7 @@
 #define MAX_TRACKS 65536
 #define MAX_COUNTERS 64 /* of one field */
 #define MAX_PLUGINS 8
+#define ARRAY_TEXT_SIZE 1024
 
 /* The linker's bounds of what TIMELINE_PLUGIN() registered. */
 extern const struct timeline_plugin *plugins[] asm("__start_timeline_plugins")
@@ -41,7 +42,7 @@ struct tracer {
 
 	/* Of the record in hand. */
 	struct annotation annotations[EVENT_ANNOTATIONS];
-	char arrays[PROF_MAX_FIELDS][TRACE_TEXT_SIZE];
+	char arrays[PROF_MAX_FIELDS][ARRAY_TEXT_SIZE];
 	char name[TRACE_TEXT_SIZE];
 };
 
@@ -53,14 +54,14 @@ static struct value array_text(char *text, const struct prof_field *field,
 
 	for (i = 0; i < field->count; i++) {
 		end = stpcpy(end, i ? ", " : "[");
-		if (end - text > TRACE_TEXT_SIZE - 2 * NUMBER_SIZE) {
+		if (end - text > ARRAY_TEXT_SIZE - 2 * NUMBER_SIZE) {
 			end = stpcpy(end, "...");
 			break;
 		}
 		end = number_format(end, field_value(field, record, i));
 	}
 	stpcpy(end, "]");
-	return value_text(text, TRACE_TEXT_SIZE);
+	return value_text(text, ARRAY_TEXT_SIZE);
 }
 
 /* The value's name, if it has one. */
@@ -119,7 +120,7 @@ static const char *label(const struct tracer *tracer, char *text,
 		return name;
 	if (field->type != PROF_TEXT)
 		end = stpcpy(stpcpy(text, field->name), " ");
-	value_format(end, TRACE_TEXT_SIZE - (end - text),
+	value_format(end, 3 * PROF_MAX_LABEL + NUMBER_SIZE,
 		     field_value(field, record, 0));
 	return text;
 }

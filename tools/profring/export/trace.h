@@ -5,8 +5,8 @@
 
 #include "export/timeline.h"
 
-/* The most that a trace shows of any one text. */
-#define TRACE_TEXT_SIZE 1024
+/* Holds a label and a few names, though bad UTF-8 trebles their length. */
+#define TRACE_TEXT_SIZE (4 * PROF_MAX_LABEL)
 
 /* One line of a trace, on which slices never overlap unless they nest. */
 struct row {

@@ -140,6 +140,7 @@ char *number_format(char *to, struct value number)
 static char *utf8_format(char *to, const char *end, struct value text)
 {
 	static const char replacement[] = "\xef\xbf\xbd";
+	char *start = to;
 	size_t at = 0;
 
 	while (at < text.size && end - to > 4) {
@@ -155,7 +156,12 @@ static char *utf8_format(char *to, const char *end, struct value text)
 			      stpcpy(to, replacement);
 		at += length ?: 1;
 	}
-	return to;
+	if (at == text.size)
+		return to;
+	to = start + prof_label_fit(start, to - start,
+				    end - start - PROF_LABEL_MARK - 1);
+	prof_label_mark(to, text.data, text.size);
+	return to + PROF_LABEL_MARK;
 }
 
 char *value_format(char *to, size_t size, struct value value)

@@ -62,6 +62,7 @@ char *number_format(char *to, struct value number);
 /*
  * Text as valid UTF-8, bytes in hexadecimal, and numbers in decimal. Writes a
  * NUL within @size bytes, which are at least NUMBER_SIZE, and returns its place.
+ * Text that does not fit is cut as a label is.
  */
 char *value_format(char *to, size_t size, struct value value);
 

@@ -59,8 +59,30 @@ function colourOf(name) {
   return colours.get(name);
 }
 
+const longNames = new Map();
+
+/** A long name loses its middle, and gains a number that tells it from the others. */
+function brief(name, most = 120) {
+  const letters = name.length > most ? [...name] : [];
+  if (letters.length <= most)
+    return name;
+  if (!longNames.has(name))
+    longNames.set(name, longNames.size + 1);
+  return `${letters.slice(0, most / 2).join('')}…${letters.slice(-most / 4).join('')} ` +
+         `#${longNames.get(name)}`;
+}
+
+/** A name in brief, and whole under the pointer. */
+function named(name) {
+  const node = element('span', '', brief(name));
+  if (node.textContent !== name)
+    node.title = name;
+  return node;
+}
+
 function key(label, colour = colourOf(label)) {
-  return element('span', 'key', styled(element('span', 'swatch'), {background: colour}), label);
+  return element('span', 'key', styled(element('span', 'swatch'), {background: colour}),
+                 named(label));
 }
 
 /** Each column is its heading, a function from row to cell, and 'text' if it is. */

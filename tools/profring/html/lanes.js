@@ -98,7 +98,7 @@ class Row {
 }
 
 function drawLabel(pen, text, left, y, width) {
-  if (width < 24 || pen.measureText(text).width > width - 6)
+  if (width < 24 || pen.measureText(text = brief(text)).width > width - 6)
     return;
   pen.fillStyle = '#1c2128';
   pen.fillText(text, left + 3, y + ROW / 2 - 1);
@@ -135,7 +135,7 @@ class Slices {
   }
 
   describe(i) {
-    const flawed = this.label[i] & FLAWED, lines = [this.nameOf(i)];
+    const flawed = this.label[i] & FLAWED, lines = [brief(this.nameOf(i))];
     if (this.high)
       lines[0] += `, task ${BigInt(this.high[i]) << 32n | BigInt(this.low[i])}`;
     if (!flawed)
@@ -181,7 +181,7 @@ class Levels {
   }
 
   captions() {
-    return [this.name, this.whole ? this.thread : `${this.thread} (partial)`,
+    return [brief(this.name, 40), this.whole ? this.thread : `${this.thread} (partial)`,
             `peak ${count(this.peak)}${this.ofCapacity}`];
   }
 
@@ -204,7 +204,7 @@ class Levels {
 
   tip(ns) {
     const i = firstAbove(this.time, ns);
-    return i ? `${this.name}: ${count(this.level[i - 1])}${this.ofCapacity}` : '';
+    return i ? `${brief(this.name)}: ${count(this.level[i - 1])}${this.ofCapacity}` : '';
   }
 }
 

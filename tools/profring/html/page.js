@@ -15,7 +15,8 @@ function fill(id, ...children) {
 const note = text => element('p', 'note', text);
 const partial = analysis =>
     analysis?.partial && element('p', 'lossy', 'Partial: records may be missing.');
-const place = scope => scope ? `${scope.name} (${scope.file}:${scope.line})` : 'no known scope';
+const place = scope =>
+    scope ? element('span', '', named(scope.name), ` (${scope.file}:${scope.line})`) : 'no known scope';
 
 function runName(run) {
   return report.streams.length > 1 && run.stream_index ? `${run.run} of stream ${run.stream_index}`
@@ -23,7 +24,7 @@ function runName(run) {
 }
 
 function taskLink(task, length) {
-  const link = element('a', '', `${task.function}, task ${task.task}`);
+  const link = element('a', '', named(task.function), `, task ${task.task}`);
   link.href = '#timeline';
   link.onclick = event => {
     event.preventDefault();
@@ -46,15 +47,15 @@ function showVerdict() {
 function* findings({timeline, args, scopes}) {
   for (const [what, first] of [['NaN', args?.first_nan], ['infinity', args?.first_infinity]])
     if (first)
-      yield ['unknown', `The first ${what} is ${first.moment} ${first.function}, task ` +
+      yield ['unknown', `The first ${what} is ${first.moment} `, named(first.function), ', task ' +
              `${first.task}, in argument ${first.arg} at [${first.index.join(', ')}].` +
              (first.inputs_finite ? ' Its inputs were finite.' : '')];
   for (const task of timeline?.slow_tasks.slice(0, 2) ?? [])
     yield ['', 'Slow: ', taskLink(task, task.execution_ns),
            `, took ${duration(task.execution_ns)}, where the median is ${duration(task.median_ns)}.`];
   for (const resource of scopes?.resources.filter(resource => resource.exhausted) ?? [])
-    yield ['', `Exhausted: ${resource.name}, at ${count(resource.peak)} of ` +
-           `${count(resource.capacity)}, in ${place(resource.scope)}.`];
+    yield ['', 'Exhausted: ', named(resource.name), `, at ${count(resource.peak)} of ` +
+           `${count(resource.capacity)}, in `, place(resource.scope), '.'];
   if (timeline)
     yield ['', `${count(timeline.tasks)} tasks in ${duration(timeline.span_ns)}. Share of time ` +
            `with a core idle and work ready: ${percent(timeline.idle_while_ready_share)}.`];
@@ -131,7 +132,7 @@ function showCounters(pmu) {
           .map(counter => ({...counter, owner: item.name}))) ?? [];
   fill('counters', partial(pmu), rows.length && table(rows, [
     ['function', row => key(row.owner), 'text'],
-    ['counter', row => row.name, 'text'],
+    ['counter', row => named(row.name), 'text'],
     ['total', row => count(row.total)],
     ['per task', row => count(row.per_task)],
     ['per cycle', row => known(row.per_cycle) ? count(row.per_cycle) : '–'],
@@ -147,7 +148,7 @@ function showScopes(scopes) {
     ['unfinished', scope => count(scope.unfinished)],
     ['total', scope => duration(scope.total_ns)],
   ]), peaks.length && table(peaks, [
-    ['resource', peak => peak.name, 'text'],
+    ['resource', peak => named(peak.name), 'text'],
     ['in scope', peak => place(peak.scope), 'text'],
     ['peak', peak => element('span', peak.exhausted && 'unknown', count(peak.peak))],
     ['capacity', peak => count(peak.capacity)],

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+/* device STORY FILE [NAME...]: what an accelerator's runtime records. */
+#include <err.h>
+#include <string.h>
+
+#include <profring/collectors.h>
+
+#define CORES 3
+#define PATIENCE_NS 60000000000ULL
+
+static struct prof_stream *stream;
+static struct prof_producer producer;
+static struct prof_queue queue[2];
+static struct prof_tracer cores[CORES], scheduler, orchestrator;
+
+static void check(int result)
+{
+	if (result)
+		errx(1, "error %d: %s", result, prof_last_error());
+}
+
+static void begin(const char *output)
+{
+	struct prof_config config = { .size = sizeof(config),
+				      .device = "embedded",
+				      .output = output };
+	struct prof_collectors collectors;
+
+	check(prof_collectors_init(&collectors, &config, CORES, 1, 1));
+	check(prof_stream_open(&config, &stream));
+	check(prof_stream_producer(stream, &producer));
+	check(prof_queue_init(&queue[0], &producer, 0));
+	check(prof_queue_init(&queue[1], &producer, 1));
+	check(prof_run_begin(stream, 1, PROF_ALL_KINDS));
+	for (uint32_t i = 0; i < CORES; i++) {
+		check(prof_tracer_init(&cores[i], &queue[0], PROF_CORE, i, 0));
+		check(prof_tracer_begin(&cores[i], 1));
+	}
+	check(prof_tracer_init(&scheduler, &queue[0], PROF_SCHEDULER, 0, 0));
+	check(prof_tracer_init(&orchestrator, &queue[1], PROF_ORCHESTRATOR, 0,
+			       0));
+	check(prof_tracer_begin(&scheduler, 1));
+	check(prof_tracer_begin(&orchestrator, 1));
+}
+
+/* Each is the name of a function and of a counter. */
+static void names(char **name)
+{
+	const __u64 now = prof_timeline_now(cores), counts[] = { 1, 2, 3, 4 };
+
+	for (uint32_t i = 0; name[i]; i++) {
+		check(prof_stream_name(stream, PROF_NAMES_FUNCTION, i,
+				       name[i]));
+		check(prof_stream_name(stream, PROF_NAMES_COUNTER, i, name[i]));
+		prof_trace_task(cores, i, i, i, now + 1000ULL * i,
+				now + 1000ULL * i + 500);
+		prof_trace_pmu(cores, i, i, PROF_NO_VALUE, counts, i + 1);
+		if (i)
+			prof_trace_dep(&orchestrator, i, i - 1,
+				       PROF_DEP_EXPLICIT, PROF_NO_ARG);
+	}
+}
+
+static const struct {
+	const char *name;
+	void (*tell)(char **words);
+} stories[] = {
+	{ "names", names },
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; argc > 2 && i < sizeof(stories) / sizeof(*stories);
+	     i++) {
+		if (strcmp(argv[1], stories[i].name) != 0)
+			continue;
+		begin(argv[2]);
+		stories[i].tell(argv + 3);
+		check(prof_queue_end(&queue[0], 1));
+		check(prof_queue_end(&queue[1], 1));
+		check(prof_run_finish(stream, 1, prof_deadline(PATIENCE_NS),
+				      NULL));
+		check(prof_stream_close(stream, prof_deadline(PATIENCE_NS)));
+		return 0;
+	}
+	errx(2, "usage: device STORY FILE [NAME...]");
+}

@@ -1,0 +1,55 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# What an accelerator's runtime records beyond the sample, in every output.
+# shellcheck source=tests/cli/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# Two names of 4,096 bytes that differ in the last, and split badly at most cuts.
+STEM=$(printf '€%.0s' {1..1365})
+export A=${STEM}a B=${STEM}b
+
+# device STORY [NAME...]: records a.profcap.
+device() {
+	run 0 timeout 120 "$BUILD/tests/device" "$1" a.profcap "${@:2}"
+}
+
+# Leaves the Perfetto trace as JSON, in "stdout".
+trace() {
+	run 0 profring export a.profcap --format perfetto -o a.pftrace
+	run 0 python3 -B "$TOP/tests/cli/helpers/pftrace.py" a.pftrace
+}
+
+# cut_names FILE: how many different ones it has, after whole characters.
+cut_names() {
+	grep -aoE '€\.\.\.#[0-9a-f]{16}' "$1" | sort -u | wc -l
+}
+
+test_long_names_come_whole() {
+	device names "$A" "$B"
+	run 0 profring report a.profcap --json
+	json '[.runs[0].timeline.functions[].name] | sort == [env.A, env.B]'
+	trace
+	json '[.slices[] | select(.cat == "task").name] == [env.A, env.B]'
+	json '[.counters[].track] | unique == ["core 0 " + (env.A, env.B)]'
+	run 0 profring export a.profcap --format chrome -o -
+	json '[.traceEvents[] | select(.cat == "task").name] == [env.A, env.B]'
+	run 0 profring export a.profcap --format csv --kind task -o -
+	contains stdout ",$B,"
+	run 0 profring export a.profcap --format ctf -o a.ctf
+	run 0 babeltrace2 a.ctf
+	contains stdout "\"$B\""
+}
+
+test_long_names_are_marked_and_differ_where_they_are_cut() {
+	device names "$A" "$B"
+	run 0 profring report a.profcap
+	equal "$(cut_names stdout)" 2
+	run 0 profring export a.profcap --format dot -o a.dot
+	run 0 dot -Tsvg a.dot
+	equal "$(cut_names stdout)" 2
+	# As the first release reads them.
+	equal "$(cut_names a.profcap)" 2
+}
+
+run_tests
