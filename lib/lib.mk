@@ -6,6 +6,16 @@ $(O)/obj/lib/%.o: PROF_CPPFLAGS += -Ilib
 $(O)/obj/lib/%.o: PROF_CFLAGS += -fPIC -fvisibility=hidden \
 	-fno-semantic-interposition
 
+# Without liburing, drains wait with poll().
+ifndef WITH_LIBURING
+WITH_LIBURING := $(call can_link,liburing.h,io_uring_ring_dontfork,-luring)
+endif
+ifeq ($(WITH_LIBURING),yes)
+LIB_LDLIBS += -luring
+$(call obj,lib/stream/uring.c): PROF_CPPFLAGS += -DHAVE_LIBURING
+endif
+$(call obj,lib/stream/uring.c): $(O)/with/liburing.$(WITH_LIBURING)
+
 $(LIB_A): $(LIB_OBJS)
 	$(archive)
 

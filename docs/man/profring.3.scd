@@ -50,9 +50,9 @@ _queues_, _shards_, _max_runs_
 
 _link_, _mode_, _wait_
 	Shared or copy; inline, threads or threadless; io_uring, poll or spin. The
-	first of each is the default. Where io_uring is forbidden the library
-	warns, and polls. Inline and with io_uring, a doorbell can cut a collector's
-	blocking system calls short, as a signal would.
+	first of each is the default. Where io_uring is forbidden or too old, the
+	library warns, and polls. Inline and with io_uring before Linux 6.15, a
+	doorbell can cut a collector's blocking system calls short, as a signal would.
 
 _ready_slots_, _start_index_, _journal_size_
 	A ready ring's size (all that its lanes can hold), the first value of every
@@ -70,7 +70,8 @@ _memory_
 
 _create_thread_, _log_, _context_
 	In place of *pthread_create*(3) and of standard error; and the first
-	argument of every callback.
+	argument of every callback. One thread, which makes the io_urings and ends
+	at once, always comes from *pthread_create*(3).
 
 _flags_
 	*PROF_STREAM_OVERWRITE* lets _output_ replace a file.

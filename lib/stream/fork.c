@@ -28,8 +28,7 @@ static void disown(struct prof_stream *stream)
 		return;
 	prof_for_each_worker(worker, stream) {
 		prof_close_fd(&worker->kick_fd);
-		if (worker->waiter.has_ring)
-			close(worker->waiter.ring.ring_fd);
+		prof_uring_disown(&worker->waiter);
 	}
 	prof_close_fd(&stream->threadless.epoll_fd);
 	prof_close_fd(&stream->threadless.timer_fd);

@@ -184,7 +184,7 @@ void prof_drain_main(void *arg)
 	}
 	hand_over(worker);
 	prof_token_give(&worker->token);
-	prof_waiter_disarm(&worker->waiter);
+	prof_worker_retire(worker);
 }
 
 static bool drain_ended(struct prof_worker *worker)

@@ -17,7 +17,7 @@
 #include "core/error.h"
 #include "stream/event.h"
 #include "stream/plan.h"
-#include "stream/waiter.h"
+#include "stream/uring.h"
 
 struct prof_thread {
 	struct prof_stream *stream;
@@ -149,9 +149,11 @@ void prof_stream_update_watch(struct prof_stream *stream);
 
 /* worker.c */
 int prof_workers_open(struct prof_stream *stream);
+int prof_workers_prepare(struct prof_stream *stream);
 void prof_workers_close(struct prof_stream *stream);
 void prof_workers_kick(struct prof_stream *stream);
 void prof_worker_kick(struct prof_worker *worker);
+void prof_worker_retire(struct prof_worker *worker);
 void prof_worker_fall_back(struct prof_stream *stream, int error);
 uint64_t prof_worker_doze(struct prof_worker *worker);
 uint64_t prof_worker_alarm(struct prof_worker *worker, uint64_t watch_at);

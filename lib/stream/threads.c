@@ -155,6 +155,9 @@ static int start(struct prof_stream *stream)
 	if (join_all(stream, 0))
 		return prof_fail(-EBUSY, "the stream has yet to stop: %s",
 				 prof_last_error());
+	err = prof_workers_prepare(stream);
+	if (err)
+		return err;
 
 	prof_set_release(&stream->running, true);
 	prof_clock_sample(stream, 0);

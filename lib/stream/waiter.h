@@ -3,15 +3,7 @@
 #ifndef PROF_STREAM_WAITER_H
 #define PROF_STREAM_WAITER_H
 
-#include <liburing.h>
-
 #include <profring/profring.h>
-
-/* Since Linux 6.15 and liburing 2.10. */
-#ifndef IORING_FEAT_NO_IOWAIT
-#define IORING_FEAT_NO_IOWAIT (1U << 17)
-#define IORING_ENTER_NO_IOWAIT (1U << 7)
-#endif
 
 enum {
 	PROF_FD_DOORBELL,
@@ -20,23 +12,18 @@ enum {
 };
 
 struct prof_waiter {
-	struct io_uring ring;
+	struct prof_uring *uring; /* without one, it uses poll() */
 	struct prof_shard_stats *stats;
 	int fd[PROF_WAITER_FDS]; /* not its own; -1 once hung up */
-	bool armed[PROF_WAITER_FDS];
-	bool has_ring;
+	bool spent; /* the ring belongs to a thread that has ended */
 	int broken; /* why the ring is not used, or 0 */
 };
-
-/* Without this, or if it fails, the waiter uses poll(). */
-int prof_waiter_open_ring(struct prof_waiter *waiter);
-void prof_waiter_close(struct prof_waiter *waiter);
 
 /* Sleeps until a descriptor is rung, or @deadline. It may return sooner. */
 void prof_waiter_sleep(struct prof_waiter *waiter, uint64_t deadline);
 
-/* The sleeping thread lets go of the descriptors, before it exits. */
-void prof_waiter_disarm(struct prof_waiter *waiter);
+/* Takes in the poll() events that a sleep found on fd[@which]. */
+void prof_waiter_note(struct prof_waiter *waiter, uint32_t which, int events);
 
 static inline bool prof_waiter_hung_up(const struct prof_waiter *waiter)
 {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A shard's descriptors, and when whoever drains it has to wake. */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -9,6 +10,15 @@
 
 #define FIRST_WATCH_NS 50000ULL
 
+static const char *uring_trouble(int error)
+{
+	if (error == ENOPKG)
+		return "libprofring was built without liburing";
+	if (error == EOPNOTSUPP)
+		return "this kernel's has no multishot poll, which came with Linux 5.13";
+	return strerror(error);
+}
+
 void prof_worker_fall_back(struct prof_stream *stream, int error)
 {
 	if (prof_swap(&stream->wait, PROF_WAIT_POLL) == PROF_WAIT_POLL)
@@ -16,14 +26,13 @@ void prof_worker_fall_back(struct prof_stream *stream, int error)
 	prof_set(&stream->core.stats->wait, PROF_WAIT_POLL);
 	prof_core_warn(&stream->core,
 		       "io_uring cannot be used (%s): waiting with poll() instead",
-		       strerror(error));
+		       uring_trouble(error));
 }
 
 static int open_worker(struct prof_worker *worker)
 {
 	struct prof_stream *stream = worker->stream;
 	struct prof_waiter *waiter = &worker->waiter;
-	int err;
 
 	if (worker != stream->workers && prof_stream_threadless(stream))
 		return 0;
@@ -35,16 +44,82 @@ static int open_worker(struct prof_worker *worker)
 		stream->backend->wait_fd[worker->shard->index];
 	waiter->fd[PROF_FD_KICK] = worker->kick_fd;
 	waiter->stats = worker->shard->stats;
+	return 0;
+}
+
+static bool needs_ring(const struct prof_worker *worker)
+{
+	return !worker->waiter.uring || worker->waiter.spent;
+}
+
+struct ring_order {
+	struct prof_stream *stream;
+	int err;
+};
+
+static void *make_rings(void *arg)
+{
+	struct ring_order *order = arg;
+	struct prof_worker *worker;
+
+	prof_for_each_worker(worker, order->stream) {
+		if (order->err || !needs_ring(worker))
+			continue;
+		prof_uring_close(&worker->waiter);
+		worker->waiter.spent = false;
+		order->err = prof_uring_open(&worker->waiter);
+	}
+	return NULL;
+}
+
+/* On a thread that ends at once, for the reason that uring.h gives. */
+static int make_rings_aside(struct prof_stream *stream)
+{
+	struct ring_order order = { .stream = stream };
+	pthread_t thread;
+	sigset_t all, old;
+	int err;
+
+	/* A seccomp filter that traps must still reach its handler. */
+	sigfillset(&all);
+	sigdelset(&all, SIGSYS);
+	pthread_sigmask(SIG_BLOCK, &all, &old);
+	err = pthread_create(&thread, NULL, make_rings, &order);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err)
+		return -err;
+	pthread_join(thread, NULL);
+	return order.err;
+}
+
+/* Gives each drain that is yet to start a ring. None may be running. */
+int prof_workers_prepare(struct prof_stream *stream)
+{
+	struct prof_worker *worker;
+	bool needed = false;
+	int err;
+
 	if (stream->wait != PROF_WAIT_URING)
 		return 0;
-
-	err = prof_waiter_open_ring(waiter);
+	prof_for_each_worker(worker, stream)
+		needed |= needs_ring(worker);
+	err = needed ? make_rings_aside(stream) : 0;
 	if (err == -EMFILE || err == -ENFILE)
 		return prof_fail(err, "cannot make an io_uring for a shard: %s",
 				 strerror(-err));
-	if (err)
-		prof_worker_fall_back(stream, -err);
+	if (!err)
+		return 0;
+	prof_worker_fall_back(stream, -err);
+	prof_for_each_worker(worker, stream)
+		prof_uring_close(&worker->waiter);
 	return 0;
+}
+
+/* The last thing that a drain thread does. */
+void prof_worker_retire(struct prof_worker *worker)
+{
+	prof_uring_disarm(&worker->waiter);
+	worker->waiter.spent = true;
 }
 
 int prof_workers_open(struct prof_stream *stream)
@@ -65,10 +140,7 @@ int prof_workers_open(struct prof_stream *stream)
 		worker->kick_fd = -1;
 		err = err ?: open_worker(worker);
 	}
-	if (stream->wait != PROF_WAIT_URING)
-		prof_for_each_worker(worker, stream)
-			prof_waiter_close(&worker->waiter);
-	return err;
+	return err ?: prof_workers_prepare(stream);
 }
 
 void prof_workers_close(struct prof_stream *stream)
@@ -76,7 +148,7 @@ void prof_workers_close(struct prof_stream *stream)
 	struct prof_worker *worker;
 
 	prof_for_each_worker(worker, stream) {
-		prof_waiter_close(&worker->waiter);
+		prof_uring_close(&worker->waiter);
 		prof_close_fd(&worker->kick_fd);
 	}
 	free(stream->workers);

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Sleeping and waking: none is lost, and an idle stream has none. */
+#include <dlfcn.h>
+#include <liburing.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <semaphore.h>
+#include <sys/epoll.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -16,21 +19,28 @@ static int answer(void *context, const struct prof_buffer *buffer)
 	return sem_post(&pong);
 }
 
-static bool old_kernel;
+#define FEAT_MULTISHOT (1U << 10)
+#define FEAT_NO_IOWAIT (1U << 17)
 
-/* An old kernel's drain sleeps on its ring's descriptor. */
+/* What the next stream's kernel is to lack, and what the real one has. */
+static uint32_t hidden_features, real_features;
+
+int io_uring_queue_init_params(unsigned int entries, struct io_uring *ring,
+			       struct io_uring_params *params)
+{
+	__typeof__(io_uring_queue_init_params) *real =
+		dlsym(RTLD_NEXT, __func__);
+	int err = real(entries, ring, params);
+
+	real_features = params->features;
+	params->features &= ~hidden_features;
+	return err;
+}
+
 static struct live *open_for_kernel(struct live *live)
 {
-	struct prof_worker *worker;
-
 	live_open(live);
-	if (!old_kernel)
-		return live;
-	old_kernel = false;
-	assert_ok(prof_stream_stop(live->stream, 0, PATIENT));
-	prof_for_each_worker(worker, live->stream)
-		worker->waiter.ring.features &= ~IORING_FEAT_NO_IOWAIT;
-	assert_ok(prof_stream_start(live->stream));
+	hidden_features = 0;
 	return live;
 }
 
@@ -75,7 +85,7 @@ static void no_wakeup_is_lost_by_io_uring(void **state)
 
 static void no_wakeup_is_lost_by_an_old_io_uring(void **state)
 {
-	old_kernel = true;
+	hidden_features = FEAT_NO_IOWAIT;
 	ping_pong(*state, PROF_WAIT_URING);
 }
 
@@ -167,7 +177,7 @@ static void a_storm_of_doorbells_does_not_end_the_wakeups(void **state)
 
 static void an_old_io_uring_outlasts_a_storm_too(void **state)
 {
-	old_kernel = true;
+	hidden_features = FEAT_NO_IOWAIT;
 	a_storm_of_doorbells_does_not_end_the_wakeups(state);
 }
 
@@ -236,6 +246,89 @@ static void without_io_uring_the_drain_polls_and_says_so(void **state)
 	live_run(live, 1, 500);
 }
 
+static void without_multishot_the_drain_polls_and_says_so(void **state)
+{
+	struct live *live;
+
+	hidden_features = FEAT_MULTISHOT | FEAT_NO_IOWAIT;
+	live = open_for_kernel(*state);
+	assert_int_equal(live_info(live).wait, PROF_WAIT_POLL);
+	assert_int_equal(live->warnings, 1);
+	assert_non_null(strstr(live->warning, "no multishot poll"));
+	await_sleep(live);
+	live_run(live, 1, 500);
+}
+
+/* epoll_wait() is never restarted, so it shows any interruption. */
+static int idle_for(int ms)
+{
+	int fd = epoll_create1(0), err;
+	struct epoll_event event;
+
+	err = epoll_wait(fd, &event, 1, ms) < 0 ? errno : 0;
+	close(fd);
+	return err;
+}
+
+/* The kernel takes a ring apart later, and nothing tells when. */
+static void the_programs_thread_is_never_interrupted(void **state)
+{
+	struct live *live = open_for_kernel(*state);
+	const uint32_t wait = live_info(live).wait;
+
+	for (uint64_t run = 1; run <= 3; run++) {
+		await_sleep(live);
+		live_run(live, run, 100);
+		assert_ok(prof_stream_stop(live->stream, 0, PATIENT));
+		assert_ok(prof_stream_start(live->stream));
+	}
+	await_sleep(live);
+	live_run(live, 4, 100);
+	assert_int_equal(live_info(live).wait, wait);
+	live_close(live);
+	assert_int_equal(idle_for(200), 0);
+}
+
+static void nor_is_it_by_an_old_io_uring(void **state)
+{
+	hidden_features = FEAT_NO_IOWAIT;
+	the_programs_thread_is_never_interrupted(state);
+}
+
+static atomic_int collector_errno;
+
+static int block(void *context, const struct prof_buffer *buffer)
+{
+	struct live *live = context;
+
+	sem_post(&pong);
+	collector_errno = idle_for(100);
+	live->seen[1]++;
+	return 0;
+}
+
+static void a_doorbell_does_not_interrupt_a_collector(void **state)
+{
+	struct live *live = *state;
+
+	sem_init(&pong, 0, 0);
+	live->config.collect = block;
+	live_begin(live_open(live), 1);
+	if (!(real_features & FEAT_NO_IOWAIT)) {
+		print_message("# this kernel cannot defer a drain's wakeups\n");
+		skip();
+	}
+	await_sleep(live);
+	live_write(live, 0, PER_BUFFER);
+	while (sem_wait(&pong))
+		;
+	while (!live->seen[1]) {
+		assert_ok(prof_stream_doorbell(live->stream, 0));
+		usleep(1000);
+	}
+	assert_int_equal(collector_errno, 0);
+}
+
 #define LIVE_THREADED(test) \
 	LIVE_ONCE(test), LIVE_CASE(test, "threads", THREADS, SHARED)
 
@@ -254,6 +347,10 @@ int main(void)
 		LIVE_THREADED(a_spurious_wakeup_delivers_nothing),
 		LIVE_THREADED(a_spinning_drain_never_sleeps),
 		LIVE_THREADED(without_io_uring_the_drain_polls_and_says_so),
+		LIVE_ONCE(without_multishot_the_drain_polls_and_says_so),
+		LIVE_THREADED(the_programs_thread_is_never_interrupted),
+		LIVE_ONCE(nor_is_it_by_an_old_io_uring),
+		LIVE_ONCE(a_doorbell_does_not_interrupt_a_collector),
 	};
 
 	return live_main(tests);

@@ -11,7 +11,8 @@ build/bin/profring-cuda: $(wildcard tools/cuda/*.cu* uapi/profring/*.h) build/li
 	$(Q)$(or $(NVCC),$(error nvcc was not found: install CUDA, or set NVCC)) \
 		-O2 -std=c++17 -arch=$(CUDA_ARCH) -Werror all-warnings \
 		-Xcompiler -Wall,-Wextra,-Wno-unused-parameter -Iuapi -Ilib/include \
-		-o $@ tools/cuda/main.cu build/lib/libprofring.a -l:liburing.a
+		-o $@ tools/cuda/main.cu build/lib/libprofring.a \
+		$(LIB_LDLIBS:-luring=-l:liburing.a)
 
 .PHONY: cuda
 cuda: build/bin/profring-cuda ## Build the CUDA example [CUDA_ARCH=sm_90]

@@ -31,6 +31,7 @@ install: all man ## Install all but the module [PREFIX= DESTDIR=]
 	$(Q)sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
 		-e 's|@LIBDIR@|$(subst $(PREFIX)/,$${prefix}/,$(LIBDIR))|' \
 		-e 's|@INCLUDEDIR@|$(subst $(PREFIX)/,$${prefix}/,$(INCLUDEDIR))|' \
+		-e 's|@LIBS@|$(LIB_LDLIBS)|' \
 		tools/packaging/profring.pc.in | install -D -m 644 /dev/stdin \
 		'$(DESTDIR)$(LIBDIR)/pkgconfig/profring.pc'
 	$(Q)for page in $(MAN_PAGES:build/man/%=%); do \

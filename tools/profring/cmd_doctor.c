@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* profring doctor: checks what profring needs, and says how to mend it. */
 #include <errno.h>
-#include <liburing.h>
-#include <poll.h>
 #include <stdarg.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -17,6 +14,7 @@
 #include "text.h"
 
 #define CLOCK_DIR "/sys/devices/system/clocksource/clocksource0/"
+#define WARNING_SIZE 256
 #define SLOW_CLOCK_NS 100
 #define CLOCK_READS 200
 #define CLOCK_ROUNDS 20
@@ -143,43 +141,57 @@ static void check_devices(struct findings *findings,
 		     orphans);
 }
 
-/* Does what a drain does: a multishot poll, on a doorbell that has rung. */
-static int try_multishot(struct io_uring *ring)
+static void keep_warning(void *context, const char *message)
 {
-	struct __kernel_timespec patience = { .tv_sec = 5 };
-	struct io_uring_sqe *sqe = io_uring_get_sqe(ring);
-	int err, bell = eventfd(1, EFD_CLOEXEC);
-	struct io_uring_cqe *cqe;
+	snprintf(context, WARNING_SIZE, "%s", message);
+}
 
-	if (bell < 0)
-		return -errno;
-	io_uring_prep_poll_multishot(sqe, bell, POLLIN);
-	err = io_uring_submit(ring);
-	if (err >= 0)
-		err = io_uring_wait_cqe_timeout(ring, &cqe, &patience);
-	if (!err && cqe->res < 0)
-		err = cqe->res;
-	close(bell);
-	return err;
+/* The library knows best, so this opens a stream and sees how it waits. */
+static int try_waiting(struct prof_info *info, char *warning)
+{
+	const struct prof_kind kind = { .name = "doctor", .record_size = 8 };
+	const struct prof_config config = {
+		.size = sizeof(config),
+		.device = "embedded",
+		.flags = PROF_STREAM_NO_ENV,
+		.kinds = &kind,
+		.nr_kinds = 1,
+		.log = keep_warning,
+		.context = warning,
+	};
+	struct prof_stream *stream;
+	int err = prof_stream_open(&config, &stream);
+
+	if (err)
+		return err;
+	err = prof_stream_info(stream, info);
+	return prof_stream_close(stream, PROF_FOREVER) ?: err;
+}
+
+static const char *uring_remedy(const char *warning)
+{
+	if (strstr(warning, "liburing"))
+		return "build it again with liburing's headers installed";
+	if (strstr(warning, "multishot"))
+		return "use a later kernel";
+	return "set the sysctl kernel.io_uring_disabled to 0, and allow io_uring in the seccomp profile";
 }
 
 static void check_uring(struct findings *findings)
 {
-	struct io_uring ring;
-	int err = io_uring_queue_init(2, &ring, 0);
+	struct prof_info info = { .size = sizeof(info) };
+	char warning[WARNING_SIZE] = "";
 
-	if (!err) {
-		err = try_multishot(&ring);
-		io_uring_queue_exit(&ring);
-	}
-	if (!err)
-		find(findings, "io_uring", OK, "multishot poll works");
+	if (try_waiting(&info, warning))
+		find(findings, "io_uring", FAIL,
+		     "not even an embedded stream works: %s",
+		     prof_last_error());
+	else if (info.wait == PROF_WAIT_URING)
+		find(findings, "io_uring", OK, "drains use a multishot poll");
 	else
 		find(findings, "io_uring", WARN,
-		     "%s, so drains fall back to poll(): %s", strerror(-err),
-		     err == -EINVAL ?
-			     "use Linux 5.13 or later" :
-			     "set the sysctl kernel.io_uring_disabled to 0, and allow io_uring in the seccomp profile");
+		     "%s; drains need not fall back to poll() if you %s",
+		     warning, uring_remedy(warning));
 }
 
 static void check_need(struct findings *findings, const char *check,

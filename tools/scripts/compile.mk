@@ -45,6 +45,15 @@ say = $(if $(V),,@printf '  %-7s %s\n' '$(1)' '$(2)')
 # $(call obj,SOURCES): their object files in this variant.
 obj = $(patsubst %.c,$(O)/obj/%.o,$(1))
 
+# $(call can_link,HEADER,SYMBOL,FLAGS): yes or no, by trying.
+can_link = $(shell echo 'int main(void) { return !(long)&$(2); }' | $(CC) \
+	-D_GNU_SOURCE $(CPPFLAGS) $(VARIANT_FLAGS) -include $(1) -x c - \
+	$(LDFLAGS) $(3) -Wl,-u,$(2) -o /dev/null 2>/dev/null && echo yes || echo no)
+
+# What depends on $(O)/with/NAME.VALUE is made again when the value changes.
+$(O)/with/%:
+	@mkdir -p $(@D) && rm -f $(basename $@).* && touch $@
+
 # Recipes that make $@ from the objects and libraries among its prerequisites.
 define link
 $(call say,LD,$@)
@@ -69,7 +78,6 @@ $(O)/obj/%.o: %.c tools/scripts/compile.mk
 
 LIB_A := $(O)/lib/libprofring.a
 LIB_SO := $(O)/lib/libprofring.so
-LIB_LDLIBS := -luring
 
 # Programs find the shared library beside their own folder, built or installed.
 RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'

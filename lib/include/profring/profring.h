@@ -83,8 +83,8 @@ struct prof_config {
 	 *
 	 * @collect sees each lane's buffers in order, and is called from one
 	 * thread at a time for each shard. Failure counts as sink_failed.
-	 * Inline and with io_uring, a doorbell can cut its blocking system calls
-	 * short, as a signal would.
+	 * Inline and with io_uring before Linux 6.15, a doorbell can cut its
+	 * blocking system calls short, as a signal would.
 	 */
 	int (*collect)(void *context, const struct prof_buffer *buffer);
 	const char *output;
