@@ -22,7 +22,7 @@ $(LIB_A): $(LIB_OBJS)
 $(LIB_SO).$(VERSION): $(LIB_OBJS) lib/libprofring.map
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(PROF_LDFLAGS) $(LDFLAGS) -shared -o $@ $(LIB_OBJS) \
+	$(Q)$(CC) $(PROF_LDFLAGS) $(LDFLAGS) -shared -static-libgcc -o $@ $(LIB_OBJS) \
 		-Wl,-soname,libprofring.so.$(SOVERSION) -Wl,-z,defs \
 		-Wl,--version-script,lib/libprofring.map $(LIB_LDLIBS)
 

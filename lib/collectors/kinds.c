@@ -3,8 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include <profring/collectors.h>
-
+#include "collectors/kinds.h"
 #include "core/error.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
@@ -114,7 +113,7 @@ static const struct prof_field fragment_fields[] = {
 		.collector = (switched_by)                            \
 	}
 
-static const struct prof_kind kinds[PROF_COLLECTOR_KINDS] = {
+const struct prof_kind prof_collector_kinds[PROF_COLLECTOR_KINDS] = {
 	[PROF_KIND_TASK] = KIND("task", task, "timeline"),
 	[PROF_KIND_DISPATCH] = KIND("dispatch", dispatch, "timeline"),
 	[PROF_KIND_PHASE] = KIND("phase", phase, "timeline"),
@@ -189,7 +188,8 @@ int prof_collectors_init(struct prof_collectors *collectors,
 	if (config->nr_kinds)
 		memmove(&collectors->kind[PROF_COLLECTOR_KINDS], config->kinds,
 			config->nr_kinds * sizeof(*config->kinds));
-	memcpy(collectors->kind, kinds, sizeof(kinds));
+	memcpy(collectors->kind, prof_collector_kinds,
+	       sizeof(prof_collector_kinds));
 
 	for (uint32_t role = 0; role < COUNT(count); role++) {
 		for (uint32_t id = 0; id < PROF_COLLECTOR_KINDS; id++) {
@@ -213,9 +213,9 @@ int prof_collectors_init(struct prof_collectors *collectors,
 	return 0;
 }
 
-static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
+bool prof_same_schema(const struct prof_kind *a, const struct prof_kind *b)
 {
-	if (a->nr_fields != b->nr_fields)
+	if (strcmp(a->name, b->name) || a->nr_fields != b->nr_fields)
 		return false;
 	for (uint32_t i = 0; i < a->nr_fields; i++)
 		if (strcmp(a->fields[i].name, b->fields[i].name) ||
@@ -228,9 +228,10 @@ static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
 /* A name is not enough: a runtime may have a "task" kind of its own. */
 int prof_collector_kind_of(const struct prof_kind *kind)
 {
+	const struct prof_kind *kinds = prof_collector_kinds;
+
 	for (int id = 0; id < PROF_COLLECTOR_KINDS; id++)
-		if (!strcmp(kind->name, kinds[id].name) &&
-		    same_fields(kind, &kinds[id]) &&
+		if (prof_same_schema(kind, &kinds[id]) &&
 		    (kind->record_size == kinds[id].record_size ||
 		     (id == PROF_KIND_PAYLOAD &&
 		      kind->record_size > sizeof(struct prof_fragment))))

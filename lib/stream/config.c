@@ -62,6 +62,24 @@ bool prof_requested(void)
 	return setting("PROFRING_OUTPUT");
 }
 
+static bool is_word(const char *text, size_t length, const char *word)
+{
+	return strlen(word) == length && !memcmp(text, word, length);
+}
+
+bool prof_plan_collects(const char *collector)
+{
+	const char *list = setting("PROFRING_COLLECT") ?: "all";
+
+	for (size_t length; *list; list += length + !!list[length]) {
+		length = strcspn(list, ", ");
+		if (is_word(list, length, collector) ||
+		    is_word(list, length, "all"))
+			return true;
+	}
+	return false;
+}
+
 /* Returns whether the environment chose the collectors. */
 static bool apply_environment(struct prof_plan *plan)
 {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include <profring/layout.h>
+#include <profring/span_records.h>
 
 #include "core/error.h"
 #include "core/scale.h"
@@ -245,10 +246,14 @@ int prof_plan_collectors(struct prof_plan *plan, bool strict)
 		plan->on = kinds_of(plan, "all");
 	for (name = list ? strtok_r(list, ", ", &rest) : NULL; name;
 	     name = strtok_r(NULL, ", ", &rest)) {
-		if (!kinds_of(plan, name) && strcmp(name, "none"))
+		if (!kinds_of(plan, name) && strcmp(name, "none") &&
+		    (strict || strcmp(name, PROF_SPANS_COLLECTOR)))
 			plan->stray = name;
 		plan->on |= kinds_of(plan, name);
 	}
+	/* Beside a stream of spans, the other names are for a device's. */
+	if (!strict && kinds_of(plan, PROF_SPANS_COLLECTOR))
+		plan->stray = NULL;
 	if (!config->collect && !config->output && !config->keep_bytes)
 		plan->on = 0;
 	return strict ? prof_plan_check_names(plan) : 0;

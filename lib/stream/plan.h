@@ -23,6 +23,9 @@ struct prof_plan {
 int prof_plan_read(struct prof_plan *plan, const struct prof_config *from);
 void prof_plan_free(struct prof_plan *plan);
 
+/* Whether the environment leaves @collector on. It is safe in a signal handler. */
+bool prof_plan_collects(const char *collector);
+
 /* A copy that lasts as long as the plan. Null stays null; else false: no memory. */
 bool prof_plan_keep(struct prof_plan *plan, void *pointer, size_t size);
 bool prof_plan_keep_text(struct prof_plan *plan, const char **text);

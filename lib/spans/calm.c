@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: MIT
+/* What lets a call be made from anywhere in someone else's program. */
+#include <errno.h>
+#include <unwind.h>
+
+#include "spans/internal.h"
+
+void prof_calm_begin(struct prof_calm *calm)
+{
+	sigset_t all;
+
+	calm->error = errno;
+	sigfillset(&all);
+	/* The kernel kills a thread that has these blocked when it raises them. */
+	sigdelset(&all, SIGSEGV);
+	sigdelset(&all, SIGBUS);
+	sigdelset(&all, SIGTRAP);
+	sigdelset(&all, SIGSYS);
+	pthread_sigmask(SIG_BLOCK, &all, &calm->mask);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &calm->cancel);
+}
+
+void prof_calm_end(const struct prof_calm *calm)
+{
+	pthread_setcancelstate(calm->cancel, NULL);
+	pthread_sigmask(SIG_SETMASK, &calm->mask, NULL);
+	errno = calm->error;
+}
+
+static _Unwind_Reason_Code look_at_frame(struct _Unwind_Context *frame,
+					 void *interrupted)
+{
+	_Unwind_GetIPInfo(frame, interrupted);
+	return *(int *)interrupted ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+/* Only the stack tells: a handler's signal mask can be any thread's. */
+bool prof_in_signal_handler(void)
+{
+	int interrupted = 0;
+
+	_Unwind_Backtrace(look_at_frame, &interrupted);
+	return interrupted;
+}

@@ -1,0 +1,319 @@
+// SPDX-License-Identifier: MIT
+/* Opens the process's stream of spans, and has it closed. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+#include "core/error.h"
+#include "core/scale.h"
+#include "core/sized.h"
+#include "spans/internal.h"
+#include "stream/plan.h"
+
+#define MIN_SEATS 32L
+#define JOURNAL_SIZE (1U << 20)
+/* How long a thread waits for another to open the stream, or to close it. */
+#define PATIENCE_NS (5 * PROF_NS_PER_S)
+
+uint32_t prof_priv_level = PROF_PRIV_UNDECIDED;
+struct prof_spans prof_spans = { .epoch = PROF_EPOCH_CLOSED };
+
+static struct {
+	struct prof_token token; /* over the rest */
+	bool running; /* the manager is, or has yet to be joined */
+	bool stopping;
+	pthread_t manager;
+	pid_t pid;
+} session;
+
+/* The environment's level, else @level. */
+static uint32_t choose_level(uint32_t level)
+{
+	const char *text = secure_getenv("PROFRING_LEVEL") ?: "";
+	uint64_t value = 0;
+
+	/* Not strtoul(): this can be a signal handler. */
+	for (; *text >= '0' && *text <= '9'; text++)
+		value = MIN(10 * value + (*text - '0'), INT32_MAX);
+	return MIN(MAX(value && !*text ? value : level, 1), INT32_MAX);
+}
+
+static bool requested(void)
+{
+	return prof_requested() && prof_plan_collects(PROF_SPANS_COLLECTOR);
+}
+
+static void in_child(void)
+{
+	bool wanted = prof_priv_level && requested();
+
+	memset(&session, 0, sizeof(session));
+	prof_span_runs_forget();
+	prof_shared_forget();
+	prof_early_forget();
+	prof_threads_forget();
+	prof_priv_level = wanted ? PROF_PRIV_UNDECIDED : 0;
+}
+
+static int fork_error;
+
+static void watch_forks(void)
+{
+	fork_error = pthread_atfork(NULL, NULL, in_child);
+}
+
+static int open_stream(const struct prof_spans_config *own)
+{
+	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
+	uint32_t seats =
+		own->threads ?:
+			MIN(MAX(2 * cpus, MIN_SEATS), (long)PROF_MAX_SEATS);
+	struct prof_kind kinds[PROF_SPAN_KINDS];
+	const struct prof_config config = {
+		.size = sizeof(config),
+		.kinds = kinds,
+		.nr_kinds = PROF_SPAN_KINDS,
+		.flags = own->flags & PROF_SPANS_OVERWRITE ?
+				 PROF_STREAM_OVERWRITE :
+				 0,
+		.device = own->device,
+		.output = own->output,
+		.keep_bytes = own->keep_bytes,
+		.queues = seats + 1,
+		.journal_size = JOURNAL_SIZE,
+		.silence_ns = PROF_FOREVER,
+	};
+	int err;
+
+	prof_seats_prepare();
+	prof_span_kinds_fill(kinds, seats);
+	err = prof_stream_open(&config, &prof_spans.stream);
+	if (!err)
+		prof_set(&prof_spans.nr_seats, seats);
+	return err;
+}
+
+static int start_threads(void)
+{
+	int err = prof_stream_producer(prof_spans.stream, &prof_spans.producer);
+
+	if (err)
+		return err;
+	prof_set(&prof_spans.clock, prof_spans.producer.clock);
+	prof_spans.tick_hz = prof_spans.producer.layout->shape.tick_hz;
+	prof_names_publish(true);
+	return prof_span_runs_open(&session.manager);
+}
+
+/* With the token. */
+static int start(const struct prof_spans_config *config)
+{
+	char message[PROF_MESSAGE_SIZE];
+	int err = prof_threads_init();
+
+	err = err ?: open_stream(config);
+	if (err)
+		return err;
+	err = start_threads();
+	if (err) {
+		strcpy(message, prof_last_error());
+		prof_stream_close(prof_spans.stream, PROF_FOREVER);
+		return prof_fail(err, "%s", message);
+	}
+	session.running = true;
+	session.stopping = false;
+	prof_set(&session.pid, getpid());
+	prof_set_release(&prof_priv_level, choose_level(config->level));
+	prof_early_replay();
+	return 0;
+}
+
+/* Takes the token, for a caller that has called prof_calm_begin(). */
+static int lock(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (prof_self.opening)
+		return prof_fail(-EDEADLK,
+				 "this thread is already opening or closing the stream of spans");
+	prof_self.opening = true;
+	pthread_once(&once, watch_forks);
+	if (!fork_error &&
+	    prof_token_take(&session.token, prof_deadline(PATIENCE_NS)))
+		return 0;
+	prof_self.opening = false;
+	if (fork_error)
+		return prof_fail(-fork_error, "cannot prepare for fork(): %s",
+				 strerror(fork_error));
+	return prof_fail(-ETIMEDOUT,
+			 "another thread is still opening or closing the stream of spans");
+}
+
+static void unlock(void)
+{
+	prof_token_give(&session.token);
+	prof_self.opening = false;
+}
+
+static void start_if_undecided(void)
+{
+	const struct prof_spans_config config = { .size = sizeof(config) };
+
+	if (prof_get(&prof_priv_level) != PROF_PRIV_UNDECIDED ||
+	    !start(&config))
+		return;
+	prof_set(&prof_priv_level, 0);
+	fprintf(stderr, "profring: spans are not recorded: %s\n",
+		prof_last_error());
+}
+
+/* Where the stream cannot be opened now, it stays undecided: see early.c. */
+uint32_t prof_priv_decide(void)
+{
+	uint32_t level = PROF_PRIV_UNDECIDED;
+	struct prof_calm calm;
+
+	if (!requested())
+		return prof_cas(&prof_priv_level, &level, 0) ? 0 : level;
+	prof_calm_begin(&calm);
+	if (!prof_self.opening && !prof_on_own_thread() &&
+	    !prof_in_signal_handler() && !lock()) {
+		start_if_undecided();
+		unlock();
+	}
+	prof_calm_end(&calm);
+	level = prof_get_acquire(&prof_priv_level);
+	return level == PROF_PRIV_UNDECIDED ? choose_level(1) : level;
+}
+
+/* Runs @call with the token. */
+static int locked(int (*call)(const void *arg), const void *arg)
+{
+	struct prof_calm calm;
+	int err;
+
+	prof_calm_begin(&calm);
+	err = lock();
+	if (!err) {
+		err = call(arg);
+		unlock();
+	}
+	prof_calm_end(&calm);
+	return err;
+}
+
+static int start_once(const void *config)
+{
+	if (session.running && !session.stopping && prof_requested())
+		return 0;
+	if (session.running)
+		return prof_fail(-EBUSY,
+				 "spans are being recorded already: call prof_spans_stop() first");
+	return prof_plan_collects(PROF_SPANS_COLLECTOR) ? start(config) : 0;
+}
+
+int prof_spans_start_with(const struct prof_spans_config *config)
+{
+	struct prof_spans_config own = { 0 };
+	int err = config ? prof_read_sized(&own, config, prof_spans_config,
+					   reserved) :
+			   prof_fail(-EINVAL,
+				     "starting spans needs a configuration");
+
+	if (err)
+		return err;
+	if (own.flags & ~PROF_SPANS_OVERWRITE || own.reserved)
+		return prof_fail(-EINVAL,
+				 "unknown flags and reserved members must be zero");
+	if (own.threads > PROF_MAX_SEATS)
+		return prof_fail(-EINVAL,
+				 "at most %u threads have lanes of their own, not %u",
+				 PROF_MAX_SEATS, own.threads);
+	if (!own.output && !own.keep_bytes && !prof_requested())
+		return prof_fail(-EINVAL,
+				 "spans need an output, or a flight recorder");
+	return locked(start_once, &own);
+}
+
+int prof_spans_start(const char *output)
+{
+	const struct prof_spans_config config = { .size = sizeof(config),
+						  .output = output };
+
+	return prof_spans_start_with(&config);
+}
+
+void prof_spans_set_level(uint32_t level)
+{
+	uint32_t old = prof_spans_on(1) ? prof_get(&prof_priv_level) : 0;
+
+	while (old && old != PROF_PRIV_UNDECIDED &&
+	       !prof_cas(&prof_priv_level, &old, MIN(MAX(level, 1), INT32_MAX)))
+		;
+}
+
+struct dump {
+	const char *path;
+	uint32_t flags;
+};
+
+static int dump(const void *arg)
+{
+	const struct dump *request = arg;
+
+	if (!session.running || session.stopping)
+		return prof_fail(-ESRCH, "spans are not being recorded");
+	/* If the run cannot be ended, the dump says that it is unknown. */
+	prof_span_runs_flush(prof_deadline(PROF_NS_PER_S));
+	return prof_stream_dump(prof_spans.stream, request->path,
+				request->flags);
+}
+
+int prof_spans_dump(const char *path, uint32_t flags)
+{
+	const struct dump request = { path, flags }; /* a stream's flag alike */
+
+	return locked(dump, &request);
+}
+
+static int stop(const void *unused)
+{
+	int err;
+
+	if (prof_early_any() && requested())
+		start_if_undecided();
+	prof_set(&prof_priv_level, 0);
+	if (!session.running)
+		return 0;
+	session.stopping = true;
+	prof_span_runs_end();
+	err = prof_span_runs_await(prof_deadline(PATIENCE_NS));
+	if (err != -ETIMEDOUT) {
+		pthread_join(session.manager, NULL);
+		session.running = false;
+	}
+	return err;
+}
+
+int prof_spans_stop(void)
+{
+	return locked(stop, NULL);
+}
+
+/* Late, so that the program's exit handlers and destructors are recorded. */
+static __attribute__((__destructor__(101))) void at_exit(void)
+{
+	pid_t pid = prof_get(&session.pid);
+
+	if (pid ? pid != getpid() : !prof_early_any())
+		return;
+	/* A handler that exits never goes back to the record that it interrupted. */
+	if (prof_self.seat)
+		prof_set_release(&prof_self.seat->busy, 0);
+	if (prof_spans_stop())
+		fprintf(stderr, "profring: %s\n", prof_last_error());
+}
