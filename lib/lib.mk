@@ -19,11 +19,12 @@ $(call obj,lib/stream/uring.c): $(O)/with/liburing.$(WITH_LIBURING)
 $(LIB_A): $(LIB_OBJS)
 	$(archive)
 
+# Never unloaded: its threads, and the hooks in others, outlive a dlclose().
 $(LIB_SO).$(VERSION): $(LIB_OBJS) lib/libprofring.map
 	$(call say,LD,$@)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(PROF_LDFLAGS) $(LDFLAGS) -shared -static-libgcc -o $@ $(LIB_OBJS) \
-		-Wl,-soname,libprofring.so.$(SOVERSION) -Wl,-z,defs \
+		-Wl,-soname,libprofring.so.$(SOVERSION) -Wl,-z,defs,-z,nodelete \
 		-Wl,--version-script,lib/libprofring.map $(LIB_LDLIBS)
 
 $(LIB_SO): $(LIB_SO).$(VERSION)

@@ -38,11 +38,12 @@ struct prof_backend_ops {
 	/*
 	 * Stops the producer (unless the device has been @reset) and frees the
 	 * backend, at any stage of set-up. After a failure it can be repeated.
+	 * One that lingers is disowned instead of being unmapped and freed.
 	 */
 	int (*release)(struct prof_backend *backend, bool reset);
 	/*
 	 * In a forked child, so async-signal-safe: closes the descriptors, and
-	 * covers every mapping with private zero pages.
+	 * covers every mapping.
 	 */
 	void (*disown)(struct prof_backend *backend);
 };
@@ -69,6 +70,8 @@ struct prof_backend {
 	 * read clears it, an 8-byte write rings it. POLLHUP: the device is gone.
 	 */
 	int wait_fd[PROF_MAX_SHARDS];
+
+	bool linger; /* set by the stream: its producers may outlive it */
 };
 
 int prof_embedded_open(const struct prof_config *config,
@@ -85,8 +88,11 @@ void prof_shared_link_init(struct prof_link *link, void *base);
 void prof_words_in(void *to, const void *from, size_t size);
 void prof_words_out(void *to, const void *from, size_t size);
 
-/* Covers a mapping with private zero pages, for disown(). */
-void prof_cover(void *address, size_t size);
+/*
+ * For disown(): covers @size bytes of a stream with private zero pages. Its layout
+ * stays but for the magic, so that a producer in mid-call finds its way.
+ */
+void prof_cover(const struct prof_layout *layout, void *base, size_t size);
 
 static inline void prof_close_fd(int *fd)
 {

@@ -379,6 +379,15 @@ static void close_fds(struct prof_backend *backend)
 	prof_close_fd(&backend->fd);
 }
 
+static void device_disown(struct prof_backend *backend)
+{
+	struct device *device = to_device(backend);
+
+	if (device->base)
+		prof_cover(&backend->layout, device->base, device->size);
+	close_fds(backend);
+}
+
 /*
  * The module wants its own proof even after a reset. If it gets none, it keeps
  * the memory as an orphan.
@@ -394,20 +403,15 @@ static int device_release(struct prof_backend *backend, bool reset)
 		if (err && !reset)
 			return err;
 	}
+	if (backend->linger) {
+		device_disown(backend);
+		return 0;
+	}
 	if (device->base)
 		munmap(device->base, device->size);
 	close_fds(backend);
 	free(device);
 	return 0;
-}
-
-static void device_disown(struct prof_backend *backend)
-{
-	struct device *device = to_device(backend);
-
-	if (device->base)
-		prof_cover(device->base, device->size);
-	close_fds(backend);
 }
 
 static const struct prof_backend_ops device_ops = {

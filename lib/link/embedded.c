@@ -228,11 +228,26 @@ static void close_fds(struct prof_backend *backend)
 	prof_close_fd(&backend->fd);
 }
 
+static void embedded_disown(struct prof_backend *backend)
+{
+	struct embedded *embedded = to_embedded(backend);
+
+	prof_cover(&backend->layout, embedded->base, embedded->size);
+	if (embedded->runtime.emulated)
+		prof_cover(&backend->layout, embedded->runtime.emulated,
+			   embedded->runtime.size);
+	close_fds(backend);
+}
+
 static int embedded_release(struct prof_backend *backend, bool reset)
 {
 	struct embedded *embedded = to_embedded(backend);
 	int err;
 
+	if (backend->linger) {
+		embedded_disown(backend);
+		return 0;
+	}
 	/* A producer that was never let in needs no stopping. */
 	err = prof_runtime_release(&embedded->runtime,
 				   reset || !embedded->started);
@@ -244,14 +259,6 @@ static int embedded_release(struct prof_backend *backend, bool reset)
 	free(embedded->layout);
 	free(embedded);
 	return 0;
-}
-
-static void embedded_disown(struct prof_backend *backend)
-{
-	struct embedded *embedded = to_embedded(backend);
-
-	prof_cover(embedded->base, embedded->size);
-	close_fds(backend);
 }
 
 static const struct prof_backend_ops embedded_ops = {

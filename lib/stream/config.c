@@ -10,7 +10,7 @@
 #include "stream/plan.h"
 
 #define DEFAULT_DEVICE "/dev/prof0"
-#define KNOWN_FLAGS (2 * PROF_STREAM_DMABUF - 1)
+#define KNOWN_FLAGS (2 * PROF_STREAM_LINGER - 1)
 
 struct prof_copy {
 	struct prof_copy *next;
@@ -144,6 +144,9 @@ static int check(const struct prof_config *config)
 		return prof_fail(-EINVAL,
 				 "memory operations are for the embedded device, not %s",
 				 config->device);
+	if (config->memory && config->flags & PROF_STREAM_LINGER)
+		return prof_fail(-EINVAL,
+				 "PROF_STREAM_LINGER is for the library's own memory, not for memory operations");
 	return 0;
 }
 

@@ -14,6 +14,11 @@
 /* Threads that are not stuck get this long to exit, whatever the deadline. */
 #define EXIT_GRACE_NS PROF_NS_PER_S
 
+static bool lingers(const struct prof_stream *stream)
+{
+	return stream->plan.config.flags & PROF_STREAM_LINGER;
+}
+
 static int open_backend(struct prof_stream *stream)
 {
 	struct prof_plan *plan = &stream->plan;
@@ -71,7 +76,8 @@ static int open_core(struct prof_stream *stream)
 	for (uint32_t i = 0; !err && i < stream->plan.shape.kinds; i++)
 		if (stream->plan.on >> i & 1)
 			err = fill_pool(stream, i);
-	return err ?: prof_core_prime(&stream->core);
+	err = err ?: prof_core_prime(&stream->core);
+	return err ?: prof_stand_in_open(stream);
 }
 
 /* Only buffers that lie in an embedded stream's memfd can outlive it there. */
@@ -152,8 +158,8 @@ static void destroy(struct prof_stream *stream)
 	prof_plan_free(&stream->plan);
 	pthread_mutex_destroy(&stream->ledger_lock);
 	pthread_mutex_destroy(&stream->control);
+	free(stream->stand_in.lanes);
 	free(stream->lane_counts);
-	free(stream);
 }
 
 static int roll_back(struct prof_stream *stream, int err)
@@ -171,6 +177,7 @@ static int roll_back(struct prof_stream *stream, int err)
 			       "a failed stream's memory is kept: %s",
 			       prof_last_error());
 	destroy(stream);
+	free(stream);
 	return prof_fail(err, "%s", message);
 }
 
@@ -201,6 +208,7 @@ int prof_stream_open(const struct prof_config *config,
 	if (prof_plan_check_names(&stream->plan))
 		prof_core_warn(&stream->core, "PROFRING_COLLECT: %s",
 			       prof_last_error());
+	stream->backend->linger = lingers(stream);
 	prof_evidence_opened();
 	*streamp = stream;
 	return 0;
@@ -260,6 +268,17 @@ static void remember(struct prof_stream *stream, int err)
 	strcpy(stream->close_message, prof_last_error());
 }
 
+static int halt(struct prof_stream *stream, uint64_t deadline)
+{
+	int err = prof_stream_take_lifecycle(stream, deadline);
+
+	if (err)
+		return err;
+	err = prof_stream_halt(stream, deadline);
+	prof_token_give(&stream->lifecycle);
+	return err;
+}
+
 /* Until its threads have been told to exit, a failure leaves the stream at work. */
 static int wind_down(struct prof_stream *stream, uint64_t deadline)
 {
@@ -280,7 +299,7 @@ static int wind_down(struct prof_stream *stream, uint64_t deadline)
 		prof_clock_sample(stream, 0);
 	}
 	grace = prof_deadline(EXIT_GRACE_NS);
-	if (prof_stream_halt(stream, MAX(deadline, grace)))
+	if (halt(stream, MAX(deadline, grace)))
 		return prof_fail(-EBUSY, "cannot close the stream: %s",
 				 prof_last_error());
 	if (wait_for_holders(stream, deadline))
@@ -312,10 +331,14 @@ int prof_stream_close(struct prof_stream *stream, uint64_t deadline)
 		return prof_fail(-EBUSY, "cannot close the stream yet: %s",
 				 prof_last_error());
 
-	prof_fork_delist(stream);
 	err = stream->close_error;
 	if (err)
 		prof_set_error("%s", stream->close_message);
 	destroy(stream);
+	/* A late doorbell still looks at the stream and its backend. */
+	if (!lingers(stream)) {
+		prof_fork_delist(stream);
+		free(stream);
+	}
 	return err;
 }

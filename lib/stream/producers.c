@@ -11,6 +11,11 @@ static void ring(void *context, __u32 shard)
 
 	if (shard >= stream->plan.shape.shards)
 		return;
+	if (stream->forked) {
+		if (!stream->closing)
+			prof_stand_in_ring(stream, shard);
+		return;
+	}
 	/* The module has a tracepoint of its own. */
 	if (stream->embedded)
 		prof_probe_doorbell(stream->core.layout.id, shard);

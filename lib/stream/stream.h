@@ -69,6 +69,17 @@ struct prof_threadless {
 	bool dozing; /* else the kick descriptor is kept readable */
 };
 
+struct prof_stand_in_lane {
+	uint32_t buffer;
+	uint32_t next; /* sequence number, if the lane is @ahead of the drain */
+	bool ahead;
+};
+
+struct prof_stand_in {
+	struct prof_stand_in_lane *lanes; /* null if no producer can block */
+	struct prof_token token;
+};
+
 struct prof_stream {
 	struct prof_core core; /* first */
 	struct prof_plan plan;
@@ -77,6 +88,7 @@ struct prof_stream {
 	struct prof_worker *workers;
 	struct prof_keeper keeper;
 	struct prof_threadless threadless;
+	struct prof_stand_in stand_in;
 	uint32_t wait; /* in use */
 	bool embedded;
 
@@ -143,7 +155,14 @@ int prof_fork_enlist(struct prof_stream *stream);
 void prof_fork_half_close(struct prof_stream *stream);
 void prof_fork_delist(struct prof_stream *stream);
 
+/* standin.c */
+int prof_stand_in_open(struct prof_stream *stream);
+void prof_stand_in_prepare(struct prof_stream *stream);
+void prof_stand_in_start(struct prof_stream *stream);
+void prof_stand_in_ring(struct prof_stream *stream, uint32_t shard);
+
 /* threads.c */
+int prof_stream_take_lifecycle(struct prof_stream *stream, uint64_t deadline);
 int prof_stream_halt(struct prof_stream *stream, uint64_t deadline);
 void prof_stream_update_watch(struct prof_stream *stream);
 

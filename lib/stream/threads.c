@@ -135,6 +135,14 @@ void prof_stream_update_watch(struct prof_stream *stream)
 		prof_workers_kick(stream);
 }
 
+int prof_stream_take_lifecycle(struct prof_stream *stream, uint64_t deadline)
+{
+	if (prof_token_take(&stream->lifecycle, deadline))
+		return 0;
+	return prof_fail(-ETIMEDOUT,
+			 "another thread is starting or stopping the stream");
+}
+
 /* The caller has the lifecycle token. After a timeout it can be repeated. */
 int prof_stream_halt(struct prof_stream *stream, uint64_t deadline)
 {
@@ -195,9 +203,9 @@ int prof_stream_stop(struct prof_stream *stream, uint32_t flags,
 		return prof_fail(-EINVAL,
 				 "unknown flags %#x for stopping a stream",
 				 flags);
-	if (!prof_token_take(&stream->lifecycle, deadline))
-		return prof_fail(-ETIMEDOUT,
-				 "another thread is starting or stopping the stream");
+	err = prof_stream_take_lifecycle(stream, deadline);
+	if (err)
+		return err;
 
 	if (stream->running && !(flags & PROF_STOP_NO_DRAIN))
 		err = prof_stream_flush(stream, UINT32_MAX, deadline);

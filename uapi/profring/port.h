@@ -264,7 +264,10 @@ PROF_FN __u64 prof_cuda_clock(void)
 #elif defined(__CUDA_ARCH__)
 #define prof_port_wait(producer, round) ((void)(round), __nanosleep(1000), 1)
 #elif __STDC_HOSTED__
-#define prof_port_wait(producer, round) prof_host_wait(round)
+/* A stream that a fork or a close has cut off has no magic, and no drain. */
+#define prof_port_wait(producer, round)                                     \
+	(prof_port_load(&(producer)->layout->magic) == PROF_LAYOUT_MAGIC && \
+	 prof_host_wait(round))
 #else
 #define prof_port_wait(producer, round) ((void)(round), 1)
 #endif

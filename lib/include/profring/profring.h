@@ -64,6 +64,7 @@ struct prof_memory_ops {
 #define PROF_STREAM_STOPPED (1U << 3) /* wait for prof_stream_start() */
 #define PROF_STREAM_NO_ENV (1U << 4) /* ignore PROFRING_OUTPUT and its kin */
 #define PROF_STREAM_DMABUF (1U << 5) /* see prof_stream_dmabuf() */
+#define PROF_STREAM_LINGER (1U << 6) /* threads may record through a close */
 
 /* Only @size and the kinds are needed. Zero takes the default shown. */
 struct prof_config {
@@ -131,6 +132,10 @@ int prof_stream_open(const struct prof_config *config,
  * must have stopped, unless a stop operation will see to that. A stream that
  * is stopped is not drained, so a run whose cut is not done ends unknown.
  *
+ * With PROF_STREAM_LINGER, as for a close in an exit handler, threads may go on
+ * making the producer's inline calls, which then reach nothing. The stream's
+ * address space and a few KiB are never given back.
+ *
  * After -EBUSY (a collector or a held buffer outlasted @deadline, or the
  * memory could not be released) the stream lives on, to be closed again. After
  * any other result it is gone; an error then says that the capture or the last
@@ -195,7 +200,8 @@ int prof_stream_doorbell(struct prof_stream *stream, uint32_t shard);
 /*
  * For a producer in another process: new descriptors of the memory, in fds[0],
  * and of each shard's doorbell after it. Returns how many. From here on the
- * pool does not grow.
+ * pool does not grow. They are the caller's to close, and they close on exec:
+ * dup2() them in the child, or send them over a socket.
  */
 int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds);
 
