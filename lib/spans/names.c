@@ -166,8 +166,8 @@ void prof_names_publish(bool all)
 	struct name *name;
 
 	if (all) {
-		publish(PROF_SPAN_NAME_MISSING, "(no name)");
-		publish(PROF_SPAN_NAME_EXCESS, "(too many names)");
+		publish(PROF_SPAN_NAME_MISSING, PROF_SPAN_MISSING_TEXT);
+		publish(PROF_SPAN_NAME_EXCESS, PROF_SPAN_EXCESS_TEXT);
 	}
 	if (!table)
 		return;

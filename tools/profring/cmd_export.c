@@ -121,9 +121,14 @@ static int run_export(int argc, char **argv)
 	job.input.label = "exporting";
 	status = export_check_filters(&job);
 	if (!status)
+		status = input_status(&job.input,
+				      prof_span_reader_open(job.input.reader,
+							    &job.spans));
+	if (!status)
 		status = format->write(&job);
 	if (!status)
 		tell_of_loss(&job);
+	prof_span_reader_close(job.spans);
 	input_close(&job.input);
 	return status;
 }

@@ -72,13 +72,15 @@ static int show(const struct request *request, struct input *input,
 		status = check_run(input, request->run);
 	if (!status)
 		status = analysis_attach(input, runs, request->only);
+	if (!status)
+		status = spans_attach(input, document, request->only);
 	if (!status && request->html)
 		status = write_page(request, input, document);
 	if (!status && request->json)
 		return cli_print_json(document);
 	if (!status && !page_only) {
 		summary_print(summary);
-		analysis_print(runs);
+		analysis_print(document);
 	}
 	json_decref(document);
 	return status;

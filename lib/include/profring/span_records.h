@@ -14,7 +14,9 @@
 
 /* Names that every process has. */
 #define PROF_SPAN_NAME_MISSING 1U /* for a null or empty one */
+#define PROF_SPAN_MISSING_TEXT "(no name)"
 #define PROF_SPAN_NAME_EXCESS 2U /* for all those past the limits */
+#define PROF_SPAN_EXCESS_TEXT "(too many names)"
 
 /*
  * Lane N of each kind belongs to the same thread, and when that ends, to

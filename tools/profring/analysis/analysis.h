@@ -15,8 +15,11 @@ struct recording;
  */
 int analysis_attach(struct input *input, json_t *runs, const uint64_t *only);
 
-/* Prints those keys: of a few runs in full, and of many the findings. */
-void analysis_print(const json_t *runs);
+/* Gives @report its "summary" and "warnings", and "spans" if there are any. */
+int spans_attach(struct input *input, json_t *report, const uint64_t *only);
+
+/* Prints all those keys: of a few runs in full, and of many the findings. */
+void analysis_print(const json_t *report);
 
 json_t *timeline_json(struct recording *recording);
 json_t *pmu_json(struct recording *recording);

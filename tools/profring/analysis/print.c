@@ -360,7 +360,7 @@ static double span(const json_t *run)
 	return real(get(run, "timeline"), "span_ns");
 }
 
-void analysis_print(const json_t *runs)
+static void print_runs(const json_t *runs)
 {
 	const json_t *run, *longest = NULL;
 	size_t count = 0, i;
@@ -381,4 +381,65 @@ void analysis_print(const json_t *runs)
 	       span(longest) ? "longest" : "first");
 	print_run(longest);
 	print_findings(runs, longest);
+}
+
+static void print_span_name(const json_t *item)
+{
+	if (get(item, "category"))
+		printf("%s: ", text(item, "category").s);
+	puts(text(item, "name").s);
+}
+
+static void print_summary(const json_t *summary)
+{
+	const json_t *item;
+
+	if (json_array_size(summary))
+		printf("  %10s %10s %10s %10s %10s %10s  %s\n", "count",
+		       "total", "self", "p50", "p99", "max", "span");
+	for (size_t i = 0; (item = row(summary, i)); i++) {
+		printf("  %10s %10s %10s %10s %10s %10s  ",
+		       text(item, "count").s, duration(item, "total_ns").s,
+		       duration(item, "self_ns").s, duration(item, "p50_ns").s,
+		       duration(item, "p99_ns").s, duration(item, "max_ns").s);
+		print_span_name(item);
+	}
+}
+
+static void print_spans(const json_t *report)
+{
+	const json_t *spans = get(report, "spans"), *item;
+	size_t i;
+
+	printf("\nSpans of %s thread%s%s\n", text(spans, "threads").s,
+	       real(spans, "threads") == 1 ? "" : "s",
+	       json_is_true(get(spans, "partial")) ?
+		       " (partial: records may be missing)" :
+		       "");
+	print_summary(get(report, "summary"));
+	for (i = 0; (item = row(get(spans, "instants"), i)); i++) {
+		printf("  %10s of instant ", text(item, "count").s);
+		print_span_name(item);
+	}
+	for (i = 0; (item = row(get(spans, "counters"), i)); i++)
+		printf("  %10s of counter %s: from %s to %s, last %s\n",
+		       text(item, "count").s, text(item, "name").s,
+		       text(item, "min").s, text(item, "max").s,
+		       text(item, "last").s);
+	for (i = 0; (item = row(get(spans, "open"), i)); i++)
+		printf("  thread %s (%s) was still inside %s, after at least %s\n",
+		       text(item, "thread").s, text(item, "thread_name").s,
+		       text(item, "name").s, duration(item, "at_least_ns").s);
+}
+
+void analysis_print(const json_t *report)
+{
+	const json_t *warning;
+	size_t i;
+
+	if (get(report, "spans"))
+		print_spans(report);
+	print_runs(get(report, "runs"));
+	json_array_foreach(get(report, "warnings"), i, warning)
+		printf("%sNote: %s\n", i ? "" : "\n", plain(warning).s);
 }

@@ -24,7 +24,9 @@ bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 			origin_init(&origin, reader, run->stream);
 		if ((!only || *only == run->ledger.run) &&
 		    origin.kind[collector] >= 0 &&
-		    run->ledger.kinds >> origin.kind[collector] & 1)
+		    run->ledger.kinds >> origin.kind[collector] & 1 &&
+		    (!stream_has_spans(origin.stream) ||
+		     origin.stream->records[PROF_SPAN_KIND_TASK]))
 			return true;
 	}
 	return false;
@@ -44,6 +46,18 @@ bool recording_lane_whole(const struct recording *recording, uint32_t collector,
 		lane += origin->stream->kinds[kind].lanes;
 	return lane->produced != PROF_UNKNOWN &&
 	       lane->produced == lane->delivered;
+}
+
+uint32_t recording_cores(const struct recording *recording)
+{
+	uint32_t cores = 0;
+
+	if (!stream_has_spans(recording->origin->stream))
+		return origin_lanes(recording->origin, PROF_KIND_TASK);
+	array_for_each(execution, &recording->executions)
+		if (execution->core >= cores)
+			cores = execution->core + 1;
+	return cores;
 }
 
 /* Converts a time of the timeline, which grows to hold it. */
@@ -295,6 +309,13 @@ static void read_ledger(struct recording *recording, uint32_t kinds)
 	}
 }
 
+/* A stream of spans has the kinds of tasks on, though few programs have any. */
+static bool is_taskless(const struct recording *recording)
+{
+	return !recording->records &&
+	       stream_has_spans(recording->origin->stream);
+}
+
 static int end_run(void *context, const struct prof_capture_run *run,
 		   const struct prof_counts *lanes)
 {
@@ -308,7 +329,7 @@ static int end_run(void *context, const struct prof_capture_run *run,
 		return CLI_OK;
 	recording->lanes = lanes;
 	read_ledger(recording, walk->kinds);
-	if (recording->on) {
+	if (recording->on && !is_taskless(recording)) {
 		join(recording);
 		scopes_finish(recording->scopes);
 		status = walk->visit(walk->context, recording);

@@ -81,6 +81,9 @@ bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 bool recording_lane_whole(const struct recording *recording, uint32_t collector,
 			  uint32_t core);
 
+/* Its lanes of tasks; of a stream of spans, only as far as any ran one. */
+uint32_t recording_cores(const struct recording *recording);
+
 /* Whether all of @kinds were on, and lost nothing. */
 static inline bool recording_whole(const struct recording *recording,
 				   uint32_t kinds)

@@ -202,7 +202,7 @@ static uint64_t idle_while_ready(struct edges *work, struct edges *waits,
 static json_t *cores_json(struct recording *recording, uint64_t span,
 			  struct edges *work)
 {
-	uint32_t cores = origin_lanes(recording->origin, PROF_KIND_TASK);
+	uint32_t cores = recording_cores(recording);
 	const struct execution *at = recording->executions.at;
 	json_t *result = json_array();
 	size_t next = 0;
@@ -303,7 +303,7 @@ static json_t *submits_json(const struct recording *recording)
 json_t *timeline_json(struct recording *recording)
 {
 	uint64_t span = time_between(recording->first, recording->last);
-	uint32_t cores = origin_lanes(recording->origin, PROF_KIND_TASK);
+	uint32_t cores = recording_cores(recording);
 	bool whole = recording_whole(recording, KIND_BIT(TASK));
 	uint64_t untimed = 0, undispatched = 0, idle = 0;
 	struct edges work = {}, waits = {};
@@ -328,6 +328,9 @@ json_t *timeline_json(struct recording *recording)
 		!undispatched && !recording->unmatched;
 	if (known)
 		idle = idle_while_ready(&work, &waits, cores);
+	if (!(recording->on & KIND_BIT(DISPATCH)) &&
+	    !origin_lanes(recording->origin, PROF_KIND_DISPATCH))
+		undispatched = 0; /* none was to be expected */
 	free(work.all.at);
 	free(waits.all.at);
 	if (recording->first > recording->last)

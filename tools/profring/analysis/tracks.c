@@ -25,7 +25,7 @@ struct source {
 
 struct tracks {
 	const struct export_job *job;
-	char name[32]; /* of the last event's track */
+	char name[2 * NAME_SIZE]; /* of the last event's track */
 	size_t nr_sources;
 	struct source sources[];
 };
@@ -187,6 +187,29 @@ static bool tracks_buffer(void *state, struct timeline *timeline,
 	}
 }
 
+/* A stream of spans has threads in place of cores. */
+static void name_thread_track(struct tracks *tracks, uint32_t stream,
+			      const struct prof_buffer *buffer,
+			      struct event *event)
+{
+	const struct prof_span_reader *spans = tracks->job->spans;
+	uint32_t thread = prof_span_lane_owner(spans, stream, buffer->core,
+					       event->end_ns);
+	const char *what = buffer->kind == PROF_SPAN_KIND_TASK ? "tasks" :
+								 "submissions";
+
+	if (thread)
+		snprintf(tracks->name, sizeof(tracks->name), "%s of %.255s %u",
+			 what,
+			 prof_span_thread_name(spans, stream, thread) ?:
+									"thread",
+			 thread);
+	else
+		snprintf(tracks->name, sizeof(tracks->name),
+			 "%s of other threads", what);
+	event->track = tracks->name;
+}
+
 static void tracks_event(void *state, uint32_t stream,
 			 const struct prof_buffer *buffer, const void *record,
 			 struct event *event)
@@ -205,6 +228,10 @@ static void tracks_event(void *state, uint32_t stream,
 
 	if (id < 0 || !names[id][0])
 		return;
+	if (stream_has_spans(tracks->sources[stream].origin.stream)) {
+		name_thread_track(tracks, stream, buffer, event);
+		return;
+	}
 	if (id == PROF_KIND_DISPATCH)
 		memcpy(&number,
 		       (const char *)record +

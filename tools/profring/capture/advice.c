@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include <profring/span_records.h>
+
 #include "capture/advice.h"
 #include "cli.h"
 #include "ledger.h"
@@ -194,9 +196,13 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 		prof_reader_stream(gathering->reader, index);
 	const struct stream_use *use = &gathering->streams[index];
 	const struct loss *loss = &use->kinds[kind].loss[cause];
+	const char *words = remedy(cause);
 	struct advice advice = { 0 };
 
-	if (cause == PROF_LOST_NO_BUFFER)
+	if (cause == PROF_LOST_NO_BUFFER &&
+	    prof_span_kinds_match(stream->kinds, stream->nr_kinds))
+		words = "Record fewer spans, or write to a faster disk: a thread spent all the time that it may wait for a buffer.";
+	else if (cause == PROF_LOST_NO_BUFFER)
 		advise_buffers(&advice, &stream->kinds[kind],
 			       &use->kinds[kind]);
 	else if (cause == PROF_LOST_RING_FULL)
@@ -212,9 +218,8 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 			 "cause", prof_cause_name(cause), "records",
 			 count_json(loss->records), "worst_lane",
 			 (json_int_t)loss->worst_lane, "advice",
-			 advice.setting ? advice.text : remedy(cause),
-			 "setting", advice.setting, "from", advice.from, "to",
-			 advice.to);
+			 advice.setting ? advice.text : words, "setting",
+			 advice.setting, "from", advice.from, "to", advice.to);
 }
 
 static int list_stream(const struct gathering *gathering, uint32_t index,

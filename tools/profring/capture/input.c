@@ -53,12 +53,15 @@ int input_open(struct input *input, char *const *paths, size_t nr_paths)
 	return CLI_OK;
 }
 
-int input_walk(struct input *input, const struct prof_walk *walk)
+int input_status(struct input *input, int result)
 {
-	int result = prof_reader_walk(input->reader, walk);
-
 	progress_finish(&input->bar);
 	return result < 0 ? cli_error("%s", prof_last_error()) : result;
+}
+
+int input_walk(struct input *input, const struct prof_walk *walk)
+{
+	return input_status(input, prof_reader_walk(input->reader, walk));
 }
 
 void input_close(struct input *input)

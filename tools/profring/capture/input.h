@@ -19,6 +19,8 @@ struct input {
 int input_open(struct input *input, char *const *paths, size_t nr_paths);
 /* A callback that fails says why, and returns an exit status. */
 int input_walk(struct input *input, const struct prof_walk *walk);
+/* The same, of the @result of another call that has read the files. */
+int input_status(struct input *input, int result);
 void input_close(struct input *input);
 
 /* Names each part of a file that was skipped, on standard error. */

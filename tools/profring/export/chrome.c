@@ -13,6 +13,7 @@ struct chrome {
 	/* Readers hold microseconds in doubles, too coarse for real time. */
 	bool wants_origin;
 	uint64_t origin_ns;
+	uint64_t made_up_tids; /* the first */
 };
 
 static void put_string(FILE *out, struct value value)
@@ -65,14 +66,22 @@ static void put_microseconds(FILE *out, const char *key, uint64_t ns)
 	fputs(fraction, out);
 }
 
+/* Each row has to pass for a thread, and must not take a real one's id. */
+static uint64_t tid_of(const struct chrome *trace, const struct row *row)
+{
+	if (row->thread && !row->parent)
+		return row->thread;
+	return trace->made_up_tids + row->id;
+}
+
 static void open_event(struct chrome *trace, const char *phase,
 		       const struct row *row)
 {
 	fputs(trace->separator, trace->out);
 	trace->separator = ",\n";
 	put_text(trace->out, "{\"ph\":", phase);
-	put_value(trace->out, ",\"pid\":", value_uint(row->process));
-	put_value(trace->out, ",\"tid\":", value_uint(row->id));
+	put_value(trace->out, ",\"pid\":", value_uint(row->pid));
+	put_value(trace->out, ",\"tid\":", value_uint(tid_of(trace, row)));
 }
 
 static void open_timed(struct chrome *trace, const char *phase,
@@ -99,17 +108,23 @@ static void write_name(struct chrome *trace, const char *what,
 	fputs("}}", trace->out);
 }
 
-static void write_process(void *trace, uint32_t process, const char *name)
+static void write_process(void *trace, const struct row *process)
 {
-	const struct row row = { process, process, false, name };
-
-	write_name(trace, "process_name", &row);
+	write_name(trace, "process_name", process);
 }
 
 static void write_row(void *trace, const struct row *row)
 {
+	char name[TRACE_TEXT_SIZE];
+	struct row shown = *row;
+
+	if (row->parent) {
+		snprintf(name, sizeof(name), "%s of thread %u", row->name,
+			 row->thread);
+		shown.name = name;
+	}
 	if (!row->counter)
-		write_name(trace, "thread_name", row);
+		write_name(trace, "thread_name", &shown);
 }
 
 static void write_flow(struct chrome *trace, const char *phase,
@@ -198,6 +213,9 @@ int export_chrome(struct export_job *job)
 		.out = output_open(job->output, &job->input, job->force),
 		.separator = "{\"traceEvents\":[\n",
 		.wants_origin = prof_reader_info(job->input.reader)->real_time,
+		.made_up_tids = prof_span_reader_threads(job->spans) ?
+					TRACE_MADE_UP_IDS :
+					0,
 	};
 
 	if (!trace.out)

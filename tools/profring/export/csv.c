@@ -162,6 +162,86 @@ static int put_buffer(void *context, uint32_t stream,
 	return CLI_OK;
 }
 
+static void put_count(const struct table *table, uint64_t count, bool known)
+{
+	if (known && count != PROF_UNKNOWN)
+		put_cell(table, value_uint(count));
+	else
+		putc_unlocked(',', table->out);
+}
+
+static void put_span_name(const struct table *table, uint32_t stream,
+			  uint32_t id)
+{
+	char buf[SPAN_NAME_SIZE];
+
+	put_cell(table, value_text(id ? span_name(table->job->input.reader,
+						  stream, id, buf) :
+					"",
+				   SIZE_MAX));
+}
+
+#define SPAN_COLUMNS                                                       \
+	"stream_index,run,pid,tid,thread_name,type,name,category,time_ns," \
+	"duration_ns,self_ns,depth,parent,value\n"
+
+/* A span is one row, which comes when it ends. */
+static int put_span(void *context, const struct prof_span_item *item)
+{
+	const struct table *table = context;
+	const struct export_job *job = table->job;
+	const char *thread =
+		prof_span_thread_name(job->spans, item->stream, item->thread);
+	const char *type = span_type_name(item->type);
+	bool lasts = item->type == PROF_SPAN_END ||
+		     item->type == PROF_SPAN_ASYNC_END;
+
+	if (item->type == PROF_SPAN_BEGIN || !export_wants_run(job, item->run))
+		return CLI_OK;
+	if (lasts && !(item->flags & PROF_SPAN_UNMATCHED))
+		type = item->type == PROF_SPAN_END ? "span" : "async";
+	fprintf(table->out, "%u", item->stream);
+	put_count(table, item->run, true);
+	put_count(table,
+		  prof_reader_stream(job->input.reader, item->stream)->pid,
+		  true);
+	put_count(table, item->thread, true);
+	put_cell(table, value_text(thread ?: "", SIZE_MAX));
+	put_cell(table, value_text(type, SIZE_MAX));
+	put_span_name(table, item->stream, item->name);
+	put_span_name(table, item->stream, item->category);
+	put_count(table, item->start_ns, true);
+	put_count(table, item->end_ns - item->start_ns, lasts && !item->flags);
+	put_count(table, item->self_ns, lasts && !item->flags);
+	put_count(table, item->depth, item->type <= PROF_SPAN_INSTANT);
+	put_span_name(table, item->stream, item->parent);
+	if (item->type == PROF_SPAN_COUNTER)
+		put_cell(table, span_level(item->value));
+	else if (item->type == PROF_SPAN_FLOW_BEGIN ||
+		 item->type == PROF_SPAN_FLOW_END)
+		put_cell(table, value_uint(item->value));
+	else
+		putc_unlocked(',', table->out);
+	putc_unlocked('\n', table->out);
+	if (ferror(table->out))
+		return cli_errno(errno, "cannot write %s", job->output);
+	return CLI_OK;
+}
+
+static int put_table(struct table *table)
+{
+	const struct prof_walk walk = { sizeof(walk), put_buffer, NULL, table };
+
+	if (prof_span_reader_threads(table->job->spans) &&
+	    !strcmp(table->kind->name, "span") &&
+	    !strcmp(table->kind->collector, PROF_SPANS_COLLECTOR)) {
+		fputs(SPAN_COLUMNS, table->out);
+		return export_walk_spans(table->job, put_span, table);
+	}
+	put_header(table);
+	return input_walk(&table->job->input, &walk);
+}
+
 static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
 {
 	uint32_t i;
@@ -186,12 +266,21 @@ static unsigned int rank(const struct export_job *job,
 			 const struct prof_capture_stream *stream, size_t index)
 {
 	const struct prof_kind *kind = &stream->kinds[index];
+	bool named = job->kind && !strcmp(job->kind, kind->name);
+	uint64_t records = stream->records[index];
 
 	if (!export_wants_kind(job, kind))
 		return 0;
-	return 1 + 4 * (job->kind && !strcmp(job->kind, kind->name)) +
-	       2 * !(stream->flags & PROF_CAPTURE_AUXILIARY) +
-	       !!stream->records[index];
+	/* The table of spans takes in the kind of their other events. */
+	if (stream_has_spans(stream) && index == PROF_SPAN_KIND_RECORD &&
+	    !named)
+		return 0;
+	if (stream_has_spans(stream) && index == PROF_SPAN_KIND_MARK) {
+		named = job->kind;
+		records |= stream->records[PROF_SPAN_KIND_RECORD];
+	}
+	return 1 + 4 * named + 2 * !(stream->flags & PROF_CAPTURE_AUXILIARY) +
+	       !!records;
 }
 
 static const struct prof_kind *choose_kind(const struct export_job *job)
@@ -243,8 +332,6 @@ static int check_schemas(const struct table *table)
 int export_csv(struct export_job *job)
 {
 	struct table table = { .job = job, .kind = choose_kind(job) };
-	const struct prof_walk walk = { sizeof(walk), put_buffer, NULL,
-					&table };
 	const struct value longest = {
 		.type = VALUE_TEXT,
 		.size = table.kind->record_size + PROF_MAX_LABEL,
@@ -264,11 +351,9 @@ int export_csv(struct export_job *job)
 		return cli_errno(ENOMEM, "cannot start the export");
 	table.out = output_open(job->output, &job->input, job->force);
 	status = CLI_FAILED;
-	if (table.out) {
-		put_header(&table);
-		status = output_close(table.out, job->output,
-				      input_walk(&job->input, &walk));
-	}
+	if (table.out)
+		status =
+			output_close(table.out, job->output, put_table(&table));
 	free(table.cell);
 	return status;
 }

@@ -142,19 +142,82 @@ static bool put_field(struct ctf *ctf, const struct prof_field *field,
 	return put_text(ctf, value_text(name ?: "", SIZE_MAX));
 }
 
-static int put_record(struct ctf *ctf, const struct prof_kind *kind,
-		      uint64_t ns, const char *record)
+static int packet_status(bool fits)
 {
-	bool fits;
-	uint32_t i;
+	return fits ? CLI_OK : cli_errno(ENOMEM, "cannot build a packet");
+}
 
+static int begin_event(struct ctf *ctf, uint64_t ns)
+{
 	if (ctf->size > PACKET_LIMIT && write_packet(ctf))
 		return CLI_FAILED;
 	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
-	fits = put_bytes(ctf, &ctf->channel->ns, sizeof(ctf->channel->ns));
-	for (i = 0; fits && i < kind->nr_fields; i++)
-		fits = put_field(ctf, &kind->fields[i], record);
-	return fits ? CLI_OK : cli_errno(ENOMEM, "cannot build a packet");
+	return packet_status(put_bytes(ctf, &ctf->channel->ns,
+				       sizeof(ctf->channel->ns)));
+}
+
+static int put_record(struct ctf *ctf, const struct prof_kind *kind,
+		      uint64_t ns, const char *record)
+{
+	int status = begin_event(ctf, ns);
+
+	for (uint32_t i = 0; !status && i < kind->nr_fields; i++)
+		status =
+			packet_status(put_field(ctf, &kind->fields[i], record));
+	return status;
+}
+
+static bool put_span_name(struct ctf *ctf, uint32_t id)
+{
+	char buf[SPAN_NAME_SIZE];
+
+	return put_text(ctf,
+			value_text(id ? span_name(ctf->reader,
+						  ctf->packet.stream, id, buf) :
+					"",
+				   SIZE_MAX));
+}
+
+/* The fields of CTF_SPAN_FIELDS. For a whole span, the id is when it began. */
+static bool put_span_fields(struct ctf *ctf,
+			    const struct prof_span_record *record)
+{
+	uint32_t stream = ctf->packet.stream;
+	uint32_t ids[] = { prof_reader_stream(ctf->reader, stream)->pid,
+			   record->thread };
+	const char *thread =
+		prof_span_thread_name(ctf->job->spans, stream, record->thread);
+	uint64_t values[2] = { 0 };
+
+	values[record->type == PROF_SPAN_COUNTER] =
+		record->type == PROF_SPAN_WHOLE ?
+			prof_reader_ns(ctf->reader, stream, record->value) :
+			record->value;
+	return put_bytes(ctf, ids, sizeof(ids)) &&
+	       put_text(ctf, value_text(thread ?: "", SIZE_MAX)) &&
+	       put_text(ctf,
+			value_text(span_type_name(record->type), SIZE_MAX)) &&
+	       put_span_name(ctf, record->name) &&
+	       put_span_name(ctf, record->category) &&
+	       put_bytes(ctf, values, sizeof(values));
+}
+
+static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
+{
+	struct prof_span_cursor cursor = { 0 };
+	const struct prof_span_record *record = &cursor.record;
+	int status = CLI_OK;
+
+	while (!status && prof_span_next(&cursor, buffer)) {
+		if (record->flags & PROF_SPAN_REPEATED ||
+		    !span_type_name(record->type))
+			continue;
+		status = begin_event(ctf, prof_reader_ns(ctf->reader,
+							 ctf->packet.stream,
+							 record->time));
+		status = status ?: packet_status(put_span_fields(ctf, record));
+	}
+	return status;
 }
 
 /* Readers place a loss between the ends of two packets. */
@@ -198,6 +261,8 @@ static int put_buffer(void *context, uint32_t stream,
 	if (begin_packet(ctf, stream, buffer, passage.first_ns))
 		return CLI_FAILED;
 	ctf->channel->packets += MIN(passage.skipped, UINT32_MAX);
+	if (prof_span_buffer(ctf->job->spans, stream, buffer))
+		return put_spans(ctf, buffer) ?: write_packet(ctf);
 	for (i = 0; i < buffer->count; i++, record += buffer->record_size) {
 		struct span span = record_span(ctf->reader, stream,
 					       &passage.roles, record,

@@ -35,6 +35,12 @@ static inline uint32_t ctf_class(uint32_t stream, uint32_t kind)
  * An event is its time, then each field with no padding. Text ends in a NUL,
  * and a field that has a table of names is followed by its name.
  */
+/* Both kinds of a thread's records become events with these fields. */
+#define CTF_SPAN_FIELDS                                           \
+	"\t\tu32 _pid;\n\t\tu32 _tid;\n\t\ttext _thread_name;\n"  \
+	"\t\ttext _type;\n\t\ttext _name;\n\t\ttext _category;\n" \
+	"\t\tu64 _id;\n\t\tf64 _value;\n"
+
 void ctf_metadata(FILE *out, const struct prof_reader *reader,
 		  uint32_t verdict);
 

@@ -85,7 +85,8 @@ static void put_literal(FILE *out, const char *raw)
 	putc('"', out);
 }
 
-static void put_kind(FILE *out, const struct prof_kind *kind, uint32_t class)
+static void put_kind(FILE *out, const struct prof_kind *kind, uint32_t class,
+		     bool spans)
 {
 	struct identifiers names;
 	uint32_t i;
@@ -97,9 +98,11 @@ static void put_kind(FILE *out, const struct prof_kind *kind, uint32_t class)
 		"\tevent.header := struct event_header;\n};\n\n"
 		"event {\n\tid = 0;\n\tstream_id = %u;\n\tname = ",
 		class, class);
-	put_literal(out, kind->name);
+	put_literal(out, spans ? "span" : kind->name);
 	fputs(";\n\tfields := struct {\n", out);
-	for (i = 0; i < kind->nr_fields; i++) {
+	if (spans)
+		fputs(CTF_SPAN_FIELDS, out);
+	for (i = 0; !spans && i < kind->nr_fields; i++) {
 		const struct prof_field *field = &kind->fields[i];
 
 		fprintf(out, "\t\t%s %s", prof_type_name(field->type),
@@ -130,5 +133,7 @@ void ctf_metadata(FILE *out, const struct prof_reader *reader, uint32_t verdict)
 		real ? "true" : "false", headers);
 	for (i = 0; (stream = prof_reader_stream(reader, i)); i++)
 		for (kind = 0; kind < stream->nr_kinds; kind++)
-			put_kind(out, &stream->kinds[kind], ctf_class(i, kind));
+			put_kind(out, &stream->kinds[kind], ctf_class(i, kind),
+				 kind <= PROF_SPAN_KIND_RECORD &&
+					 stream_has_spans(stream));
 }

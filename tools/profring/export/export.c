@@ -10,8 +10,12 @@
 bool export_wants_kind(const struct export_job *job,
 		       const struct prof_kind *kind)
 {
+	/* "span" stands for all that a thread records. */
 	return !job->kind || !strcmp(job->kind, kind->name) ||
-	       !strcmp(job->kind, kind->collector);
+	       !strcmp(job->kind, kind->collector) ||
+	       (!strcmp(job->kind, "span") &&
+		!strcmp(kind->name, "span_event") &&
+		!strcmp(kind->collector, PROF_SPANS_COLLECTOR));
 }
 
 bool export_wants(const struct export_job *job, uint32_t stream,
@@ -24,6 +28,15 @@ bool export_wants(const struct export_job *job, uint32_t stream,
 	    (buffer->flags & PROF_BUFFER_NO_RUN || buffer->run != job->run))
 		return false;
 	return export_wants_kind(job, &kinds[buffer->kind]);
+}
+
+int export_walk_spans(struct export_job *job,
+		      int (*visit)(void *context,
+				   const struct prof_span_item *item),
+		      void *context)
+{
+	return input_status(&job->input,
+			    prof_span_reader_walk(job->spans, visit, context));
 }
 
 uint32_t export_verdict(const struct export_job *job)

@@ -3,10 +3,13 @@
 #ifndef PROFRING_EXPORT_EXPORT_H
 #define PROFRING_EXPORT_EXPORT_H
 
+#include <profring/span_reader.h>
+
 #include "capture/output.h"
 
 struct export_job {
 	struct input input;
+	struct prof_span_reader *spans;
 	const char *output;
 	bool force;
 	const char *kind; /* null for all */
@@ -28,6 +31,12 @@ bool export_wants_kind(const struct export_job *job,
 /* Whether --kind and --run let the buffer through. */
 bool export_wants(const struct export_job *job, uint32_t stream,
 		  const struct prof_buffer *buffer);
+
+/* As input_walk(), over the spans of all runs. */
+int export_walk_spans(struct export_job *job,
+		      int (*visit)(void *context,
+				   const struct prof_span_item *item),
+		      void *context);
 
 /* The worst of the wanted runs' verdicts; unknown if a run may be missing. */
 uint32_t export_verdict(const struct export_job *job);

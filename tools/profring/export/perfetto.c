@@ -154,15 +154,15 @@ static void put_track(struct perfetto *trace, Pf__TrackDescriptor *track)
 	put_packet(trace, &packet);
 }
 
-static void write_process(void *trace, uint32_t process, const char *name)
+static void write_process(void *trace, const struct row *process)
 {
 	Pf__ProcessDescriptor about = PF__PROCESS_DESCRIPTOR__INIT;
 	Pf__TrackDescriptor track = PF__TRACK_DESCRIPTOR__INIT;
 	char text[TRACE_TEXT_SIZE];
 
-	about.pid = process;
-	about.process_name = clean(text, name);
-	track.uuid = process;
+	about.pid = process->pid;
+	about.process_name = clean(text, process->name);
+	track.uuid = process->id;
 	track.process = &about;
 	put_track(trace, &track);
 }
@@ -170,14 +170,22 @@ static void write_process(void *trace, uint32_t process, const char *name)
 static void write_row(void *trace, const struct row *row)
 {
 	Pf__CounterDescriptor counter = PF__COUNTER_DESCRIPTOR__INIT;
+	Pf__ThreadDescriptor thread = PF__THREAD_DESCRIPTOR__INIT;
 	Pf__TrackDescriptor track = PF__TRACK_DESCRIPTOR__INIT;
 	char text[TRACE_TEXT_SIZE];
 
 	track.uuid = row->id;
-	track.has_parent_uuid = true;
-	track.parent_uuid = row->process;
-	track.name = clean(text, row->name);
-	track.counter = row->counter ? &counter : NULL;
+	if (row->thread && !row->parent) {
+		thread.pid = row->pid;
+		thread.tid = row->thread;
+		thread.thread_name = clean(text, row->name);
+		track.thread = &thread;
+	} else {
+		track.has_parent_uuid = true;
+		track.parent_uuid = row->parent ?: row->process;
+		track.name = clean(text, row->name);
+		track.counter = row->counter ? &counter : NULL;
+	}
 	put_track(trace, &track);
 }
 

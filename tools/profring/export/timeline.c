@@ -32,26 +32,27 @@ static int compare_tracks(const void *a, const void *b)
 		return left->process < right->process ? -1 : 1;
 	if (left->counter != right->counter)
 		return left->counter - right->counter;
+	if (left->thread != right->thread)
+		return left->thread < right->thread ? -1 : 1;
+	if (left->parent != right->parent)
+		return left->parent < right->parent ? -1 : 1;
 	return strcmp(left->name, right->name);
 }
 
-static __printf(4, 0) struct track *find_track(struct timeline *timeline,
-					       uint32_t stream, bool counter,
-					       const char *fmt, va_list args)
+static struct track *find_row(struct timeline *timeline, const struct row *key)
 {
-	char name[TRACE_TEXT_SIZE];
-	const struct row key = { 0, stream + 1, counter, name };
-	struct track **found, *track;
+	struct track **found = tfind(key, &timeline->tracks, compare_tracks);
+	size_t length = strlen(key->name);
+	struct track *track;
 
-	vsnprintf(name, sizeof(name), fmt, args);
-	found = tfind(&key, &timeline->tracks, compare_tracks);
 	if (found)
 		return *found;
-	track = calloc(1, sizeof(*track) + strlen(name) + 1);
+	track = calloc(1, sizeof(*track) + length + 1);
 	if (track) {
-		track->row = key;
-		track->row.name = memcpy(track->name, name, strlen(name));
+		track->row = *key;
+		track->row.name = memcpy(track->name, key->name, length);
 		track->row.id = ++timeline->last_id;
+		track->row.pid = timeline->pids[key->process - 1];
 	}
 	if (!track || !tsearch(track, &timeline->tracks, compare_tracks)) {
 		free(track);
@@ -61,6 +62,35 @@ static __printf(4, 0) struct track *find_track(struct timeline *timeline,
 	timeline->nr_tracks++;
 	timeline->ops->row(timeline->trace, &track->row);
 	return track;
+}
+
+static __printf(4, 0) struct track *find_track(struct timeline *timeline,
+					       uint32_t stream, bool counter,
+					       const char *fmt, va_list args)
+{
+	char name[TRACE_TEXT_SIZE];
+	const struct row key = { .process = stream + 1,
+				 .counter = counter,
+				 .name = name };
+
+	vsnprintf(name, sizeof(name), fmt, args);
+	return find_row(timeline, &key);
+}
+
+struct track *timeline_thread(struct timeline *timeline, uint32_t stream,
+			      uint32_t thread, const char *name,
+			      const char *category)
+{
+	struct row key = { .process = stream + 1,
+			   .name = name ?: "thread",
+			   .thread = thread };
+	struct track *track = find_row(timeline, &key);
+
+	if (!track || !category)
+		return track;
+	key.name = category;
+	key.parent = track->row.id;
+	return find_row(timeline, &key);
 }
 
 struct track *timeline_track(struct timeline *timeline, uint32_t stream,
@@ -199,4 +229,5 @@ static void free_track(void *node)
 void timeline_free(struct timeline *timeline)
 {
 	tdestroy(timeline->tracks, free_track);
+	free(timeline->pids);
 }

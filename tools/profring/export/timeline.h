@@ -44,6 +44,11 @@ __printf(3, 4) struct track *timeline_counter(struct timeline *timeline,
 					      uint32_t stream, const char *fmt,
 					      ...);
 
+/* A thread's own track, or with a @category one under it. @name may be null. */
+struct track *timeline_thread(struct timeline *timeline, uint32_t stream,
+			      uint32_t thread, const char *name,
+			      const char *category);
+
 /* Slices that overlap are spread over several rows of the track. */
 void timeline_slice(struct timeline *timeline, struct track *track,
 		    const struct event *event);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "export/marks.h"
+#include "export/threads.h"
 #include "export/trace.h"
 
 /* Past this many, records stay on their lanes' tracks. */
@@ -231,7 +232,7 @@ static int trace_buffer(void *context, uint32_t stream,
 {
 	struct tracer *tracer = context;
 	const char *record = buffer->records;
-	bool claimed = false;
+	bool claimed = prof_span_buffer(tracer->job->spans, stream, buffer);
 	size_t i;
 
 	if (lanes_pass(&tracer->lanes, stream, buffer, &tracer->passage))
@@ -273,23 +274,65 @@ static int trace_run(void *context, const struct prof_capture_run *run,
 	return trace_status(tracer);
 }
 
-static void name_processes(struct tracer *tracer)
+/* Two processes with one pid, as from two hosts, must not become one. */
+static bool pid_is_taken(const struct tracer *tracer, uint32_t index)
 {
+	const struct prof_capture_stream *stream =
+		prof_reader_stream(tracer->reader, index);
+
+	for (uint32_t i = 0; i < index; i++) {
+		const struct prof_capture_stream *other =
+			prof_reader_stream(tracer->reader, i);
+
+		if (tracer->timeline.pids[i] == stream->pid &&
+		    (strcmp(other->boot_id, stream->boot_id) != 0 ||
+		     strcmp(other->host, stream->host) != 0 ||
+		     (stream_has_spans(other) && stream_has_spans(stream))))
+			return true;
+	}
+	return false;
+}
+
+/* Where there are threads, a process has its real pid. */
+static uint32_t choose_pid(const struct tracer *tracer, uint32_t index)
+{
+	uint64_t pid = prof_reader_stream(tracer->reader, index)->pid;
+
+	if (!prof_span_reader_threads(tracer->job->spans))
+		return index + 1;
+	if (!pid || pid >= TRACE_MADE_UP_IDS || pid_is_taken(tracer, index))
+		return TRACE_MADE_UP_IDS + index;
+	return pid;
+}
+
+static int name_processes(struct tracer *tracer)
+{
+	struct timeline *timeline = &tracer->timeline;
 	const struct prof_capture_stream *stream;
 	char name[TRACE_TEXT_SIZE];
 	uint32_t i;
 
+	timeline->pids = calloc(prof_reader_info(tracer->reader)->streams + 1,
+				sizeof(*timeline->pids));
+	if (!timeline->pids)
+		return cli_errno(ENOMEM, "cannot start the export");
 	for (i = 0; (stream = prof_reader_stream(tracer->reader, i)); i++) {
+		const struct row process = { .id = i + 1,
+					     .process = i + 1,
+					     .name = name,
+					     .pid = choose_pid(tracer, i) };
+
 		snprintf(name, sizeof(name), "%s (%s on %s, pid %" PRIu64 ")",
 			 stream->program,
 			 stream->flags & PROF_CAPTURE_AUXILIARY ?
 				 stream->kinds[0].name :
 				 stream->device,
 			 stream->host, stream->pid);
-		tracer->timeline.ops->process(tracer->timeline.trace, i + 1,
-					      name);
+		timeline->pids[i] = process.pid;
+		timeline->ops->process(timeline->trace, &process);
 	}
-	tracer->timeline.last_id = i;
+	timeline->last_id = i;
+	return CLI_OK;
 }
 
 static int open_plugins(struct tracer *tracer)
@@ -326,8 +369,9 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 	tracer->out = out;
 	tracer->timeline = (struct timeline){ .ops = ops, .trace = trace };
 
-	name_processes(tracer);
-	status = open_plugins(tracer) ?: input_walk(&job->input, &walk);
+	status = name_processes(tracer) ?: open_plugins(tracer);
+	status = status ?: threads_draw(job, &tracer->timeline);
+	status = status ?: input_walk(&job->input, &walk);
 	for (i = 0; i < tracer->nr_plugins; i++)
 		if (plugins[i]->close)
 			plugins[i]->close(tracer->states[i], &tracer->timeline);

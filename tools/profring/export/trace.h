@@ -14,7 +14,13 @@ struct row {
 	uint32_t process; /* the stream's index, plus 1 */
 	bool counter;
 	const char *name;
+	uint32_t pid; /* that the process is shown under */
+	uint32_t thread; /* the id of the thread whose row it is, or 0 */
+	uint64_t parent; /* that thread's own row, if this one is a category's */
 };
+
+/* Ids that we make up lie above any that Linux gives. */
+#define TRACE_MADE_UP_IDS (1U << 22)
 
 enum trace_phase {
 	TRACE_SLICE,
@@ -25,7 +31,7 @@ enum trace_phase {
 
 /* Errors are left in the state of the file. */
 struct trace_ops {
-	void (*process)(void *trace, uint32_t process, const char *name);
+	void (*process)(void *trace, const struct row *process);
 	void (*row)(void *trace, const struct row *row);
 	void (*event)(void *trace, const struct row *row,
 		      enum trace_phase phase, const struct event *event);
@@ -41,6 +47,7 @@ struct timeline {
 	void *tracks; /* a tree, for tsearch() */
 	size_t nr_tracks;
 	uint64_t last_id;
+	uint32_t *pids; /* by stream */
 	bool failed; /* out of memory */
 };
 

@@ -92,7 +92,47 @@ const char *value_name(const struct prof_reader *reader, uint32_t stream,
 	    !strcmp(table, PROF_NAMES_CAUSE) &&
 	    has_deps(prof_reader_stream(reader, stream)))
 		return prof_dep_cause_name(value);
+	if (!name && !strcmp(table, PROF_NAMES_FUNCTION) &&
+	    stream_has_spans(prof_reader_stream(reader, stream)))
+		return prof_reader_name(reader, stream, PROF_NAMES_SPAN, value);
 	return name;
+}
+
+const char *span_name(const struct prof_reader *reader, uint32_t stream,
+		      uint32_t id, char buf[SPAN_NAME_SIZE])
+{
+	const char *name =
+		prof_reader_name(reader, stream, PROF_NAMES_SPAN, id);
+
+	if (name)
+		return name;
+	number_format(stpcpy(buf, "span "), value_uint(id));
+	return buf;
+}
+
+const char *span_type_name(uint32_t type)
+{
+	static const char *const names[] = {
+		[PROF_SPAN_BEGIN] = "begin",
+		[PROF_SPAN_END] = "end",
+		[PROF_SPAN_INSTANT] = "instant",
+		[PROF_SPAN_COUNTER] = "counter",
+		[PROF_SPAN_ASYNC_BEGIN] = "async_begin",
+		[PROF_SPAN_ASYNC_END] = "async_end",
+		[PROF_SPAN_FLOW_BEGIN] = "flow_begin",
+		[PROF_SPAN_FLOW_END] = "flow_end",
+		[PROF_SPAN_WHOLE] = "whole",
+		[PROF_SPAN_NOTE] = "note",
+	};
+
+	return type <= PROF_SPAN_NOTE ? names[type] : NULL;
+}
+
+struct value span_level(uint64_t bits)
+{
+	return (struct value){ .type = VALUE_REAL,
+			       .u = bits,
+			       .size = sizeof(double) };
 }
 
 const char *field_name(const struct prof_reader *reader, uint32_t stream,

@@ -3,7 +3,7 @@
 #ifndef PROFRING_EXPORT_VALUE_H
 #define PROFRING_EXPORT_VALUE_H
 
-#include <profring/capture.h>
+#include <profring/span_reader.h>
 
 #define NUMBER_SIZE 32
 
@@ -55,6 +55,20 @@ const char *value_name(const struct prof_reader *reader, uint32_t stream,
 		       const char *table, uint64_t value);
 const char *field_name(const struct prof_reader *reader, uint32_t stream,
 		       const struct prof_field *field, const void *record);
+
+static inline bool stream_has_spans(const struct prof_capture_stream *stream)
+{
+	return prof_span_kinds_match(stream->kinds, stream->nr_kinds);
+}
+
+/* A name in a stream of spans, or else such as "span 7". */
+#define SPAN_NAME_SIZE (2 * NUMBER_SIZE)
+const char *span_name(const struct prof_reader *reader, uint32_t stream,
+		      uint32_t id, char buf[SPAN_NAME_SIZE]);
+/* The word for a record's type, or null if it is only the library's own. */
+const char *span_type_name(uint32_t type);
+/* A counter's value, from its bits. */
+struct value span_level(uint64_t bits);
 
 /* Writes a number that reads back exactly, and a NUL. Returns its end. */
 char *number_format(char *to, struct value number);

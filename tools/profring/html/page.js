@@ -155,6 +155,18 @@ function showScopes(scopes) {
   ]));
 }
 
+function showSpans() {
+  fill('spans', partial(report.spans), report.summary.length && table(report.summary, [
+    ['span', item => named(item.category ? `${item.category}: ${item.name}` : item.name), 'text'],
+    ['count', item => count(item.count)],
+    ['total', item => duration(item.total_ns)],
+    ['self', item => duration(item.self_ns)],
+    ['p50', item => duration(item.p50_ns)],
+    ['p99', item => duration(item.p99_ns)],
+    ['max', item => duration(item.max_ns)],
+  ]), ...report.warnings.map(note));
+}
+
 function showRun(index) {
   const run = report.runs[index] ?? {};
   $('#findings').replaceChildren(...[...findings(run)].map(parts => element('li', ...parts)));
@@ -247,6 +259,7 @@ function showLosses() {
 }
 
 showVerdict();
+showSpans();
 showRuns();
 showStages();
 showLosses();

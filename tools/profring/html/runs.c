@@ -127,8 +127,7 @@ static void put_cores(struct page *page, struct recording *recording)
 	if (!(recording->on & KIND_BIT(TASK)))
 		return;
 	array_sort(&recording->executions, execution_by_core);
-	for (uint32_t core = 0;
-	     core < origin_lanes(recording->origin, PROF_KIND_TASK); core++) {
+	for (uint32_t core = 0; core < recording_cores(recording); core++) {
 		begin_slices(page, "tasks", PROF_KIND_TASK, core,
 			     json_sprintf("core %u", core));
 		while (next < recording->executions.count &&

@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Turns a capture's streams of spans back into spans, with their threads.
+ * Calls that can fail return 0 or a negative errno, as in <profring/capture.h>.
+ */
+#ifndef PROF_SPAN_READER_H
+#define PROF_SPAN_READER_H
+
+#include <profring/capture.h>
+#include <profring/span_records.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct prof_span_reader;
+
+/* The span's end is not here: @end_ns is when it is last known to be open. */
+#define PROF_SPAN_UNFINISHED (1U << 0)
+/* Its end was lost, or may have been. Without this, it never came. */
+#define PROF_SPAN_END_LOST (1U << 1)
+/* An end whose beginning is not here. It has only its time and thread. */
+#define PROF_SPAN_UNMATCHED (1U << 2)
+
+/*
+ * A thread's span comes twice, as PROF_SPAN_BEGIN and then PROF_SPAN_END, in the
+ * order of nesting. One that may end on another thread comes once, as
+ * PROF_SPAN_ASYNC_END. The other types are instants, counters, flows and notes.
+ */
+struct prof_span_item {
+	uint32_t type;
+	uint32_t flags;
+	uint32_t stream;
+	uint32_t thread; /* that began it */
+	uint32_t name; /* this and the next are in the table PROF_NAMES_SPAN */
+	uint32_t category;
+	uint32_t depth; /* spans around it */
+	uint32_t parent; /* the name of the innermost of those, or 0 */
+	uint64_t run; /* in which it began; may be unknown */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	uint64_t self_ns; /* outside the spans in it; unknown if any may be missing */
+	uint64_t added_ns; /* outside the finished ones that have its own name */
+	uint64_t value; /* a counter's bits, or a flow's id */
+};
+
+/* Reads the capture once, if it has spans, to learn its threads. */
+int prof_span_reader_open(const struct prof_reader *reader,
+			  struct prof_span_reader **out);
+void prof_span_reader_close(struct prof_span_reader *spans);
+
+/* Reads it again. A non-zero result from @visit ends the walk, and is returned. */
+int prof_span_reader_walk(const struct prof_span_reader *spans,
+			  int (*visit)(void *context,
+				       const struct prof_span_item *item),
+			  void *context);
+
+/* How many threads have recorded, in all streams. */
+size_t prof_span_reader_threads(const struct prof_span_reader *spans);
+
+/* The name that the program gave the thread, else its last; null with none. */
+const char *prof_span_thread_name(const struct prof_span_reader *spans,
+				  uint32_t stream, uint32_t thread);
+
+/* The thread that had lane @core at @ns, or 0. */
+uint32_t prof_span_lane_owner(const struct prof_span_reader *spans,
+			      uint32_t stream, uint32_t core, uint64_t ns);
+
+/* Beside PROF_SPAN_AFTER_LOSS: this begin has been recorded before. */
+#define PROF_SPAN_REPEATED (1U << 31)
+
+/* Reads one buffer of either kind as records. It starts zeroed. */
+struct prof_span_cursor {
+	struct prof_span_record record;
+	uint32_t next;
+	uint32_t repeats;
+};
+
+bool prof_span_next(struct prof_span_cursor *cursor,
+		    const struct prof_buffer *buffer);
+
+/* Whether the buffer is of one of those kinds, in a stream of spans. */
+bool prof_span_buffer(const struct prof_span_reader *spans, uint32_t stream,
+		      const struct prof_buffer *buffer);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PROF_SPAN_READER_H */

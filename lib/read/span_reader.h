@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef PROF_READ_SPAN_READER_H
+#define PROF_READ_SPAN_READER_H
+
+#include <profring/span_reader.h>
+
+#include "capture/map.h"
+
+struct prof_span_thread_info {
+	uint64_t named_at; /* ticks */
+	uint64_t ended_ns; /* 0 if it was not seen to end */
+	uint32_t name;
+	bool given; /* by the program */
+};
+
+/* The threads that have had one lane, in turn. */
+struct prof_span_owners {
+	struct prof_span_owner {
+		uint64_t since_ns;
+		uint32_t thread;
+	} * at;
+	size_t count;
+};
+
+struct prof_span_stream {
+	struct prof_span_owners *lanes; /* by core; null if it has no spans */
+	uint32_t nr_lanes;
+	bool lossy; /* records are known to be missing */
+	uint64_t last_ns;
+};
+
+struct prof_span_reader {
+	const struct prof_reader *reader;
+	struct prof_span_stream *streams;
+	size_t nr_streams;
+	struct prof_map index; /* stream and id, to a place in @threads plus 1 */
+	struct prof_span_thread_info *threads;
+	size_t nr_threads;
+};
+
+const struct prof_span_thread_info *
+prof_span_thread_find(const struct prof_span_reader *spans, uint32_t stream,
+		      uint32_t thread);
+
+#endif /* PROF_READ_SPAN_READER_H */

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: MIT
+/* The records of a stream of spans, and what they say of its threads. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "core/error.h"
+#include "read/span_reader.h"
+
+static void read_mark(struct prof_span_cursor *cursor, const void *from)
+{
+	struct prof_span_record *record = &cursor->record;
+	struct prof_span_mark mark;
+	uint32_t number;
+
+	memcpy(&mark, from, sizeof(mark));
+	number = mark.tag >> PROF_SPAN_TYPE_BITS;
+	record->time = mark.time;
+	record->type = mark.tag % (1U << PROF_SPAN_TYPE_BITS);
+	record->name = 0;
+	record->value = 0;
+	record->flags = 0;
+	if (record->type == PROF_SPAN_THREAD) {
+		record->thread = number;
+		record->thread_name = 0;
+	} else if (record->type == PROF_SPAN_THREAD_SEEN) {
+		record->thread_name = number;
+	} else if (record->type == PROF_SPAN_RESTATE) {
+		record->value = number;
+		cursor->repeats = MIN(number, PROF_SPAN_RESTATED);
+		return;
+	} else {
+		record->name = number;
+	}
+	if (cursor->repeats && record->type == PROF_SPAN_BEGIN) {
+		record->flags = PROF_SPAN_REPEATED;
+		cursor->repeats--;
+	} else {
+		cursor->repeats = 0;
+	}
+}
+
+bool prof_span_next(struct prof_span_cursor *cursor,
+		    const struct prof_buffer *buffer)
+{
+	const char *from = (const char *)buffer->records +
+			   (size_t)cursor->next * buffer->record_size;
+
+	if (cursor->next >= buffer->count)
+		return false;
+	cursor->next++;
+	if (buffer->kind == PROF_SPAN_KIND_MARK) {
+		read_mark(cursor, from);
+	} else {
+		memcpy(&cursor->record, from, sizeof(cursor->record));
+		cursor->record.flags &= ~PROF_SPAN_REPEATED;
+	}
+	return true;
+}
+
+bool prof_span_buffer(const struct prof_span_reader *spans, uint32_t stream,
+		      const struct prof_buffer *buffer)
+{
+	return spans->streams[stream].lanes &&
+	       buffer->kind <= PROF_SPAN_KIND_RECORD;
+}
+
+static int no_memory(void)
+{
+	return prof_fail(-ENOMEM, "out of memory for the capture's threads");
+}
+
+static struct prof_span_thread_info *add_thread(struct prof_span_reader *spans,
+						uint32_t stream, uint32_t id)
+{
+	uint64_t *place = prof_map_insert(&spans->index, stream, id);
+	struct prof_span_thread_info *grown;
+
+	if (place && !*place) {
+		grown = prof_array_grow(spans->threads, spans->nr_threads,
+					sizeof(*grown));
+		if (!grown)
+			return NULL;
+		spans->threads = grown;
+		memset(&grown[spans->nr_threads], 0, sizeof(*grown));
+		*place = ++spans->nr_threads;
+	}
+	return place ? &spans->threads[*place - 1] : NULL;
+}
+
+static void learn_name(struct prof_span_thread_info *thread,
+		       const struct prof_span_record *record)
+{
+	bool given = record->type == PROF_SPAN_THREAD_NAME;
+	uint32_t name = given ? record->name : record->thread_name;
+
+	if (!name || given < thread->given ||
+	    (given == thread->given && record->time < thread->named_at))
+		return;
+	thread->name = name;
+	thread->given = given;
+	thread->named_at = record->time;
+}
+
+static bool learn_owner(struct prof_span_owners *lane, uint32_t thread,
+			uint64_t ns)
+{
+	struct prof_span_owner *grown;
+
+	if (lane->count && lane->at[lane->count - 1].thread == thread)
+		return true;
+	grown = prof_array_grow(lane->at, lane->count, sizeof(*grown));
+	if (!grown)
+		return false;
+	lane->at = grown;
+	lane->at[lane->count++] = (struct prof_span_owner){ ns, thread };
+	return true;
+}
+
+static int learn(void *context, uint32_t index,
+		 const struct prof_buffer *buffer)
+{
+	struct prof_span_reader *spans = context;
+	struct prof_span_stream *stream = &spans->streams[index];
+	struct prof_span_cursor cursor = { 0 };
+	const struct prof_span_record *record = &cursor.record;
+	uint64_t last = 0;
+
+	if (!prof_span_buffer(spans, index, buffer))
+		return 0;
+	while (prof_span_next(&cursor, buffer)) {
+		struct prof_span_thread_info *thread;
+		uint64_t ns;
+
+		last = MAX(last, record->time);
+		if (buffer->kind == PROF_SPAN_KIND_MARK &&
+		    record->type != PROF_SPAN_THREAD_SEEN)
+			continue;
+		thread = add_thread(spans, index, record->thread);
+		if (!thread)
+			return no_memory();
+		learn_name(thread, record);
+		if (record->type < PROF_SPAN_THREAD_SEEN)
+			continue;
+		ns = prof_reader_ns(spans->reader, index, record->time);
+		if (record->type == PROF_SPAN_THREAD_END)
+			thread->ended_ns = MAX(thread->ended_ns, ns);
+		else if (buffer->kind == PROF_SPAN_KIND_MARK &&
+			 !learn_owner(&stream->lanes[buffer->core],
+				      record->thread, ns))
+			return no_memory();
+	}
+	if (buffer->count)
+		stream->last_ns =
+			MAX(stream->last_ns,
+			    prof_reader_ns(spans->reader, index, last));
+	return 0;
+}
+
+/* Returns how many streams have spans. */
+static int find_streams(struct prof_span_reader *spans)
+{
+	const struct prof_capture_run *run;
+	int found = 0;
+
+	for (size_t i = 0; i < spans->nr_streams; i++) {
+		const struct prof_capture_stream *about =
+			prof_reader_stream(spans->reader, i);
+		struct prof_span_stream *stream = &spans->streams[i];
+
+		if (!prof_span_kinds_match(about->kinds, about->nr_kinds))
+			continue;
+		stream->lanes = calloc(about->kinds[PROF_SPAN_KIND_MARK].lanes,
+				       sizeof(*stream->lanes));
+		if (!stream->lanes)
+			return no_memory();
+		stream->nr_lanes = about->kinds[PROF_SPAN_KIND_MARK].lanes;
+		found++;
+	}
+	for (size_t i = 0; found && (run = prof_reader_run(spans->reader, i));
+	     i++) {
+		struct prof_span_stream *stream = &spans->streams[run->stream];
+
+		/* A span that never ended was open when the last run began. */
+		if (run->begin_ns != PROF_UNKNOWN)
+			stream->last_ns = run->begin_ns;
+		stream->lossy |= run->ledger.verdict == PROF_VERDICT_LOSSY;
+	}
+	return found;
+}
+
+int prof_span_reader_open(const struct prof_reader *reader,
+			  struct prof_span_reader **out)
+{
+	struct prof_span_reader *spans = calloc(1, sizeof(*spans));
+	const struct prof_walk walk = { sizeof(walk), learn, NULL, spans };
+	size_t count = prof_reader_info(reader)->streams;
+	int err;
+
+	if (spans)
+		spans->streams = calloc(count + 1, sizeof(*spans->streams));
+	if (!spans || !spans->streams) {
+		free(spans);
+		return no_memory();
+	}
+	spans->reader = reader;
+	spans->nr_streams = count;
+	err = find_streams(spans);
+	if (err > 0)
+		err = prof_reader_walk(reader, &walk);
+	if (err)
+		prof_span_reader_close(spans);
+	else
+		*out = spans;
+	return err;
+}
+
+void prof_span_reader_close(struct prof_span_reader *spans)
+{
+	if (!spans)
+		return;
+	for (size_t i = 0; i < spans->nr_streams; i++) {
+		for (uint32_t core = 0; core < spans->streams[i].nr_lanes;
+		     core++)
+			free(spans->streams[i].lanes[core].at);
+		free(spans->streams[i].lanes);
+	}
+	prof_map_free(&spans->index);
+	free(spans->threads);
+	free(spans->streams);
+	free(spans);
+}
+
+size_t prof_span_reader_threads(const struct prof_span_reader *spans)
+{
+	return spans->nr_threads;
+}
+
+const struct prof_span_thread_info *
+prof_span_thread_find(const struct prof_span_reader *spans, uint32_t stream,
+		      uint32_t thread)
+{
+	const uint64_t *place = prof_map_find(&spans->index, stream, thread);
+
+	return place ? &spans->threads[*place - 1] : NULL;
+}
+
+const char *prof_span_thread_name(const struct prof_span_reader *spans,
+				  uint32_t stream, uint32_t thread)
+{
+	const struct prof_span_thread_info *info =
+		prof_span_thread_find(spans, stream, thread);
+
+	return info && info->name ?
+		       prof_reader_name(spans->reader, stream, PROF_NAMES_SPAN,
+					info->name) :
+		       NULL;
+}
+
+uint32_t prof_span_lane_owner(const struct prof_span_reader *spans,
+			      uint32_t stream, uint32_t core, uint64_t ns)
+{
+	const struct prof_span_owners *lane;
+	size_t low = 0, high;
+
+	if (stream >= spans->nr_streams ||
+	    core >= spans->streams[stream].nr_lanes)
+		return 0;
+	lane = &spans->streams[stream].lanes[core];
+	for (high = lane->count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (lane->at[middle].since_ns <= ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? lane->at[low - 1].thread : 0;
+}

@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: MIT
+/* Follows each lane of spans through a capture, and deals its records out. */
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+#include "read/span_stack.h"
+
+/* A thread's spans in one category. It lives while any is open. */
+struct track {
+	struct prof_span_stack stack;
+	uint32_t thread;
+	uint32_t category;
+	LIST_ENTRY(track) link;
+};
+
+struct lane {
+	uint64_t next_seq;
+	uint64_t serial;
+	uint32_t dropped; /* as its last buffer told */
+	bool begun;
+	bool gap; /* records are missing, and no buffer has restated since */
+	uint32_t owner; /* of a lane of marks, whose spans are in @own */
+	struct prof_span_stack own;
+	LIST_HEAD(, track) tracks; /* of a lane of other records */
+};
+
+struct walker {
+	const struct prof_span_reader *spans;
+	struct prof_span_output output;
+	struct lane **lanes; /* by stream */
+	struct prof_map tracks; /* a lane, and a thread and category */
+	struct prof_map
+		halves; /* a stream and handle, to the half that came first */
+};
+
+/* How long a thread's open spans lasted at least, if no record is missing. */
+static uint64_t last_alive(const struct walker *walker, uint32_t stream,
+			   uint32_t thread, uint64_t seen_ns)
+{
+	const struct prof_span_thread_info *info =
+		prof_span_thread_find(walker->spans, stream, thread);
+
+	if (info && info->ended_ns >= seen_ns)
+		return info->ended_ns;
+	return MAX(seen_ns, walker->spans->streams[stream].last_ns);
+}
+
+/* No more of the stack's records will come. */
+static void give_up(struct walker *walker, struct prof_span_stack *stack,
+		    bool lost)
+{
+	if (stack->count && !lost)
+		stack->now_ns = last_alive(walker, stack->frames->item.stream,
+					   stack->frames->item.thread,
+					   stack->now_ns);
+	prof_span_unwind(stack, 0, lost ? PROF_SPAN_END_LOST : 0);
+}
+
+static uint64_t track_key(uint32_t thread, uint32_t category)
+{
+	return (uint64_t)thread << 32 | category;
+}
+
+static struct track *find_track(struct walker *walker, struct lane *lane,
+				const struct prof_span_item *item)
+{
+	uint64_t *place =
+		prof_map_insert(&walker->tracks, (uintptr_t)lane,
+				track_key(item->thread, item->category));
+	struct track *track;
+
+	if (place && *place)
+		return (struct track *)(uintptr_t)*place;
+	track = place ? calloc(1, sizeof(*track)) : NULL;
+	if (!track) {
+		prof_span_output_no_memory(&walker->output);
+		return NULL;
+	}
+	track->stack.output = &walker->output;
+	track->thread = item->thread;
+	track->category = item->category;
+	LIST_INSERT_HEAD(&lane->tracks, track, link);
+	*place = (uintptr_t)track;
+	return track;
+}
+
+static void drop_track(struct walker *walker, struct lane *lane,
+		       struct track *track)
+{
+	prof_map_take(&walker->tracks, (uintptr_t)lane,
+		      track_key(track->thread, track->category));
+	LIST_REMOVE(track, link);
+	prof_span_stack_free(&track->stack);
+	free(track);
+}
+
+/* Of one @thread, or with 0 of all. */
+static void give_up_tracks(struct walker *walker, struct lane *lane,
+			   uint32_t thread, bool lost)
+{
+	struct track *track, *next;
+
+	for (track = LIST_FIRST(&lane->tracks); track; track = next) {
+		next = LIST_NEXT(track, link);
+		if (thread && track->thread != thread)
+			continue;
+		give_up(walker, &track->stack, lost);
+		drop_track(walker, lane, track);
+	}
+}
+
+static void nest(struct prof_span_stack *stack, struct prof_span_item *item,
+		 uint64_t ticks)
+{
+	if (item->type == PROF_SPAN_BEGIN) {
+		prof_span_push(stack, item, ticks);
+	} else if (item->type == PROF_SPAN_END) {
+		prof_span_pop(stack, item);
+	} else {
+		prof_span_place(stack, item);
+		prof_span_output(stack->output, item);
+	}
+}
+
+/* Keeps the open spans that the buffer restates, and opens those that we missed. */
+static void restate(struct lane *lane, struct prof_span_item *item,
+		    uint32_t depth, struct prof_span_cursor *cursor,
+		    const struct prof_buffer *buffer,
+		    const struct prof_reader *reader)
+{
+	const struct prof_span_record *record = &cursor->record;
+	struct prof_span_stack *stack = &lane->own;
+	uint32_t lost = lane->gap ? PROF_SPAN_END_LOST : 0;
+	bool missed = lane->gap;
+	uint32_t at = 0;
+
+	for (; cursor->repeats && prof_span_next(cursor, buffer) &&
+	       record->flags & PROF_SPAN_REPEATED;
+	     at++) {
+		if (at < stack->count && stack->frames[at].item.depth == at &&
+		    stack->frames[at].ticks == record->time &&
+		    stack->frames[at].item.name == record->name)
+			continue;
+		prof_span_unwind(stack, at, lost);
+		stack->depth = at;
+		item->name = record->name;
+		item->start_ns =
+			prof_reader_ns(reader, item->stream, record->time);
+		prof_span_push(stack, item, record->time);
+		missed = true;
+	}
+	/* Those too deep to be restated are believed only if nothing is missing. */
+	if (missed || stack->depth != depth) {
+		prof_span_unwind(stack, at, lost);
+		prof_span_doubt(stack);
+	}
+	stack->depth = depth;
+	lane->gap = false;
+}
+
+static void pair_async(struct walker *walker, struct prof_span_item *item)
+{
+	struct prof_span_item *first, *begin = item, *end = item;
+	uint64_t *place =
+		prof_map_insert(&walker->halves, item->stream, item->value);
+
+	first = place ? (struct prof_span_item *)(uintptr_t)*place : NULL;
+	if (!first) {
+		first = place ? malloc(sizeof(*first)) : NULL;
+		if (first) {
+			*first = *item;
+			*place = (uintptr_t)first;
+		} else {
+			prof_span_output_no_memory(&walker->output);
+		}
+		return;
+	}
+	if (first->type == item->type) {
+		item->type = PROF_SPAN_ASYNC_END;
+		item->flags = PROF_SPAN_UNMATCHED;
+		prof_span_output(&walker->output, item);
+		return;
+	}
+	*(first->type == PROF_SPAN_ASYNC_BEGIN ? &begin : &end) = first;
+	begin->type = PROF_SPAN_ASYNC_END;
+	begin->end_ns = MAX(begin->start_ns, end->start_ns);
+	begin->self_ns = begin->end_ns - begin->start_ns;
+	begin->added_ns = begin->self_ns;
+	prof_span_output(&walker->output, begin);
+	prof_map_take(&walker->halves, item->stream, item->value);
+	free(first);
+}
+
+static void put_whole(struct walker *walker, struct prof_span_item *item)
+{
+	uint64_t end_ns = item->start_ns;
+
+	item->start_ns = MIN(end_ns, prof_reader_ns(walker->spans->reader,
+						    item->stream, item->value));
+	item->end_ns = item->start_ns;
+	item->value = 0;
+	item->type = PROF_SPAN_BEGIN;
+	prof_span_output(&walker->output, item);
+	item->type = PROF_SPAN_END;
+	item->end_ns = end_ns;
+	item->self_ns = end_ns - item->start_ns;
+	item->added_ns = item->self_ns;
+	prof_span_output(&walker->output, item);
+}
+
+static void take_record(struct walker *walker, struct lane *lane,
+			struct prof_span_item *item,
+			const struct prof_span_record *record)
+{
+	struct track *track;
+
+	if (record->flags & PROF_SPAN_AFTER_LOSS)
+		give_up_tracks(walker, lane, item->thread, true);
+	switch (item->type) {
+	case PROF_SPAN_BEGIN:
+	case PROF_SPAN_END:
+	case PROF_SPAN_INSTANT:
+		track = find_track(walker, lane, item);
+		if (!track)
+			break;
+		nest(&track->stack, item, record->time);
+		if (!track->stack.count)
+			drop_track(walker, lane, track);
+		break;
+	case PROF_SPAN_ASYNC_BEGIN:
+	case PROF_SPAN_ASYNC_END:
+		pair_async(walker, item);
+		break;
+	case PROF_SPAN_WHOLE:
+		put_whole(walker, item);
+		break;
+	case PROF_SPAN_THREAD_END:
+		give_up_tracks(walker, lane, item->thread, false);
+		break;
+	case PROF_SPAN_COUNTER:
+	case PROF_SPAN_FLOW_BEGIN:
+	case PROF_SPAN_FLOW_END:
+	case PROF_SPAN_NOTE:
+		prof_span_output(&walker->output, item);
+		break;
+	}
+}
+
+static void change_owner(struct walker *walker, struct lane *lane,
+			 uint32_t thread)
+{
+	give_up(walker, &lane->own, lane->gap);
+	lane->own.now_ns = 0;
+	lane->owner = thread;
+}
+
+static struct lane *find_lane(struct walker *walker, uint32_t stream,
+			      uint32_t index)
+{
+	if (!walker->lanes[stream])
+		walker->lanes[stream] =
+			calloc(prof_reader_stream(walker->spans->reader, stream)
+				       ->lanes,
+			       sizeof(struct lane));
+	if (walker->lanes[stream])
+		return &walker->lanes[stream][index];
+	prof_span_output_no_memory(&walker->output);
+	return NULL;
+}
+
+static void follow(struct walker *walker, struct lane *lane,
+		   const struct prof_buffer *buffer)
+{
+	bool skipped = lane->begun && buffer->seq != lane->next_seq;
+
+	if (lane->serial != buffer->serial)
+		lane->dropped = 0;
+	lane->gap |= skipped || buffer->dropped != lane->dropped;
+	lane->begun = true;
+	lane->next_seq = buffer->seq + 1;
+	lane->serial = buffer->serial;
+	lane->dropped = buffer->dropped;
+	lane->own.output = &walker->output;
+	/* What a thread drops here, its next record tells. */
+	if (buffer->kind == PROF_SPAN_KIND_RECORD && skipped)
+		give_up_tracks(walker, lane, 0, true);
+}
+
+static int take_buffer(void *context, uint32_t stream,
+		       const struct prof_buffer *buffer)
+{
+	struct walker *walker = context;
+	const struct prof_reader *reader = walker->spans->reader;
+	struct prof_span_cursor cursor = { 0 };
+	const struct prof_span_record *record = &cursor.record;
+	struct lane *lane;
+
+	if (!prof_span_buffer(walker->spans, stream, buffer))
+		return 0;
+	lane = find_lane(walker, stream, buffer->lane);
+	if (lane)
+		follow(walker, lane, buffer);
+	while (lane && !walker->output.err && prof_span_next(&cursor, buffer)) {
+		struct prof_span_item item = {
+			.type = record->type,
+			.stream = stream,
+			.thread = record->thread,
+			.name = record->name,
+			.category = record->category,
+			.run = buffer->serial ? buffer->run : PROF_UNKNOWN,
+			.start_ns =
+				prof_reader_ns(reader, stream, record->time),
+			.value = record->value,
+		};
+
+		item.end_ns = item.start_ns;
+		if (buffer->kind == PROF_SPAN_KIND_RECORD) {
+			take_record(walker, lane, &item, record);
+		} else if (item.thread != lane->owner) {
+			change_owner(walker, lane, item.thread);
+		} else if (item.type == PROF_SPAN_RESTATE) {
+			item.value = 0;
+			restate(lane, &item, record->value, &cursor, buffer,
+				reader);
+		} else if (item.type && item.type <= PROF_SPAN_INSTANT) {
+			nest(&lane->own, &item, record->time);
+		}
+	}
+	return walker->output.err;
+}
+
+/* What a lane lost after its last buffer of a run, only the ledger tells. */
+static int take_run(void *context, const struct prof_capture_run *run,
+		    const struct prof_counts *counts)
+{
+	struct walker *walker = context;
+	struct lane *lanes = walker->lanes[run->stream];
+	uint32_t count =
+		prof_reader_stream(walker->spans->reader, run->stream)->lanes;
+
+	for (uint32_t i = 0; lanes && i < count; i++) {
+		uint64_t told = lanes[i].serial == run->ledger.serial ?
+					lanes[i].dropped :
+					0;
+
+		if (lanes[i].serial <= run->ledger.serial &&
+		    counts[i].produced != PROF_UNKNOWN &&
+		    counts[i].produced - counts[i].delivered -
+				    counts[i].lost[PROF_LOST_OVERWRITTEN] >
+			    told)
+			lanes[i].gap = true;
+	}
+	return 0;
+}
+
+static void finish_halves(struct walker *walker)
+{
+	for (size_t i = 0; i < walker->halves.capacity; i++) {
+		const struct prof_map_slot *slot = &walker->halves.slots[i];
+		struct prof_span_item *item =
+			(struct prof_span_item *)(uintptr_t)slot->value;
+
+		if (!slot->used || !item)
+			continue;
+		item->flags = PROF_SPAN_UNMATCHED;
+		if (item->type == PROF_SPAN_ASYNC_BEGIN) {
+			item->flags = PROF_SPAN_UNFINISHED;
+			item->end_ns =
+				walker->spans->streams[item->stream].last_ns;
+		}
+		/* Its end may be on any lane. */
+		if (item->flags == PROF_SPAN_UNFINISHED &&
+		    walker->spans->streams[item->stream].lossy) {
+			item->flags |= PROF_SPAN_END_LOST;
+			item->end_ns = item->start_ns;
+		}
+		item->type = PROF_SPAN_ASYNC_END;
+		item->self_ns = PROF_UNKNOWN;
+		prof_span_output(&walker->output, item);
+		free(item);
+	}
+	prof_map_free(&walker->halves);
+}
+
+static void finish_lanes(struct walker *walker, uint32_t stream)
+{
+	struct lane *lanes = walker->lanes[stream];
+	uint32_t count =
+		prof_reader_stream(walker->spans->reader, stream)->lanes;
+
+	for (uint32_t i = 0; lanes && i < count; i++) {
+		give_up(walker, &lanes[i].own, lanes[i].gap);
+		give_up_tracks(walker, &lanes[i], 0, lanes[i].gap);
+		prof_span_stack_free(&lanes[i].own);
+	}
+	free(lanes);
+}
+
+int prof_span_reader_walk(const struct prof_span_reader *spans,
+			  int (*visit)(void *context,
+				       const struct prof_span_item *item),
+			  void *context)
+{
+	struct walker walker = { .spans = spans, .output = { visit, context } };
+	const struct prof_walk walk = { sizeof(walk), take_buffer, take_run,
+					&walker };
+
+	if (!spans->nr_threads)
+		return 0;
+	walker.lanes = calloc(spans->nr_streams, sizeof(struct lane *));
+	if (!walker.lanes) {
+		prof_span_output_no_memory(&walker.output);
+		return walker.output.err;
+	}
+	walker.output.err = prof_reader_walk(spans->reader, &walk);
+	for (size_t i = 0; i < spans->nr_streams; i++)
+		finish_lanes(&walker, i);
+	finish_halves(&walker);
+	prof_map_free(&walker.tracks);
+	free(walker.lanes);
+	return walker.output.err;
+}

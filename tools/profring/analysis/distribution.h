@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* Percentiles in bounded memory: exact of few values, and within 1% of many. */
+#ifndef PROFRING_ANALYSIS_DISTRIBUTION_H
+#define PROFRING_ANALYSIS_DISTRIBUTION_H
+
+#include <stdint.h>
+
+#include "analysis/array.h"
+
+/* Starts zeroed. */
+struct distribution {
+	uint64_t count, min, max;
+	DECLARE_ARRAY(values, uint64_t); /* until there are buckets */
+	uint64_t *buckets;
+};
+
+void distribution_add(struct distribution *distribution, uint64_t value);
+
+/* By nearest rank. PROF_UNKNOWN with no values. */
+uint64_t distribution_percentile(struct distribution *distribution,
+				 unsigned int percent);
+
+void distribution_free(struct distribution *distribution);
+
+#endif
