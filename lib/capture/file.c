@@ -12,20 +12,26 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/fd.h"
+#include "base/thread.h"
 #include "capture/file.h"
 #include "capture/scan.h"
 #include "core/error.h"
 
 #define MAX_NUMBER 1000000U
+#define OPEN_FLAGS (O_APPEND | O_CLOEXEC | O_NOCTTY)
 
 struct prof_file {
-	int fd;
 	bool regular;
 	bool created;
 	uint64_t start; /* its size when this writer began */
 	char path[PATH_MAX];
+	char whole_path[PATH_MAX]; /* of a regular file, to open it again */
+	dev_t device;
+	ino_t inode;
 
 	pthread_mutex_t lock; /* over the rest, and every write */
+	int fd;
 	uint64_t size;
 	int error;
 };
@@ -55,6 +61,12 @@ static int refuse_existing(const struct prof_file *file)
 			 file->path);
 }
 
+/* A file system that has no locks cannot refuse. */
+static bool lock(const struct prof_file *file)
+{
+	return !flock(file->fd, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK;
+}
+
 /* Decides under the file's lock, which is held until it is closed. */
 static int claim(struct prof_file *file, uint32_t flags)
 {
@@ -65,7 +77,7 @@ static int claim(struct prof_file *file, uint32_t flags)
 		return prof_fail(-errno, "cannot examine %s: %m", file->path);
 	if (S_ISCHR(status.st_mode))
 		return 0;
-	if (flock(file->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
+	if (!lock(file))
 		return prof_fail(-EBUSY,
 				 "another writer is using %s: choose another name",
 				 file->path);
@@ -76,6 +88,10 @@ static int claim(struct prof_file *file, uint32_t flags)
 				 file->path);
 
 	file->regular = true;
+	file->device = status.st_dev;
+	file->inode = status.st_ino;
+	if (!realpath(file->path, file->whole_path))
+		file->whole_path[0] = '\0';
 	if (flags & PROF_WRITER_APPEND) {
 		file->size = status.st_size;
 		if (file->size)
@@ -94,19 +110,24 @@ static int claim(struct prof_file *file, uint32_t flags)
 
 static int try_path(struct prof_file *file, uint32_t flags)
 {
-	int mode = (flags & PROF_WRITER_APPEND ? O_RDWR : O_WRONLY) | O_APPEND |
-		   O_CLOEXEC | O_NOCTTY;
+	int mode = (flags & PROF_WRITER_APPEND ? O_RDWR : O_WRONLY) |
+		   OPEN_FLAGS;
 	int err;
 
 	file->fd = open(file->path, mode | O_CREAT | O_EXCL, 0666);
 	file->created = file->fd >= 0;
 	if (file->fd < 0 && errno == EEXIST)
 		file->fd = open(file->path, mode);
-	if (file->fd < 0)
-		return prof_fail(-errno, "cannot write %s: %m", file->path);
+	file->fd = prof_fd_keep(file->fd);
+	if (file->fd < 0) {
+		err = prof_fail(-errno, "cannot write %s: %m", file->path);
+		if (file->created)
+			unlink(file->path);
+		return err;
+	}
 	err = claim(file, flags);
 	if (err)
-		close(file->fd);
+		prof_close_fd(&file->fd);
 	return err;
 }
 
@@ -128,6 +149,32 @@ static int find_path(struct prof_file *file, const char *path, uint32_t flags)
 		length = snprintf(file->path, room, "%s.%d.%u", path, getpid(),
 				  ++number);
 	}
+}
+
+static bool is_as_left(const struct prof_file *file, const struct stat *status)
+{
+	return status->st_dev == file->device &&
+	       status->st_ino == file->inode &&
+	       (uint64_t)status->st_size == file->size;
+}
+
+/* Opens the file again if the program has taken its descriptor, and it can. */
+static int ensure_open(struct prof_file *file)
+{
+	struct stat status;
+
+	if (prof_fd_ours(file->fd))
+		return 0;
+	prof_close_fd(&file->fd);
+	if (!file->regular || stat(file->whole_path, &status) ||
+	    !is_as_left(file, &status))
+		return -EBADF;
+	file->fd = prof_fd_keep(open(file->whole_path,
+				     O_WRONLY | O_NONBLOCK | OPEN_FLAGS));
+	if (file->fd < 0 || !lock(file) || fstat(file->fd, &status) ||
+	    !is_as_left(file, &status))
+		prof_close_fd(&file->fd);
+	return file->fd < 0 ? -EBADF : 0;
 }
 
 static int write_all(int fd, struct iovec *parts, int count, uint64_t *total)
@@ -159,6 +206,9 @@ static int write_quietly(const struct prof_file *file, struct iovec *parts,
 	sigset_t blocked, old;
 	int err;
 
+	/* There the signal is blocked for good, and goes with the thread. */
+	if (prof_on_own_thread())
+		return write_all(file->fd, parts, count, total);
 	sigemptyset(&blocked);
 	sigaddset(&blocked, number);
 	pthread_sigmask(SIG_BLOCK, &blocked, &old);
@@ -172,6 +222,10 @@ static int write_quietly(const struct prof_file *file, struct iovec *parts,
 
 static int write_error(const struct prof_file *file, int err)
 {
+	if (err == -EBADF)
+		return prof_fail(err,
+				 "cannot write %s: the program has closed or replaced its descriptor, and it cannot be opened again as it was",
+				 file->path);
 	errno = -err;
 	return prof_fail(err, "cannot write %s: %m", file->path);
 }
@@ -183,8 +237,8 @@ static int append(struct prof_file *file, struct iovec *parts, int count,
 	uint64_t done = 0;
 
 	pthread_mutex_lock(&file->lock);
-	if (!err)
-		err = write_quietly(file, parts, count, &done);
+	err = err ?: ensure_open(file);
+	err = err ?: write_quietly(file, parts, count, &done);
 	if (!err || !done || ftruncate(file->fd, (off_t)file->size))
 		file->size += done;
 	if (!file->error)
@@ -246,9 +300,10 @@ int prof_file_buffer(struct prof_file *file, uint64_t id,
 /* A child that is between fork and exec would keep the lock. */
 static int release(struct prof_file *file)
 {
-	flock(file->fd, LOCK_UN);
+	if (prof_fd_ours(file->fd))
+		flock(file->fd, LOCK_UN);
 	pthread_mutex_destroy(&file->lock);
-	return close(file->fd) ? -errno : 0;
+	return prof_close_fd(&file->fd) ? -errno : 0;
 }
 
 int prof_file_close(struct prof_file *file)
@@ -264,8 +319,8 @@ int prof_file_close(struct prof_file *file)
 void prof_file_cancel(struct prof_file *file)
 {
 	if (file->created ||
-	    (file->regular && ftruncate(file->fd, (off_t)file->start) &&
-	     !file->start))
+	    (file->regular && !ensure_open(file) &&
+	     ftruncate(file->fd, (off_t)file->start) && !file->start))
 		unlink(file->path);
 	release(file);
 	free(file);
@@ -273,7 +328,5 @@ void prof_file_cancel(struct prof_file *file)
 
 void prof_file_disown(struct prof_file *file)
 {
-	if (file->fd >= 0)
-		close(file->fd);
-	file->fd = -1;
+	prof_close_fd(&file->fd);
 }

@@ -9,9 +9,16 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "capture/origin.h"
 
 #define BOOT_ID_LENGTH 36
+
+struct prof_parent {
+	int fd;
+	struct sockaddr_un address;
+	struct prof_greeting greeting;
+};
 
 static void read_boot_id(char *id)
 {
@@ -60,38 +67,61 @@ static bool send_greeting(int fd, struct prof_greeting *greeting, int memory_fd)
 	return sendmsg(fd, &message, MSG_NOSIGNAL) > 0;
 }
 
-int prof_parent_greet(uint64_t id, const char *device, const char *output,
-		      int memory_fd)
+static int call_parent(struct prof_parent *parent, int memory_fd)
 {
-	const char *path = secure_getenv(PROF_PARENT_ENV);
-	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	struct prof_greeting greeting = { .id = id };
-	int fd;
-
-	if (!path || strlen(path) >= sizeof(address.sun_path) ||
-	    !realpath(output, greeting.output))
-		return -1;
-	memcpy(address.sun_path, path, strlen(path) + 1);
-	snprintf(greeting.device, sizeof(greeting.device), "%s", device);
-
 	/* A parent that has been stopped must not stop the program. */
-	fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-	if (fd < 0)
-		return -1;
-	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) ||
-	    !send_greeting(fd, &greeting, memory_fd)) {
-		close(fd);
-		return -1;
-	}
+	int fd = prof_fd_keep(socket(AF_UNIX,
+				     SOCK_SEQPACKET | SOCK_CLOEXEC |
+					     SOCK_NONBLOCK,
+				     0));
+
+	if (fd >= 0 && (connect(fd, (struct sockaddr *)&parent->address,
+				sizeof(parent->address)) ||
+			!send_greeting(fd, &parent->greeting, memory_fd)))
+		prof_close_fd(&fd);
 	return fd;
 }
 
-void prof_parent_leave(int fd, int err)
+struct prof_parent *prof_parent_greet(uint64_t id, const char *device,
+				      const char *output, int memory_fd)
+{
+	const char *path = secure_getenv(PROF_PARENT_ENV);
+	struct prof_parent *parent;
+
+	if (!path || strlen(path) >= sizeof(parent->address.sun_path))
+		return NULL;
+	parent = calloc(1, sizeof(*parent));
+	if (parent && realpath(output, parent->greeting.output)) {
+		parent->address.sun_family = AF_UNIX;
+		memcpy(parent->address.sun_path, path, strlen(path) + 1);
+		parent->greeting.id = id;
+		snprintf(parent->greeting.device,
+			 sizeof(parent->greeting.device), "%s", device);
+		parent->fd = call_parent(parent, memory_fd);
+		if (parent->fd >= 0)
+			return parent;
+	}
+	free(parent);
+	return NULL;
+}
+
+void prof_parent_leave(struct prof_parent *parent, int err)
 {
 	uint8_t farewell = -err;
 
-	if (fd < 0)
+	if (!parent)
 		return;
-	send(fd, &farewell, 1, MSG_NOSIGNAL);
-	close(fd);
+	if (!prof_fd_ours(parent->fd)) {
+		prof_close_fd(&parent->fd);
+		parent->fd = call_parent(parent, -1);
+	}
+	send(parent->fd, &farewell, 1, MSG_NOSIGNAL);
+	prof_close_fd(&parent->fd);
+	free(parent);
+}
+
+void prof_parent_disown(struct prof_parent *parent)
+{
+	if (parent)
+		prof_close_fd(&parent->fd);
 }

@@ -9,11 +9,19 @@
 void prof_origin_describe(struct prof_bytes *bytes,
 			  const struct prof_capture_stream *stream);
 
-/* Returns the connection, or -1 if no parent listens. */
-int prof_parent_greet(uint64_t id, const char *device, const char *output,
-		      int memory_fd);
+struct prof_parent;
 
-/* Says how the capture ended, and closes @fd unless it is -1. */
-void prof_parent_leave(int fd, int err);
+/* Returns null if no parent listens, which the other calls take too. */
+struct prof_parent *prof_parent_greet(uint64_t id, const char *device,
+				      const char *output, int memory_fd);
+
+/*
+ * Says how the capture ended, and frees @parent. If the program has closed the
+ * connection, it greets again to say so.
+ */
+void prof_parent_leave(struct prof_parent *parent, int err);
+
+/* Closes the connection, and is async-signal-safe. */
+void prof_parent_disown(struct prof_parent *parent);
 
 #endif /* PROF_CAPTURE_ORIGIN_H */

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <unistd.h>
 
 #include "capture/file.h"
 #include "capture/flight.h"
@@ -16,7 +15,7 @@
 struct prof_sink {
 	uint64_t id;
 	uint32_t lanes;
-	int parent;
+	struct prof_parent *parent;
 	struct prof_bytes description;
 	struct prof_file *file; /* has a lock of its own, taken second */
 
@@ -87,7 +86,6 @@ int prof_sink_open(const struct prof_sink_config *config,
 		return no_memory();
 	sink->id = config->layout->id;
 	sink->lanes = config->layout->lanes;
-	sink->parent = -1;
 	pthread_mutex_init(&sink->lock, NULL);
 	describe(sink, config);
 	if (config->keep_bytes)
@@ -314,7 +312,5 @@ void prof_sink_disown(struct prof_sink *sink)
 {
 	if (sink->file)
 		prof_file_disown(sink->file);
-	if (sink->parent >= 0)
-		close(sink->parent);
-	sink->parent = -1;
+	prof_parent_disown(sink->parent);
 }

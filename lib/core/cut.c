@@ -2,8 +2,8 @@
 /* A cut's life: arming, reading and finishing. target.c is the shards' part. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/fd.h"
 #include "core/internal.h"
 
 /* Released cuts linger until each shard has stepped. This bounds them. */
@@ -23,8 +23,7 @@ void prof_cuts_reap(struct prof_core *core)
 		}
 		*link = cut->next;
 		core->nr_cuts--;
-		if (cut->fd >= 0)
-			close(cut->fd);
+		prof_close_fd(&cut->fd);
 		free(cut);
 	}
 }

@@ -7,6 +7,7 @@
 
 #include <profring/profring.h>
 
+#include "base/fd.h"
 #include "core/link.h"
 
 #define PROF_EMBEDDED "embedded"
@@ -93,12 +94,5 @@ void prof_words_out(void *to, const void *from, size_t size);
  * stays but for the magic, so that a producer in mid-call finds its way.
  */
 void prof_cover(const struct prof_layout *layout, void *base, size_t size);
-
-static inline void prof_close_fd(int *fd)
-{
-	if (*fd >= 0)
-		close(*fd);
-	*fd = -1;
-}
 
 #endif /* PROF_LINK_BACKEND_H */

@@ -19,6 +19,7 @@
 
 #define CLASS "/sys/class/profring"
 #define PARAMETERS "/sys/module/profring/parameters"
+#define NODE_FLAGS (O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK)
 
 /* Where contiguous memory is short, chunks are halved down to this. */
 #define MIN_CHUNK (64U << 10)
@@ -39,11 +40,20 @@ static struct device *to_device(struct prof_backend *backend)
 	return (struct device *)backend;
 }
 
-static int call(struct device *device, unsigned long request, void *arg)
+/* For the drain path. Any other kind of file refuses our requests. */
+static int call_unchecked(struct device *device, unsigned long request,
+			  void *arg)
 {
 	int ret = ioctl(device->backend.fd, request, arg);
 
 	return ret < 0 ? -errno : ret;
+}
+
+static int call(struct device *device, unsigned long request, void *arg)
+{
+	if (!prof_fd_ours(device->backend.fd))
+		return -EBADF;
+	return call_unchecked(device, request, arg);
 }
 
 static bool knows(const struct device *device, unsigned long request)
@@ -80,6 +90,8 @@ static int refused(struct device *device, const char *what, int err)
 		return over_limit(device, what);
 	if (err == -ENODEV)
 		cause = "the device has gone or been reset";
+	else if (err == -EBADF)
+		cause = "the program has closed or replaced its descriptor";
 	else if (err == -E2BIG || err == -ENOTTY)
 		cause = "the loaded module is too old for that: upgrade it";
 	else
@@ -114,7 +126,7 @@ static int transfer(struct prof_link *link, unsigned long request,
 			.length = size - at < limit ? size - at : limit,
 		};
 
-		err = call(device, request, &arg);
+		err = call_unchecked(device, request, &arg);
 	}
 	return err;
 }
@@ -213,6 +225,10 @@ static int open_wait_fds(struct device *device)
 
 		if (fd < 0)
 			return fd;
+		fd = prof_fd_keep(fd);
+		if (fd < 0)
+			return refused(device, "keep a wait descriptor",
+				       -errno);
 		device->backend.wait_fd[arg.shard] = fd;
 	}
 	return 0;
@@ -388,6 +404,18 @@ static void device_disown(struct prof_backend *backend)
 	close_fds(backend);
 }
 
+/* A stream that could not be closed is an orphan once its mappings have gone. */
+static void discard(struct device *device)
+{
+	struct prof_backend *backend = &device->backend;
+	struct prof_ioc_stream which = { .size = sizeof(which),
+					 .id = backend->layout.id };
+
+	backend->fd = prof_fd_keep(open(backend->name, NODE_FLAGS));
+	call(device, PROF_IOC_DISCARD, &which);
+	prof_close_fd(&backend->fd);
+}
+
 /*
  * The module wants its own proof even after a reset. If it gets none, it keeps
  * the memory as an orphan.
@@ -395,22 +423,21 @@ static void device_disown(struct prof_backend *backend)
 static int device_release(struct prof_backend *backend, bool reset)
 {
 	struct device *device = to_device(backend);
+	int err = 0;
 
-	if (device->created && backend->fd >= 0) {
-		int err =
-			try_plain(backend, "stop the producer", PROF_IOC_CLOSE);
-
-		if (err && !reset)
-			return err;
-	}
-	if (backend->linger) {
-		device_disown(backend);
-		return 0;
-	}
-	if (device->base)
+	if (device->created)
+		err = try_plain(backend, "stop the producer", PROF_IOC_CLOSE);
+	if (err && err != -EBADF && !reset)
+		return err;
+	if (backend->linger)
+		prof_cover(&backend->layout, device->base, device->size);
+	else if (device->base)
 		munmap(device->base, device->size);
 	close_fds(backend);
-	free(device);
+	if (err == -EBADF)
+		discard(device);
+	if (!backend->linger)
+		free(device);
 	return 0;
 }
 
@@ -480,7 +507,7 @@ static int open_node(struct device *device, const char *name)
 	} else {
 		snprintf(backend->name, sizeof(backend->name), "%s", name);
 	}
-	backend->fd = open(name, O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	backend->fd = prof_fd_keep(open(name, NODE_FLAGS));
 	if (backend->fd >= 0)
 		return 0;
 	err = errno;

@@ -118,7 +118,9 @@ static int make_memory(struct embedded *embedded)
 				 size);
 	snprintf(name, sizeof(name), "profring-%016llx",
 		 (unsigned long long)backend->layout.id);
-	backend->fd = memfd_create(name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	backend->fd =
+		prof_fd_keep(memfd_create(name,
+					  MFD_CLOEXEC | MFD_ALLOW_SEALING));
 	/* Sealed, so that no process that shares it can cause a SIGBUS. */
 	if (backend->fd < 0 || ftruncate(backend->fd, size) ||
 	    fcntl(backend->fd, F_ADD_SEALS,
@@ -134,7 +136,8 @@ static int make_memory(struct embedded *embedded)
 	embedded->size = size;
 
 	for (uint32_t i = 0; i < backend->layout.shape.shards; i++) {
-		backend->wait_fd[i] = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+		backend->wait_fd[i] =
+			prof_fd_keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 		if (backend->wait_fd[i] < 0)
 			return prof_fail(-errno, "cannot make a doorbell: %m");
 	}

@@ -117,7 +117,8 @@ static int keep_doorbells(struct attachment *attachment, const int *fds,
 				 "the stream has %u descriptors, not %zu",
 				 shards + 1, count + 1);
 	for (uint32_t i = 0; i < shards; i++) {
-		attachment->doorbells[i] = fcntl(fds[i], F_DUPFD_CLOEXEC, 0);
+		attachment->doorbells[i] =
+			prof_fd_keep(fcntl(fds[i], F_DUPFD_CLOEXEC, 0));
 		if (attachment->doorbells[i] < 0)
 			return prof_fail(-errno,
 					 "cannot duplicate a doorbell: %m");

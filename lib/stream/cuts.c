@@ -159,12 +159,12 @@ int prof_cut_fd(struct prof_cut *cut)
 
 	if (err || first >= 0)
 		return err ?: first;
-	fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	fd = prof_fd_keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 	if (fd < 0)
 		return prof_fail(-errno,
 				 "cannot make a descriptor for the cut: %m");
 	if (!prof_cas(&cut->fd, &first, fd)) {
-		close(fd);
+		prof_close_fd(&fd);
 		return first;
 	}
 	/* The finisher sets done and then reads fd, so one of us rings. */

@@ -109,11 +109,25 @@ static bool work(struct prof_worker *worker)
 	return hand_over(worker) || found;
 }
 
-static void wait_for_rings(struct prof_worker *worker, uint64_t deadline)
+/* @rings is the deaf stream's count from before the last look. */
+static void wait_for_rings(struct prof_worker *worker, uint32_t rings,
+			   uint64_t deadline)
 {
 	struct prof_waiter *waiter = &worker->waiter;
+	int broken = waiter->broken;
 
+	if (worker->deaf) {
+		prof_hearing_sleep(worker->stream, rings, deadline);
+		return;
+	}
 	prof_waiter_sleep(waiter, deadline);
+	if (waiter->puzzled || waiter->broken != broken ||
+	    prof_stream_deaf(worker->stream)) {
+		worker->deaf = !prof_hearing_check(worker);
+		waiter->puzzled = false;
+	}
+	if (worker->deaf)
+		return;
 	if (waiter->broken)
 		prof_worker_fall_back(worker->stream, waiter->broken);
 	if (prof_waiter_hung_up(waiter))
@@ -125,6 +139,7 @@ static bool doze(struct prof_worker *worker)
 {
 	struct prof_stream *stream = worker->stream;
 	struct prof_shard *shard = worker->shard;
+	uint32_t rings = prof_hearing_rings(stream);
 	uint64_t deadline;
 	bool found;
 
@@ -137,7 +152,7 @@ static bool doze(struct prof_worker *worker)
 		deadline = prof_worker_alarm(worker, deadline);
 		prof_bump(&shard->stats->sleeps, 1);
 		prof_token_give(&worker->token);
-		wait_for_rings(worker, deadline);
+		wait_for_rings(worker, rings, deadline);
 		prof_probe_wakeup();
 		prof_token_take_last(&worker->token);
 		prof_bump(&shard->stats->wakeups, 1);
@@ -157,6 +172,7 @@ void prof_drain_main(void *arg)
 	uint32_t slots = fewest_slots(&stream->plan);
 	struct spinner spinner = { 0 };
 
+	worker->deaf = !prof_hearing_check(worker);
 	prof_token_take_last(&worker->token);
 	while (prof_get(&stream->running)) {
 		uint64_t seen = worker->seen;
@@ -177,7 +193,7 @@ void prof_drain_main(void *arg)
 		if (!sleeps) {
 			prof_cpu_relax();
 			if (!(++spinner.spins % SPINS_PER_POLL))
-				wait_for_rings(worker, 0);
+				wait_for_rings(worker, 0, 0);
 		} else if (!spin(&spinner) && doze(worker)) {
 			found_work(&spinner);
 		}

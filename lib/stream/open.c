@@ -70,6 +70,7 @@ static int open_core(struct prof_stream *stream)
 	};
 	int err = prof_core_init(&stream->core, &config);
 
+	err = err ?: prof_hearing_open(stream);
 	err = err ?: prof_workers_open(stream);
 	if (!err && prof_stream_threadless(stream))
 		err = prof_threadless_open(stream);
@@ -154,6 +155,7 @@ static void destroy(struct prof_stream *stream)
 	prof_close_fd(&stream->threadless.epoll_fd);
 	prof_close_fd(&stream->threadless.timer_fd);
 	prof_workers_close(stream);
+	prof_hearing_close(stream);
 	prof_core_destroy(&stream->core);
 	prof_plan_free(&stream->plan);
 	pthread_mutex_destroy(&stream->ledger_lock);
@@ -198,6 +200,8 @@ int prof_stream_open(const struct prof_config *config,
 	stream->core.ops = &prof_stream_hooks; /* an early failure may warn */
 	stream->threadless.epoll_fd = -1;
 	stream->threadless.timer_fd = -1;
+	stream->hearing.trip_fd = -1;
+	stream->hearing.pull_fd = -1;
 	pthread_mutex_init(&stream->control, NULL);
 	pthread_mutex_init(&stream->ledger_lock, NULL);
 	prof_probe_init();

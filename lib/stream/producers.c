@@ -19,7 +19,7 @@ static void ring(void *context, __u32 shard)
 	/* The module has a tracepoint of its own. */
 	if (stream->embedded)
 		prof_probe_doorbell(stream->core.layout.id, shard);
-	prof_fd_ring(stream->backend->wait_fd[shard]);
+	prof_hearing_ring(stream, prof_get(&stream->backend->wait_fd[shard]));
 }
 
 static int check_mapped(struct prof_stream *stream)
@@ -75,6 +75,20 @@ static void fix_pool(struct prof_stream *stream)
 	prof_token_give(&stream->keeper.token);
 }
 
+static int copy_descriptor(int fd)
+{
+	int copy;
+
+	if (!prof_fd_ours(fd))
+		return prof_fail(-EBADF,
+				 "the program has closed or replaced the stream's descriptors");
+	copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (copy < 0)
+		return prof_fail(-errno,
+				 "cannot duplicate the stream's descriptors: %m");
+	return copy;
+}
+
 int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
 {
 	const struct prof_backend *backend = stream->backend;
@@ -93,17 +107,19 @@ int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
 				 count, max_fds);
 
 	for (uint32_t i = 0; i < count; i++) {
-		fds[i] = fcntl(i ? backend->wait_fd[i - 1] : backend->fd,
-			       F_DUPFD_CLOEXEC, 0);
-		if (fds[i] >= 0)
-			continue;
-		err = prof_fail(-errno,
-				"cannot duplicate the stream's descriptors: %m");
-		while (i)
-			prof_close_fd(&fds[--i]);
-		return err;
+		err = copy_descriptor(i ? backend->wait_fd[i - 1] :
+					  backend->fd);
+		if (err < 0) {
+			while (i)
+				close(fds[--i]);
+			return err;
+		}
+		fds[i] = err;
 	}
 	fix_pool(stream);
+	prof_set(&stream->hearing.shared, true);
+	if (prof_stream_deaf(stream))
+		prof_workers_kick(stream);
 	return count;
 }
 

@@ -12,6 +12,7 @@
 
 #include <errno.h>
 
+#include "base/fd.h"
 #include "capture/sink.h"
 #include "core/core.h"
 #include "core/error.h"
@@ -42,6 +43,7 @@ struct prof_worker {
 	uint64_t seen; /* deliveries that it has acted on */
 	uint64_t watch_ns; /* its last sleep with no doorbell */
 	bool traffic; /* since it last slept */
+	bool deaf; /* it knew so before its last look */
 
 	PROF_OWN_LINE struct prof_token token; /* to be the shard's drain */
 	uint32_t asleep; /* a kick has to ring @kick_fd */
@@ -69,6 +71,16 @@ struct prof_threadless {
 	bool dozing; /* else the kick descriptor is kept readable */
 };
 
+struct prof_hearing {
+	int trip_fd; /* hangs up when @pull_fd is closed */
+	int pull_fd;
+	uint32_t deaf;
+	uint32_t warned;
+	uint32_t rings; /* doorbells and kicks since it went deaf */
+	bool shared; /* another process has the doorbells */
+	struct prof_event event;
+};
+
 struct prof_stand_in_lane {
 	uint32_t buffer;
 	uint32_t next; /* sequence number, if the lane is @ahead of the drain */
@@ -88,6 +100,7 @@ struct prof_stream {
 	struct prof_worker *workers;
 	struct prof_keeper keeper;
 	struct prof_threadless threadless;
+	struct prof_hearing hearing;
 	struct prof_stand_in stand_in;
 	uint32_t wait; /* in use */
 	bool embedded;
@@ -154,6 +167,28 @@ int prof_stream_lane(struct prof_stream *stream, uint32_t kind, uint32_t core);
 int prof_fork_enlist(struct prof_stream *stream);
 void prof_fork_half_close(struct prof_stream *stream);
 void prof_fork_delist(struct prof_stream *stream);
+
+/* hearing.c */
+int prof_hearing_open(struct prof_stream *stream);
+void prof_hearing_close(struct prof_stream *stream);
+/* These two are async-signal-safe. @fd is a doorbell or a kick. */
+void prof_hearing_ring(struct prof_stream *stream, int fd);
+void prof_hearing_lose(struct prof_stream *stream);
+/* False, with a warning, if the stream is deaf or @worker lacks a descriptor. */
+bool prof_hearing_check(struct prof_worker *worker);
+/* A deaf stream's sleep, until its count is no longer @rings. May end sooner. */
+void prof_hearing_sleep(struct prof_stream *stream, uint32_t rings,
+			uint64_t deadline);
+
+static inline bool prof_stream_deaf(struct prof_stream *stream)
+{
+	return __atomic_load_n(&stream->hearing.deaf, __ATOMIC_SEQ_CST);
+}
+
+static inline uint32_t prof_hearing_rings(struct prof_stream *stream)
+{
+	return prof_get_acquire(&stream->hearing.rings);
+}
 
 /* standin.c */
 int prof_stand_in_open(struct prof_stream *stream);

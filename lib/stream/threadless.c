@@ -29,10 +29,12 @@ int prof_threadless_open(struct prof_stream *stream)
 	int ret;
 
 	loop->timer_at = PROF_FOREVER;
-	loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	loop->epoll_fd = prof_fd_keep(epoll_create1(EPOLL_CLOEXEC));
 	if (loop->epoll_fd >= 0)
-		loop->timer_fd = timerfd_create(CLOCK_MONOTONIC,
-						TFD_CLOEXEC | TFD_NONBLOCK);
+		loop->timer_fd =
+			prof_fd_keep(timerfd_create(CLOCK_MONOTONIC,
+						    TFD_CLOEXEC |
+							    TFD_NONBLOCK));
 	ret = loop->timer_fd < 0 || gather(loop, loop->timer_fd, TAG_TIMER) ||
 	      gather(loop, stream->workers->kick_fd, TAG_KICK);
 	for (uint32_t i = 0; !ret && i < stream->plan.shape.shards; i++)
@@ -49,6 +51,20 @@ static void count_syscall(struct prof_stream *stream)
 	prof_bump(&stream->core.shards->stats->syscalls, 1);
 }
 
+/* Says whether a descriptor may be used, with a system call. */
+static bool still_has(struct prof_stream *stream, int fd)
+{
+	count_syscall(stream);
+	return prof_fd_ours(fd) || prof_hearing_check(stream->workers);
+}
+
+static void clear(struct prof_stream *stream, int fd)
+{
+	count_syscall(stream);
+	if (!prof_fd_clear(fd))
+		prof_hearing_check(stream->workers);
+}
+
 static void clear_event(struct prof_stream *stream,
 			const struct epoll_event *event)
 {
@@ -57,16 +73,16 @@ static void clear_event(struct prof_stream *stream,
 
 	count_syscall(stream);
 	if (tag == TAG_KICK) {
-		prof_fd_clear(stream->workers->kick_fd);
+		clear(stream, stream->workers->kick_fd);
 	} else if (tag == TAG_TIMER) {
-		prof_fd_clear(loop->timer_fd);
+		clear(stream, loop->timer_fd);
 		loop->timer_at = PROF_FOREVER;
 	} else if (event->events & (EPOLLHUP | EPOLLERR)) {
 		epoll_ctl(loop->epoll_fd, EPOLL_CTL_DEL,
 			  stream->backend->wait_fd[tag], NULL);
 		prof_core_lose(&stream->core, false);
 	} else {
-		prof_fd_clear(stream->backend->wait_fd[tag]);
+		clear(stream, stream->backend->wait_fd[tag]);
 		prof_bump(&stream->core.shards[tag].stats->doorbells, 1);
 	}
 }
@@ -74,9 +90,12 @@ static void clear_event(struct prof_stream *stream,
 static void clear_events(struct prof_stream *stream)
 {
 	struct epoll_event events[TAG_TIMER + 1];
-	int count = epoll_wait(stream->threadless.epoll_fd, events,
-			       TAG_TIMER + 1, 0);
+	int count;
 
+	if (!still_has(stream, stream->threadless.epoll_fd))
+		return;
+	count = epoll_wait(stream->threadless.epoll_fd, events, TAG_TIMER + 1,
+			   0);
 	count_syscall(stream);
 	for (int i = 0; i < count; i++)
 		clear_event(stream, &events[i]);
@@ -87,7 +106,7 @@ static void set_timer(struct prof_stream *stream, uint64_t at)
 	struct prof_threadless *loop = &stream->threadless;
 	struct itimerspec spec = { 0 };
 
-	if (at == loop->timer_at)
+	if (at == loop->timer_at || !still_has(stream, loop->timer_fd))
 		return;
 	if (at != PROF_FOREVER)
 		spec.it_value = prof_timespec(at ?: 1);
@@ -142,8 +161,8 @@ static bool step_all(struct prof_stream *stream, bool rouse, uint64_t *alarm)
 static void stay_readable(struct prof_stream *stream)
 {
 	prof_swap(&stream->workers->asleep, 0);
-	prof_fd_ring(stream->workers->kick_fd);
-	count_syscall(stream);
+	prof_hearing_ring(stream, stream->workers->kick_fd);
+	prof_bump(&stream->core.shards->stats->syscalls, 2);
 }
 
 /* The caller is the stepper. */
@@ -196,7 +215,12 @@ static int check_threadless(struct prof_stream *stream)
 
 int prof_stream_poll_fd(struct prof_stream *stream)
 {
-	return check_threadless(stream) ?: stream->threadless.epoll_fd;
+	int err = check_threadless(stream);
+
+	if (!err && !prof_fd_ours(stream->threadless.epoll_fd))
+		return prof_fail(-EBADF,
+				 "the program has closed or replaced the stream's poll descriptor");
+	return err ?: stream->threadless.epoll_fd;
 }
 
 int prof_stream_step(struct prof_stream *stream)
@@ -213,10 +237,13 @@ int prof_stream_step(struct prof_stream *stream)
 static void step_until(struct prof_stream *stream, bool (*met)(void *arg),
 		       void *arg, uint64_t deadline)
 {
-	struct pollfd fd = { .fd = stream->threadless.epoll_fd,
-			     .events = POLLIN };
+	struct pollfd fds[] = {
+		{ .fd = stream->threadless.epoll_fd, .events = POLLIN },
+		{ .fd = stream->hearing.trip_fd, .events = POLLIN },
+	};
 
 	for (;;) {
+		uint32_t rings = prof_hearing_rings(stream);
 		bool found = step(stream);
 		uint64_t now = prof_monotonic();
 		struct timespec left;
@@ -224,9 +251,13 @@ static void step_until(struct prof_stream *stream, bool (*met)(void *arg),
 		if (met(arg) || now >= deadline || !prof_get(&stream->running))
 			return;
 		left = prof_timespec(deadline - now);
-		if (!found)
-			ppoll(&fd, 1, deadline == PROF_FOREVER ? NULL : &left,
+		if (found)
+			continue;
+		if (prof_hearing_check(stream->workers))
+			ppoll(fds, 2, deadline == PROF_FOREVER ? NULL : &left,
 			      NULL);
+		else
+			prof_hearing_sleep(stream, rings, deadline);
 	}
 }
 

@@ -16,12 +16,14 @@
 
 #ifdef HAVE_LIBURING
 
+#include <fcntl.h>
 #include <liburing.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/fd.h"
 #include "stream/event.h"
 
 /* The kernel's interface, where it is newer than liburing's copy may be. */
@@ -52,6 +54,7 @@ struct getevents_arg {
 
 struct prof_uring {
 	struct io_uring ring;
+	int twin_fd; /* poll() goes by number, and the program may take one */
 	bool armed[PROF_WAITER_FDS];
 	bool deferred;
 	bool disabled;
@@ -72,6 +75,23 @@ static int set_up(struct prof_uring *uring, uint32_t flags, uint32_t feature)
 	return err;
 }
 
+static int keep_descriptors(struct prof_uring *uring)
+{
+	struct io_uring *ring = &uring->ring;
+
+	uring->twin_fd = -1;
+	ring->ring_fd = prof_fd_keep(ring->ring_fd);
+#ifdef IORING_ENTER_REGISTERED_RING /* liburing 2.2 */
+	ring->enter_ring_fd = ring->ring_fd;
+#endif
+	if (ring->ring_fd < 0)
+		return -errno;
+	if (uring->deferred)
+		return 0;
+	uring->twin_fd = prof_fd_keep(fcntl(ring->ring_fd, F_DUPFD_CLOEXEC, 0));
+	return uring->twin_fd < 0 ? -errno : 0;
+}
+
 int prof_uring_open(struct prof_waiter *waiter)
 {
 	struct prof_uring *uring = calloc(1, sizeof(*uring));
@@ -87,10 +107,14 @@ int prof_uring_open(struct prof_waiter *waiter)
 		err = set_up(uring, SETUP_COOP_TASKRUN, FEAT_RSRC_TAGS);
 	if (err == -EINVAL)
 		err = set_up(uring, 0, FEAT_RSRC_TAGS);
-	if (err)
+	if (err) {
 		free(uring);
-	else
-		waiter->uring = uring;
+		return err;
+	}
+	waiter->uring = uring;
+	err = keep_descriptors(uring);
+	if (err)
+		prof_uring_close(waiter);
 	return err;
 }
 
@@ -100,6 +124,7 @@ void prof_uring_close(struct prof_waiter *waiter)
 
 	if (!uring)
 		return;
+	prof_uring_disown(waiter);
 	waiter->uring = NULL;
 	io_uring_queue_exit(&uring->ring);
 	free(uring);
@@ -107,8 +132,18 @@ void prof_uring_close(struct prof_waiter *waiter)
 
 void prof_uring_disown(struct prof_waiter *waiter)
 {
-	if (waiter->uring)
-		close(waiter->uring->ring.ring_fd);
+	if (!waiter->uring)
+		return;
+	prof_close_fd(&waiter->uring->ring.ring_fd);
+	prof_close_fd(&waiter->uring->twin_fd);
+}
+
+bool prof_uring_intact(const struct prof_waiter *waiter)
+{
+	const struct prof_uring *uring = waiter->uring;
+
+	return !uring || (prof_fd_ours(uring->ring.ring_fd) &&
+			  (uring->deferred || prof_fd_ours(uring->twin_fd)));
 }
 
 static void reap(struct prof_waiter *waiter)
@@ -144,18 +179,23 @@ static int get_events(struct io_uring *ring, uint32_t count, uint32_t flags,
 	return ret < 0 ? -errno : 0;
 }
 
+/* Returns a negative errno, or how many of the twins polled ready. */
 static int wait_for_completion(struct prof_uring *uring,
 			       const struct timespec *timeout)
 {
 	struct io_uring *ring = &uring->ring;
-	struct pollfd fd = { .fd = ring->ring_fd, .events = POLLIN };
+	struct pollfd fds[] = { { .fd = ring->ring_fd, .events = POLLIN },
+				{ .fd = uring->twin_fd, .events = POLLIN } };
 	struct getevents_arg arg = { 0 };
 	struct __kernel_timespec wait;
 
 	if (IO_URING_READ_ONCE(*ring->sq.kflags) & IORING_SQ_CQ_OVERFLOW)
 		return get_events(ring, 0, 0, NULL);
-	if (!uring->deferred)
-		return ppoll(&fd, 1, timeout, NULL) < 0 ? -errno : 0;
+	if (!uring->deferred) {
+		int ready = ppoll(fds, 2, timeout, NULL);
+
+		return ready < 0 ? -errno : ready;
+	}
 	if (timeout) {
 		wait.tv_sec = timeout->tv_sec;
 		wait.tv_nsec = timeout->tv_nsec;
@@ -178,6 +218,8 @@ static void submit_and_wait(struct prof_waiter *waiter,
 	if ((ret >= 0 || ret == -EBUSY) && !io_uring_cq_ready(ring)) {
 		prof_bump(&waiter->stats->syscalls, 1);
 		ret = wait_for_completion(waiter->uring, timeout);
+		waiter->puzzled |= ret == 1 ||
+				   (ret > 0 && !io_uring_cq_ready(ring));
 	}
 	if (ret < 0 && ret != -ETIME && ret != -EINTR && ret != -EBUSY &&
 	    ret != -EAGAIN)
@@ -217,7 +259,9 @@ void prof_uring_disarm(struct prof_waiter *waiter)
 {
 	struct prof_uring *uring = waiter->uring;
 
-	for (uint32_t i = 0; uring && i < PROF_WAITER_FDS; i++) {
+	if (!uring || !prof_uring_intact(waiter))
+		return;
+	for (uint32_t i = 0; i < PROF_WAITER_FDS; i++) {
 		while (uring->armed[i] && !waiter->broken) {
 			struct io_uring_sqe *sqe =
 				io_uring_get_sqe(&uring->ring);
@@ -248,6 +292,11 @@ void prof_uring_close(struct prof_waiter *waiter)
 
 void prof_uring_disown(struct prof_waiter *waiter)
 {
+}
+
+bool prof_uring_intact(const struct prof_waiter *waiter)
+{
+	return true;
 }
 
 void prof_uring_sleep(struct prof_waiter *waiter,

@@ -20,6 +20,9 @@
 int prof_uring_open(struct prof_waiter *waiter);
 void prof_uring_close(struct prof_waiter *waiter);
 
+/* False if the program has closed or replaced the ring's descriptor. */
+bool prof_uring_intact(const struct prof_waiter *waiter);
+
 /* For a forked child, which has the descriptor but not the mappings. */
 void prof_uring_disown(struct prof_waiter *waiter);
 

@@ -1,32 +1,16 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <poll.h>
-#include <unistd.h>
 
+#include "base/fd.h"
 #include "stream/event.h"
 #include "stream/uring.h"
 
 #define HANG_UP (POLLHUP | POLLERR | POLLNVAL)
 
-void prof_fd_ring(int fd)
-{
-	const uint64_t one = 1;
-	/* A producer's doorbell runs amid its caller's code. */
-	int saved = errno;
-
-	(void)!write(fd, &one, sizeof(one));
-	errno = saved;
-}
-
-void prof_fd_clear(int fd)
-{
-	uint64_t count;
-
-	(void)!read(fd, &count, sizeof(count));
-}
-
 void prof_waiter_note(struct prof_waiter *waiter, uint32_t which, int events)
 {
+	if (events & HANG_UP)
+		waiter->puzzled = true;
 	if (which != PROF_FD_DOORBELL)
 		return;
 	if (events & HANG_UP)
@@ -48,8 +32,8 @@ static void sleep_in_poll(struct prof_waiter *waiter,
 		return;
 	for (uint32_t i = 0; i < PROF_WAITER_FDS; i++) {
 		if (fds[i].revents & POLLIN) {
-			prof_fd_clear(fds[i].fd);
-			prof_bump(&waiter->stats->syscalls, 1);
+			waiter->puzzled |= !prof_fd_clear(fds[i].fd);
+			prof_bump(&waiter->stats->syscalls, 2);
 		}
 		prof_waiter_note(waiter, i, fds[i].revents);
 	}

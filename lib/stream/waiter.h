@@ -8,6 +8,7 @@
 enum {
 	PROF_FD_DOORBELL,
 	PROF_FD_KICK,
+	PROF_FD_TRIPWIRE,
 	PROF_WAITER_FDS
 };
 
@@ -16,6 +17,7 @@ struct prof_waiter {
 	struct prof_shard_stats *stats;
 	int fd[PROF_WAITER_FDS]; /* not its own; -1 once hung up */
 	bool spent; /* the ring belongs to a thread that has ended */
+	bool puzzled; /* by a wakeup that a lost descriptor would explain */
 	int broken; /* why the ring is not used, or 0 */
 };
 
@@ -29,9 +31,5 @@ static inline bool prof_waiter_hung_up(const struct prof_waiter *waiter)
 {
 	return waiter->fd[PROF_FD_DOORBELL] < 0;
 }
-
-/* Rings and clears descriptors that work like an eventfd. */
-void prof_fd_ring(int fd);
-void prof_fd_clear(int fd);
 
 #endif /* PROF_STREAM_WAITER_H */

@@ -36,13 +36,14 @@ static int open_worker(struct prof_worker *worker)
 
 	if (worker != stream->workers && prof_stream_threadless(stream))
 		return 0;
-	worker->kick_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	worker->kick_fd = prof_fd_keep(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 	if (worker->kick_fd < 0)
 		return prof_fail(-errno,
 				 "cannot make an eventfd for a shard: %m");
 	waiter->fd[PROF_FD_DOORBELL] =
 		stream->backend->wait_fd[worker->shard->index];
 	waiter->fd[PROF_FD_KICK] = worker->kick_fd;
+	waiter->fd[PROF_FD_TRIPWIRE] = stream->hearing.trip_fd;
 	waiter->stats = worker->shard->stats;
 	return 0;
 }
@@ -160,7 +161,7 @@ void prof_worker_kick(struct prof_worker *worker)
 	if (prof_stream_threadless(worker->stream))
 		worker = worker->stream->workers;
 	if (prof_swap(&worker->asleep, 0))
-		prof_fd_ring(worker->kick_fd);
+		prof_hearing_ring(worker->stream, worker->kick_fd);
 }
 
 void prof_workers_kick(struct prof_stream *stream)

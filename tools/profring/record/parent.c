@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -131,6 +132,66 @@ static void dismiss(struct parent *parent, struct ward *ward)
 	parent->open--;
 }
 
+/* Whether the process has begun another program, which lacks the stream. */
+static bool has_moved_on(const struct ward *ward, pid_t pid)
+{
+	const char *sign = strcmp(ward->device, "embedded") ? " /dev/prof" :
+							      "memfd:profring-";
+	char path[32], *text = NULL;
+	size_t room = 0;
+	bool gone;
+	FILE *maps;
+
+	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
+	maps = fopen(path, "re");
+	if (!maps)
+		return false;
+	gone = getdelim(&text, &room, '\0', maps) > 0 && !strstr(text, sign);
+	free(text);
+	fclose(maps);
+	return gone;
+}
+
+/* A program may close all its descriptors and go on, so wait for its end. */
+static bool follow_process(struct parent *parent, struct ward *ward)
+{
+	struct ucred peer;
+	socklen_t size = sizeof(peer);
+	int fd;
+
+	if (getsockopt(ward->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+	    has_moved_on(ward, peer.pid))
+		return false;
+	fd = (int)syscall(SYS_pidfd_open, peer.pid, 0);
+	if (fd < 0)
+		return false;
+	close(ward->socket);
+	ward->socket = fd;
+	ward->mute = true;
+	return !watch(parent, fd, ward);
+}
+
+static void give_up_on(struct parent *parent, struct ward *ward)
+{
+	epoll_ctl(parent->poll_fd, EPOLL_CTL_DEL, ward->socket, NULL);
+	ward->dead = true;
+}
+
+/* A stream whose socket was closed greets again, to say its farewell. */
+static void forget_earlier(struct parent *parent, const struct ward *ward)
+{
+	struct ward *old;
+
+	TAILQ_FOREACH(old, &parent->wards, link) {
+		if (old == ward || old->socket < 0 || !old->output ||
+		    old->id != ward->id || strcmp(old->device, ward->device))
+			continue;
+		free(old->output);
+		old->output = NULL;
+		dismiss(parent, old);
+	}
+}
+
 static void hear(struct parent *parent, struct ward *ward)
 {
 	union {
@@ -157,13 +218,18 @@ static void hear(struct parent *parent, struct ward *ward)
 		if (ward->device)
 			ward->output = strndup(greeting.output,
 					       sizeof(greeting.output));
-		if (ward->output)
+		if (ward->output) {
+			forget_earlier(parent, ward);
 			return;
+		}
 		parent->status = cli_errno(ENOMEM, "cannot follow a stream");
 	}
-	if (ward->output &&
-	    (size > 0 ? take_farewell(ward, *(uint8_t *)&greeting) :
-			rescue(ward)))
+	if (ward->output && size <= 0) {
+		if (!follow_process(parent, ward))
+			give_up_on(parent, ward);
+		return;
+	}
+	if (ward->output && take_farewell(ward, *(uint8_t *)&greeting))
 		parent->status = CLI_FAILED;
 	dismiss(parent, ward);
 }
@@ -171,12 +237,23 @@ static void hear(struct parent *parent, struct ward *ward)
 void parent_step(struct parent *parent)
 {
 	struct epoll_event event;
+	struct ward *ward;
 
 	while (epoll_wait(parent->poll_fd, &event, 1, 0) == 1) {
-		if (event.data.ptr)
-			hear(parent, event.data.ptr);
-		else
+		ward = event.data.ptr;
+		if (!ward)
 			admit(parent);
+		else if (ward->mute)
+			give_up_on(parent, ward);
+		else
+			hear(parent, ward);
+	}
+	TAILQ_FOREACH(ward, &parent->wards, link) {
+		if (!ward->dead || ward->socket < 0)
+			continue;
+		if (rescue(ward))
+			parent->status = CLI_FAILED;
+		dismiss(parent, ward);
 	}
 }
 

@@ -3,6 +3,7 @@
 #ifndef PROFRING_RECORD_PARENT_H
 #define PROFRING_RECORD_PARENT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/queue.h>
@@ -11,6 +12,8 @@
 struct ward {
 	TAILQ_ENTRY(ward) link;
 	int socket; /* -1 once the stream has ended */
+	bool mute; /* its program closed the socket, and @socket is a pidfd */
+	bool dead; /* it is to be salvaged, unless its last word is on the way */
 	int memory; /* of an embedded stream, or -1 */
 	uint64_t id;
 	char *device;
