@@ -80,6 +80,8 @@ _flags_
 	*PROF_STREAM_STOPPED* waits for *prof_stream_start*().
 	*PROF_STREAM_NO_ENV* ignores the environment.
 	*PROF_STREAM_DMABUF* makes a stream that a driver can import.
+	*PROF_STREAM_LINGER* lets threads go on recording through a close, as in an
+	exit handler. The stream's address space is then never given back.
 
 A *struct prof_kind* needs a _name_ and a _record_size_, which is a multiple of 4.
 
@@ -199,7 +201,8 @@ _policy_, _budget_ns_
 
 *prof_stream_share*(_stream_, _fds_, _max_fds_)
 	New descriptors for a producer in another process: one, and one more for
-	each shard. Returns how many, and fixes the pool. That process calls
+	each shard. Returns how many, and fixes the pool. They close on exec, so
+	pass them on with *dup2*(2) or over a socket. That process calls
 	*prof_producer_attach*(_&producer_, _fds_, _nr_fds_), and at last
 	*prof_producer_detach*(_&producer_).
 
@@ -263,6 +266,9 @@ Each describes its own calls.
 
 *EOPNOTSUPP*
 	The device or the link cannot do that.
+
+*EBADF*
+	The program has closed or replaced a descriptor that the stream needs.
 
 *ECHILD*, *ESHUTDOWN*
 	The stream is the parent process's; it is half closed.
