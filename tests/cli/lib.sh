@@ -59,6 +59,25 @@ json() {
 		fail "not true: $1: $(head -c 2000 "$file")"
 }
 
+# need_conda ENTRY: sets CONDA to that entry of the cache, or skips the test.
+need_conda() {
+	CONDA=$("$TOP/tools/vm/cache.sh" "$1") && return
+	command -v micromamba >/dev/null ||
+		skip "$1 comes from conda-forge, and micromamba is not installed"
+	fail "cannot install $1"
+}
+
+# Call it before perfetto_query, and outside any subshell.
+need_perfetto() {
+	need_conda perfetto
+	PERFETTO=$CONDA
+}
+
+# perfetto_query TRACE SQL: the rows, as a JSON list of objects.
+perfetto_query() {
+	"$TOP/tests/harness/perfetto/query.py" "$PERFETTO" "$@"
+}
+
 subcommands() {
 	profring --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'
 }
