@@ -23,9 +23,9 @@ compile() {
 
 firmware() {
 	cat <<-'END'
-		struct prof_producer producer;
-		struct prof_queue queue;
-		struct prof_lane lane;
+		extern PROF_OWN struct prof_producer producer;
+		extern PROF_OWN struct prof_queue queue;
+		extern PROF_OWN struct prof_lane lane;
 
 		int firmware(PROF_MEM void *stream, __u64 run)
 		{
@@ -53,7 +53,7 @@ test_the_producer_needs_no_library() {
 		firmware | compile "$target" -x c -std=c11 -c -o "$target.o"
 		llvm-nm "$target.o" >symbols
 		contains symbols firmware
-		equal "$(awk '$1 == "U" && $2 !~ /mem(cpy|set|clr)|unwind/' symbols)" ''
+		equal "$(awk '$1 == "U" && $2 !~ /mem(cpy|set|clr)|unwind|^(producer|queue|lane)$/' symbols)" ''
 	done
 }
 
@@ -69,6 +69,36 @@ test_the_stream_may_lie_in_another_address_space() {
 		for language in c c++; do
 			firmware | compile aarch64-none-elf "-DPROF_MEM=$qualifier" \
 				-x "$language" -c -o firmware.o
+		done
+	done
+}
+
+compute_core() {
+	cat <<-'END'
+		int core(PROF_MEM struct prof_tracer *tracer, PROF_MEM struct prof_queue *queue,
+			 const PROF_MEM float *data, const char *name)
+		{
+			const struct prof_tensor tensor = { data, PROF_ELEMENT_F32, 0, 0, 0 };
+
+			prof_tracer_init(tracer, queue, PROF_CORE, 0, PROF_LANE_HANDOVER);
+			prof_tracer_begin(tracer, 1);
+			prof_scope_begin(tracer, name);
+			prof_trace_task(tracer, 1, 2, 3, prof_timeline_now(tracer), 5);
+			prof_trace_arg(tracer, 1, 2, 0, PROF_ARG_IN, PROF_ARG_AFTER, &tensor);
+			prof_tracer_end(tracer);
+			return prof_queue_end(queue, 1);
+		}
+	END
+}
+
+test_tracers_and_tensors_may_lie_there_too() {
+	local target language
+
+	for target in aarch64-none-elf riscv32-none-elf; do
+		for language in c c++; do
+			{ firmware && compute_core; } | compile "$target" -x "$language" \
+				'-DPROF_MEM=__attribute__((address_space(1)))' \
+				-DPROF_{OWN,DATA}=PROF_MEM -c -o firmware.o
 		done
 	done
 }

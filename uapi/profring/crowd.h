@@ -47,7 +47,7 @@
 				    __ATOMIC_ACQUIRE)
 #endif
 
-PROF_FN __u64 prof_atomic_cas(__u64 *word, __u64 old, __u64 value)
+PROF_FN __u64 prof_atomic_cas(PROF_OWN __u64 *word, __u64 old, __u64 value)
 {
 	prof_exchange_if(word, old, value);
 	return old;
@@ -87,7 +87,7 @@ struct prof_crowd_queue {
 	__u64 calls; /* to publish; whoever raises it from 0 answers them all */
 	__u64 blocked; /* sealed buffers wait for room in the ready ring */
 	struct prof_ready ready;
-	struct prof_crowd_lane *lanes;
+	PROF_OWN struct prof_crowd_lane *lanes;
 };
 
 struct prof_crowd_lane {
@@ -98,20 +98,20 @@ struct prof_crowd_lane {
 
 	/* Changed only while the lane is idle. */
 	struct prof_source source;
-	struct prof_crowd_queue *queue;
-	struct prof_crowd_lane *sibling;
+	PROF_OWN struct prof_crowd_queue *queue;
+	PROF_OWN struct prof_crowd_lane *sibling;
 
 	struct prof_crowd_buffer window[PROF_CROWD_WINDOW];
 };
 
 /* What a writer keeps from reserving to committing. */
 struct prof_ticket {
-	struct prof_crowd_buffer *buffer;
+	PROF_OWN struct prof_crowd_buffer *buffer;
 	PROF_MEM __u8 *record;
 };
 
-PROF_FN int prof_crowd_queue_init(struct prof_crowd_queue *queue,
-				  const struct prof_producer *producer,
+PROF_FN int prof_crowd_queue_init(PROF_OWN struct prof_crowd_queue *queue,
+				  const PROF_OWN struct prof_producer *producer,
 				  __u32 index)
 {
 	int err = prof_ready_init(&queue->ready, producer, index);
@@ -125,13 +125,13 @@ PROF_FN int prof_crowd_queue_init(struct prof_crowd_queue *queue,
 }
 
 /* Sets up the lane of @kind on @core, which must be @queue's. */
-PROF_FN int prof_crowd_lane_init(struct prof_crowd_lane *lane,
-				 struct prof_crowd_queue *queue, __u32 kind,
-				 __u32 core)
+PROF_FN int prof_crowd_lane_init(PROF_OWN struct prof_crowd_lane *lane,
+				 PROF_OWN struct prof_crowd_queue *queue,
+				 __u32 kind, __u32 core)
 {
-	const struct prof_producer *producer = queue->ready.producer;
+	const PROF_OWN struct prof_producer *producer = queue->ready.producer;
 	__u32 first = producer->layout->shape.start_index;
-	const struct prof_crowd_lane *other;
+	const PROF_OWN struct prof_crowd_lane *other;
 	__u32 i;
 
 	if (prof_lane_home(producer, kind, core) != (int)queue->ready.queue)
@@ -156,22 +156,22 @@ PROF_FN int prof_crowd_lane_init(struct prof_crowd_lane *lane,
 	return 0;
 }
 
-PROF_FN __u64 prof_crowd_now(const struct prof_crowd_lane *lane)
+PROF_FN __u64 prof_crowd_now(const PROF_OWN struct prof_crowd_lane *lane)
 {
 	return prof_port_clock(lane->source.producer);
 }
 
 /* False outside a run, and in one that has the lane's kind off. */
-PROF_FN int prof_crowd_on(const struct prof_crowd_lane *lane)
+PROF_FN int prof_crowd_on(const PROF_OWN struct prof_crowd_lane *lane)
 {
 	return lane->part.run.token != 0;
 }
 
 /* The publisher's: the lane's next buffer, if all its places are settled. */
-PROF_FN struct prof_crowd_buffer *
-prof_crowd_sealed(struct prof_crowd_lane *lane)
+PROF_FN PROF_OWN struct prof_crowd_buffer *
+prof_crowd_sealed(PROF_OWN struct prof_crowd_lane *lane)
 {
-	struct prof_crowd_buffer *buffer =
+	PROF_OWN struct prof_crowd_buffer *buffer =
 		&lane->window[lane->published % PROF_CROWD_WINDOW];
 
 	return PROF_PLACES(prof_port_atomic_load(&buffer->progress)) ==
@@ -180,28 +180,28 @@ prof_crowd_sealed(struct prof_crowd_lane *lane)
 		       0;
 }
 
-PROF_FN __u32 prof_crowd_records(const struct prof_crowd_buffer *buffer)
+PROF_FN __u32 prof_crowd_records(const PROF_OWN struct prof_crowd_buffer *buffer)
 {
 	return PROF_PLACES(buffer->progress) -
 	       PROF_PLACES(buffer->progress / PROF_PLACE_EMPTY);
 }
 
-PROF_FN void prof_crowd_pass(struct prof_crowd_lane *lane,
-			     struct prof_crowd_buffer *buffer)
+PROF_FN void prof_crowd_pass(PROF_OWN struct prof_crowd_lane *lane,
+			     PROF_OWN struct prof_crowd_buffer *buffer)
 {
 	prof_port_atomic_store(&buffer->progress, 0);
 	prof_port_atomic_store(&lane->published, lane->published + 1);
 }
 
-PROF_FN void prof_crowd_send(struct prof_crowd_lane *lane,
-			     struct prof_crowd_buffer *buffer)
+PROF_FN void prof_crowd_send(PROF_OWN struct prof_crowd_lane *lane,
+			     PROF_OWN struct prof_crowd_buffer *buffer)
 {
 	struct prof_desc desc;
 
 	desc.buffer = buffer->index;
 	desc.seq = (__u32)lane->published;
 	desc.token = lane->part.run.token;
-	desc.run = lane->part.run.id;
+	desc.run = prof_run_id(&lane->part.run);
 	desc.count = prof_crowd_records(buffer);
 	desc.dropped = buffer->dropped;
 	lane->part.committed += desc.count;
@@ -216,11 +216,11 @@ PROF_FN void prof_crowd_send(struct prof_crowd_lane *lane,
 }
 
 /* One pass over the queue's lanes, by the thread that answers its calls. */
-PROF_FN void prof_crowd_sweep(struct prof_crowd_queue *queue)
+PROF_FN void prof_crowd_sweep(PROF_OWN struct prof_crowd_queue *queue)
 {
 	__u32 tail = queue->ready.tail;
-	struct prof_crowd_buffer *buffer;
-	struct prof_crowd_lane *lane;
+	PROF_OWN struct prof_crowd_buffer *buffer;
+	PROF_OWN struct prof_crowd_lane *lane;
 	__u64 blocked = 0;
 
 	for (lane = queue->lanes; lane && !blocked; lane = lane->sibling) {
@@ -238,7 +238,7 @@ PROF_FN void prof_crowd_sweep(struct prof_crowd_queue *queue)
 }
 
 /* Any thread: sees that what is sealed by now goes out, if the ring has room. */
-PROF_SLOW_FN void prof_crowd_publish(struct prof_crowd_queue *queue)
+PROF_SLOW_FN void prof_crowd_publish(PROF_OWN struct prof_crowd_queue *queue)
 {
 	__u64 calls = 1;
 
@@ -250,8 +250,9 @@ PROF_SLOW_FN void prof_crowd_publish(struct prof_crowd_queue *queue)
 	} while (calls);
 }
 
-PROF_FN void prof_crowd_settle(struct prof_crowd_lane *lane,
-			       struct prof_crowd_buffer *buffer, __u64 places)
+PROF_FN void prof_crowd_settle(PROF_OWN struct prof_crowd_lane *lane,
+			       PROF_OWN struct prof_crowd_buffer *buffer,
+			       __u64 places)
 {
 	if (PROF_PLACES(prof_port_atomic_add(&buffer->progress, places) +
 			places) == lane->source.capacity)
@@ -259,7 +260,7 @@ PROF_FN void prof_crowd_settle(struct prof_crowd_lane *lane,
 }
 
 /* The place that @cursor has reserved, which keeps its buffer from going out. */
-PROF_FN PROF_MEM void *prof_crowd_place(struct prof_crowd_lane *lane,
+PROF_FN PROF_MEM void *prof_crowd_place(PROF_OWN struct prof_crowd_lane *lane,
 					__u64 cursor,
 					struct prof_ticket *ticket)
 {
@@ -285,11 +286,12 @@ PROF_FN PROF_MEM void *prof_crowd_place(struct prof_crowd_lane *lane,
  * Moves a full lane on to its next buffer, and takes the first place in it.
  * True if this thread did; @cursor is then that reservation.
  */
-PROF_FN int prof_crowd_rotate(struct prof_crowd_lane *lane, __u64 *cursor)
+PROF_FN int prof_crowd_rotate(PROF_OWN struct prof_crowd_lane *lane,
+			      __u64 *cursor)
 {
 	__u64 next = ((*cursor >> PROF_CURSOR_SHIFT) + 1) << PROF_CURSOR_SHIFT;
 	PROF_MEM struct prof_buffer_header *header;
-	struct prof_crowd_buffer *buffer;
+	PROF_OWN struct prof_crowd_buffer *buffer;
 	struct prof_buffer_header id;
 	__u32 index;
 
@@ -310,7 +312,7 @@ PROF_FN int prof_crowd_rotate(struct prof_crowd_lane *lane, __u64 *cursor)
 
 	id.lane = lane->source.lane;
 	id.token = lane->part.run.token;
-	id.run = lane->part.run.id;
+	id.run = prof_run_id(&lane->part.run);
 	buffer = &lane->window[id.seq % PROF_CROWD_WINDOW];
 	buffer->header = header;
 	buffer->index = index;
@@ -325,7 +327,7 @@ PROF_FN int prof_crowd_rotate(struct prof_crowd_lane *lane, __u64 *cursor)
  * Pauses once. Time is charged to the lane once, however many writers wait, and
  * only the one that charges it (1) looks at the host again. Negative: give up.
  */
-PROF_FN int prof_crowd_pause(struct prof_crowd_lane *lane,
+PROF_FN int prof_crowd_pause(PROF_OWN struct prof_crowd_lane *lane,
 			     struct prof_patience *patience)
 {
 	__u64 waited = prof_port_atomic_load(&lane->part.waited);
@@ -346,7 +348,7 @@ PROF_FN int prof_crowd_pause(struct prof_crowd_lane *lane,
 	return 1;
 }
 
-PROF_FN int prof_crowd_try(struct prof_crowd_lane *lane, __u64 *cursor)
+PROF_FN int prof_crowd_try(PROF_OWN struct prof_crowd_lane *lane, __u64 *cursor)
 {
 	/* Looking first keeps a full lane's count from running into its number. */
 	*cursor = prof_port_atomic_load(&lane->cursor);
@@ -359,9 +361,9 @@ PROF_FN int prof_crowd_try(struct prof_crowd_lane *lane, __u64 *cursor)
 	return 0;
 }
 
-PROF_SLOW_FN PROF_MEM void *prof_crowd_take(struct prof_crowd_lane *lane,
-					    __u64 cursor,
-					    struct prof_ticket *ticket)
+PROF_SLOW_FN PROF_MEM void *
+prof_crowd_take(PROF_OWN struct prof_crowd_lane *lane, __u64 cursor,
+		struct prof_ticket *ticket)
 {
 	struct prof_patience patience = { 0, 0 };
 	int look = 1;
@@ -386,7 +388,7 @@ PROF_SLOW_FN PROF_MEM void *prof_crowd_take(struct prof_crowd_lane *lane,
  * Room for one record, to be written and then committed with @ticket. Null if
  * the lane is off, or if the record is lost, which has then been counted.
  */
-PROF_FN PROF_MEM void *prof_crowd_reserve(struct prof_crowd_lane *lane,
+PROF_FN PROF_MEM void *prof_crowd_reserve(PROF_OWN struct prof_crowd_lane *lane,
 					  struct prof_ticket *ticket)
 {
 	__u64 cursor;
@@ -398,7 +400,7 @@ PROF_FN PROF_MEM void *prof_crowd_reserve(struct prof_crowd_lane *lane,
 	return prof_crowd_take(lane, cursor, ticket);
 }
 
-PROF_FN void prof_crowd_commit(struct prof_crowd_lane *lane,
+PROF_FN void prof_crowd_commit(PROF_OWN struct prof_crowd_lane *lane,
 			       const struct prof_ticket *ticket)
 {
 	prof_port_clean(ticket->record, lane->source.record_size);
@@ -406,7 +408,7 @@ PROF_FN void prof_crowd_commit(struct prof_crowd_lane *lane,
 }
 
 /* Any thread: closes the current buffer, which goes out with its last commit. */
-PROF_SLOW_FN void prof_crowd_flush(struct prof_crowd_lane *lane)
+PROF_SLOW_FN void prof_crowd_flush(PROF_OWN struct prof_crowd_lane *lane)
 {
 	__u64 cursor = prof_port_atomic_load(&lane->cursor);
 	__u64 seen, empty;
@@ -426,9 +428,9 @@ PROF_SLOW_FN void prof_crowd_flush(struct prof_crowd_lane *lane)
 }
 
 /* Joins the queue's lanes to a run. A lane serves one at a time, and each once. */
-PROF_FN int prof_crowd_begin(struct prof_crowd_queue *queue, __u64 id)
+PROF_FN int prof_crowd_begin(PROF_OWN struct prof_crowd_queue *queue, __u64 id)
 {
-	struct prof_crowd_lane *lane;
+	PROF_OWN struct prof_crowd_lane *lane;
 	struct prof_run_slot run;
 	int err = prof_run_find(queue->ready.producer, id, &run);
 
@@ -446,22 +448,25 @@ PROF_FN int prof_crowd_begin(struct prof_crowd_queue *queue, __u64 id)
 }
 
 /* Sees the lane's buffers out, or lost. False if a record is yet to be committed. */
-PROF_FN int prof_crowd_leave(struct prof_crowd_lane *lane)
+PROF_FN int prof_crowd_leave(PROF_OWN struct prof_crowd_lane *lane)
 {
 	struct prof_patience patience = { 0, 0 };
-	struct prof_crowd_buffer *buffer;
+	PROF_OWN struct prof_crowd_buffer *buffer;
 	__u32 next_seq;
 
 	prof_crowd_flush(lane);
 	next_seq = PROF_CURSOR_SEQ(lane->cursor) + 1;
 	while ((__u32)lane->published != next_seq) {
+		__u64 waited = lane->part.waited;
+
 		buffer = prof_crowd_sealed(lane);
 		if (!buffer)
 			return 0;
 		if (prof_ready_has_room(&lane->queue->ready)) {
 			prof_crowd_publish(lane->queue);
-		} else if (!prof_be_patient(&lane->source, &patience,
-					    &lane->part.waited)) {
+		} else if (prof_be_patient(&lane->source, &patience, &waited)) {
+			lane->part.waited = waited;
+		} else {
 			lane->part.ring_full += prof_crowd_records(buffer);
 			prof_crowd_pass(lane, buffer);
 		}
@@ -474,9 +479,9 @@ PROF_FN int prof_crowd_leave(struct prof_crowd_lane *lane)
  * Ends a run on the queue and its lanes. Every queue ends every run.
  * -PROF_EBUSY says that a reservation is still open: commit it and try again.
  */
-PROF_FN int prof_crowd_end(struct prof_crowd_queue *queue, __u64 id)
+PROF_FN int prof_crowd_end(PROF_OWN struct prof_crowd_queue *queue, __u64 id)
 {
-	struct prof_crowd_lane *lane;
+	PROF_OWN struct prof_crowd_lane *lane;
 	struct prof_totals totals;
 	struct prof_run_slot run;
 	__u32 lanes = 0;

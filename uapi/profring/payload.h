@@ -19,7 +19,8 @@
 #elif __STDC_HOSTED__ && !defined(__CUDACC__)
 #define prof_port_copy(to, from, n) __builtin_memcpy(to, from, n)
 #else
-PROF_FN void prof_copy_bytes(PROF_MEM __u8 *to, const __u8 *from, __u32 n)
+PROF_FN void prof_copy_bytes(PROF_MEM __u8 *to, const PROF_DATA __u8 *from,
+			     __u32 n)
 {
 	while (n--)
 		*to++ = *from++;
@@ -47,7 +48,7 @@ struct prof_fragment {
 /* A payload on its way out. Nothing else uses its lane until it ends. */
 struct prof_sender {
 	PROF_MEM struct prof_fragment *fragment; /* null if it was dropped */
-	struct prof_lane *lane;
+	PROF_OWN struct prof_lane *lane;
 	__u64 id;
 	__u64 size;
 	__u64 left; /* that the limit still lets through */
@@ -60,8 +61,8 @@ struct prof_sender {
 
 /* Starts a payload of @size bytes, of which at most @limit are sent. */
 PROF_FN void prof_payload_begin(struct prof_sender *sender,
-				struct prof_lane *lane, __u64 id, __u32 tag,
-				__u64 size, __u64 limit)
+				PROF_OWN struct prof_lane *lane, __u64 id,
+				__u32 tag, __u64 size, __u64 limit)
 {
 	const __u32 header = sizeof(struct prof_fragment);
 	int on = prof_lane_on(lane) && lane->source.record_size > header;
@@ -99,10 +100,10 @@ PROF_FN void prof_fragment_commit(struct prof_sender *sender, __u32 flags)
 }
 
 /* Appends @size bytes. Returns how many more the payload takes. */
-PROF_FN __u64 prof_payload_write(struct prof_sender *sender, const void *data,
-				 __u64 size)
+PROF_FN __u64 prof_payload_write(struct prof_sender *sender,
+				 const PROF_DATA void *data, __u64 size)
 {
-	const __u8 *from = (const __u8 *)data;
+	const PROF_DATA __u8 *from = (const PROF_DATA __u8 *)data;
 
 	if (size > sender->left)
 		size = sender->left;
@@ -142,8 +143,9 @@ PROF_FN int prof_payload_end(struct prof_sender *sender)
 }
 
 /* The three steps in one, for a payload that lies in one piece. */
-PROF_FN int prof_payload_send(struct prof_lane *lane, __u64 id, __u32 tag,
-			      const void *data, __u64 size, __u64 limit)
+PROF_FN int prof_payload_send(PROF_OWN struct prof_lane *lane, __u64 id,
+			      __u32 tag, const PROF_DATA void *data, __u64 size,
+			      __u64 limit)
 {
 	struct prof_sender sender;
 

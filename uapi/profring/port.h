@@ -13,6 +13,8 @@
  *   prof_port_doorbell(producer, shard)
  *   prof_port_wait(producer, round)  pause; false gives the wait up
  *   PROF_MEM                         qualifies pointers into the stream
+ *   PROF_OWN                         and to producers, queues, lanes and tracers
+ *   PROF_DATA                        and to the data of payloads and tensors
  *   PROF_FN, PROF_SLOW_FN            declare functions
  *
  * A pointer p may be into the stream or into the producer's own memory.
@@ -44,6 +46,13 @@ int nanosleep(const struct timespec *time, struct timespec *left);
 #if __has_feature(thread_sanitizer)
 #define PROF_TSAN 1
 #endif
+#endif
+
+#ifndef PROF_OWN
+#define PROF_OWN
+#endif
+#ifndef PROF_DATA
+#define PROF_DATA
 #endif
 
 #ifndef PROF_SLOW_FN
@@ -274,7 +283,7 @@ PROF_FN __u64 prof_cuda_clock(void)
 #endif
 
 #ifndef prof_port_doorbell
-PROF_FN void prof_call_doorbell(const struct prof_producer *producer,
+PROF_FN void prof_call_doorbell(const PROF_OWN struct prof_producer *producer,
 				__u32 shard)
 {
 #ifndef __CUDA_ARCH__

@@ -9,6 +9,7 @@
  * and share just the two groups of words marked in struct prof_lane.
  *
  * Queues and lanes live in the producer's own memory, as long as the stream.
+ * PROF_OWN names its address space, which writer and publisher both must reach.
  */
 #ifndef PROF_PRODUCER_H
 #define PROF_PRODUCER_H
@@ -21,7 +22,7 @@ struct prof_lane;
 
 struct prof_queue {
 	PROF_LINE struct prof_ready ready;
-	struct prof_lane *lanes;
+	PROF_OWN struct prof_lane *lanes;
 };
 
 struct prof_lane {
@@ -34,8 +35,8 @@ struct prof_lane {
 
 	/* Changed only while the lane is idle. */
 	PROF_LINE struct prof_source source;
-	struct prof_queue *queue;
-	struct prof_lane *sibling;
+	PROF_OWN struct prof_queue *queue;
+	PROF_OWN struct prof_lane *sibling;
 	__u32 flags;
 
 	/* From the writer to the publisher. */
@@ -50,26 +51,27 @@ struct prof_lane {
 };
 
 /* prof_fetch() and prof_post() for a lane's words, which are not in the stream. */
-PROF_FN __u32 prof_fetch_own(const __u32 *word)
+PROF_FN __u32 prof_fetch_own(const PROF_OWN __u32 *word)
 {
 	prof_port_invalidate(word, sizeof(*word));
 	return prof_port_load(word);
 }
 
-PROF_FN void prof_post_own(__u32 *word, __u32 value)
+PROF_FN void prof_post_own(PROF_OWN __u32 *word, __u32 value)
 {
 	prof_port_store(word, value);
 	prof_port_clean(word, sizeof(*word));
 }
 
 /* The time, in the ticks that this stream's records are stamped with. */
-PROF_FN __u64 prof_now(const struct prof_lane *lane)
+PROF_FN __u64 prof_now(const PROF_OWN struct prof_lane *lane)
 {
 	return prof_port_clock(lane->source.producer);
 }
 
-PROF_FN int prof_queue_init(struct prof_queue *queue,
-			    const struct prof_producer *producer, __u32 index)
+PROF_FN int prof_queue_init(PROF_OWN struct prof_queue *queue,
+			    const PROF_OWN struct prof_producer *producer,
+			    __u32 index)
 {
 	int err = prof_ready_init(&queue->ready, producer, index);
 
@@ -78,7 +80,8 @@ PROF_FN int prof_queue_init(struct prof_queue *queue,
 	return err;
 }
 
-PROF_FN void prof_lane_attach(struct prof_lane *lane, struct prof_queue *queue)
+PROF_FN void prof_lane_attach(PROF_OWN struct prof_lane *lane,
+			      PROF_OWN struct prof_queue *queue)
 {
 	lane->queue = queue;
 	lane->sibling = queue->lanes;
@@ -88,11 +91,11 @@ PROF_FN void prof_lane_attach(struct prof_lane *lane, struct prof_queue *queue)
 }
 
 /* 0 if the lane of @kind on @core is @queue's, and has yet to be set up. */
-PROF_FN int prof_lane_check(const struct prof_lane *lane,
-			    const struct prof_queue *queue, __u32 kind,
+PROF_FN int prof_lane_check(const PROF_OWN struct prof_lane *lane,
+			    const PROF_OWN struct prof_queue *queue, __u32 kind,
 			    __u32 core, __u32 flags)
 {
-	const struct prof_lane *other;
+	const PROF_OWN struct prof_lane *other;
 
 	if (flags & ~PROF_LANE_HANDOVER ||
 	    prof_lane_home(queue->ready.producer, kind, core) !=
@@ -105,10 +108,11 @@ PROF_FN int prof_lane_check(const struct prof_lane *lane,
 }
 
 /* The publisher sets up the lane of @kind on @core, which must be @queue's. */
-PROF_FN int prof_lane_init(struct prof_lane *lane, struct prof_queue *queue,
-			   __u32 kind, __u32 core, __u32 flags)
+PROF_FN int prof_lane_init(PROF_OWN struct prof_lane *lane,
+			   PROF_OWN struct prof_queue *queue, __u32 kind,
+			   __u32 core, __u32 flags)
 {
-	const struct prof_producer *producer = queue->ready.producer;
+	const PROF_OWN struct prof_producer *producer = queue->ready.producer;
 	int err = prof_lane_check(lane, queue, kind, core, flags);
 
 	if (!err)
@@ -131,9 +135,10 @@ PROF_FN int prof_lane_init(struct prof_lane *lane, struct prof_queue *queue,
  * Follows the host's move of an idle lane, while both publishers rest. With a
  * cache, both clean their queues and lanes before, and invalidate them after.
  */
-PROF_FN int prof_lane_move(struct prof_lane *lane, struct prof_queue *queue)
+PROF_FN int prof_lane_move(PROF_OWN struct prof_lane *lane,
+			   PROF_OWN struct prof_queue *queue)
 {
-	struct prof_lane **link;
+	PROF_OWN struct prof_lane *PROF_OWN *link;
 
 	prof_port_invalidate(lane, sizeof(*lane));
 	prof_port_invalidate(queue, sizeof(*queue));
@@ -154,9 +159,9 @@ PROF_FN int prof_lane_move(struct prof_lane *lane, struct prof_queue *queue)
 }
 
 /* The publisher's part. Returns how many buffers went out. */
-PROF_FN __u32 prof_lane_publish(struct prof_lane *lane)
+PROF_FN __u32 prof_lane_publish(PROF_OWN struct prof_lane *lane)
 {
-	struct prof_ready *ready = &lane->queue->ready;
+	PROF_OWN struct prof_ready *ready = &lane->queue->ready;
 	__u32 sealed = prof_fetch_own(&lane->sealed);
 	__u32 first = lane->published;
 	__u32 seq = first;
@@ -174,9 +179,9 @@ PROF_FN __u32 prof_lane_publish(struct prof_lane *lane)
 }
 
 /* The publisher calls this often where lanes are handed over. */
-PROF_FN __u32 prof_queue_poll(struct prof_queue *queue)
+PROF_FN __u32 prof_queue_poll(PROF_OWN struct prof_queue *queue)
 {
-	struct prof_lane *lane;
+	PROF_OWN struct prof_lane *lane;
 	__u32 count = 0;
 
 	for (lane = queue->lanes; lane; lane = lane->sibling)
@@ -188,9 +193,9 @@ PROF_FN __u32 prof_queue_poll(struct prof_queue *queue)
  * A writer that also publishes knows the buffer of @count records that it has
  * just sealed, and need read nothing back from the stream.
  */
-PROF_FN void prof_lane_publish_own(struct prof_lane *lane, __u32 count)
+PROF_FN void prof_lane_publish_own(PROF_OWN struct prof_lane *lane, __u32 count)
 {
-	struct prof_ready *ready = &lane->queue->ready;
+	PROF_OWN struct prof_ready *ready = &lane->queue->ready;
 	struct prof_desc desc;
 
 	if (lane->published + 1 != lane->sealed ||
@@ -201,7 +206,7 @@ PROF_FN void prof_lane_publish_own(struct prof_lane *lane, __u32 count)
 	desc.buffer = lane->buffer;
 	desc.seq = lane->published;
 	desc.token = lane->part.run.token;
-	desc.run = lane->part.run.id;
+	desc.run = prof_run_id(&lane->part.run);
 	desc.count = count;
 	desc.dropped = (__u32)(lane->part.no_buffer + lane->part.ring_full);
 	prof_ready_put(ready, &lane->source, &desc);
@@ -212,7 +217,7 @@ PROF_FN void prof_lane_publish_own(struct prof_lane *lane, __u32 count)
 }
 
 /* The writer seals its buffer, full or not. Not between reserve and commit. */
-PROF_SLOW_FN void prof_lane_flush(struct prof_lane *lane)
+PROF_SLOW_FN void prof_lane_flush(PROF_OWN struct prof_lane *lane)
 {
 	__u32 count = lane->count;
 
@@ -227,9 +232,11 @@ PROF_SLOW_FN void prof_lane_flush(struct prof_lane *lane)
 		prof_lane_publish_own(lane, count);
 }
 
-PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
+PROF_SLOW_FN PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
 {
 	struct prof_patience patience = { 0, 0 };
+	__u64 waited = lane->part.waited;
+	__u32 index;
 
 	do {
 		if (!(lane->flags & PROF_LANE_HANDOVER) &&
@@ -239,15 +246,18 @@ PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
 						&lane->part.run,
 						lane->part.no_buffer +
 							lane->part.ring_full,
-						&lane->buffer);
+						&index);
 		if (lane->header) {
+			lane->buffer = index;
+			lane->part.waited = waited;
 			lane->limit = lane->source.capacity;
 			if (!(lane->flags & PROF_LANE_HANDOVER))
 				prof_ready_prepare(&lane->queue->ready);
 			return &lane->header[1];
 		}
-	} while (prof_be_patient(&lane->source, &patience, &lane->part.waited));
+	} while (prof_be_patient(&lane->source, &patience, &waited));
 
+	lane->part.waited = waited;
 	if (prof_fetch_own(&lane->blocked))
 		lane->part.ring_full++;
 	else
@@ -256,13 +266,13 @@ PROF_SLOW_FN PROF_MEM void *prof_lane_take(struct prof_lane *lane)
 }
 
 /* False outside a run, and in one that has the lane's kind off. */
-PROF_FN int prof_lane_on(const struct prof_lane *lane)
+PROF_FN int prof_lane_on(const PROF_OWN struct prof_lane *lane)
 {
 	return lane->part.run.token != 0;
 }
 
 /* Derived, which spares each commit a store. */
-PROF_FN PROF_MEM __u8 *prof_lane_next(const struct prof_lane *lane)
+PROF_FN PROF_MEM __u8 *prof_lane_next(const PROF_OWN struct prof_lane *lane)
 {
 	__u32 used = lane->count * lane->source.record_size;
 
@@ -273,14 +283,14 @@ PROF_FN PROF_MEM __u8 *prof_lane_next(const struct prof_lane *lane)
  * Room for one record, to be written and then committed. Null if the lane is
  * off, or if the record is dropped, which has then been counted.
  */
-PROF_FN PROF_MEM void *prof_reserve(struct prof_lane *lane)
+PROF_FN PROF_MEM void *prof_reserve(PROF_OWN struct prof_lane *lane)
 {
 	if (__builtin_expect(lane->count != lane->limit, 1))
 		return prof_lane_next(lane);
 	return prof_lane_on(lane) ? prof_lane_take(lane) : 0;
 }
 
-PROF_FN void prof_commit(struct prof_lane *lane)
+PROF_FN void prof_commit(PROF_OWN struct prof_lane *lane)
 {
 	PROF_MEM struct prof_buffer_header *header = lane->header;
 	__u32 count = lane->count + 1;
@@ -297,7 +307,7 @@ PROF_FN void prof_commit(struct prof_lane *lane)
 	lane->count = count;
 }
 
-PROF_FN int prof_lane_join(struct prof_lane *lane,
+PROF_FN int prof_lane_join(PROF_OWN struct prof_lane *lane,
 			   const struct prof_run_slot *run)
 {
 	int joined = prof_part_join(&lane->part, &lane->source, run);
@@ -313,7 +323,7 @@ PROF_FN int prof_lane_join(struct prof_lane *lane,
  * time, each run once, and none that its queue has ended: anything else is
  * -PROF_EBUSY. A writer must not still be joining when its queue ends the run.
  */
-PROF_FN int prof_lane_begin(struct prof_lane *lane, __u64 id)
+PROF_FN int prof_lane_begin(PROF_OWN struct prof_lane *lane, __u64 id)
 {
 	struct prof_run_slot run;
 	int err = prof_run_find(lane->source.producer, id, &run);
@@ -322,7 +332,7 @@ PROF_FN int prof_lane_begin(struct prof_lane *lane, __u64 id)
 }
 
 /* The writer leaves its run. From here on the totals are the publisher's. */
-PROF_FN void prof_lane_end(struct prof_lane *lane)
+PROF_FN void prof_lane_end(PROF_OWN struct prof_lane *lane)
 {
 	if (!prof_lane_on(lane))
 		return;
@@ -334,10 +344,10 @@ PROF_FN void prof_lane_end(struct prof_lane *lane)
 }
 
 /* Begins the run on every lane that the publisher writes itself. */
-PROF_FN int prof_queue_begin(struct prof_queue *queue, __u64 id)
+PROF_FN int prof_queue_begin(PROF_OWN struct prof_queue *queue, __u64 id)
 {
 	struct prof_run_slot run;
-	struct prof_lane *lane;
+	PROF_OWN struct prof_lane *lane;
 	int err = prof_run_find(queue->ready.producer, id, &run);
 
 	if (err)
@@ -350,7 +360,8 @@ PROF_FN int prof_queue_begin(struct prof_queue *queue, __u64 id)
 }
 
 /* Gives up buffer @seq for want of ring room. Its lane has left its run. */
-PROF_FN void prof_source_discard(const struct prof_source *source, __u32 seq)
+PROF_FN void prof_source_discard(const PROF_OWN struct prof_source *source,
+				 __u32 seq)
 {
 	PROF_MEM struct prof_buffer_header *header;
 	struct prof_totals totals;
@@ -369,9 +380,9 @@ PROF_FN void prof_source_discard(const struct prof_source *source, __u32 seq)
 }
 
 /* Sees a lane's buffers for a run out, or lost. False if it had no part. */
-PROF_FN int prof_lane_settle(struct prof_lane *lane, __u32 token)
+PROF_FN int prof_lane_settle(PROF_OWN struct prof_lane *lane, __u32 token)
 {
-	const struct prof_source *source = &lane->source;
+	const PROF_OWN struct prof_source *source = &lane->source;
 	struct prof_patience patience = { 0, 0 };
 	struct prof_totals totals;
 	__u64 waited;
@@ -401,10 +412,10 @@ PROF_FN int prof_lane_settle(struct prof_lane *lane, __u32 token)
  * itself. Every queue ends every run, even one that it had no part in.
  * -PROF_EBUSY says that another writer is still in the run: poll and try again.
  */
-PROF_FN int prof_queue_end(struct prof_queue *queue, __u64 id)
+PROF_FN int prof_queue_end(PROF_OWN struct prof_queue *queue, __u64 id)
 {
 	struct prof_run_slot run;
-	struct prof_lane *lane;
+	PROF_OWN struct prof_lane *lane;
 	__u32 lanes = 0;
 	int err = prof_run_find(queue->ready.producer, id, &run);
 

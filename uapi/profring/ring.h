@@ -65,7 +65,7 @@ PROF_FN void prof_post_words(PROF_MEM __u32 *to, const __u32 *from, __u32 count,
  * @layout is the start of the stream. @base is the same address where the
  * stream is mapped in one piece, else null. The caller may then set a doorbell.
  */
-PROF_FN int prof_producer_init(struct prof_producer *producer,
+PROF_FN int prof_producer_init(PROF_OWN struct prof_producer *producer,
 			       const PROF_MEM void *layout, PROF_MEM void *base)
 {
 	const PROF_MEM struct prof_layout *header =
@@ -84,7 +84,7 @@ PROF_FN int prof_producer_init(struct prof_producer *producer,
 }
 
 PROF_FN const PROF_MEM struct prof_chunk *
-prof_chunk_at(const struct prof_producer *producer, __u32 index)
+prof_chunk_at(const PROF_OWN struct prof_producer *producer, __u32 index)
 {
 	const PROF_MEM __u8 *layout = (const PROF_MEM __u8 *)producer->layout;
 	const PROF_MEM struct prof_chunk *chunk =
@@ -95,8 +95,9 @@ prof_chunk_at(const struct prof_producer *producer, __u32 index)
 	return &chunk[index];
 }
 
-PROF_FN PROF_MEM __u8 *prof_chunk_base(const struct prof_producer *producer,
-				       const PROF_MEM struct prof_chunk *chunk)
+PROF_FN PROF_MEM __u8 *
+prof_chunk_base(const PROF_OWN struct prof_producer *producer,
+		const PROF_MEM struct prof_chunk *chunk)
 {
 	if (producer->base)
 		return producer->base + chunk->offset;
@@ -104,8 +105,9 @@ PROF_FN PROF_MEM __u8 *prof_chunk_base(const struct prof_producer *producer,
 }
 
 /* The address of @offset in the host or the producer area. */
-PROF_FN PROF_MEM void *prof_area_at(const struct prof_producer *producer,
-				    __u32 area, __u32 offset)
+PROF_FN PROF_MEM void *
+prof_area_at(const PROF_OWN struct prof_producer *producer, __u32 area,
+	     __u32 offset)
 {
 	__u32 chunk = producer->layout->area[area].first_chunk +
 		      (offset >> PROF_CHUNK_SHIFT);
@@ -115,8 +117,8 @@ PROF_FN PROF_MEM void *prof_area_at(const struct prof_producer *producer,
 }
 
 /* Finds the open run called @id. A retired run may linger: the newest wins. */
-PROF_FN int prof_run_find(const struct prof_producer *producer, __u64 id,
-			  struct prof_run_slot *run)
+PROF_FN int prof_run_find(const PROF_OWN struct prof_producer *producer,
+			  __u64 id, struct prof_run_slot *run)
 {
 	const PROF_MEM struct prof_run_slot *slots =
 		(const PROF_MEM struct prof_run_slot *)
@@ -139,7 +141,7 @@ PROF_FN int prof_run_find(const struct prof_producer *producer, __u64 id,
 }
 
 /* False once the host has given the run's totals slot to another run. */
-PROF_FN int prof_run_holds_slot(const struct prof_producer *producer,
+PROF_FN int prof_run_holds_slot(const PROF_OWN struct prof_producer *producer,
 				__u32 token)
 {
 	const PROF_MEM struct prof_run_slot *slots =
@@ -153,7 +155,7 @@ PROF_FN int prof_run_holds_slot(const struct prof_producer *producer,
 
 /* A lane's free ring and geometry. Constant once set up. */
 struct prof_source {
-	const struct prof_producer *producer;
+	const PROF_OWN struct prof_producer *producer;
 	const PROF_MEM struct prof_free_ring *ring;
 	__u32 lane;
 	__u32 kind;
@@ -163,29 +165,43 @@ struct prof_source {
 	__u64 budget; /* ticks to wait in a run; 0 under the drop policy */
 };
 
-PROF_FN int prof_source_is(const struct prof_source *source, __u32 kind,
-			   __u32 core)
+PROF_FN int prof_source_is(const PROF_OWN struct prof_source *source,
+			   __u32 kind, __u32 core)
 {
 	return source->lane ==
 	       source->producer->layout->kind[kind].first_lane + core;
 }
 
-PROF_FN int prof_source_init(struct prof_source *source,
-			     const struct prof_producer *producer, __u32 kind,
-			     __u32 core)
+/* Null if the stream has no lane of @kind on @core. */
+PROF_FN const PROF_MEM struct prof_free_ring *
+prof_lane_ring(const PROF_OWN struct prof_producer *producer, __u32 kind,
+	       __u32 core)
 {
 	const PROF_MEM struct prof_layout *layout = producer->layout;
-	const PROF_MEM struct prof_kind_shape *shape;
 
 	if (kind >= layout->shape.kinds ||
 	    core >= layout->shape.kind[kind].lanes)
-		return -PROF_EINVAL;
-	shape = &layout->shape.kind[kind];
-	source->producer = producer;
-	source->ring = (const PROF_MEM struct prof_free_ring *)
+		return 0;
+	return (const PROF_MEM struct prof_free_ring *)
 		prof_area_at(producer, PROF_AREA_HOST,
 			     layout->kind[kind].free_offset +
 				     core * layout->kind[kind].free_stride);
+}
+
+PROF_FN int prof_source_init(PROF_OWN struct prof_source *source,
+			     const PROF_OWN struct prof_producer *producer,
+			     __u32 kind, __u32 core)
+{
+	const PROF_MEM struct prof_layout *layout = producer->layout;
+	const PROF_MEM struct prof_free_ring *ring =
+		prof_lane_ring(producer, kind, core);
+	const PROF_MEM struct prof_kind_shape *shape;
+
+	if (!ring)
+		return -PROF_EINVAL;
+	shape = &layout->shape.kind[kind];
+	source->producer = producer;
+	source->ring = ring;
 	source->lane = layout->kind[kind].first_lane + core;
 	source->kind = kind;
 	source->slots = shape->slots;
@@ -198,24 +214,26 @@ PROF_FN int prof_source_init(struct prof_source *source,
 }
 
 /* The queue that the host has given a lane, or a negative error. */
-PROF_FN int prof_lane_home(const struct prof_producer *producer, __u32 kind,
-			   __u32 core)
+PROF_FN int prof_lane_home(const PROF_OWN struct prof_producer *producer,
+			   __u32 kind, __u32 core)
 {
-	struct prof_source source;
+	const PROF_MEM struct prof_free_ring *ring =
+		prof_lane_ring(producer, kind, core);
 	__u32 queue;
 
-	if (prof_source_init(&source, producer, kind, core))
+	if (!ring)
 		return -PROF_EINVAL;
-	queue = prof_fetch(&source.ring->queue);
+	queue = prof_fetch(&ring->queue);
 	return queue < producer->layout->shape.queues ? (int)queue :
 							-PROF_EPROTO;
 }
 
 /* The buffer in the slot of @seq, and its index; null if there is none. */
 PROF_FN PROF_MEM struct prof_buffer_header *
-prof_source_lookup(const struct prof_source *source, __u32 seq, __u32 *index)
+prof_source_lookup(const PROF_OWN struct prof_source *source, __u32 seq,
+		   __u32 *index)
 {
-	const struct prof_producer *producer = source->producer;
+	const PROF_OWN struct prof_producer *producer = source->producer;
 	const PROF_MEM struct prof_layout *layout = producer->layout;
 	const PROF_MEM __u32 *slots = (const PROF_MEM __u32 *)&source->ring[1];
 	const PROF_MEM struct prof_buffer_place *place =
@@ -242,7 +260,8 @@ prof_source_lookup(const struct prof_source *source, __u32 seq, __u32 *index)
 
 /* Buffer @seq and its index, if the host has offered it; else null. */
 PROF_FN PROF_MEM struct prof_buffer_header *
-prof_source_offered(const struct prof_source *source, __u32 seq, __u32 *index)
+prof_source_offered(const PROF_OWN struct prof_source *source, __u32 seq,
+		    __u32 *index)
 {
 	if (prof_fetch(&source->ring->tail) - seq - 1 >= source->slots)
 		return 0;
@@ -262,7 +281,8 @@ PROF_FN void prof_buffer_open(PROF_MEM struct prof_buffer_header *header,
 }
 
 /* A hint that buffer @seq is about to be taken. */
-PROF_FN void prof_source_prepare(const struct prof_source *source, __u32 seq)
+PROF_FN void prof_source_prepare(const PROF_OWN struct prof_source *source,
+				 __u32 seq)
 {
 	const PROF_MEM __u32 *slots = (const PROF_MEM __u32 *)&source->ring[1];
 
@@ -270,10 +290,19 @@ PROF_FN void prof_source_prepare(const struct prof_source *source, __u32 seq)
 	prof_port_prefetch(&slots[seq & (source->slots - 1)]);
 }
 
+/* By its words: C++ copies no structure from one address space to another. */
+PROF_FN struct prof_wide prof_run_id(const PROF_OWN struct prof_run_slot *run)
+{
+	const struct prof_wide id = { run->id.lo, run->id.hi };
+
+	return id;
+}
+
 /* Takes buffer @seq for @run, if the host has offered it, and gives its index. */
 PROF_FN PROF_MEM struct prof_buffer_header *
-prof_source_take(const struct prof_source *source, __u32 seq,
-		 const struct prof_run_slot *run, __u64 dropped, __u32 *index)
+prof_source_take(const PROF_OWN struct prof_source *source, __u32 seq,
+		 const PROF_OWN struct prof_run_slot *run, __u64 dropped,
+		 __u32 *index)
 {
 	PROF_MEM struct prof_buffer_header *header;
 	struct prof_buffer_header id;
@@ -284,14 +313,14 @@ prof_source_take(const struct prof_source *source, __u32 seq,
 	id.lane = source->lane;
 	id.seq = seq;
 	id.token = run->token;
-	id.run = run->id;
+	id.run = prof_run_id(run);
 	id.dropped = (__u32)dropped;
 	prof_buffer_open(header, *index, &id);
 	return header;
 }
 
 PROF_FN PROF_MEM struct prof_totals *
-prof_totals_at(const struct prof_source *source, __u32 token)
+prof_totals_at(const PROF_OWN struct prof_source *source, __u32 token)
 {
 	const PROF_MEM struct prof_layout *layout = source->producer->layout;
 	__u32 entry = PROF_TOKEN_SLOT(token) * layout->lanes + source->lane;
@@ -303,8 +332,8 @@ prof_totals_at(const struct prof_source *source, __u32 token)
 }
 
 /* True if the lane has stored totals for the run. */
-PROF_FN int prof_totals_load(const struct prof_source *source, __u32 token,
-			     struct prof_totals *totals)
+PROF_FN int prof_totals_load(const PROF_OWN struct prof_source *source,
+			     __u32 token, struct prof_totals *totals)
 {
 	return PROF_TOKEN_SLOT(token) < source->producer->layout->shape.runs &&
 	       prof_fetch_checked(totals, prof_totals_at(source, token),
@@ -317,7 +346,7 @@ PROF_FN int prof_totals_load(const struct prof_source *source, __u32 token,
  * hands meanwhile, that may bury the next run's, so it leaves them damaged:
  * the host then calls the lane unknown, and not idle.
  */
-PROF_FN void prof_totals_amend(const struct prof_source *source,
+PROF_FN void prof_totals_amend(const PROF_OWN struct prof_source *source,
 			       const struct prof_totals *totals)
 {
 	PROF_MEM struct prof_totals *to = prof_totals_at(source, totals->token);
@@ -331,7 +360,8 @@ PROF_FN void prof_totals_amend(const struct prof_source *source,
 }
 
 PROF_FN PROF_MEM struct prof_end_mark *
-prof_mark_at(const struct prof_producer *producer, __u32 queue, __u32 token)
+prof_mark_at(const PROF_OWN struct prof_producer *producer, __u32 queue,
+	     __u32 token)
 {
 	__u32 entry = queue * PROF_MAX_RUNS + PROF_TOKEN_SLOT(token);
 
@@ -342,9 +372,10 @@ prof_mark_at(const struct prof_producer *producer, __u32 queue, __u32 token)
 }
 
 /* True if the lane has been in the run, or its queue has ended the run. */
-PROF_FN int prof_source_past(const struct prof_source *source, __u32 token)
+PROF_FN int prof_source_past(const PROF_OWN struct prof_source *source,
+			     __u32 token)
 {
-	const struct prof_producer *producer = source->producer;
+	const PROF_OWN struct prof_producer *producer = source->producer;
 	__u32 queue = prof_fetch(&source->ring->queue);
 	struct prof_totals totals;
 
@@ -364,8 +395,8 @@ struct prof_part {
 };
 
 /* 1 if the lane has joined @run, 0 if its kind is off, or -PROF_EBUSY. */
-PROF_FN int prof_part_join(struct prof_part *part,
-			   const struct prof_source *source,
+PROF_FN int prof_part_join(PROF_OWN struct prof_part *part,
+			   const PROF_OWN struct prof_source *source,
 			   const struct prof_run_slot *run)
 {
 	if (!(run->kinds >> source->kind & 1))
@@ -376,18 +407,22 @@ PROF_FN int prof_part_join(struct prof_part *part,
 	part->no_buffer = 0;
 	part->ring_full = 0;
 	part->waited = 0;
-	part->run = *run;
+	part->run.token = run->token;
+	part->run.kinds = run->kinds;
+	part->run.id.lo = run->id.lo;
+	part->run.id.hi = run->id.hi;
 	return 1;
 }
 
-PROF_FN int prof_part_in(const struct prof_part *part, __u64 id)
+PROF_FN int prof_part_in(const PROF_OWN struct prof_part *part, __u64 id)
 {
-	return part->run.token && prof_join(part->run.id) == id;
+	return part->run.token && prof_join(prof_run_id(&part->run)) == id;
 }
 
 /* Stores the totals of a lane that is done with its buffers before @next_seq. */
-PROF_FN void prof_part_leave(struct prof_part *part,
-			     const struct prof_source *source, __u32 next_seq)
+PROF_FN void prof_part_leave(PROF_OWN struct prof_part *part,
+			     const PROF_OWN struct prof_source *source,
+			     __u32 next_seq)
 {
 	struct prof_totals totals;
 
@@ -406,7 +441,7 @@ PROF_FN void prof_part_leave(struct prof_part *part,
 
 /* A queue's ready ring. One publisher at a time uses it. */
 struct prof_ready {
-	const struct prof_producer *producer;
+	const PROF_OWN struct prof_producer *producer;
 	PROF_MEM struct prof_desc *descs;
 	PROF_MEM struct prof_queue_words *words;
 	const PROF_MEM __u32 *head;
@@ -421,8 +456,9 @@ struct prof_ready {
 };
 
 /* Declares the producer. A queue is set up once in the life of its stream. */
-PROF_FN int prof_ready_init(struct prof_ready *ready,
-			    const struct prof_producer *producer, __u32 queue)
+PROF_FN int prof_ready_init(PROF_OWN struct prof_ready *ready,
+			    const PROF_OWN struct prof_producer *producer,
+			    __u32 queue)
 {
 	const PROF_MEM struct prof_layout *layout = producer->layout;
 	const __u32 ring_size =
@@ -466,7 +502,7 @@ PROF_FN int prof_ready_init(struct prof_ready *ready,
 	return 0;
 }
 
-PROF_FN int prof_ready_has_room(struct prof_ready *ready)
+PROF_FN int prof_ready_has_room(PROF_OWN struct prof_ready *ready)
 {
 	__u32 head;
 
@@ -481,7 +517,7 @@ PROF_FN int prof_ready_has_room(struct prof_ready *ready)
 }
 
 /* A hint that a descriptor is about to be written. */
-PROF_FN void prof_ready_prepare(const struct prof_ready *ready)
+PROF_FN void prof_ready_prepare(const PROF_OWN struct prof_ready *ready)
 {
 	prof_port_prefetch_write(&ready->descs[ready->tail &
 					       (ready->slots - 1)]);
@@ -492,8 +528,8 @@ PROF_FN void prof_ready_prepare(const struct prof_ready *ready)
  * Stamps and writes the descriptor of a finished buffer. The ring has room. A
  * lane's buffers go out in sequence.
  */
-PROF_FN void prof_ready_put(struct prof_ready *ready,
-			    const struct prof_source *source,
+PROF_FN void prof_ready_put(PROF_OWN struct prof_ready *ready,
+			    const PROF_OWN struct prof_source *source,
 			    struct prof_desc *desc)
 {
 	desc->lane = source->lane;
@@ -505,8 +541,9 @@ PROF_FN void prof_ready_put(struct prof_ready *ready,
 }
 
 /* The same, from the buffer's header, which has been written back. */
-PROF_FN void prof_ready_push(struct prof_ready *ready,
-			     const struct prof_source *source, __u32 seq)
+PROF_FN void prof_ready_push(PROF_OWN struct prof_ready *ready,
+			     const PROF_OWN struct prof_source *source,
+			     __u32 seq)
 {
 	const PROF_MEM struct prof_buffer_header *header;
 	struct prof_desc desc;
@@ -524,7 +561,7 @@ PROF_FN void prof_ready_push(struct prof_ready *ready,
 	prof_ready_put(ready, source, &desc);
 }
 
-PROF_FN void prof_ready_wake(struct prof_ready *ready)
+PROF_FN void prof_ready_wake(PROF_OWN struct prof_ready *ready)
 {
 	__u32 epoch;
 
@@ -539,7 +576,7 @@ PROF_FN void prof_ready_wake(struct prof_ready *ready)
 }
 
 /* Shows the host what has been pushed. */
-PROF_FN void prof_ready_submit(struct prof_ready *ready)
+PROF_FN void prof_ready_submit(PROF_OWN struct prof_ready *ready)
 {
 	prof_port_wmb(); /* A */
 	prof_post(&ready->words->tail, ready->tail);
@@ -547,7 +584,8 @@ PROF_FN void prof_ready_submit(struct prof_ready *ready)
 }
 
 /* Marks a run ended, after @lanes lanes were flushed and stored totals. */
-PROF_FN void prof_ready_mark(struct prof_ready *ready, __u32 token, __u32 lanes)
+PROF_FN void prof_ready_mark(PROF_OWN struct prof_ready *ready, __u32 token,
+			     __u32 lanes)
 {
 	const struct prof_end_mark mark = { token, ready->tail, lanes, 0 };
 	PROF_MEM void *to = prof_mark_at(ready->producer, ready->queue, token);
@@ -568,7 +606,7 @@ struct prof_patience {
 };
 
 /* Pauses once and adds to @waited. False when the wait has to end. */
-PROF_FN int prof_be_patient(const struct prof_source *source,
+PROF_FN int prof_be_patient(const PROF_OWN struct prof_source *source,
 			    struct prof_patience *patience, __u64 *waited)
 {
 	__u64 now;

@@ -24,7 +24,7 @@ enum prof_tracer_role {
 
 struct prof_tracer {
 	struct prof_lane lane[PROF_COLLECTOR_KINDS];
-	const struct prof_producer *producer;
+	const PROF_OWN struct prof_producer *producer;
 	__u64 payload_limit; /* bytes sent of each argument; may be changed */
 	__u64 payloads;
 	__u32 lanes; /* a bit for each kind that it writes */
@@ -52,9 +52,9 @@ PROF_FN __u32 prof_role_kinds(__u32 role)
  * @queue's publisher sets up the tracer numbered @index in @role. @flags are
  * those of prof_lane_init(): PROF_LANE_HANDOVER if another thread writes.
  */
-PROF_FN int prof_tracer_init(struct prof_tracer *tracer,
-			     struct prof_queue *queue, __u32 role, __u32 index,
-			     __u32 flags)
+PROF_FN int prof_tracer_init(PROF_OWN struct prof_tracer *tracer,
+			     PROF_OWN struct prof_queue *queue, __u32 role,
+			     __u32 index, __u32 flags)
 {
 	const PROF_MEM struct prof_shape *shape =
 		&queue->ready.producer->layout->shape;
@@ -79,7 +79,7 @@ PROF_FN int prof_tracer_init(struct prof_tracer *tracer,
 									index,
 					      flags);
 	for (kind = 0; !err && kind < PROF_COLLECTOR_KINDS; kind++) {
-		struct prof_lane *lane = &tracer->lane[kind];
+		PROF_OWN struct prof_lane *lane = &tracer->lane[kind];
 
 		lane->count = 0;
 		lane->limit = 0;
@@ -105,7 +105,7 @@ PROF_FN int prof_tracer_init(struct prof_tracer *tracer,
  * The tracer joins a run that the host has begun, one at a time. This takes
  * the place of prof_queue_begin(), which knows nothing of tracers.
  */
-PROF_FN int prof_tracer_begin(struct prof_tracer *tracer, __u64 id)
+PROF_FN int prof_tracer_begin(PROF_OWN struct prof_tracer *tracer, __u64 id)
 {
 	struct prof_run_slot run;
 	__u32 kind;
@@ -129,7 +129,7 @@ PROF_FN int prof_tracer_begin(struct prof_tracer *tracer, __u64 id)
 }
 
 /* The tracer leaves its run, which its publisher can then end. */
-PROF_FN void prof_tracer_end(struct prof_tracer *tracer)
+PROF_FN void prof_tracer_end(PROF_OWN struct prof_tracer *tracer)
 {
 	__u32 kind;
 
@@ -139,13 +139,14 @@ PROF_FN void prof_tracer_end(struct prof_tracer *tracer)
 }
 
 /* For a runtime to skip the work of preparing a record that is off. */
-PROF_FN int prof_tracer_on(const struct prof_tracer *tracer, __u32 kind)
+PROF_FN int prof_tracer_on(const PROF_OWN struct prof_tracer *tracer,
+			   __u32 kind)
 {
 	return prof_lane_on(&tracer->lane[kind]);
 }
 
 /* The time for the timeline's records. With those off, no clock is read. */
-PROF_FN __u64 prof_timeline_now(const struct prof_tracer *tracer)
+PROF_FN __u64 prof_timeline_now(const PROF_OWN struct prof_tracer *tracer)
 {
 	if (!(tracer->kinds & PROF_TIMELINE_KINDS))
 		return 0;
@@ -153,11 +154,11 @@ PROF_FN __u64 prof_timeline_now(const struct prof_tracer *tracer)
 }
 
 /* A core ran a task, which came to it under @token. */
-PROF_FN void prof_trace_task(struct prof_tracer *tracer, __u64 task,
+PROF_FN void prof_trace_task(PROF_OWN struct prof_tracer *tracer, __u64 task,
 			     __u32 function, __u32 token, __u64 start,
 			     __u64 end)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_TASK];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_TASK];
 	PROF_MEM struct prof_task_record *record =
 		(PROF_MEM struct prof_task_record *)prof_reserve(lane);
 
@@ -172,11 +173,11 @@ PROF_FN void prof_trace_task(struct prof_tracer *tracer, __u64 task,
 }
 
 /* A scheduler saw @core finish what it had dispatched under @token. */
-PROF_FN void prof_trace_dispatch(struct prof_tracer *tracer, __u32 core,
-				 __u32 token, __u64 ready, __u64 dispatched,
-				 __u64 finished)
+PROF_FN void prof_trace_dispatch(PROF_OWN struct prof_tracer *tracer,
+				 __u32 core, __u32 token, __u64 ready,
+				 __u64 dispatched, __u64 finished)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_DISPATCH];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_DISPATCH];
 	PROF_MEM struct prof_dispatch_record *record =
 		(PROF_MEM struct prof_dispatch_record *)prof_reserve(lane);
 
@@ -191,11 +192,11 @@ PROF_FN void prof_trace_dispatch(struct prof_tracer *tracer, __u32 core,
 }
 
 /* A scheduler handled @tasks in one phase of its loop. */
-PROF_FN void prof_trace_phase(struct prof_tracer *tracer, __u32 phase,
+PROF_FN void prof_trace_phase(PROF_OWN struct prof_tracer *tracer, __u32 phase,
 			      __u64 start, __u64 end, __u32 tasks, __u32 ready,
 			      __u32 running)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_PHASE];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_PHASE];
 	PROF_MEM struct prof_phase_record *record =
 		(PROF_MEM struct prof_phase_record *)prof_reserve(lane);
 
@@ -211,10 +212,10 @@ PROF_FN void prof_trace_phase(struct prof_tracer *tracer, __u32 phase,
 }
 
 /* An orchestrator submitted a task. */
-PROF_FN void prof_trace_submit(struct prof_tracer *tracer, __u64 task,
+PROF_FN void prof_trace_submit(PROF_OWN struct prof_tracer *tracer, __u64 task,
 			       __u64 start, __u64 end)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_SUBMIT];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_SUBMIT];
 	PROF_MEM struct prof_submit_record *record =
 		(PROF_MEM struct prof_submit_record *)prof_reserve(lane);
 
@@ -227,11 +228,11 @@ PROF_FN void prof_trace_submit(struct prof_tracer *tracer, __u64 task,
 }
 
 /* A core's counters rose by this much over a task. The first 16 are kept. */
-PROF_FN void prof_trace_pmu(struct prof_tracer *tracer, __u64 task,
+PROF_FN void prof_trace_pmu(PROF_OWN struct prof_tracer *tracer, __u64 task,
 			    __u32 function, __u64 cycles, const __u64 *counter,
 			    __u32 counters)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_PMU];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_PMU];
 	PROF_MEM struct prof_pmu_record *record =
 		(PROF_MEM struct prof_pmu_record *)prof_reserve(lane);
 	__u32 i;
@@ -250,10 +251,10 @@ PROF_FN void prof_trace_pmu(struct prof_tracer *tracer, __u64 task,
 }
 
 /* An orchestrator found that @task waits for @after, finished or not. */
-PROF_FN void prof_trace_dep(struct prof_tracer *tracer, __u64 task, __u64 after,
-			    __u32 cause, __u32 arg)
+PROF_FN void prof_trace_dep(PROF_OWN struct prof_tracer *tracer, __u64 task,
+			    __u64 after, __u32 cause, __u32 arg)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_DEP];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_DEP];
 	PROF_MEM struct prof_dep_record *record =
 		(PROF_MEM struct prof_dep_record *)prof_reserve(lane);
 
@@ -267,7 +268,7 @@ PROF_FN void prof_trace_dep(struct prof_tracer *tracer, __u64 task, __u64 after,
 }
 
 struct prof_tensor {
-	const void *data;
+	const PROF_DATA void *data;
 	__u32 element; /* enum prof_element */
 	__u32 rank; /* 0 for a scalar */
 	const __u64 *shape;
@@ -278,7 +279,7 @@ struct prof_tensor {
 PROF_FN void prof_tensor_gather(struct prof_sender *sender,
 				const struct prof_tensor *tensor)
 {
-	const __u8 *from = (const __u8 *)tensor->data;
+	const PROF_DATA __u8 *from = (const PROF_DATA __u8 *)tensor->data;
 	__u64 piece = prof_element_size(tensor->element);
 	__u64 index[PROF_MAX_RANK];
 	__u32 outer = tensor->rank, i;
@@ -302,11 +303,11 @@ PROF_FN void prof_tensor_gather(struct prof_sender *sender,
  * A core saves an argument of a task. -PROF_EINVAL, and no record, for an
  * element type or a rank out of range.
  */
-PROF_FN int prof_trace_arg(struct prof_tracer *tracer, __u64 task,
+PROF_FN int prof_trace_arg(PROF_OWN struct prof_tracer *tracer, __u64 task,
 			   __u32 function, __u32 arg, __u32 direction,
 			   __u32 moment, const struct prof_tensor *tensor)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_ARG];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_ARG];
 	PROF_MEM struct prof_arg_record *record;
 	struct prof_sender sender;
 	__u64 size;
@@ -359,11 +360,12 @@ PROF_FN void prof_scope_text(PROF_MEM char *to, const char *from)
 	}
 }
 
-PROF_SLOW_FN void prof_trace_scope(struct prof_tracer *tracer, __u32 event,
-				   const char *name, const char *file,
-				   __u32 line, __u64 level, __u64 capacity)
+PROF_SLOW_FN void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
+				   __u32 event, const char *name,
+				   const char *file, __u32 line, __u64 level,
+				   __u64 capacity)
 {
-	struct prof_lane *lane = &tracer->lane[PROF_KIND_SCOPE];
+	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_SCOPE];
 	PROF_MEM struct prof_scope_record *record =
 		(PROF_MEM struct prof_scope_record *)prof_reserve(lane);
 	__u32 serial = tracer->scope_serial++, i;
@@ -385,8 +387,8 @@ PROF_SLOW_FN void prof_trace_scope(struct prof_tracer *tracer, __u32 event,
 	prof_commit(lane);
 }
 
-PROF_FN void prof_scope_begin_at(struct prof_tracer *tracer, const char *name,
-				 const char *file, __u32 line)
+PROF_FN void prof_scope_begin_at(PROF_OWN struct prof_tracer *tracer,
+				 const char *name, const char *file, __u32 line)
 {
 	if (!prof_tracer_on(tracer, PROF_KIND_SCOPE))
 		return;
@@ -399,7 +401,7 @@ PROF_FN void prof_scope_begin_at(struct prof_tracer *tracer, const char *name,
 	prof_scope_begin_at(tracer, name, __FILE__, __LINE__)
 
 /* Closes the innermost scope. */
-PROF_FN void prof_scope_end(struct prof_tracer *tracer)
+PROF_FN void prof_scope_end(PROF_OWN struct prof_tracer *tracer)
 {
 	if (!prof_tracer_on(tracer, PROF_KIND_SCOPE) || !tracer->depth)
 		return;
@@ -408,8 +410,8 @@ PROF_FN void prof_scope_end(struct prof_tracer *tracer)
 }
 
 /* Notes how much of a resource is in use, against the innermost scope. */
-PROF_FN void prof_scope_level(struct prof_tracer *tracer, const char *resource,
-			      __u64 level, __u64 capacity)
+PROF_FN void prof_scope_level(PROF_OWN struct prof_tracer *tracer,
+			      const char *resource, __u64 level, __u64 capacity)
 {
 	if (prof_tracer_on(tracer, PROF_KIND_SCOPE))
 		prof_trace_scope(tracer, PROF_SCOPE_LEVEL, resource, "", 0,
