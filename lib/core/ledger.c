@@ -83,7 +83,8 @@ static void count_lane(struct prof_core *core, struct prof_run *run,
 	struct prof_tally *tally = &run->tally[lane];
 
 	memset(counts, 0, sizeof(*counts));
-	if (!(run->kinds >> core->lanes[lane].kind & 1))
+	if (!(run->kinds >> core->lanes[lane].kind & 1) &&
+	    !(over && tally->known))
 		return;
 	counts->delivered = prof_get(&tally->delivered);
 	counts->buffers = prof_get(&tally->buffers);

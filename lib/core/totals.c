@@ -34,6 +34,7 @@ static const struct prof_totals *load(struct prof_queue_state *queue,
 		count = WINDOW;
 	if (!core->link->fetch)
 		count = 1;
+	window->count = 0;
 	if (prof_read(queue->shard, window->totals,
 		      prof_producer_at(core, offset), count * size))
 		return NULL;
@@ -63,6 +64,29 @@ static bool blank(const struct prof_totals *totals)
 	static const struct prof_totals zero;
 
 	return !memcmp(totals, &zero, offsetof(struct prof_totals, reserved));
+}
+
+/* A lane whose kind is off owes no totals, but may have strays to tell of. */
+static uint32_t read_strays(struct prof_queue_state *queue,
+			    struct prof_run *run, struct window *window)
+{
+	struct prof_lane_state *lane;
+	uint32_t found = 0;
+
+	TAILQ_FOREACH(lane, &queue->lanes, queue_link) {
+		uint32_t index = lane - queue->core->lanes;
+		const struct prof_totals *totals;
+
+		if (run->kinds >> lane->kind & 1)
+			continue;
+		totals = load(queue, run->token, index, window);
+		if (totals && totals->token == run->token &&
+		    totals->check == prof_check(totals, index)) {
+			accept(queue, lane, totals, &run->tally[index]);
+			found++;
+		}
+	}
+	return found;
 }
 
 static enum prof_totals_state read_run(struct prof_queue_state *queue,
@@ -95,6 +119,8 @@ static enum prof_totals_state read_run(struct prof_queue_state *queue,
 			damaged++; /* perhaps before the publisher counted it */
 		}
 	}
+	if (!damaged && found < expected)
+		found += read_strays(queue, run, &window);
 	if (damaged || (absent && found != expected))
 		return PROF_TOTALS_MISSING;
 	if (found != expected)

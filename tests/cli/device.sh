@@ -52,4 +52,20 @@ test_long_names_are_marked_and_differ_where_they_are_cut() {
 	equal "$(cut_names a.profcap)" 2
 }
 
+test_a_proxys_record_is_the_cores_and_a_schedulers_is_lost_aloud() {
+	local collect
+
+	for collect in all pmu; do
+		rm -f a.profcap
+		PROFRING_COLLECT=$collect device roles
+		run 3 profring report a.profcap --json --check
+		json '.runs[0] | [.verdict, .produced, .delivered, .lost.unaccounted,
+			.pmu.partial] == ["lossy", 2, 1, 1, true]'
+		json '.losses[0].advice | contains("prof_tracer_init_kinds()")'
+	done
+	trace
+	json '[.counters[] | [.track, .value]] == [["core 2 cycles", 100]]'
+	json '.lost == 1'
+}
+
 run_tests

@@ -343,6 +343,36 @@ PROF_FN void prof_lane_end(PROF_OWN struct prof_lane *lane)
 	prof_post_own(&lane->serving, 0);
 }
 
+/*
+ * The writer counts a record that has no lane of its own as attempted on this
+ * one, where the host will find it unaccounted. A lane whose kind is off stores
+ * its totals at once, for the run whose id its writer has left in it.
+ */
+PROF_SLOW_FN void prof_lane_count_stray(PROF_OWN struct prof_lane *lane)
+{
+	const PROF_OWN struct prof_source *source = &lane->source;
+	struct prof_totals totals = { 0,	0,	  { 0, 0 }, { 0, 0 },
+				      { 0, 0 }, { 0, 0 }, 0,	    { 0 } };
+	struct prof_totals stored;
+	struct prof_run_slot run;
+
+	if (prof_lane_on(lane)) {
+		lane->part.committed++;
+		return;
+	}
+	if (prof_run_find(source->producer,
+			  prof_join(prof_run_id(&lane->part.run)), &run) ||
+	    prof_source_ended(source, run.token))
+		return;
+	if (prof_totals_load(source, run.token, &stored))
+		totals = stored;
+	totals.token = run.token;
+	totals.next_seq = lane->sealed;
+	totals.attempted = prof_split(prof_join(totals.attempted) + 1);
+	prof_post_checked(prof_totals_at(source, run.token), &totals,
+			  source->lane);
+}
+
 /* Begins the run on every lane that the publisher writes itself. */
 PROF_FN int prof_queue_begin(PROF_OWN struct prof_queue *queue, __u64 id)
 {

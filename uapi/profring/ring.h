@@ -371,18 +371,26 @@ prof_mark_at(const PROF_OWN struct prof_producer *producer, __u32 queue,
 				     entry * (__u32)sizeof(struct prof_end_mark));
 }
 
+/* True if the lane's queue has ended the run. */
+PROF_FN int prof_source_ended(const PROF_OWN struct prof_source *source,
+			      __u32 token)
+{
+	const PROF_OWN struct prof_producer *producer = source->producer;
+	__u32 queue = prof_fetch(&source->ring->queue);
+
+	return queue < producer->layout->shape.queues &&
+	       prof_fetch(&prof_mark_at(producer, queue, token)->token) ==
+		       token;
+}
+
 /* True if the lane has been in the run, or its queue has ended the run. */
 PROF_FN int prof_source_past(const PROF_OWN struct prof_source *source,
 			     __u32 token)
 {
-	const PROF_OWN struct prof_producer *producer = source->producer;
-	__u32 queue = prof_fetch(&source->ring->queue);
 	struct prof_totals totals;
 
 	return prof_totals_load(source, token, &totals) ||
-	       (queue < producer->layout->shape.queues &&
-		prof_fetch(&prof_mark_at(producer, queue, token)->token) ==
-			token);
+	       prof_source_ended(source, token);
 }
 
 /* A lane's part in a run. */

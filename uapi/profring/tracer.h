@@ -3,8 +3,9 @@
  * The producer's side of the five collectors. A tracer holds the lanes of one
  * core, scheduler or orchestrator, and belongs to that thread.
  *
- * A record that is off, or not for this tracer's role, costs a branch. A tracer
- * that is all zeroes has everything off, so a runtime needs no other switch.
+ * A record that is off costs a branch or two. A tracer that is all zeroes has
+ * everything off, so a runtime needs no other switch. A record that is on, but
+ * for which the tracer has no lane, is counted as lost.
  */
 #ifndef PROF_TRACER_H
 #define PROF_TRACER_H
@@ -21,6 +22,10 @@ enum prof_tracer_role {
 #define PROF_TIMELINE_KINDS                                \
 	(1U << PROF_KIND_TASK | 1U << PROF_KIND_DISPATCH | \
 	 1U << PROF_KIND_PHASE | 1U << PROF_KIND_SUBMIT)
+
+/* Of a core's kinds, those that a control thread often writes on its behalf. */
+#define PROF_PROXY_KINDS \
+	(1U << PROF_KIND_PMU | 1U << PROF_KIND_ARG | 1U << PROF_KIND_PAYLOAD)
 
 struct prof_tracer {
 	struct prof_lane lane[PROF_COLLECTOR_KINDS];
@@ -49,12 +54,14 @@ PROF_FN __u32 prof_role_kinds(__u32 role)
 }
 
 /*
- * @queue's publisher sets up the tracer numbered @index in @role. @flags are
- * those of prof_lane_init(): PROF_LANE_HANDOVER if another thread writes.
+ * As prof_tracer_init(), but takes only the lanes of @kinds, a bit for each. So
+ * two threads can share a core's records, with a tracer each. Arguments and
+ * their payloads go together.
  */
-PROF_FN int prof_tracer_init(PROF_OWN struct prof_tracer *tracer,
-			     PROF_OWN struct prof_queue *queue, __u32 role,
-			     __u32 index, __u32 flags)
+PROF_FN int prof_tracer_init_kinds(PROF_OWN struct prof_tracer *tracer,
+				   PROF_OWN struct prof_queue *queue,
+				   __u32 role, __u32 index, __u32 flags,
+				   __u32 kinds)
 {
 	const PROF_MEM struct prof_shape *shape =
 		&queue->ready.producer->layout->shape;
@@ -65,7 +72,9 @@ PROF_FN int prof_tracer_init(PROF_OWN struct prof_tracer *tracer,
 	    shape->kind[PROF_KIND_SCOPE].record_size !=
 		    sizeof(struct prof_scope_record))
 		return -PROF_EINVAL;
-	lanes |= 1U << PROF_KIND_SCOPE;
+	lanes = (lanes | 1U << PROF_KIND_SCOPE) & kinds;
+	if (!lanes || (lanes >> PROF_KIND_ARG ^ lanes >> PROF_KIND_PAYLOAD) & 1)
+		return -PROF_EINVAL;
 	if (role != PROF_CORE)
 		thread += shape->kind[PROF_KIND_TASK].lanes;
 	if (role == PROF_ORCHESTRATOR)
@@ -102,6 +111,28 @@ PROF_FN int prof_tracer_init(PROF_OWN struct prof_tracer *tracer,
 }
 
 /*
+ * @queue's publisher sets up the tracer numbered @index in @role. @flags are
+ * those of prof_lane_init(): PROF_LANE_HANDOVER if another thread writes.
+ */
+PROF_FN int prof_tracer_init(PROF_OWN struct prof_tracer *tracer,
+			     PROF_OWN struct prof_queue *queue, __u32 role,
+			     __u32 index, __u32 flags)
+{
+	return prof_tracer_init_kinds(tracer, queue, role, index, flags, ~0U);
+}
+
+/* Counts the records that have no lane, and knows the run even while it is off. */
+PROF_FN PROF_OWN struct prof_lane *
+prof_tracer_last_lane(PROF_OWN struct prof_tracer *tracer)
+{
+	__u32 kind = PROF_KIND_SCOPE;
+
+	while (kind && !(tracer->lanes >> kind & 1))
+		kind--;
+	return &tracer->lane[kind];
+}
+
+/*
  * The tracer joins a run that the host has begun, one at a time. This takes
  * the place of prof_queue_begin(), which knows nothing of tracers.
  */
@@ -122,6 +153,8 @@ PROF_FN int prof_tracer_begin(PROF_OWN struct prof_tracer *tracer, __u64 id)
 			err = prof_lane_join(&tracer->lane[kind], &run);
 	if (err)
 		return err;
+	prof_tracer_last_lane(tracer)->part.run.id.lo = run.id.lo;
+	prof_tracer_last_lane(tracer)->part.run.id.hi = run.id.hi;
 	tracer->kinds = run.kinds;
 	tracer->depth = 0;
 	tracer->scope_serial = 0;
@@ -145,6 +178,29 @@ PROF_FN int prof_tracer_on(const PROF_OWN struct prof_tracer *tracer,
 	return prof_lane_on(&tracer->lane[kind]);
 }
 
+/*
+ * Counts a record if its kind is on, but is another tracer's to write. True if
+ * that is so.
+ */
+PROF_FN int prof_tracer_lacks(PROF_OWN struct prof_tracer *tracer, __u32 kind)
+{
+	if (__builtin_expect(!((tracer->kinds & ~tracer->lanes) >> kind & 1),
+			     1))
+		return 0;
+	prof_lane_count_stray(prof_tracer_last_lane(tracer));
+	return 1;
+}
+
+PROF_FN PROF_MEM void *prof_tracer_reserve(PROF_OWN struct prof_tracer *tracer,
+					   __u32 kind)
+{
+	PROF_MEM void *record = prof_reserve(&tracer->lane[kind]);
+
+	if (!record)
+		prof_tracer_lacks(tracer, kind);
+	return record;
+}
+
 /* The time for the timeline's records. With those off, no clock is read. */
 PROF_FN __u64 prof_timeline_now(const PROF_OWN struct prof_tracer *tracer)
 {
@@ -160,7 +216,8 @@ PROF_FN void prof_trace_task(PROF_OWN struct prof_tracer *tracer, __u64 task,
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_TASK];
 	PROF_MEM struct prof_task_record *record =
-		(PROF_MEM struct prof_task_record *)prof_reserve(lane);
+		(PROF_MEM struct prof_task_record *)
+			prof_tracer_reserve(tracer, PROF_KIND_TASK);
 
 	if (!record)
 		return;
@@ -179,7 +236,8 @@ PROF_FN void prof_trace_dispatch(PROF_OWN struct prof_tracer *tracer,
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_DISPATCH];
 	PROF_MEM struct prof_dispatch_record *record =
-		(PROF_MEM struct prof_dispatch_record *)prof_reserve(lane);
+		(PROF_MEM struct prof_dispatch_record *)
+			prof_tracer_reserve(tracer, PROF_KIND_DISPATCH);
 
 	if (!record)
 		return;
@@ -198,7 +256,8 @@ PROF_FN void prof_trace_phase(PROF_OWN struct prof_tracer *tracer, __u32 phase,
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_PHASE];
 	PROF_MEM struct prof_phase_record *record =
-		(PROF_MEM struct prof_phase_record *)prof_reserve(lane);
+		(PROF_MEM struct prof_phase_record *)
+			prof_tracer_reserve(tracer, PROF_KIND_PHASE);
 
 	if (!record)
 		return;
@@ -217,7 +276,8 @@ PROF_FN void prof_trace_submit(PROF_OWN struct prof_tracer *tracer, __u64 task,
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_SUBMIT];
 	PROF_MEM struct prof_submit_record *record =
-		(PROF_MEM struct prof_submit_record *)prof_reserve(lane);
+		(PROF_MEM struct prof_submit_record *)
+			prof_tracer_reserve(tracer, PROF_KIND_SUBMIT);
 
 	if (!record)
 		return;
@@ -234,7 +294,8 @@ PROF_FN void prof_trace_pmu(PROF_OWN struct prof_tracer *tracer, __u64 task,
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_PMU];
 	PROF_MEM struct prof_pmu_record *record =
-		(PROF_MEM struct prof_pmu_record *)prof_reserve(lane);
+		(PROF_MEM struct prof_pmu_record *)
+			prof_tracer_reserve(tracer, PROF_KIND_PMU);
 	__u32 i;
 
 	if (!record)
@@ -256,7 +317,8 @@ PROF_FN void prof_trace_dep(PROF_OWN struct prof_tracer *tracer, __u64 task,
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_DEP];
 	PROF_MEM struct prof_dep_record *record =
-		(PROF_MEM struct prof_dep_record *)prof_reserve(lane);
+		(PROF_MEM struct prof_dep_record *)
+			prof_tracer_reserve(tracer, PROF_KIND_DEP);
 
 	if (!record)
 		return;
@@ -301,7 +363,7 @@ PROF_FN void prof_tensor_gather(struct prof_sender *sender,
 
 /*
  * A core saves an argument of a task. -PROF_EINVAL, and no record, for an
- * element type or a rank out of range.
+ * element type or a rank out of range, or a tracer that lacks the lane.
  */
 PROF_FN int prof_trace_arg(PROF_OWN struct prof_tracer *tracer, __u64 task,
 			   __u32 function, __u32 arg, __u32 direction,
@@ -314,7 +376,8 @@ PROF_FN int prof_trace_arg(PROF_OWN struct prof_tracer *tracer, __u64 task,
 	__u32 i;
 
 	if (!prof_lane_on(lane))
-		return 0;
+		return prof_tracer_lacks(tracer, PROF_KIND_ARG) ? -PROF_EINVAL :
+								  0;
 	size = prof_element_size(tensor->element);
 	if (!size || tensor->rank > PROF_MAX_RANK)
 		return -PROF_EINVAL;
@@ -387,10 +450,18 @@ PROF_SLOW_FN void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
 	prof_commit(lane);
 }
 
+PROF_FN int prof_scopes_on(PROF_OWN struct prof_tracer *tracer)
+{
+	if (prof_tracer_on(tracer, PROF_KIND_SCOPE))
+		return 1;
+	prof_tracer_lacks(tracer, PROF_KIND_SCOPE);
+	return 0;
+}
+
 PROF_FN void prof_scope_begin_at(PROF_OWN struct prof_tracer *tracer,
 				 const char *name, const char *file, __u32 line)
 {
-	if (!prof_tracer_on(tracer, PROF_KIND_SCOPE))
+	if (!prof_scopes_on(tracer))
 		return;
 	prof_trace_scope(tracer, PROF_SCOPE_BEGIN, name, file, line, 0, 0);
 	tracer->depth++;
@@ -403,7 +474,7 @@ PROF_FN void prof_scope_begin_at(PROF_OWN struct prof_tracer *tracer,
 /* Closes the innermost scope. */
 PROF_FN void prof_scope_end(PROF_OWN struct prof_tracer *tracer)
 {
-	if (!prof_tracer_on(tracer, PROF_KIND_SCOPE) || !tracer->depth)
+	if (!prof_scopes_on(tracer) || !tracer->depth)
 		return;
 	tracer->depth--;
 	prof_trace_scope(tracer, PROF_SCOPE_END, "", "", 0, 0, 0);
@@ -413,7 +484,7 @@ PROF_FN void prof_scope_end(PROF_OWN struct prof_tracer *tracer)
 PROF_FN void prof_scope_level(PROF_OWN struct prof_tracer *tracer,
 			      const char *resource, __u64 level, __u64 capacity)
 {
-	if (prof_tracer_on(tracer, PROF_KIND_SCOPE))
+	if (prof_scopes_on(tracer))
 		prof_trace_scope(tracer, PROF_SCOPE_LEVEL, resource, "", 0,
 				 level, capacity);
 }

@@ -11,7 +11,7 @@
 static struct prof_stream *stream;
 static struct prof_producer producer;
 static struct prof_queue queue[2];
-static struct prof_tracer cores[CORES], scheduler, orchestrator;
+static struct prof_tracer cores[CORES], proxies[CORES], scheduler, orchestrator;
 
 static void check(int result)
 {
@@ -33,8 +33,13 @@ static void begin(const char *output)
 	check(prof_queue_init(&queue[1], &producer, 1));
 	check(prof_run_begin(stream, 1, PROF_ALL_KINDS));
 	for (uint32_t i = 0; i < CORES; i++) {
-		check(prof_tracer_init(&cores[i], &queue[0], PROF_CORE, i, 0));
+		check(prof_tracer_init_kinds(&cores[i], &queue[0], PROF_CORE, i,
+					     PROF_LANE_HANDOVER,
+					     ~PROF_PROXY_KINDS));
+		check(prof_tracer_init_kinds(&proxies[i], &queue[0], PROF_CORE,
+					     i, 0, PROF_PROXY_KINDS));
 		check(prof_tracer_begin(&cores[i], 1));
+		check(prof_tracer_begin(&proxies[i], 1));
 	}
 	check(prof_tracer_init(&scheduler, &queue[0], PROF_SCHEDULER, 0, 0));
 	check(prof_tracer_init(&orchestrator, &queue[1], PROF_ORCHESTRATOR, 0,
@@ -54,11 +59,17 @@ static void names(char **name)
 		check(prof_stream_name(stream, PROF_NAMES_COUNTER, i, name[i]));
 		prof_trace_task(cores, i, i, i, now + 1000ULL * i,
 				now + 1000ULL * i + 500);
-		prof_trace_pmu(cores, i, i, PROF_NO_VALUE, counts, i + 1);
+		prof_trace_pmu(proxies, i, i, PROF_NO_VALUE, counts, i + 1);
 		if (i)
 			prof_trace_dep(&orchestrator, i, i - 1,
 				       PROF_DEP_EXPLICIT, PROF_NO_ARG);
 	}
+}
+
+static void roles(char **words)
+{
+	prof_trace_pmu(&proxies[2], 0, 0, 100, NULL, 0);
+	prof_trace_pmu(&scheduler, 1, 0, 100, NULL, 0);
 }
 
 static const struct {
@@ -66,6 +77,7 @@ static const struct {
 	void (*tell)(char **words);
 } stories[] = {
 	{ "names", names },
+	{ "roles", roles },
 };
 
 int main(int argc, char **argv)
@@ -76,6 +88,8 @@ int main(int argc, char **argv)
 			continue;
 		begin(argv[2]);
 		stories[i].tell(argv + 3);
+		for (uint32_t core = 0; core < CORES; core++)
+			prof_tracer_end(&cores[core]);
 		check(prof_queue_end(&queue[0], 1));
 		check(prof_queue_end(&queue[1], 1));
 		check(prof_run_finish(stream, 1, prof_deadline(PATIENCE_NS),

@@ -293,6 +293,13 @@ static int take_buffer(void *context, uint32_t stream,
 	return 0;
 }
 
+/* A tracer counts the records that it has no lane for, but not by their kind. */
+static bool may_have_strays(const struct prof_ledger *ledger)
+{
+	return ledger->verdict == PROF_VERDICT_LOSSY &&
+	       ledger->counts.lost[PROF_LOST_UNACCOUNTED];
+}
+
 static void read_ledger(struct recording *recording, uint32_t kinds)
 {
 	const struct origin *origin = recording->origin;
@@ -307,6 +314,8 @@ static void read_ledger(struct recording *recording, uint32_t kinds)
 			if (!recording_lane_whole(recording, id, core))
 				recording->partial |= 1U << id;
 	}
+	if (may_have_strays(&recording->run->ledger))
+		recording->partial = recording->on;
 }
 
 /* A stream of spans has the kinds of tasks on, though few programs have any. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include <profring/collectors.h>
 #include <profring/span_records.h>
 
 #include "capture/advice.h"
@@ -205,6 +206,10 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 	else if (cause == PROF_LOST_NO_BUFFER)
 		advise_buffers(&advice, &stream->kinds[kind],
 			       &use->kinds[kind]);
+	else if (cause == PROF_LOST_UNACCOUNTED &&
+		 prof_reader_info(gathering->reader)->intact &&
+		 prof_collector_kind_of(&stream->kinds[kind]) >= 0)
+		words = "Give each prof_trace_ helper a tracer of its own role: this lane counts its tracer's records of any kind that it has no lane for. To write on a core's behalf, see prof_tracer_init_kinds(). Otherwise a file is missing, or the producer wrote a bad descriptor.";
 	else if (cause == PROF_LOST_RING_FULL)
 		advise_ring(&advice, stream);
 	else if (cause == PROF_LOST_OVERWRITTEN)
