@@ -534,6 +534,31 @@ static void garbage_in_every_record_still_gives_a_report(void **state)
 	expect("deps.critical_path", "null");
 }
 
+static void a_recursive_scopes_time_counts_once(void **state)
+{
+	scope(0, PROF_SCOPE_BEGIN, 0, "walk", 0);
+	scope(10, PROF_SCOPE_BEGIN, 1, "visit", 0);
+	scope(20, PROF_SCOPE_BEGIN, 2, "walk", 0);
+	scope(30, PROF_SCOPE_END, 2, "", 0);
+	scope(40, PROF_SCOPE_END, 1, "", 0);
+	scope(100, PROF_SCOPE_END, 0, "", 0);
+	/* What ended within one that did not is all that is known of it. */
+	scope(200, PROF_SCOPE_BEGIN, 0, "walk", 0);
+	scope(210, PROF_SCOPE_BEGIN, 1, "walk", 0);
+	scope(215, PROF_SCOPE_END, 1, "", 0);
+	/* Another thread's time is its own. */
+	put(PROF_KIND_SCOPE, CORES + 1,
+	    &(struct prof_scope_record){ .time = 50, .name = "walk" });
+	put(PROF_KIND_SCOPE, CORES + 1,
+	    &(struct prof_scope_record){
+		    .time = 52, .event = PROF_SCOPE_END, .serial = 1 });
+	analyse();
+	expect("scopes.scopes.0.count", "5");
+	expect("scopes.scopes.0.total_ns", "107");
+	expect("scopes.scopes.0.max_ns", "100");
+	expect("scopes.scopes.1.total_ns", "30");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -559,6 +584,7 @@ int main(void)
 		TEST(a_scope_does_not_take_the_end_of_one_that_was_lost),
 		TEST(a_lost_level_may_have_exhausted_the_resource),
 		TEST(garbage_in_every_record_still_gives_a_report),
+		TEST(a_recursive_scopes_time_counts_once),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

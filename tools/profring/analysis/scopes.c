@@ -2,6 +2,7 @@
 /* Which scope exhausts a resource? */
 #include <search.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "analysis/analysis.h"
 #include "analysis/scopes.h"
@@ -118,25 +119,45 @@ static json_t *site_json(const struct site *site)
 struct site_times {
 	const struct site *site;
 	uint64_t count, finished, total, max;
+	uint64_t until; /* @total covers the time before this, on @core */
+	uint32_t core;
 };
 
-static json_t *spans_json(const struct scopes *scopes)
+static int by_thread(const void *left, const void *right)
+{
+	const struct scope_span *a = left, *b = right;
+
+	return ORDER(a->core, b->core) ?: ORDER(a->begin, b->begin);
+}
+
+/* Time that a thread spends in a scope counts once, however deep it recurses. */
+static void add_time(struct site_times *times, const struct scope_span *span)
+{
+	if (times->core != span->core)
+		times->until = 0;
+	times->core = span->core;
+	times->total = add_capped(times->total,
+				  time_between(MAX(span->begin, times->until),
+					       span->end));
+	times->until = MAX(times->until, span->end);
+	times->max = MAX(times->max, span->end - span->begin);
+	times->finished++;
+}
+
+static json_t *spans_json(struct scopes *scopes)
 {
 	struct site_times *all =
 		must(calloc(scopes->nr_sites + 1, sizeof(*all)));
 	json_t *result = json_array();
 
+	array_sort(&scopes->spans, by_thread);
 	array_for_each(span, &scopes->spans) {
 		struct site_times *times = &all[span->site->number];
-		uint64_t ns = span->end - span->begin;
 
 		times->site = span->site;
 		times->count++;
-		if (!span->finished)
-			continue;
-		times->finished++;
-		times->total = add_capped(times->total, ns);
-		times->max = ns > times->max ? ns : times->max;
+		if (span->finished)
+			add_time(times, span);
 	}
 	for (struct site_times *t = all; t < all + scopes->nr_sites; t++) {
 		json_t *item;
