@@ -68,4 +68,33 @@ test_a_proxys_record_is_the_cores_and_a_schedulers_is_lost_aloud() {
 	json '.lost == 1'
 }
 
+test_long_scope_names_come_whole() {
+	local path=GET/api/v2/organisations/7/teams/42/projects names
+
+	names=("$path/list" "$path/delete" "${path:0:40}" "${path:0:41}" "$A" "$B")
+	WANT=$(jq -n '$ARGS.positional' --args "${names[@]}")
+	export WANT
+	device scopes "${names[@]}"
+	run 0 profring report a.profcap --json --check
+	json '.runs[0].scopes | [.scopes, .resources] |
+		all(map(.name) | sort == (env.WANT | fromjson | sort))'
+	trace
+	json '[.slices[] | select(.cat == "scopes").name] == (env.WANT | fromjson)'
+	json '[.counters[].track | ltrimstr("orchestrator 0 ")] == (env.WANT | fromjson)'
+	run 0 profring report a.profcap
+	contains stdout "$path/delete (tests/"
+	equal "$(cut_names stdout)" 2
+	run 0 profring export a.profcap --format csv --kind scopes -o -
+	equal "$(cut_names stdout)" 2
+	lacks stdout $'\xef\xbf\xbd'
+}
+
+test_scope_names_past_the_limit_are_marked_and_differ() {
+	device scopes "${A}x" "${A}y" "$(printf "$A%.0s" {1..30})"
+	run 0 profring report a.profcap --json --check
+	json '.runs[0].scopes.scopes | map(.name) | unique | length == 3 and
+		all(utf8bytelength | . > 4090 and . <= 4096)'
+	equal "$(cut_names stdout)" 3
+}
+
 run_tests

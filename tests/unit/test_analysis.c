@@ -559,6 +559,28 @@ static void a_recursive_scopes_time_counts_once(void **state)
 	expect("scopes.scopes.1.total_ns", "30");
 }
 
+static void a_name_that_lost_a_piece_stays_cut(void **state)
+{
+	scope(0, PROF_SCOPE_NAME, 0, "one ", 0);
+	the.scope_serial +=
+		3; /* its rest, its record, and the start of the next */
+	scope(0, PROF_SCOPE_NAME, 0, "other", 4);
+	scope(0, PROF_SCOPE_BEGIN, 0, "an...#1", 0);
+	scope(9, PROF_SCOPE_END, 0, "", 0);
+	scope(10, PROF_SCOPE_NAME, 0, "of a scope that is lost", 0);
+	the.scope_serial += 2;
+	scope(10, PROF_SCOPE_BEGIN, 0, "short", 0);
+	scope(15, PROF_SCOPE_END, 0, "", 0);
+	scope(20, PROF_SCOPE_NAME, 0, "all ", 0);
+	scope(20, PROF_SCOPE_NAME, 0, "here", 4);
+	scope(20, PROF_SCOPE_BEGIN, 0, "al...#2", 0);
+	scope(21, PROF_SCOPE_END, 0, "", 0);
+	analyse();
+	expect("scopes.scopes.0.name", "\"an...#1\"");
+	expect("scopes.scopes.1.name", "\"short\"");
+	expect("scopes.scopes.2.name", "\"all here\"");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, begin, end)
 
 int main(void)
@@ -585,6 +607,7 @@ int main(void)
 		TEST(a_lost_level_may_have_exhausted_the_resource),
 		TEST(garbage_in_every_record_still_gives_a_report),
 		TEST(a_recursive_scopes_time_counts_once),
+		TEST(a_name_that_lost_a_piece_stays_cut),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

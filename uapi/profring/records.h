@@ -150,12 +150,19 @@ struct prof_arg_record {
 enum prof_scope_event {
 	PROF_SCOPE_BEGIN,
 	PROF_SCOPE_END,
-	PROF_SCOPE_LEVEL
+	PROF_SCOPE_LEVEL,
+	PROF_SCOPE_NAME
 };
 
 #define PROF_SCOPE_TEXT 40U
 
-/* A begin is a record of its own, so that a scope that hangs is seen. */
+/*
+ * A begin is a record of its own, so that a scope that hangs is seen.
+ *
+ * A name that does not fit is cut as a label, and comes whole in the
+ * PROF_SCOPE_NAME records just before. Each has a piece of it in @name and the
+ * next in @file, and in @level how many bytes came earlier.
+ */
 struct prof_scope_record {
 	__u64 time;
 	__u64 level;

@@ -10,6 +10,7 @@
 #ifndef PROF_TRACER_H
 #define PROF_TRACER_H
 
+#include <profring/label.h>
 #include <profring/payload.h>
 #include <profring/records.h>
 
@@ -423,18 +424,18 @@ PROF_FN void prof_scope_text(PROF_MEM char *to, const char *from)
 	}
 }
 
-PROF_SLOW_FN void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
-				   __u32 event, const char *name,
-				   const char *file, __u32 line, __u64 level,
-				   __u64 capacity)
+/* Null if it is dropped. Otherwise the caller adds the rest, and commits. */
+PROF_FN PROF_MEM struct prof_scope_record *
+prof_scope_reserve(PROF_OWN struct prof_tracer *tracer, __u32 event, __u32 line,
+		   __u64 level, __u64 capacity)
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_SCOPE];
 	PROF_MEM struct prof_scope_record *record =
 		(PROF_MEM struct prof_scope_record *)prof_reserve(lane);
-	__u32 serial = tracer->scope_serial++, i;
+	__u32 serial = tracer->scope_serial++;
 
 	if (!record)
-		return;
+		return 0;
 	record->time = prof_now(lane);
 	record->level = level;
 	record->capacity = capacity;
@@ -442,12 +443,87 @@ PROF_SLOW_FN void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
 	record->depth = tracer->depth;
 	record->line = line;
 	record->serial = serial;
+	return record;
+}
+
+PROF_FN void prof_scope_piece(PROF_MEM char *to, const char *from, __u32 length)
+{
+	__u32 i;
+
+	for (i = 0; i < PROF_SCOPE_TEXT; i++)
+		to[i] = (char)(i < length ? from[i] : 0);
+}
+
+/* Sends @length bytes of a name, of which @offset have gone before. */
+PROF_SLOW_FN void prof_scope_spell(PROF_OWN struct prof_tracer *tracer,
+				   const char *text, __u32 length, __u32 offset)
+{
+	while (length) {
+		__u32 first = prof_label_fit(text, length, PROF_SCOPE_TEXT);
+		__u32 both = first + prof_label_fit(text + first,
+						    length - first,
+						    PROF_SCOPE_TEXT);
+		PROF_MEM struct prof_scope_record *record =
+			prof_scope_reserve(tracer, PROF_SCOPE_NAME, 0, offset,
+					   0);
+
+		if (record) {
+			prof_scope_piece(record->name, text, first);
+			prof_scope_piece(record->file, text + first,
+					 both - first);
+			prof_commit(&tracer->lane[PROF_KIND_SCOPE]);
+		}
+		text += both;
+		offset += both;
+		length -= both;
+	}
+}
+
+/* Sends a long name ahead of its record, and gives what that will hold of it. */
+PROF_FN const char *prof_scope_name(PROF_OWN struct prof_tracer *tracer,
+				    const char *name, char *cut)
+{
+	__SIZE_TYPE__ length = 0;
+	__u32 end, kept;
+
+	while (length <= PROF_SCOPE_TEXT && name[length])
+		length++;
+	if (length <= PROF_SCOPE_TEXT)
+		return name;
+	while (name[length])
+		length++;
+	end = prof_label_cut(cut, PROF_SCOPE_TEXT, name, length);
+	cut[end] = 0;
+	kept = length <= PROF_MAX_LABEL ?
+		       (__u32)length :
+		       prof_label_fit(name, length,
+				      PROF_MAX_LABEL - PROF_LABEL_MARK);
+	prof_scope_spell(tracer, name, kept, 0);
+	if (kept != length)
+		prof_scope_spell(tracer, cut + end - PROF_LABEL_MARK,
+				 PROF_LABEL_MARK, kept);
+	return cut;
+}
+
+PROF_SLOW_FN void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
+				   __u32 event, const char *name,
+				   const char *file, __u32 line, __u64 level,
+				   __u64 capacity)
+{
+	PROF_MEM struct prof_scope_record *record;
+	char cut[PROF_SCOPE_TEXT + 1];
+	__u32 i;
+
+	name = prof_scope_name(tracer, name, cut);
+	record = prof_scope_reserve(tracer, event, line, level, capacity);
+	if (!record)
+		return;
 	prof_scope_text(record->name, name);
 	for (i = 0; file[i]; i++)
 		;
 	prof_scope_text(record->file,
 			file + (i > PROF_SCOPE_TEXT ? i - PROF_SCOPE_TEXT : 0));
-	prof_commit(lane);
+	prof_commit(&tracer->lane[PROF_KIND_SCOPE]);
 }
 
 PROF_FN int prof_scopes_on(PROF_OWN struct prof_tracer *tracer)
@@ -467,7 +543,7 @@ PROF_FN void prof_scope_begin_at(PROF_OWN struct prof_tracer *tracer,
 	tracer->depth++;
 }
 
-/* Any tracer opens a scope. The first 40 bytes of a name are kept. */
+/* Any tracer opens a scope. A name of over 40 bytes takes further records. */
 #define prof_scope_begin(tracer, name) \
 	prof_scope_begin_at(tracer, name, __FILE__, __LINE__)
 

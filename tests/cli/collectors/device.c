@@ -72,12 +72,23 @@ static void roles(char **words)
 	prof_trace_pmu(&scheduler, 1, 0, 100, NULL, 0);
 }
 
+/* Each is the name of a scope, and of a resource within it. */
+static void scopes(char **name)
+{
+	for (; *name; name++) {
+		prof_scope_begin(&orchestrator, *name);
+		prof_scope_level(&orchestrator, *name, 1, 2);
+		prof_scope_end(&orchestrator);
+	}
+}
+
 static const struct {
 	const char *name;
 	void (*tell)(char **words);
 } stories[] = {
 	{ "names", names },
 	{ "roles", roles },
+	{ "scopes", scopes },
 };
 
 int main(int argc, char **argv)

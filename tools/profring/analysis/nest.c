@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
+
 #include "analysis/nest.h"
 
 static const struct prof_scope_record *innermost(const struct nest *nest)
@@ -11,6 +13,36 @@ static void close_innermost(struct nest *nest, __u64 end, bool finished)
 	nest->open.count--;
 	nest->closed(nest->context, &nest->open.at[nest->open.count], end,
 		     finished);
+}
+
+static void add_piece(struct nest *nest, const char *piece)
+{
+	size_t length = strnlen(piece, PROF_SCOPE_TEXT);
+
+	if (length > PROF_MAX_LABEL - nest->spelt)
+		return;
+	memcpy(nest->name + nest->spelt, piece, length);
+	nest->spelt += length;
+	nest->name[nest->spelt] = '\0';
+}
+
+/* After a gap the pieces may be another name's, and the cut one has to do. */
+static void follow_name(struct nest *nest,
+			const struct prof_scope_record *record, bool gap)
+{
+	nest->whole_name = NULL;
+	if (gap)
+		nest->spelt = 0;
+	if (record->event != PROF_SCOPE_NAME || record->level != nest->spelt) {
+		if (record->event != PROF_SCOPE_NAME && nest->spelt)
+			nest->whole_name = nest->name;
+		nest->spelt = 0;
+		return;
+	}
+	if (!nest->name)
+		nest->name = must(malloc(PROF_MAX_LABEL + 1));
+	add_piece(nest, record->name);
+	add_piece(nest, record->file);
 }
 
 const struct prof_scope_record *
@@ -31,6 +63,7 @@ nest_feed(struct nest *nest, const struct prof_scope_record *record)
 	if (scope && scope->depth != depth - 1)
 		scope = NULL;
 
+	follow_name(nest, record, lost);
 	nest->time = record->time;
 	nest->depth =
 		(__u64)record->depth + (record->event == PROF_SCOPE_BEGIN);
@@ -46,6 +79,7 @@ void nest_finish(struct nest *nest)
 {
 	while (nest->open.count)
 		close_innermost(nest, nest->time, false);
+	free(nest->name);
 	free(nest->open.at);
 	*nest = (struct nest){ .closed = nest->closed,
 			       .context = nest->context };

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 
+#include <profring/label.h>
 #include <profring/records.h>
 
 #include "analysis/array.h"
@@ -19,6 +20,9 @@ struct nest {
 	__u64 time; /* these are as the last record left them */
 	__u64 depth;
 	__u32 serial;
+	char *name; /* room for a label, once the lane has had a long one */
+	size_t spelt; /* bytes of it, in records with no gap among them */
+	const char *whole_name; /* of the last record, if it had one spelt out */
 };
 
 /*

@@ -15,8 +15,8 @@ static int site_order(const void *left, const void *right)
 	return order ?: strcmp(a->file, b->file);
 }
 
-static const struct site *site_of(struct scopes *scopes,
-				  const struct prof_scope_record *record)
+static struct site *site_of(struct scopes *scopes,
+			    const struct prof_scope_record *record)
 {
 	struct site key = { .line = record->line, .number = scopes->nr_sites };
 	struct site **slot;
@@ -74,6 +74,13 @@ void scopes_load(struct recording *recording, const void *data, uint32_t core)
 		prof_reader_ns(origin->reader, origin->index, record.time);
 	scopes->core = core;
 	around = nest_feed(&scopes->nests[core], &record);
+	if (scopes->nests[core].whole_name) {
+		struct site *site = site_of(scopes, &record);
+
+		if (!site->whole_name)
+			site->whole_name =
+				must(strdup(scopes->nests[core].whole_name));
+	}
 	if (record.event != PROF_SCOPE_LEVEL || record.level == PROF_NO_VALUE)
 		return;
 	*array_add(&scopes->levels) = (struct level){
@@ -94,12 +101,20 @@ void scopes_finish(struct scopes *scopes)
 	}
 }
 
+static void free_site(void *node)
+{
+	struct site *site = node;
+
+	free(site->whole_name);
+	free(site);
+}
+
 void scopes_free(struct scopes *scopes)
 {
 	if (!scopes)
 		return;
 	scopes_finish(scopes);
-	tdestroy(scopes->sites, free);
+	tdestroy(scopes->sites, free_site);
 	free(scopes->nests);
 	free(scopes->levels.at);
 	free(scopes->spans.at);
@@ -111,7 +126,7 @@ static json_t *site_json(const struct site *site)
 	if (!site)
 		return json_null();
 	return json_pack("{sososI}", "name",
-			 cli_json_text(site->name, SIZE_MAX), "file",
+			 cli_json_text(site_name(site), SIZE_MAX), "file",
 			 cli_json_text(site->file, SIZE_MAX), "line",
 			 (json_int_t)site->line);
 }
@@ -250,7 +265,7 @@ static json_t *resource_json(const struct recording *recording, size_t *next)
 	}
 	*next = i;
 	result = json_pack("{so}", "name",
-			   cli_json_text(worst->resource->name, SIZE_MAX));
+			   cli_json_text(site_name(worst->resource), SIZE_MAX));
 	json_object_update_new(result, peak_json(recording, worst));
 	json_object_set_new(result, "peaks",
 			    largest_first(peaks, "peak", SIZE_MAX));

@@ -10,9 +10,15 @@
 struct site {
 	char name[PROF_SCOPE_TEXT + 1];
 	char file[PROF_SCOPE_TEXT + 1];
+	char *whole_name; /* if @name is cut, and the rest of it came */
 	uint32_t line;
 	uint32_t number; /* in the order first seen */
 };
+
+static inline const char *site_name(const struct site *site)
+{
+	return site->whole_name ?: site->name;
+}
 
 struct scope_span {
 	const struct site *site;

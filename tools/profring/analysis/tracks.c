@@ -94,7 +94,7 @@ static void show_scopes(struct source *source, struct timeline *timeline,
 			const struct prof_buffer *buffer)
 {
 	const struct origin *origin = &source->origin;
-	char owner[NAME_SIZE], name[PROF_SCOPE_TEXT + 1] = "";
+	char owner[NAME_SIZE], cut[PROF_SCOPE_TEXT + 1] = "";
 	const char *records = buffer->records;
 	struct prof_scope_record record;
 	struct thread *thread;
@@ -115,8 +115,10 @@ static void show_scopes(struct source *source, struct timeline *timeline,
 			       origin_thread(origin, buffer->core, owner));
 
 	for (uint32_t i = 0; i < buffer->count; i++) {
+		const char *name;
+
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
-		memcpy(name, record.name, PROF_SCOPE_TEXT);
+		memcpy(cut, record.name, PROF_SCOPE_TEXT);
 		/* A viewer sorts by time, which must not undo the nesting. */
 		thread->now +=
 			time_between(thread->now, prof_reader_ns(origin->reader,
@@ -124,6 +126,7 @@ static void show_scopes(struct source *source, struct timeline *timeline,
 								 record.time));
 		record.time = thread->now;
 		nest_feed(&thread->nest, &record);
+		name = thread->nest.whole_name ?: cut;
 		if (record.event == PROF_SCOPE_BEGIN)
 			begin_scope(thread, name, buffer->run, &record);
 		else if (record.event == PROF_SCOPE_LEVEL)

@@ -102,7 +102,7 @@ static void name_label(struct page *page, uint32_t label, const char *table,
 	if (json_object_get(page->names, count_text(key, label)))
 		return;
 	json_object_set_new(page->names, key,
-			    site ? cli_json_text(site->name, SIZE_MAX) :
+			    site ? cli_json_text(site_name(site), SIZE_MAX) :
 				   origin_name_json(page->recording->origin,
 						    table, label));
 }
@@ -260,7 +260,7 @@ static void put_levels(struct page *page, struct scopes *scopes)
 			begin_lane(page, PROF_KIND_SCOPE, level->core,
 				   json_pack("{sssossso}", "type", "levels",
 					     "name",
-					     cli_json_text(level->resource->name,
+					     cli_json_text(site_name(level->resource),
 							   SIZE_MAX),
 					     "thread",
 					     origin_thread(origin, level->core,
