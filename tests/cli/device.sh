@@ -97,4 +97,15 @@ test_scope_names_past_the_limit_are_marked_and_differ() {
 	equal "$(cut_names stdout)" 3
 }
 
+test_a_count_that_is_not_known_is_shown_as_that() {
+	device counts
+	run 0 profring report a.profcap --json
+	json '[.runs[0].timeline.phases[].tasks] == [null, 6]'
+	trace
+	json '[.counters[].value] == [2, 5, 0]'
+	json '[.slices[] | select(.cat == "phase").args | [.tasks, .ready, .running]] ==
+		[["unknown", "unknown", 2], [4, 5, "unknown"], [6, "unknown", 0]]'
+	json '[.slices[] | select(.cat == "dispatch").args.ready] == ["unknown"]'
+}
+
 run_tests

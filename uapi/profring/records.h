@@ -42,6 +42,10 @@ struct prof_dispatch_record {
 	__u32 token;
 };
 
+/* What PROF_NO_VALUE becomes in a count of 32 bits. */
+#define PROF_NO_COUNT (~0U)
+
+/* Any count may be PROF_NO_COUNT. */
 struct prof_phase_record {
 	__u64 start;
 	__u64 end;

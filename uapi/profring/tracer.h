@@ -271,6 +271,16 @@ PROF_FN void prof_trace_phase(PROF_OWN struct prof_tracer *tracer, __u32 phase,
 	prof_commit(lane);
 }
 
+PROF_FN __u32 prof_narrow_count(__u64 count)
+{
+	return count < PROF_NO_COUNT ? (__u32)count : PROF_NO_COUNT;
+}
+
+/* Its counts take PROF_NO_VALUE, as the other helpers' do. */
+#define prof_trace_phase(tracer, phase, start, end, tasks, ready, running)    \
+	prof_trace_phase(tracer, phase, start, end, prof_narrow_count(tasks), \
+			 prof_narrow_count(ready), prof_narrow_count(running))
+
 /* An orchestrator submitted a task. */
 PROF_FN void prof_trace_submit(PROF_OWN struct prof_tracer *tracer, __u64 task,
 			       __u64 start, __u64 end)

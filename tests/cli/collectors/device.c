@@ -51,7 +51,7 @@ static void begin(const char *output)
 /* Each is the name of a function and of a counter. */
 static void names(char **name)
 {
-	const __u64 now = prof_timeline_now(cores), counts[] = { 1, 2, 3, 4 };
+	const __u64 now = prof_timeline_now(cores), rises[] = { 1, 2, 3, 4 };
 
 	for (uint32_t i = 0; name[i]; i++) {
 		check(prof_stream_name(stream, PROF_NAMES_FUNCTION, i,
@@ -59,7 +59,7 @@ static void names(char **name)
 		check(prof_stream_name(stream, PROF_NAMES_COUNTER, i, name[i]));
 		prof_trace_task(cores, i, i, i, now + 1000ULL * i,
 				now + 1000ULL * i + 500);
-		prof_trace_pmu(proxies, i, i, PROF_NO_VALUE, counts, i + 1);
+		prof_trace_pmu(proxies, i, i, PROF_NO_VALUE, rises, i + 1);
 		if (i)
 			prof_trace_dep(&orchestrator, i, i - 1,
 				       PROF_DEP_EXPLICIT, PROF_NO_ARG);
@@ -82,6 +82,17 @@ static void scopes(char **name)
 	}
 }
 
+static void counts(char **words)
+{
+	const __u64 now = prof_timeline_now(&scheduler);
+
+	prof_trace_phase(&scheduler, 0, now, now + 1, PROF_NO_VALUE,
+			 PROF_NO_VALUE, 2);
+	prof_trace_phase(&scheduler, 0, now + 2, now + 3, 4, 5, PROF_NO_VALUE);
+	prof_trace_phase(&scheduler, 1, now + 4, now + 5, 6, PROF_NO_VALUE, 0);
+	prof_trace_dispatch(&scheduler, 0, 0, PROF_NO_VALUE, now, now + 1);
+}
+
 static const struct {
 	const char *name;
 	void (*tell)(char **words);
@@ -89,6 +100,7 @@ static const struct {
 	{ "names", names },
 	{ "roles", roles },
 	{ "scopes", scopes },
+	{ "counts", counts },
 };
 
 int main(int argc, char **argv)

@@ -259,7 +259,10 @@ static json_t *phases_json(struct recording *recording)
 		size_t next = phase - recording->phases.at + 1;
 
 		count++;
-		tasks += phase->record.tasks;
+		if (phase->record.tasks == PROF_NO_COUNT)
+			tasks = PROF_UNKNOWN;
+		else if (tasks != PROF_UNKNOWN)
+			tasks += phase->record.tasks;
 		timed &= !phase->untimed;
 		total = add_capped(total, time_between(phase->record.start,
 						       phase->record.end));

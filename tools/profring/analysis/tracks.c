@@ -213,6 +213,26 @@ static void name_thread_track(struct tracks *tracks, uint32_t stream,
 	event->track = tracks->name;
 }
 
+/* Of a phase or a dispatch: all ones is what the runtime did not know. */
+static void hide_unknown(const struct prof_kind *kind, const void *record,
+			 struct event *event)
+{
+	for (uint32_t i = 0; i < kind->nr_fields; i++) {
+		const struct prof_field *field = &kind->fields[i];
+		uint64_t none = field->type == PROF_U64 ? PROF_NO_VALUE :
+							  PROF_NO_COUNT;
+
+		if (field_value(field, record, 0).u != none ||
+		    (!field->unit && strcmp(field->name, "tasks") != 0))
+			continue;
+		event->unknown |= 1ULL << i;
+		for (size_t n = 0; n < event->nr_annotations; n++)
+			if (event->annotations[n].name == field->name)
+				event->annotations[n].value =
+					value_text("unknown", SIZE_MAX);
+	}
+}
+
 static void tracks_event(void *state, uint32_t stream,
 			 const struct prof_buffer *buffer, const void *record,
 			 struct event *event)
@@ -225,16 +245,19 @@ static void tracks_event(void *state, uint32_t stream,
 		[PROF_KIND_ARG] = { "core", " args" },
 	};
 	struct tracks *tracks = state;
-	int id =
-		origin_collector(&tracks->sources[stream].origin, buffer->kind);
+	const struct origin *origin = &tracks->sources[stream].origin;
+	int id = origin_collector(origin, buffer->kind);
 	uint32_t number = buffer->core;
 
 	if (id < 0 || !names[id][0])
 		return;
-	if (stream_has_spans(tracks->sources[stream].origin.stream)) {
+	if (stream_has_spans(origin->stream)) {
 		name_thread_track(tracks, stream, buffer, event);
 		return;
 	}
+	if (id == PROF_KIND_PHASE || id == PROF_KIND_DISPATCH)
+		hide_unknown(&origin->stream->kinds[buffer->kind], record,
+			     event);
 	if (id == PROF_KIND_DISPATCH)
 		memcpy(&number,
 		       (const char *)record +

@@ -25,6 +25,7 @@ struct event {
 	const char *category;
 	const char *name;
 	const char *track; /* set by a plugin, in place of the schema's */
+	uint64_t unknown; /* likewise: a bit for each field that has no value */
 	uint64_t start_ns;
 	uint64_t end_ns;
 	/* Arrows leave this event, and end on the one that has the same id. */

@@ -214,7 +214,8 @@ static void trace_record(struct tracer *tracer, const void *record)
 		timeline_instant(&tracer->timeline, track, &event);
 	for (i = 0; i < kind->nr_fields; i++)
 		if (kind->fields[i].role == PROF_ROLE_COUNTER &&
-		    kind->fields[i].type < PROF_TEXT)
+		    kind->fields[i].type < PROF_TEXT &&
+		    !(event.unknown >> i & 1))
 			plot(tracer, &kind->fields[i], record, span.end_ns);
 }
 

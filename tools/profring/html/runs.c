@@ -169,10 +169,13 @@ static int phase_end_order(const void *left, const void *right)
 /* A phase gives the depth of its queue as it ends. */
 static void put_depths(struct page *page, struct recording *recording)
 {
+	const struct phase *last = NULL;
+
 	array_sort(&recording->phases, phase_end_order);
 	array_for_each(phase, &recording->phases) {
-		if (phase == recording->phases.at ||
-		    phase[-1].core != phase->core)
+		if (phase->record.ready == PROF_NO_COUNT)
+			continue;
+		if (!last || last->core != phase->core)
 			begin_lane(page, PROF_KIND_PHASE, phase->core,
 				   json_pack("{ssssso}", "type", "levels",
 					     "name", "ready tasks", "thread",
@@ -180,6 +183,7 @@ static void put_depths(struct page *page, struct recording *recording)
 							  phase->core)));
 		put_time(page, phase->record.end);
 		put(page, phase->record.ready);
+		last = phase;
 	}
 }
 
