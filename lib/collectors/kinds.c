@@ -241,12 +241,29 @@ int prof_collector_kind_of(const struct prof_kind *kind)
 
 const char *prof_element_name(uint32_t element)
 {
-	static const char *const names[PROF_ELEMENTS] = {
-		"bool", "u8",  "i8",  "u16", "i16", "f16", "bf16",
-		"u32",	"i32", "f32", "u64", "i64", "f64",
+	static const char *const names[] = {
+		[PROF_ELEMENT_BOOL] = "bool",
+		[PROF_ELEMENT_U8] = "u8",
+		[PROF_ELEMENT_I8] = "i8",
+		[PROF_ELEMENT_U16] = "u16",
+		[PROF_ELEMENT_I16] = "i16",
+		[PROF_ELEMENT_F16] = "f16",
+		[PROF_ELEMENT_BF16] = "bf16",
+		[PROF_ELEMENT_U32] = "u32",
+		[PROF_ELEMENT_I32] = "i32",
+		[PROF_ELEMENT_F32] = "f32",
+		[PROF_ELEMENT_U64] = "u64",
+		[PROF_ELEMENT_I64] = "i64",
+		[PROF_ELEMENT_F64] = "f64",
+		[PROF_ELEMENT_F8_E4M3FN] = "f8_e4m3fn",
+		[PROF_ELEMENT_F8_E5M2] = "f8_e5m2",
+		[PROF_ELEMENT_F8_E4M3FNUZ] = "f8_e4m3fnuz",
+		[PROF_ELEMENT_F8_E5M2FNUZ] = "f8_e5m2fnuz",
+		[PROF_ELEMENT_F8_E8M0] = "f8_e8m0",
+		[PROF_ELEMENT_F4_E2M1X2] = "f4_e2m1x2",
 	};
 
-	return element < PROF_ELEMENTS ? names[element] : NULL;
+	return element < COUNT(names) ? names[element] : NULL;
 }
 
 const char *prof_dep_cause_name(uint32_t cause)

@@ -108,4 +108,45 @@ test_a_count_that_is_not_known_is_shown_as_that() {
 	json '[.slices[] | select(.cat == "dispatch").args.ready] == ["unknown"]'
 }
 
+test_each_small_float_has_its_own_nans_and_infinities() {
+	local type want
+
+	while read -r type want; do
+		rm -f a.profcap
+		device tensors "$type"
+		run 0 profring report a.profcap --json --check
+		json ".runs[0].args | [.first_nan, .first_infinity] |
+			map(values |= [.index[0] * 16 + .index[1], .count]) == $want"
+		json '.runs[0].args | .bytes == 256 and .first_nan.inputs_finite == null'
+	done <<-'END'
+		f8_e4m3fn [[127, 2], null]
+		f8_e5m2 [[125, 6], [124, 2]]
+		f8_e4m3fnuz [[128, 1], null]
+		f8_e5m2fnuz [[128, 1], null]
+		f8_e8m0 [[255, 1], null]
+		f4_e2m1x2 [null, null]
+	END
+}
+
+test_numpy_loads_small_floats_as_their_bits() {
+	device tensors f8_e4m3fn f4_e2m1x2
+	run 0 profring export a.profcap --format npy -o out
+	equal "$(cat stderr)" ''
+	json '[.tensors[] | [.element, .state, .core]] == [["f8_e4m3fn", "whole", 1],
+		["f4_e2m1x2", "whole", 1], ["bf16", "metadata", 1]]' out/index.json
+	/usr/bin/python3 -B "$TOP/tests/cli/collectors/tensors.py" every_byte out
+}
+
+test_a_tensor_of_metadata_is_neither_missing_nor_found_finite() {
+	device tensors
+	run 0 profring report a.profcap --json --check
+	json '.runs[0] | .produced == 1 and (.args | [.tensors, .metadata_only, .bytes,
+		.missing, .cut, .not_finite] == [1, 1, 0, 0, 0, null])'
+	run 0 profring report a.profcap
+	contains stdout 'only the metadata was saved: 1'
+	run 0 profring export a.profcap --format npy -o out
+	json '.tensors[0] | [.file, .shape, .strides] ==
+		[null, [1048576, 1048576], [2097152, 2]]' out/index.json
+}
+
 run_tests

@@ -106,13 +106,21 @@ enum prof_element {
 	PROF_ELEMENT_U64,
 	PROF_ELEMENT_I64,
 	PROF_ELEMENT_F64,
-	PROF_ELEMENTS
+	PROF_ELEMENTS, /* those above; programs size arrays by it */
+
+	PROF_ELEMENT_F8_E4M3FN = 32,
+	PROF_ELEMENT_F8_E5M2,
+	PROF_ELEMENT_F8_E4M3FNUZ,
+	PROF_ELEMENT_F8_E5M2FNUZ,
+	PROF_ELEMENT_F8_E8M0,
+	PROF_ELEMENT_F4_E2M1X2 /* a byte of two values: shapes count the pairs */
 };
 
 /* In bytes; 0 for an element type out of range. */
 PROF_FN __u32 prof_element_size(__u32 element)
 {
-	if (element < PROF_ELEMENT_U16)
+	if (element < PROF_ELEMENT_U16 || (element >= PROF_ELEMENT_F8_E4M3FN &&
+					   element <= PROF_ELEMENT_F4_E2M1X2))
 		return 1;
 	if (element < PROF_ELEMENT_U32)
 		return 2;
@@ -140,7 +148,7 @@ enum prof_moment {
 struct prof_arg_record {
 	__u64 time;
 	__u64 task;
-	__u64 payload; /* its id */
+	__u64 payload; /* its id, or PROF_NO_VALUE if no elements follow */
 	__u32 function;
 	__u32 arg;
 	__u32 direction;

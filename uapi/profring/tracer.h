@@ -372,17 +372,14 @@ PROF_FN void prof_tensor_gather(struct prof_sender *sender,
 	}
 }
 
-/*
- * A core saves an argument of a task. -PROF_EINVAL, and no record, for an
- * element type or a rank out of range, or a tracer that lacks the lane.
- */
-PROF_FN int prof_trace_arg(PROF_OWN struct prof_tracer *tracer, __u64 task,
-			   __u32 function, __u32 arg, __u32 direction,
-			   __u32 moment, const struct prof_tensor *tensor)
+/* 1 if the record went out, and then @bytes is the size of its elements. */
+PROF_FN int prof_arg_describe(PROF_OWN struct prof_tracer *tracer, __u64 task,
+			      __u32 function, __u32 arg, __u32 direction,
+			      __u32 moment, const struct prof_tensor *tensor,
+			      __u64 payload, __u64 *bytes)
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_ARG];
 	PROF_MEM struct prof_arg_record *record;
-	struct prof_sender sender;
 	__u64 size;
 	__u32 i;
 
@@ -397,7 +394,7 @@ PROF_FN int prof_trace_arg(PROF_OWN struct prof_tracer *tracer, __u64 task,
 		return 0;
 	record->time = prof_now(lane);
 	record->task = task;
-	record->payload = tracer->payloads;
+	record->payload = payload;
 	record->function = function;
 	record->arg = arg;
 	record->direction = direction;
@@ -415,13 +412,44 @@ PROF_FN int prof_trace_arg(PROF_OWN struct prof_tracer *tracer, __u64 task,
 		size *= tensor->shape[i];
 	}
 	prof_commit(lane);
+	*bytes = size;
+	return 1;
+}
 
+/*
+ * A core saves an argument of a task. -PROF_EINVAL, and no record, for an
+ * element type or a rank out of range, or a tracer that lacks the lane.
+ */
+PROF_FN int prof_trace_arg(PROF_OWN struct prof_tracer *tracer, __u64 task,
+			   __u32 function, __u32 arg, __u32 direction,
+			   __u32 moment, const struct prof_tensor *tensor)
+{
+	struct prof_sender sender;
+	__u64 size;
+	int sent = prof_arg_describe(tracer, task, function, arg, direction,
+				     moment, tensor, tracer->payloads, &size);
+
+	if (sent <= 0)
+		return sent;
 	prof_payload_begin(&sender, &tracer->lane[PROF_KIND_PAYLOAD],
 			   tracer->payloads++, tensor->element, size,
 			   tracer->payload_limit);
 	prof_tensor_gather(&sender, tensor);
 	prof_payload_end(&sender);
 	return 0;
+}
+
+/* The same, with only the type, shape and strides. The data is not read. */
+PROF_FN int prof_trace_arg_metadata(PROF_OWN struct prof_tracer *tracer,
+				    __u64 task, __u32 function, __u32 arg,
+				    __u32 direction, __u32 moment,
+				    const struct prof_tensor *tensor)
+{
+	__u64 size;
+	int sent = prof_arg_describe(tracer, task, function, arg, direction,
+				     moment, tensor, PROF_NO_VALUE, &size);
+
+	return sent < 0 ? sent : 0;
 }
 
 PROF_FN void prof_scope_text(PROF_MEM char *to, const char *from)

@@ -93,14 +93,33 @@ static void counts(char **words)
 	prof_trace_dispatch(&scheduler, 0, 0, PROF_NO_VALUE, now, now + 1);
 }
 
+/* An input as metadata, and for each type named an output of every byte. */
+static void tensors(char **words)
+{
+	static const __u64 shape[] = { 16, 16 }, huge[] = { 1 << 20, 1 << 20 };
+	struct prof_tensor tensor = { NULL, PROF_ELEMENT_BF16, 2, huge, NULL };
+	uint8_t bytes[256];
+
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		bytes[i] = i;
+	check(prof_trace_arg_metadata(&proxies[1], 9, 0, 0, PROF_ARG_IN,
+				      PROF_ARG_BEFORE, &tensor));
+	for (; *words; words++) {
+		tensor = (struct prof_tensor){ bytes, 0, 2, shape, NULL };
+		while (strcmp(prof_element_name(tensor.element) ?: "",
+			      *words) != 0)
+			tensor.element++;
+		check(prof_trace_arg(&proxies[1], 9, 0, tensor.element,
+				     PROF_ARG_OUT, PROF_ARG_AFTER, &tensor));
+	}
+}
+
 static const struct {
 	const char *name;
 	void (*tell)(char **words);
 } stories[] = {
-	{ "names", names },
-	{ "roles", roles },
-	{ "scopes", scopes },
-	{ "counts", counts },
+	{ "names", names },   { "roles", roles },     { "scopes", scopes },
+	{ "counts", counts }, { "tensors", tensors },
 };
 
 int main(int argc, char **argv)

@@ -77,4 +77,12 @@ def unusual(folder):
         assert tuple(entry["strides"]) == tensor.strides, entry
 
 
+def every_byte(folder):
+    tensors = [tensor for entry, tensor in load(folder) if entry["file"]]
+    assert tensors
+    for tensor in tensors:
+        assert (tensor.dtype, tensor.shape) == (np.uint8, (16, 16))
+        assert tensor.tobytes() == bytes(range(256))
+
+
 globals()[sys.argv[1]](Path(sys.argv[2]), *sys.argv[3:])

@@ -49,6 +49,7 @@ void args_load(struct recording *recording, const void *data, uint32_t core)
 
 	*arg = (struct arg){ .core = core };
 	memcpy(&arg->record, data, sizeof(arg->record));
+	arg->state = tensor_state_alone(&arg->record);
 }
 
 static int scan_payload(void *context, const struct prof_payload *payload)
@@ -108,7 +109,8 @@ static void join(struct args *args)
 					  .core = arg->core };
 		const struct scan *scan = array_find(&args->scans, &key, by_id);
 
-		if (!scan || scan->tag != arg->record.element)
+		if (!scan || arg->state == TENSOR_METADATA ||
+		    scan->tag != arg->record.element)
 			continue;
 		arg->scan = scan;
 		arg->state = tensor_state(&arg->record, scan->size, scan->tag,
@@ -188,8 +190,8 @@ static json_t *first_json(const struct recording *recording, enum oddity oddity)
 
 json_t *args_json(struct recording *recording)
 {
-	uint64_t states[TENSOR_WHOLE + 1] = {}, bytes = 0, not_finite = 0;
-	bool listed = recording_whole(recording, KIND_BIT(ARG)), scanned;
+	uint64_t states[TENSOR_STATES] = {}, bytes = 0, not_finite = 0;
+	bool listed = recording_whole(recording, KIND_BIT(ARG)), came;
 	struct args *args = args_of(recording);
 
 	join(args);
@@ -198,13 +200,15 @@ json_t *args_json(struct recording *recording)
 		bytes += arg->scan ? arg->scan->length : 0;
 		not_finite += odd(arg, ODD_NAN) || odd(arg, ODD_INFINITY);
 	}
-	scanned = listed && states[TENSOR_WHOLE] == args->all.count;
-	return json_pack("{sososososososo}", "tensors",
+	came = listed && !states[TENSOR_CUT] && !states[TENSOR_MISSING];
+	return json_pack("{sosososososososo}", "tensors",
 			 found_json(args->all.count, listed), "bytes",
-			 found_json(bytes, scanned), "cut",
+			 found_json(bytes, came), "metadata_only",
+			 count_json(states[TENSOR_METADATA]), "cut",
 			 count_json(states[TENSOR_CUT]), "missing",
 			 count_json(states[TENSOR_MISSING]), "not_finite",
-			 found_json(not_finite, scanned), "first_nan",
-			 first_json(recording, ODD_NAN), "first_infinity",
-			 first_json(recording, ODD_INFINITY));
+			 found_json(not_finite,
+				    came && !states[TENSOR_METADATA]),
+			 "first_nan", first_json(recording, ODD_NAN),
+			 "first_infinity", first_json(recording, ODD_INFINITY));
 }

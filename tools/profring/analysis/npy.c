@@ -70,6 +70,7 @@ static int find_records(void *context, uint32_t stream,
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&entry.record, records + i * sizeof(entry.record),
 		       sizeof(entry.record));
+		entry.state = tensor_state_alone(&entry.record);
 		if (wanted(npy, &entry.record))
 			*array_add(&npy->entries) = entry;
 	}
@@ -82,6 +83,15 @@ static int by_payload(const void *left, const void *right)
 	int order = ORDER(a->serial, b->serial) ?: ORDER(a->core, b->core);
 
 	return order ?: ORDER(a->record.payload, b->record.payload);
+}
+
+/* Those with no payload have no id to tell them apart. */
+static int by_payload_and_time(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	int order = by_payload(a, b) ?: ORDER(a->record.time, b->record.time);
+
+	return order ?: ORDER(a->record.arg, b->record.arg);
 }
 
 /* No text from the capture goes into a name. Its number makes it unique. */
@@ -97,7 +107,7 @@ static const char *file_name(char buf[FILE_NAME_SIZE], const struct npy *npy,
 	return buf;
 }
 
-/* Format 1.0. What is not whole is flat; NumPy has no bf16, so that is raw. */
+/* Format 1.0. What is not whole is flat; floats that NumPy lacks are raw. */
 static void put_header(FILE *file, const struct entry *entry, uint64_t elements)
 {
 	static const char types[PROF_ELEMENTS][4] = {
@@ -117,7 +127,10 @@ static void put_header(FILE *file, const struct entry *entry, uint64_t elements)
 	length =
 		snprintf(text, sizeof(text),
 			 "{'descr': '%.3s', 'fortran_order': False, 'shape': (%s)}",
-			 types[record->element], shape);
+			 record->element < PROF_ELEMENTS ?
+				 types[record->element] :
+				 "|u1",
+			 shape);
 	/* Ten bytes come first, and the data begins on a multiple of 64. */
 	padded = (10 + length + 1 + 63) / 64 * 64 - 10;
 	fprintf(file, "\x93NUMPY\1%c%c%c%-*s\n", 0, padded & 0xff, padded >> 8,
@@ -136,6 +149,7 @@ static int write_tensor(void *context, const struct prof_payload *payload)
 	FILE *file;
 
 	if (npy->failed || !entry || entry->written || !size ||
+	    entry->state == TENSOR_METADATA ||
 	    payload->tag != entry->record.element)
 		return CLI_OK;
 	entry->state = tensor_state(&entry->record, payload->size, payload->tag,
@@ -188,7 +202,8 @@ static void list_entry(struct npy *npy, const struct entry *entry)
 	      npy->index);
 	json_dumpf(item, npy->index, 0);
 	json_decref(item);
-	npy->not_whole += entry->state != TENSOR_WHOLE;
+	npy->not_whole += entry->state == TENSOR_MISSING ||
+			  entry->state == TENSOR_CUT;
 }
 
 static int export_stream(struct npy *npy)
@@ -205,7 +220,7 @@ static int export_stream(struct npy *npy)
 	status = input_walk(&npy->job->input, &walk);
 	if (status || !npy->entries.count)
 		return status;
-	array_sort(&npy->entries, by_payload);
+	array_sort(&npy->entries, by_payload_and_time);
 
 	walk.buffer = feed_payloads;
 	npy->assembler = NULL;

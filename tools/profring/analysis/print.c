@@ -240,6 +240,8 @@ static void print_args(const json_t *args)
 {
 	printf("%s tensors, %s bytes\n", text(args, "tensors").s,
 	       text(args, "bytes").s);
+	print_if_any(args, "metadata_only",
+		     "tensors of which only the metadata was saved");
 	print_if_any(args, "cut", "tensors cut to the limit");
 	print_if_any(args, "missing", "tensors with a piece missing");
 	print_if_any(args, "not_finite", "tensors with a NaN or an infinity");

@@ -28,7 +28,8 @@ enum tensor_state tensor_state(const struct prof_arg_record *record,
 
 const char *tensor_state_name(enum tensor_state state)
 {
-	static const char *const names[] = { "missing", "cut", "whole" };
+	static const char *const names[] = { "missing", "cut", "whole",
+					     "metadata" };
 
 	return names[state];
 }
@@ -62,41 +63,51 @@ json_t *tensor_json(const struct origin *origin,
 			 shape, "strides", strides);
 }
 
-/* A float's bits at infinity. Without the sign, any above them are a NaN. */
-static uint64_t infinity(uint32_t element)
-{
-	switch (element) {
-	case PROF_ELEMENT_F16:
-		return 0x7c00;
-	case PROF_ELEMENT_BF16:
-		return 0x7f80;
-	case PROF_ELEMENT_F32:
-		return 0x7f800000;
-	case PROF_ELEMENT_F64:
-		return 0x7ff0000000000000ULL;
-	default:
-		return 0;
+/*
+ * Of a float's @bits, those from @nan up are a NaN, and any other from @odd up an
+ * infinity. Types without a negative zero have their one NaN in its place.
+ */
+struct float_format {
+	uint64_t bits, odd, nan;
+	bool only; /* @nan itself, and nothing above it */
+};
+
+#define IEEE(infinity)                                                       \
+	{                                                                    \
+		(infinity) | ((infinity)-1), infinity, (infinity) + 1, false \
 	}
-}
+
+static const struct float_format formats[] = {
+	[PROF_ELEMENT_F16] = IEEE(0x7c00),
+	[PROF_ELEMENT_BF16] = IEEE(0x7f80),
+	[PROF_ELEMENT_F32] = IEEE(0x7f800000),
+	[PROF_ELEMENT_F64] = IEEE(0x7ff0000000000000ULL),
+	[PROF_ELEMENT_F8_E5M2] = IEEE(0x7c),
+	[PROF_ELEMENT_F8_E4M3FN] = { 0x7f, 0x7f, 0x7f, false },
+	[PROF_ELEMENT_F8_E4M3FNUZ] = { 0xff, 0x80, 0x80, true },
+	[PROF_ELEMENT_F8_E5M2FNUZ] = { 0xff, 0x80, 0x80, true },
+	[PROF_ELEMENT_F8_E8M0] = { 0xff, 0xff, 0xff, false },
+};
 
 void tensor_scan(const struct prof_payload *payload, struct oddities *found)
 {
-	uint64_t infinite = infinity(payload->tag);
 	uint32_t size = prof_element_size(payload->tag);
 	const char *data = payload->data;
+	const struct float_format *format;
 
 	*found = (struct oddities){};
-	if (!infinite || !size)
+	if (!size || payload->tag >= ARRAY_SIZE(formats))
 		return;
-	for (uint64_t i = 0; i < payload->length / size; i++) {
+	format = &formats[payload->tag];
+	for (uint64_t i = 0; format->bits && i < payload->length / size; i++) {
 		enum oddity oddity;
 		uint64_t bits = 0;
 
 		memcpy(&bits, data + i * size, size);
-		bits &= infinite | (infinite - 1);
-		if (bits < infinite)
+		bits &= format->bits;
+		if (bits < format->odd || (format->only && bits != format->nan))
 			continue;
-		oddity = bits == infinite ? ODD_INFINITY : ODD_NAN;
+		oddity = bits < format->nan ? ODD_INFINITY : ODD_NAN;
 		if (!found->count[oddity]++)
 			found->first[oddity] = i;
 	}

@@ -9,7 +9,17 @@ enum tensor_state {
 	TENSOR_MISSING, /* a piece was lost, or the record makes no sense */
 	TENSOR_CUT, /* by the producer's limit */
 	TENSOR_WHOLE,
+	TENSOR_METADATA, /* no elements were sent */
+	TENSOR_STATES
 };
+
+/* Of a record whose payload has yet to be found. */
+static inline enum tensor_state
+tensor_state_alone(const struct prof_arg_record *record)
+{
+	return record->payload == PROF_NO_VALUE ? TENSOR_METADATA :
+						  TENSOR_MISSING;
+}
 
 /* @size, @tag and @flags are those of the record's payload. */
 enum tensor_state tensor_state(const struct prof_arg_record *record,
@@ -31,7 +41,7 @@ struct oddities {
 	uint64_t first[ODDITIES]; /* the element's place in row-major order */
 };
 
-/* Finds none among integers. */
+/* Finds none among integers, or in FP4, which has none. */
 void tensor_scan(const struct prof_payload *payload, struct oddities *found);
 
 #endif

@@ -61,8 +61,10 @@ function* findings({timeline, args, scopes}) {
            `with a core idle and work ready: ${percent(timeline.idle_while_ready_share)}.`];
   if (timeline?.untimed)
     yield ['lossy', `Tasks that end before they start, or never: ${count(timeline.untimed)}.`];
-  if (args && (args.cut || args.missing || args.partial || !args.not_finite))
-    yield ['', `${count(args.tensors)} tensors saved, ${count(args.cut)} cut short, ` +
+  if (args && (args.cut || args.missing || args.metadata_only || args.partial || !args.not_finite))
+    yield ['', `${count(args.tensors)} tensors saved, ` +
+           (args.metadata_only ? `${count(args.metadata_only)} as metadata only, ` : '') +
+           `${count(args.cut)} cut short, ` +
            `${count(args.missing)} with a piece missing${args.partial ? '; more may be lost' : ''}.` +
            (args.not_finite ? '' : ' No NaN or infinity in what was saved.')];
 }
