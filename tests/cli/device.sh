@@ -149,4 +149,29 @@ test_a_tensor_of_metadata_is_neither_missing_nor_found_finite() {
 		[null, [1048576, 1048576], [2097152, 2]]' out/index.json
 }
 
+test_cores_show_their_type_and_add_up_by_it() {
+	device types cube vector vector
+	run 0 profring report a.profcap --json --check
+	json '.runs[0].timeline | [.cores[].type] == ["cube", "vector", "vector"] and
+		.idle_while_ready_share == 0.6 and
+		(.core_types | map([.name, .cores, .tasks, .busy_ns, .busy_share,
+			.idle_while_ready_share])) ==
+		[["cube", 1, 2, 1000, 1, 0], ["vector", 2, 2, 400, 0.2, 0.1]]'
+	run 0 profring report a.profcap
+	contains stdout 'cores of type vector: 2, with 2 tasks, 20.0% busy'
+	trace
+	json '[.slices[], .counters[] | .track | select(startswith("core 2"))] | unique ==
+		["core 2 (vector)" + ("", " cycles", " dispatches", " heap", " scopes")]'
+}
+
+test_a_type_is_text_and_a_core_may_have_none() {
+	device types "$A" '' $'\e[2J\xff'
+	run 0 profring report a.profcap --json --html a.html
+	json '.runs[0].timeline | [.cores[].type] == [env.A, null, "\u001b[2J\ufffd"] and
+		(.core_types | length) == 2'
+	json '.runs[0].scopes.resources[0].thread == "core 2 (\u001b[2J\ufffd)"'
+	run 0 profring report a.profcap
+	lacks stdout $'\e'
+}
+
 run_tests

@@ -272,7 +272,7 @@ static void a_kind_that_was_off_gives_no_zeroes(void **state)
 	dep(2, 1);
 	analyse();
 	expect("timeline.cores.0",
-	       "{\"core\":0,\"tasks\":null,\"busy_ns\":null,\"busy_share\":null}");
+	       "{\"core\":0,\"type\":null,\"tasks\":null,\"busy_ns\":null,\"busy_share\":null}");
 	expect("timeline.tasks", "null");
 	expect("timeline.submits", "{\"count\":null,\"total_ns\":null}");
 	expect("deps.repeated_ids", "null");

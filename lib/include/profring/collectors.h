@@ -20,6 +20,8 @@ extern "C" {
 #define PROF_NAMES_PHASE "phase"
 #define PROF_NAMES_COUNTER "counter"
 #define PROF_NAMES_CAUSE "cause"
+/* By core: its type, such as "cube" or "vector". */
+#define PROF_NAMES_CORE_TYPE "core type"
 
 /* Room for a stream's kinds, needed until the stream is open. */
 struct prof_collectors {

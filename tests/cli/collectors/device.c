@@ -23,11 +23,14 @@ static void begin(const char *output)
 {
 	struct prof_config config = { .size = sizeof(config),
 				      .device = "embedded",
+				      .tick_hz = 1000000000,
 				      .output = output };
 	struct prof_collectors collectors;
 
 	check(prof_collectors_init(&collectors, &config, CORES, 1, 1));
 	check(prof_stream_open(&config, &stream));
+	/* A tick is then a nanosecond, exactly. */
+	check(prof_stream_add_clock(stream, 1, 1));
 	check(prof_stream_producer(stream, &producer));
 	check(prof_queue_init(&queue[0], &producer, 0));
 	check(prof_queue_init(&queue[1], &producer, 1));
@@ -114,12 +117,40 @@ static void tensors(char **words)
 	}
 }
 
+/* The words are the cores' types. Core 0 is always busy, and keeps a task waiting. */
+static void types(char **type)
+{
+	static const struct {
+		uint32_t core, ready, start, end;
+	} tasks[] = { { 0, 0, 0, 600 },
+		      { 0, 0, 600, 1000 },
+		      { 1, 0, 100, 400 },
+		      { 2, 0, 0, 100 } };
+	const __u64 now = prof_timeline_now(cores);
+
+	for (uint32_t i = 0; type[i]; i++)
+		check(prof_stream_name(stream, PROF_NAMES_CORE_TYPE, i,
+				       type[i]));
+	for (uint32_t i = 0; i < sizeof(tasks) / sizeof(*tasks); i++) {
+		const __u64 start = now + tasks[i].start,
+			    end = now + tasks[i].end;
+
+		prof_trace_task(&cores[tasks[i].core], i, 0, i, start, end);
+		prof_trace_dispatch(&scheduler, tasks[i].core, i,
+				    now + tasks[i].ready, start, end);
+	}
+	prof_trace_pmu(&proxies[2], 3, 0, 100, NULL, 0);
+	prof_scope_begin(&cores[2], "scope");
+	prof_scope_level(&cores[2], "heap", 1, 2);
+	prof_scope_end(&cores[2]);
+}
+
 static const struct {
 	const char *name;
 	void (*tell)(char **words);
 } stories[] = {
 	{ "names", names },   { "roles", roles },     { "scopes", scopes },
-	{ "counts", counts }, { "tensors", tensors },
+	{ "counts", counts }, { "tensors", tensors }, { "types", types },
 };
 
 int main(int argc, char **argv)

@@ -104,6 +104,35 @@ def test_names_stay_text(browser):
     assert "end before they start, or never: 1" in browser.text("#findings")
 
 
+def test_long_names_are_brief_and_apart_and_whole_under_the_pointer(browser):
+    for page, section in [("names", "functions"), ("scopes", "scopes")]:
+        browser.open(f"{page}.html")
+        names = browser.value(f"""[...document.querySelectorAll('#{section} [title]')]
+            .map(node => [node.textContent, node.title])""")
+        assert len({brief for brief, _ in names}) == 2
+        assert all("…" in brief and len(brief) < 120 for brief, _ in names)
+        assert {whole for _, whole in names} == {
+            "n" * 2000 + middle + "n" * 2000 for middle in "ab"}
+
+
+def test_cores_show_their_type(browser):
+    browser.open("types.html")
+    names = browser.value("view.panes[0].tracks.map(track => track.name)")
+    assert names[0] == "core 0 (cube), 100.0% busy"
+    assert "core 2 (<b>\ufffd) scopes" in names
+    assert "vector\t1\t1\t30.0%" in browser.text("#core-types")
+
+
+def test_a_depth_that_is_not_known_is_not_drawn(browser):
+    browser.open("counts.html")
+    assert browser.value("view.panes[1].tracks.map(t => [...t.level])") == [[5]]
+
+
+def test_tensors_of_metadata_are_told_apart(browser):
+    browser.open("tensors.html")
+    assert "1 as metadata only" in browser.text("#findings")
+
+
 def test_loss_comes_with_advice(browser):
     browser.open("lossy.html")
     advice = json.loads(Path("lossy.json").read_text())["losses"][0]["advice"]

@@ -156,6 +156,11 @@ static void print_timeline(const json_t *timeline)
 		       percent(item, "busy_share").s);
 	printf("\n  share of time with a core idle and work ready: %s\n",
 	       percent(timeline, "idle_while_ready_share").s);
+	for (i = 0; (item = row(get(timeline, "core_types"), i)); i++)
+		printf("  cores of type %s: %s, with %s tasks, %s busy; one idle and their work ready: %s\n",
+		       text(item, "name").s, text(item, "cores").s,
+		       text(item, "tasks").s, percent(item, "busy_share").s,
+		       percent(item, "idle_while_ready_share").s);
 	for (i = 0; (item = row(get(timeline, "phases"), i)); i++)
 		printf("  scheduler phase %s: %s for %s tasks\n",
 		       text(item, "name").s, duration(item, "total_ns").s,

@@ -238,10 +238,12 @@ static json_t *peak_json(const struct recording *recording,
 		      recording_whole(recording, KIND_BIT(SCOPE)));
 	char thread[NAME_SIZE];
 
-	return json_pack("{sososossso}", "peak", count_json(level->level),
+	return json_pack("{sososososo}", "peak", count_json(level->level),
 			 "capacity", count_json(level->capacity), "scope",
 			 site_json(level->scope), "thread",
-			 origin_thread(recording->origin, level->core, thread),
+			 cli_json_text(origin_thread(recording->origin,
+						     level->core, thread),
+				       SIZE_MAX),
 			 "exhausted",
 			 known ? json_boolean(exhausted(level)) : json_null());
 }

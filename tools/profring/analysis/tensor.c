@@ -46,11 +46,12 @@ json_t *tensor_json(const struct origin *origin,
 		json_array_append_new(strides,
 				      json_integer(record->strides[i]));
 	}
-	return json_pack("{sososIsIss?ss?ss?soso}", "task",
+	return json_pack("{sososIsosIss?ss?ss?soso}", "task",
 			 id_json(record->task), "function",
 			 origin_name_json(origin, PROF_NAMES_FUNCTION,
 					  record->function),
-			 "core", (json_int_t)core, "arg",
+			 "core", (json_int_t)core, "core_type",
+			 origin_core_type_json(origin, core), "arg",
 			 (json_int_t)record->arg, "direction",
 			 record->direction < ARRAY_SIZE(directions) ?
 				 directions[record->direction] :

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Is a task slow, or waiting? */
+#include <string.h>
 #include <sys/param.h>
 
 #include "analysis/analysis.h"
@@ -198,46 +199,144 @@ static uint64_t idle_while_ready(struct edges *work, struct edges *waits,
 	return total;
 }
 
-/* A lost task would pass for idle time, so after loss a use is not given. */
-static json_t *cores_json(struct recording *recording, uint64_t span,
-			  struct edges *work)
+/* What some cores did, and when tasks that they ran were waiting for one. */
+struct use {
+	const char *type; /* of them all, where that is what they share */
+	uint32_t cores;
+	uint64_t tasks, busy;
+	bool lossy, untimed;
+	struct edges work, waits;
+};
+
+/* @at is the core's executions, in order of their starts. */
+static void add_core(struct use *use, const struct recording *recording,
+		     uint32_t core, const struct execution *at, size_t count)
 {
+	uint64_t until = 0;
+
+	use->cores++;
+	use->tasks += count;
+	use->lossy |= !recording_lane_whole(recording, PROF_KIND_TASK, core);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t from = MAX(at[i].start, until);
+		uint64_t wait = execution_wait(&at[i]);
+
+		use->untimed |= execution_untimed(&at[i]);
+		if (wait != PROF_UNKNOWN)
+			add_period(&use->waits,
+				   MAX(at[i].start - wait, recording->first),
+				   at[i].start);
+		if (execution_end(&at[i]) <= from)
+			continue;
+		until = at[i].end;
+		use->busy = add_capped(use->busy, until - from);
+		add_period(&use->work, from, until);
+	}
+}
+
+static void use_free(struct use *use)
+{
+	free(use->work.all.at);
+	free(use->waits.all.at);
+}
+
+/* A lost task would pass for idle time, so after loss a use is not given. */
+static json_t *use_json(json_t *head, const struct use *use, uint64_t span)
+{
+	bool timed = !use->lossy && !use->untimed;
+
+	json_object_update_new(head,
+			       json_pack("{sososo}", "tasks",
+					 found_json(use->tasks, !use->lossy),
+					 "busy_ns",
+					 count_json(timed ? use->busy :
+							    PROF_UNKNOWN),
+					 "busy_share",
+					 ratio_json(use->busy,
+						    timed ? (double)span *
+								    use->cores :
+							    0)));
+	return head;
+}
+
+/* Null for a @span of 0, which stands for a timeline that has holes. */
+static json_t *idle_json(struct use *use, uint64_t span)
+{
+	if (!span)
+		return json_null();
+	return ratio_json(idle_while_ready(&use->work, &use->waits, use->cores),
+			  span);
+}
+
+struct uses {
+	struct use all;
+	DECLARE_ARRAY(types, struct use);
+};
+
+static struct use *use_of_type(struct uses *uses, const char *type)
+{
+	struct use *added;
+
+	array_for_each(use, &uses->types)
+		if (!strcmp(use->type, type))
+			return use;
+	added = array_add(&uses->types);
+	*added = (struct use){ .type = type };
+	return added;
+}
+
+static json_t *cores_json(struct recording *recording, uint64_t span,
+			  struct uses *uses)
+{
+	const struct origin *origin = recording->origin;
 	uint32_t cores = recording_cores(recording);
 	const struct execution *at = recording->executions.at;
 	json_t *result = json_array();
-	size_t next = 0;
+	size_t left = recording->executions.count;
 
 	array_sort(&recording->executions, execution_by_core);
 	for (uint32_t core = 0; core < cores; core++) {
-		bool whole =
-			recording_lane_whole(recording, PROF_KIND_TASK, core);
-		bool timed = whole;
-		uint64_t busy = 0, until = 0, tasks = 0;
+		const char *type = origin_core_type(origin, core);
+		struct use own = {};
+		size_t count = 0;
 
-		for (; next < recording->executions.count &&
-		       at[next].core == core;
-		     next++, tasks++) {
-			uint64_t from =
-				at[next].start > until ? at[next].start : until;
-
-			timed &= !execution_untimed(&at[next]);
-			if (execution_end(&at[next]) <= from)
-				continue;
-			until = at[next].end;
-			busy += until - from;
-			add_period(work, from, until);
-		}
-		json_array_append_new(result,
-				      json_pack("{sIsososo}", "core",
-						(json_int_t)core, "tasks",
-						found_json(tasks, whole),
-						"busy_ns",
-						count_json(timed ? busy :
-								   PROF_UNKNOWN),
-						"busy_share",
-						ratio_json(busy,
-							   timed ? span : 0)));
+		while (count < left && at[count].core == core)
+			count++;
+		add_core(&own, recording, core, at, count);
+		add_core(&uses->all, recording, core, at, count);
+		if (type)
+			add_core(use_of_type(uses, type), recording, core, at,
+				 count);
+		json_array_append_new(
+			result,
+			use_json(json_pack("{sIso}", "core", (json_int_t)core,
+					   "type",
+					   origin_core_type_json(origin, core)),
+				 &own, span));
+		use_free(&own);
+		if (count)
+			at += count;
+		left -= count;
 	}
+	return result;
+}
+
+/* Frees the types' uses. */
+static json_t *types_json(struct uses *uses, uint64_t span, bool known)
+{
+	json_t *result = json_array();
+
+	array_for_each(use, &uses->types) {
+		json_t *head = json_pack("{sosIso}", "name",
+					 cli_json_text(use->type, SIZE_MAX),
+					 "cores", (json_int_t)use->cores,
+					 "idle_while_ready_share",
+					 idle_json(use, known ? span : 0));
+
+		json_array_append_new(result, use_json(head, use, span));
+		use_free(use);
+	}
+	free(uses->types.at);
 	return result;
 }
 
@@ -306,47 +405,37 @@ static json_t *submits_json(const struct recording *recording)
 json_t *timeline_json(struct recording *recording)
 {
 	uint64_t span = time_between(recording->first, recording->last);
-	uint32_t cores = recording_cores(recording);
 	bool whole = recording_whole(recording, KIND_BIT(TASK));
-	uint64_t untimed = 0, undispatched = 0, idle = 0;
-	struct edges work = {}, waits = {};
+	uint64_t untimed = 0, undispatched = 0;
 	struct slow_list slow = {};
+	struct uses uses = {};
 	json_t *functions = functions_json(recording, &slow);
-	json_t *use = cores_json(recording, span, &work);
+	json_t *cores = cores_json(recording, span, &uses), *types, *idle;
 	bool known;
 
 	array_for_each(execution, &recording->executions) {
-		uint64_t wait = execution_wait(execution);
-
 		untimed += execution_untimed(execution);
-		if (wait == PROF_UNKNOWN)
-			undispatched++;
-		else
-			add_period(&waits,
-				   MAX(execution->start - wait,
-				       recording->first),
-				   execution->start);
+		undispatched += execution_wait(execution) == PROF_UNKNOWN;
 	}
 	known = whole && recording->executions.count && !untimed &&
 		!undispatched && !recording->unmatched;
-	if (known)
-		idle = idle_while_ready(&work, &waits, cores);
 	if (!(recording->on & KIND_BIT(DISPATCH)) &&
 	    !origin_lanes(recording->origin, PROF_KIND_DISPATCH))
 		undispatched = 0; /* none was to be expected */
-	free(work.all.at);
-	free(waits.all.at);
+	idle = idle_json(&uses.all, known ? span : 0);
+	use_free(&uses.all);
+	types = types_json(&uses, span, known);
 	if (recording->first > recording->last)
 		span = PROF_UNKNOWN;
 
-	return json_pack("{sososososososososososo}", "tasks",
+	return json_pack("{sosososososososososososo}", "tasks",
 			 found_json(recording->executions.count, whole),
 			 "span_ns", count_json(span), "idle_while_ready_share",
-			 ratio_json(idle, known ? span : 0), "untimed",
-			 count_json(untimed), "without_dispatch",
-			 count_json(undispatched), "without_execution",
-			 count_json(recording->unmatched), "functions",
-			 functions, "slow_tasks", slow_json(recording, &slow),
-			 "cores", use, "phases", phases_json(recording),
+			 idle, "untimed", count_json(untimed),
+			 "without_dispatch", count_json(undispatched),
+			 "without_execution", count_json(recording->unmatched),
+			 "functions", functions, "slow_tasks",
+			 slow_json(recording, &slow), "cores", cores,
+			 "core_types", types, "phases", phases_json(recording),
 			 "submits", submits_json(recording));
 }

@@ -136,13 +136,13 @@ static void show_scopes(struct source *source, struct timeline *timeline,
 }
 
 static void show_count(const struct origin *origin, struct timeline *timeline,
-		       uint32_t core, const char *name, uint64_t ticks,
+		       const char *core, const char *name, uint64_t ticks,
 		       uint64_t count)
 {
 	if (count != PROF_NO_VALUE)
 		timeline_level(timeline,
 			       timeline_counter(timeline, origin->index,
-						"core %u %s", core, name),
+						"%s %s", core, name),
 			       prof_reader_ns(origin->reader, origin->index,
 					      ticks),
 			       value_uint(count));
@@ -153,15 +153,16 @@ static void show_pmu(const struct origin *origin, struct timeline *timeline,
 {
 	const char *records = buffer->records;
 	struct prof_pmu_record record;
-	char buf[NAME_SIZE];
+	char core[NAME_SIZE], buf[NAME_SIZE];
 
+	origin_core(origin, buffer->core, core);
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
-		show_count(origin, timeline, buffer->core, "cycles",
-			   record.time, record.cycles);
+		show_count(origin, timeline, core, "cycles", record.time,
+			   record.cycles);
 		for (uint32_t n = 0;
 		     n < record.counters && n < PROF_PMU_COUNTERS; n++)
-			show_count(origin, timeline, buffer->core,
+			show_count(origin, timeline, core,
 				   origin_name(origin, PROF_NAMES_COUNTER, n,
 					       buf),
 				   record.time, record.counter[n]);
@@ -237,19 +238,18 @@ static void tracks_event(void *state, uint32_t stream,
 			 const struct prof_buffer *buffer, const void *record,
 			 struct event *event)
 {
-	static const char *const names[PROF_COLLECTOR_KINDS][2] = {
-		[PROF_KIND_TASK] = { "core", "" },
-		[PROF_KIND_DISPATCH] = { "core", " dispatches" },
-		[PROF_KIND_PHASE] = { "scheduler", "" },
-		[PROF_KIND_SUBMIT] = { "orchestrator", "" },
-		[PROF_KIND_ARG] = { "core", " args" },
+	static const char *const suffixes[PROF_COLLECTOR_KINDS] = {
+		[PROF_KIND_TASK] = "",	   [PROF_KIND_DISPATCH] = " dispatches",
+		[PROF_KIND_PHASE] = "",	   [PROF_KIND_SUBMIT] = "",
+		[PROF_KIND_ARG] = " args",
 	};
 	struct tracks *tracks = state;
 	const struct origin *origin = &tracks->sources[stream].origin;
 	int id = origin_collector(origin, buffer->kind);
 	uint32_t number = buffer->core;
+	char core[NAME_SIZE];
 
-	if (id < 0 || !names[id][0])
+	if (id < 0 || !suffixes[id])
 		return;
 	if (stream_has_spans(origin->stream)) {
 		name_thread_track(tracks, stream, buffer, event);
@@ -263,8 +263,13 @@ static void tracks_event(void *state, uint32_t stream,
 		       (const char *)record +
 			       offsetof(struct prof_dispatch_record, core),
 		       sizeof(number));
-	snprintf(tracks->name, sizeof(tracks->name), "%s %u%s", names[id][0],
-		 number, names[id][1]);
+	if (id == PROF_KIND_PHASE || id == PROF_KIND_SUBMIT)
+		snprintf(tracks->name, sizeof(tracks->name), "%s %u",
+			 id == PROF_KIND_PHASE ? "scheduler" : "orchestrator",
+			 number);
+	else
+		snprintf(tracks->name, sizeof(tracks->name), "%s%s",
+			 origin_core(origin, number, core), suffixes[id]);
 	event->track = tracks->name;
 }
 

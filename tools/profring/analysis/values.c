@@ -75,6 +75,35 @@ const char *name_shown(char buf[SHOWN_SIZE], const char *name)
 					  strlen(name)));
 }
 
+const char *origin_core_type(const struct origin *origin, uint32_t core)
+{
+	const char *type = prof_reader_name(origin->reader, origin->index,
+					    PROF_NAMES_CORE_TYPE, core);
+
+	return type && *type ? type : NULL;
+}
+
+json_t *origin_core_type_json(const struct origin *origin, uint32_t core)
+{
+	const char *type = origin_core_type(origin, core);
+
+	return type ? cli_json_text(type, SIZE_MAX) : json_null();
+}
+
+const char *origin_core(const struct origin *origin, uint32_t core,
+			char buf[NAME_SIZE])
+{
+	const char *type = origin_core_type(origin, core);
+	char *end = number_format(stpcpy(buf, "core "), value_uint(core));
+
+	if (type) {
+		end = stpcpy(end, " (");
+		end += prof_label_cut(end, NAME_SIZE / 2, type, strlen(type));
+		stpcpy(end, ")");
+	}
+	return buf;
+}
+
 const char *origin_thread(const struct origin *origin, uint32_t core,
 			  char buf[NAME_SIZE])
 {
@@ -82,7 +111,7 @@ const char *origin_thread(const struct origin *origin, uint32_t core,
 	uint32_t schedulers = origin_lanes(origin, PROF_KIND_PHASE);
 
 	if (core < cores)
-		snprintf(buf, NAME_SIZE, "core %u", core);
+		origin_core(origin, core, buf);
 	else if (core - cores < schedulers)
 		snprintf(buf, NAME_SIZE, "scheduler %u", core - cores);
 	else

@@ -40,7 +40,15 @@ json_t *origin_name_json(const struct origin *origin, const char *table,
 #define SHOWN_SIZE (4 * NAME_SIZE)
 const char *name_shown(char buf[SHOWN_SIZE], const char *name);
 
-/* Whose lane of scopes that is, such as "scheduler 1". */
+/* Null if the runtime gave it none. Untrusted. */
+const char *origin_core_type(const struct origin *origin, uint32_t core);
+json_t *origin_core_type_json(const struct origin *origin, uint32_t core);
+
+/* Such as "core 3", or "core 3 (vector)". Untrusted. */
+const char *origin_core(const struct origin *origin, uint32_t core,
+			char buf[NAME_SIZE]);
+
+/* Whose lane of scopes that is, such as "scheduler 1". Untrusted. */
 const char *origin_thread(const struct origin *origin, uint32_t core,
 			  char buf[NAME_SIZE]);
 

@@ -127,6 +127,16 @@ function showFunctions(timeline) {
       note('Latency is from dispatch to finish, and wait from ready to start. Both are medians.'));
 }
 
+function showCoreTypes(timeline) {
+  fill('core-types', timeline?.core_types.length && table(timeline.core_types, [
+    ['type', type => named(type.name), 'text'],
+    ['cores', type => count(type.cores)],
+    ['tasks', type => count(type.tasks)],
+    ['busy', type => percent(type.busy_share)],
+    ['one idle and their work ready', type => percent(type.idle_while_ready_share)],
+  ]));
+}
+
 function showCounters(pmu) {
   const rows = pmu?.functions.flatMap(
       item => [{...item.cycles, name: 'cycles'}, ...item.counters]
@@ -175,6 +185,7 @@ function showRun(index) {
   showTracks(index, run);
   showPath(run.deps);
   showFunctions(run.timeline);
+  showCoreTypes(run.timeline);
   showCounters(run.pmu);
   showScopes(run.scopes);
 }

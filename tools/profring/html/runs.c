@@ -122,6 +122,7 @@ static void put_execution(struct page *page, const struct execution *execution)
 static void put_cores(struct page *page, struct recording *recording)
 {
 	const struct execution *at = recording->executions.at;
+	char name[NAME_SIZE];
 	size_t next = 0;
 
 	if (!(recording->on & KIND_BIT(TASK)))
@@ -129,7 +130,9 @@ static void put_cores(struct page *page, struct recording *recording)
 	array_sort(&recording->executions, execution_by_core);
 	for (uint32_t core = 0; core < recording_cores(recording); core++) {
 		begin_slices(page, "tasks", PROF_KIND_TASK, core,
-			     json_sprintf("core %u", core));
+			     cli_json_text(origin_core(recording->origin, core,
+						       name),
+					   SIZE_MAX));
 		while (next < recording->executions.count &&
 		       at[next].core == core)
 			put_execution(page, &at[next++]);
@@ -222,17 +225,16 @@ static int span_order(const void *left, const void *right)
 static void put_spans(struct page *page, struct scopes *scopes)
 {
 	const struct origin *origin = page->recording->origin;
-	char thread[NAME_SIZE];
+	char thread[NAME_SIZE], name[2 * NAME_SIZE];
 
 	array_sort(&scopes->spans, span_order);
 	array_for_each(span, &scopes->spans) {
-		if (span == scopes->spans.at || span[-1].core != span->core)
+		if (span == scopes->spans.at || span[-1].core != span->core) {
+			snprintf(name, sizeof(name), "%s scopes",
+				 origin_thread(origin, span->core, thread));
 			begin_slices(page, "scopes", PROF_KIND_SCOPE,
-				     span->core,
-				     json_sprintf("%s scopes",
-						  origin_thread(origin,
-								span->core,
-								thread)));
+				     span->core, cli_json_text(name, SIZE_MAX));
+		}
 		name_label(page, span->site->number, NULL, span->site);
 		put_slice(page, span->begin, span->end, span->site->number,
 			  span->finished ? 0 : FLAWED);
@@ -262,13 +264,15 @@ static void put_levels(struct page *page, struct scopes *scopes)
 	array_for_each(level, &scopes->levels) {
 		if (level == scopes->levels.at || by_chart(level - 1, level))
 			begin_lane(page, PROF_KIND_SCOPE, level->core,
-				   json_pack("{sssossso}", "type", "levels",
+				   json_pack("{sssososo}", "type", "levels",
 					     "name",
 					     cli_json_text(site_name(level->resource),
 							   SIZE_MAX),
 					     "thread",
-					     origin_thread(origin, level->core,
-							   thread),
+					     cli_json_text(origin_thread(origin,
+									 level->core,
+									 thread),
+							   SIZE_MAX),
 					     "capacity",
 					     count_json(level->capacity)));
 		put_time(page, level->time);
