@@ -174,4 +174,17 @@ test_a_type_is_text_and_a_core_may_have_none() {
 	lacks stdout $'\e'
 }
 
+# On the host's processor, another address space is the same memory.
+test_tracers_in_device_memory_record_the_same() {
+	clang -O2 -Wall -Werror '-DPROF_MEM=__attribute__((address_space(1)))' \
+		-DPROF_OWN=PROF_MEM -I"$TOP/uapi" -I"$TOP/lib/include" -o remote \
+		"$TOP/tests/cli/collectors/device.c" -L"$BUILD/lib" -lprofring
+	LD_LIBRARY_PATH=$BUILD/lib run 0 timeout 120 ./remote types b.profcap "$A" b c
+	device types "$A" b c
+	run 0 profring report b.profcap --json --check
+	json '.runs[0] | .delivered == 12 and .timeline.tasks == 4'
+	equal "$(jq '.runs[0] | .timeline, .pmu' stdout)" \
+		"$(profring report a.profcap --json | jq '.runs[0] | .timeline, .pmu')"
+}
+
 run_tests

@@ -87,6 +87,7 @@ struct prof_crowd_queue {
 	__u64 calls; /* to publish; whoever raises it from 0 answers them all */
 	__u64 blocked; /* sealed buffers wait for room in the ready ring */
 	struct prof_ready ready;
+
 	PROF_OWN struct prof_crowd_lane *lanes;
 };
 

@@ -48,6 +48,7 @@ struct prof_fragment {
 /* A payload on its way out. Nothing else uses its lane until it ends. */
 struct prof_sender {
 	PROF_MEM struct prof_fragment *fragment; /* null if it was dropped */
+
 	PROF_OWN struct prof_lane *lane;
 	__u64 id;
 	__u64 size;

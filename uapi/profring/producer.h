@@ -22,6 +22,7 @@ struct prof_lane;
 
 struct prof_queue {
 	PROF_LINE struct prof_ready ready;
+
 	PROF_OWN struct prof_lane *lanes;
 };
 

@@ -30,6 +30,7 @@ enum prof_tracer_role {
 
 struct prof_tracer {
 	struct prof_lane lane[PROF_COLLECTOR_KINDS];
+
 	const PROF_OWN struct prof_producer *producer;
 	__u64 payload_limit; /* bytes sent of each argument; may be changed */
 	__u64 payloads;

@@ -9,9 +9,10 @@
 #define PATIENCE_NS 60000000000ULL
 
 static struct prof_stream *stream;
-static struct prof_producer producer;
-static struct prof_queue queue[2];
-static struct prof_tracer cores[CORES], proxies[CORES], scheduler, orchestrator;
+static PROF_OWN struct prof_producer producer;
+static PROF_OWN struct prof_queue queue[2];
+static PROF_OWN struct prof_tracer cores[CORES], proxies[CORES], scheduler,
+	orchestrator;
 
 static void check(int result)
 {
@@ -31,7 +32,7 @@ static void begin(const char *output)
 	check(prof_stream_open(&config, &stream));
 	/* A tick is then a nanosecond, exactly. */
 	check(prof_stream_add_clock(stream, 1, 1));
-	check(prof_stream_producer(stream, &producer));
+	check(prof_stream_producer(stream, (void *)(uintptr_t)&producer));
 	check(prof_queue_init(&queue[0], &producer, 0));
 	check(prof_queue_init(&queue[1], &producer, 1));
 	check(prof_run_begin(stream, 1, PROF_ALL_KINDS));
