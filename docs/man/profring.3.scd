@@ -225,6 +225,9 @@ Each describes its own calls.
 *<profring/payload.h>*, *<profring/assembler.h>*
 	Payloads of any size: sending them, and putting them together.
 
+*<profring/label.h>*
+	Cutting a long name, so that it stays apart from others.
+
 *<profring/capture.h>*
 	Reading, writing and salvaging captures.
 
