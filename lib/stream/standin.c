@@ -47,7 +47,7 @@ static uint32_t scan(struct prof_stream *stream, uint32_t queue, uint32_t head,
 		area_at(stream, PROF_AREA_PRODUCER,
 			layout->rings + queue * slots * sizeof(*descs));
 	const uint32_t tail = prof_load(tail_of(stream, queue));
-	struct prof_desc desc;
+	struct prof_desc desc = { 0 };
 
 	for (; head != tail && tail - head <= slots; head++)
 		if (prof_fetch_checked(&desc, &descs[head & (slots - 1)],
