@@ -289,6 +289,9 @@ These override the configuration. Programs with raised privilege ignore them.
 *PROFRING_COLLECT*
 	The collectors that are on.
 
+*PROFRING_LEVEL*
+	The highest level of span that is recorded.
+
 *PROFRING_LATREC_DIR*
 	A folder for stamp rings of the transport's stages.
 
@@ -297,4 +300,4 @@ These override the configuration. Programs with raised privilege ignore them.
 
 # SEE ALSO
 
-*profring*(1), *prof*(4)
+*profring*(1), *profring-spans*(3), *prof*(4)

@@ -28,8 +28,6 @@ static void read_mark(struct prof_span_cursor *cursor, const void *from)
 		record->thread_name = number;
 	} else if (record->type == PROF_SPAN_RESTATE) {
 		record->value = number;
-		cursor->repeats = MIN(number, PROF_SPAN_RESTATED);
-		return;
 	} else {
 		record->name = number;
 	}
@@ -37,7 +35,7 @@ static void read_mark(struct prof_span_cursor *cursor, const void *from)
 		record->flags = PROF_SPAN_REPEATED;
 		cursor->repeats--;
 	} else {
-		cursor->repeats = 0;
+		cursor->repeats = MIN(record->value, PROF_SPAN_RESTATED);
 	}
 }
 

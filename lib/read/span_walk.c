@@ -11,6 +11,7 @@ struct track {
 	struct prof_span_stack stack;
 	uint32_t thread;
 	uint32_t category;
+
 	LIST_ENTRY(track) link;
 };
 

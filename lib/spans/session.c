@@ -27,7 +27,7 @@ static struct {
 	bool running; /* the manager is, or has yet to be joined */
 	bool stopping;
 	pthread_t manager;
-	pid_t pid;
+	pid_t pid; /* once any thread has asked for the token */
 } session;
 
 /* The environment's level, else @level. */
@@ -126,7 +126,6 @@ static int start(const struct prof_spans_config *config)
 	}
 	session.running = true;
 	session.stopping = false;
-	prof_set(&session.pid, getpid());
 	prof_set_release(&prof_priv_level, choose_level(config->level));
 	prof_early_replay();
 	return 0;
@@ -142,6 +141,7 @@ static int lock(void)
 				 "this thread is already opening or closing the stream of spans");
 	prof_self.opening = true;
 	pthread_once(&once, watch_forks);
+	prof_set(&session.pid, getpid());
 	if (!fork_error &&
 	    prof_token_take(&session.token, prof_deadline(PATIENCE_NS)))
 		return 0;

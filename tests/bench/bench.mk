@@ -32,6 +32,15 @@ $(O)/bench/ringbuf.bpf.o: tests/bench/guest/ringbuf.bpf.c \
 	$(Q)clang -target bpf -O2 -g -Wall $(WERROR) \
 		-idirafter /usr/include/$$($(CC) -print-multiarch) -c -o $@ $<
 
+# Tracy's client is a peer where it is installed, under TRACY.
+TRACY ?= $(shell tools/vm/cache.sh tracy)/env
+
+$(O)/bench/tracy_zones: tests/bench/tracy/zones.cpp $(BENCH_SUPPORT)
+	$(call say,CXX,$@)
+	$(Q)tracy='$(TRACY)' && $(CXX) -O2 -std=c++17 -DTRACY_ENABLE -Itests/bench \
+		-isystem "$$tracy/include/tracy" -o $@ $^ -ljansson -pthread \
+		"$$tracy/lib/libTracyClient.so" -Wl,-rpath,"$$tracy/lib"
+
 .PHONY: bench-modules
 bench-modules: module-6.12
 	$(call say,KBUILD,$(O)/bench/module)

@@ -108,6 +108,15 @@ def disturbed(result: Json | None) -> bool:
     return not result["machine"]["quiet"] if share is None else share > 0.1
 
 
+def lacking(row: Json) -> str | None:
+    """Why the row cannot be measured on this machine, if it cannot."""
+    needs = row.get("needs")
+    if needs and subprocess.run(needs["command"], shell=True, cwd=TOP,
+                                stdout=sys.stderr, check=False).returncode:
+        return str(needs["reason"])
+    return None
+
+
 def run_row(name: str, row: Json, build: Path, repeats: int | None) -> Json:
     start = time.monotonic()
     result = None
@@ -161,6 +170,9 @@ def main() -> int:
         done = {r["name"]: r for r in json.loads(path.read_text())["rows"]}
     path.unlink(missing_ok=True)
     for name in chosen:
+        if reason := lacking(rows[name]):
+            print(f"bench: {name} is skipped: {reason}", file=sys.stderr)
+            continue
         done[name] = run_row(name, rows[name], build, args.repeats)
         print(render.row_text(done[name]), flush=True)
 

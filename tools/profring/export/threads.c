@@ -58,7 +58,7 @@ static void draw_end(struct painter *painter, struct event *event)
 			     item->end_ns);
 }
 
-static void draw_async(struct painter *painter, struct event *event)
+static void draw_async(struct painter *painter, struct event event)
 {
 	const struct prof_span_item *item = painter->item;
 	const char *thread = prof_span_thread_name(painter->job->spans,
@@ -70,30 +70,30 @@ static void draw_async(struct painter *painter, struct event *event)
 	};
 
 	if (item->flags & PROF_SPAN_UNMATCHED) {
-		draw_end(painter, event);
+		draw_end(painter, &event);
 		return;
 	}
-	event->annotations = annotations;
-	event->nr_annotations = ARRAY_SIZE(annotations) - !item->flags;
+	event.annotations = annotations;
+	event.nr_annotations = ARRAY_SIZE(annotations) - !item->flags;
 	timeline_slice(painter->timeline,
 		       timeline_track(painter->timeline, item->stream,
-				      "async %s", event->category),
-		       event);
+				      "async %s", event.category),
+		       &event);
 }
 
 /* A slice of no length, since Chrome's format ties no arrow to an instant. */
-static void draw_flow(struct painter *painter, struct event *event)
+static void draw_flow(struct painter *painter, struct event event)
 {
 	const struct prof_span_item *item = painter->item;
 	/* Apart from other processes' ids, and from those of the tasks' arrows. */
 	uint64_t id = item->value ^ (item->stream + 1) * 0x9e3779b97f4a7c15ULL;
 
-	event->flows_out = &id;
-	event->flows_in = &id;
-	event->nr_flows_out = item->type == PROF_SPAN_FLOW_BEGIN;
-	event->nr_flows_in = item->type == PROF_SPAN_FLOW_END;
-	timeline_begin(painter->timeline, thread_track(painter), event);
-	timeline_end(painter->timeline, thread_track(painter), event->start_ns);
+	event.flows_out = &id;
+	event.flows_in = &id;
+	event.nr_flows_out = item->type == PROF_SPAN_FLOW_BEGIN;
+	event.nr_flows_in = item->type == PROF_SPAN_FLOW_END;
+	timeline_begin(painter->timeline, thread_track(painter), &event);
+	timeline_end(painter->timeline, thread_track(painter), event.start_ns);
 }
 
 static int draw(void *context, const struct prof_span_item *item)
@@ -128,11 +128,11 @@ static int draw(void *context, const struct prof_span_item *item)
 			       item->start_ns, span_level(item->value));
 		break;
 	case PROF_SPAN_ASYNC_END:
-		draw_async(painter, &event);
+		draw_async(painter, event);
 		break;
 	case PROF_SPAN_FLOW_BEGIN:
 	case PROF_SPAN_FLOW_END:
-		draw_flow(painter, &event);
+		draw_flow(painter, event);
 		break;
 	}
 	return 0;
