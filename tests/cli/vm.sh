@@ -5,8 +5,10 @@
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+# One thread for all CPUs, so that the emulator cannot trip the kernel.
 vm() {
-	VM_RESULTS=$PWD make --no-print-directory -C "$TOP" vm "$@"
+	VM_RESULTS=$PWD make --no-print-directory -C "$TOP" vm TIMEOUT=120 \
+		ACCEL=tcg,thread=single "$@"
 }
 
 # tally STATUS LINE...: the counts for a test that printed those and ended so.
@@ -43,7 +45,8 @@ test_kernel_warning_fails() {
 }
 
 # mock_boots BOOT...: runs a command under a QEMU whose Nth boot only writes the
-# Nth BOOT to the console. One that says "done" also gives the command's status.
+# Nth BOOT to the console. One that says "done" also gives the command's status,
+# and one that says "hang" never ends.
 mock_boots() {
 	mkdir -p bin
 	printf '%s\n' "$@" >script
@@ -58,8 +61,10 @@ mock_boots() {
 			tar -c -T /dev/null >>"$VM_DIR/out"
 			echo "${boot##*done }" >>"$VM_DIR/status"
 		esac
+		case $boot in *hang*) exec sleep 100 ;; esac
 	END
-	PATH=$PWD/bin:$PATH VM_RESULTS=$PWD VM_CMD=true "$TOP/tools/vm/run.sh"
+	PATH=$PWD/bin:$PATH VM_RESULTS=$PWD VM_STUCK=$PWD/stuck VM_CMD=true \
+		"$TOP/tools/vm/run.sh"
 }
 
 test_only_a_trip_before_the_command_is_booted_again() {
@@ -74,6 +79,21 @@ test_only_a_trip_before_the_command_is_booted_again() {
 	run 1 mock_boots 'Oops: 0002' "${begun}done 0"
 	run 1 mock_boots "WARNING: early\n$trip" "${begun}done 0"
 	contains stderr 'WARNING: early'
+}
+
+test_a_boot_that_hangs_is_shown_kept_and_tried_again() {
+	VM_BOOT_TIMEOUT=1 run 0 mock_boots 'a hang' 'vm: the command begins\ndone 0'
+	contains stderr 'a hang'
+	contains stderr 'booting again'
+	contains stuck/*.log 'a hang'
+}
+
+test_a_command_that_hangs_is_shown_and_kept_but_not_tried_again() {
+	VM_BOOT_TIMEOUT=1 VM_TIMEOUT=2 run 1 mock_boots \
+		'vm: the command begins\na hang' 'done 0'
+	contains stderr 'a hang'
+	contains stderr 'did not finish in 2 s'
+	contains stuck/*.log 'a hang'
 }
 
 test_an_earlier_guests_log_is_not_judged() {
@@ -94,8 +114,12 @@ test_bad_settings_are_named() {
 	contains stderr 'KERNEL=5.4 is not one of'
 	run 2 vm FILES=/no/such CMD=true
 	contains stderr '/no/such: no such file'
-	run 2 vm TIMEOUT=1 CMD='sleep 100'
+}
+
+test_a_guest_that_overruns_leaves_its_registers() {
+	VM_STUCK=$PWD/stuck run 2 vm TIMEOUT=1 CMD='sleep 100'
 	contains stderr 'did not finish in 1 s'
+	contains stuck/*.log 'CPU#1'
 }
 
 test_skips_are_never_passes() {

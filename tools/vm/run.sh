@@ -12,7 +12,9 @@
 #   VM_APPEND     more kernel parameters
 #   VM_MODULES    more in-tree modules for modprobe
 #   VM_TIMEOUT    seconds; VM_MEMORY, VM_CPUS, VM_ACCEL as QEMU takes them
+#   VM_BOOT_TIMEOUT  of those, how many may pass before the command begins
 #   VM_RESULTS    the folder that gets out/, console.log and dmesg.log
+#   VM_STUCK      the folder that keeps the console of each guest that overran
 #
 # VM_QEMU_ARGS and VM_HOST may name files in $VM_DIR, a temporary folder.
 # shellcheck source=tools/scripts/common.sh
@@ -22,9 +24,13 @@
 
 WARNINGS='WARNING:|\<BUG\>|\<Oops\>|Call [Tt]race:|Kernel panic|UBSAN:'
 WARNINGS+='|DMAR:.* fault|^unreferenced object'
+BEGINS='vm: the command begins'
+NO_BOOT='did not boot'
 
 kernel=${VM_KERNEL:-6.1}
 limit=${VM_TIMEOUT:-900}
+boot_limit=${VM_BOOT_TIMEOUT:-$([ "$kernel" = debug ] && echo 600 || echo 90)}
+stuck=${VM_STUCK:-$TOP/build/vm-stuck}
 results=${VM_RESULTS:-$TOP/build/vm}
 entry=$("$TOP/tools/vm/cache.sh" "$kernel")
 [ -e "$entry/image" ] || die "$kernel is not a guest kernel"
@@ -35,15 +41,29 @@ STAGE=$VM_DIR/root
 guest=''
 companion=''
 
+# Shows the console's end, and keeps it all where no caller will clear it away.
+keep_console() {
+	local kept
+
+	mkdir -p "$stuck"
+	kept=$stuck/$(date +%Y%m%d-%H%M%S)-$$.log
+	cat "$results/console.log" "$VM_DIR/hmp.out" >"$kept"
+	note "the guest's console and registers are kept in $kept; it ended:"
+	tail -n 30 "$VM_DIR/last-words" >&2
+}
+
 cleanup() {
-	[ -z "$guest" ] || kill "$guest" 2>/dev/null || true
+	if [ -n "$guest" ]; then
+		kill "$guest" 2>/dev/null || true
+		{ cp "$results/console.log" "$VM_DIR/last-words" && keep_console; } || true
+	fi
 	[ -z "$companion" ] || kill -- "-$companion" 2>/dev/null || true
 	rm -rf "$VM_DIR"
 }
 trap cleanup EXIT
 
 append="panic=-1 oops=panic loglevel=5 printk.devkmsg=on log_buf_len=4M"
-append+=" mitigations=off cryptomgr.notests"
+append+=" mitigations=off cryptomgr.notests sysrq_always_enabled"
 if [ "$kernel" = arm64 ]; then
 	build=$TOP/build/arm64
 	SYSROOT=$("$TOP/tools/vm/cache.sh" sysroot)/root
@@ -94,32 +114,76 @@ if [ -n "${VM_HOST:-}" ]; then
 	companion=$!
 fi
 
+# pause SECONDS: with no process, since the guest may be a benchmark.
+pause() {
+	read -rt "$1" <>"$VM_DIR/never" || true
+}
+
+# Returns once the guest has ended, or has a limit that it overran in $overran.
+watch_guest() {
+	local start=$SECONDS begun='' lingered=0
+
+	while kill -0 "$guest" 2>/dev/null; do
+		if ((SECONDS - start > limit)); then
+			overran="did not finish in $limit s (TIMEOUT sets the limit)"
+			return
+		elif [ -s "$VM_DIR/status" ] && ((++lingered > 100)); then
+			# Stuck in powering off, with all of its results delivered.
+			kill "$guest" 2>/dev/null || true
+			return
+		elif [ -z "$begun" ] && ((SECONDS - start > boot_limit)); then
+			begun=$(grep -ac "$BEGINS" "$results/console.log") && continue
+			overran="$NO_BOOT in $boot_limit s"
+			return
+		fi
+		pause 0.1
+	done
+}
+
+# Asks QEMU where each CPU is, and the kernel for every task's stack.
+question_guest() {
+	cp "$results/console.log" "$VM_DIR/last-words"
+	printf '%s\n' 'info status' 'info registers -a' 'sendkey alt-sysrq-9' \
+		'sendkey alt-sysrq-t' 1<>"$VM_DIR/hmp.in"
+	pause 2
+	kill "$guest" 2>/dev/null || true
+}
+
+# The outer limit holds if this script is killed.
 boot() {
-	ended=0
+	overran=''
 	: >"$results/console.log"
-	timeout --foreground -k 5 "$limit" "${qemu[@]}" \
-		-serial "file:$results/console.log" </dev/null &
+	timeout --foreground -k 5 $((limit + 30)) "${qemu[@]}" \
+		-serial "file:$results/console.log" -monitor "pipe:$VM_DIR/hmp" \
+		</dev/null &
 	guest=$!
 	tail -s 0.1 --pid=$guest -c +1 -f "$VM_DIR/stdout" &
 	relays=($!)
 	tail -s 0.1 --pid=$guest -c +1 -f "$VM_DIR/stderr" >&2 &
 	relays+=($!)
-	wait $guest || ended=$?
+	watch_guest
+	[ -z "$overran" ] || question_guest
+	wait $guest || true
 	guest=''
 	wait "${relays[@]}"
+	[ -z "$overran" ] || keep_console
 }
 
-# With a thread for each CPU, QEMU 7.2 now and then runs a breakpoint that the
-# kernel's code patching has removed. It counts only as the log's first trouble,
-# and before the command, when nothing of ours has run.
+# With a thread for each CPU, QEMU 7.2 now and then keeps its translation of a
+# breakpoint that the kernel's code patching has removed. The kernel then oopses,
+# or returns to that breakpoint for ever. Either counts only before the command,
+# when nothing of ours has run, and the oops only as the log's first trouble.
 tripped_while_booting() {
-	[[ $(grep -aE -m 1 "int3: 0000|vm: the command begins|$WARNINGS" \
+	[[ $overran != "$NO_BOOT"* ]] || return 0
+	[[ $(grep -aE -m 1 "int3: 0000|$BEGINS|$WARNINGS" \
 		"$results/console.log") = *'int3: 0000'* ]] && [ ! -s "$VM_DIR/status" ]
 }
 
 mkdir -p "$results"
-ended=0
+overran=''
 if [ -n "${VM_CMD:-}" ]; then
+	mkfifo "$VM_DIR"/{hmp.in,never}
+	: >"$VM_DIR/hmp.out"
 	boot
 	for _ in 1 2; do
 		tripped_while_booting || break
@@ -130,7 +194,7 @@ else
 	note "'exit' leaves the guest; Ctrl-A X ends it at once"
 	"${qemu[@]}" -serial chardev:console -chardev \
 		"stdio,id=console,mux=on,signal=off,logfile=$results/console.log" ||
-		ended=$?
+		true
 fi
 
 rm -rf "$results/out"
@@ -144,10 +208,14 @@ else
 	log=$results/console.log
 fi
 
-if grep -saE -m 1 -A 60 "$WARNINGS" "$log" >&2; then
+# The stacks that were asked for are no warning.
+judged=$log
+[ -z "$overran" ] || judged=$VM_DIR/last-words
+
+if grep -saE -m 1 -A 60 "$WARNINGS" "$judged" >&2; then
 	die "the kernel log has a warning; see $log"
-elif [ "$ended" = 124 ]; then
-	die "the guest did not finish in $limit s (TIMEOUT sets the limit); see $log"
+elif [ -n "$overran" ]; then
+	die "the guest $overran; see $log"
 elif [ -z "$status" ]; then
 	die "the guest stopped before the command ended; see $log"
 fi
