@@ -78,7 +78,7 @@ static uint64_t watch_silence(struct prof_stream *stream, uint64_t now)
 	uint64_t id;
 
 	if (keeper->warned || silence > PROF_FOREVER - keeper->heard_at ||
-	    !in_mid_run(stream, &id))
+	    prof_get(&stream->core.gone) || !in_mid_run(stream, &id))
 		return PROF_FOREVER;
 	if (now < keeper->heard_at + silence)
 		return keeper->heard_at + silence;

@@ -351,6 +351,21 @@ static void silence_in_mid_run_draws_one_warning_each_time(void **state)
 	assert_int_equal(live->warnings, 2);
 }
 
+static void a_device_that_has_gone_is_not_taken_for_hung(void **state)
+{
+	struct live *live = *state;
+	unsigned int warnings;
+
+	live->config.silence_ns = 100 * MS;
+	live_begin(live_open(live), 1);
+	live_write(live, 0, PER_BUFFER);
+	eventually(live->seen[1] == PER_BUFFER);
+	assert_ok(prof_stream_abandon(live->stream, PATIENT));
+	warnings = live->warnings;
+	usleep(300000);
+	assert_int_equal(live->warnings, warnings);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -376,6 +391,7 @@ int main(void)
 			  THREADLESS, COPY),
 		LIVE_ALL(a_forked_child_neither_hangs_nor_disturbs),
 		LIVE_ALL(silence_in_mid_run_draws_one_warning_each_time),
+		LIVE_ONCE(a_device_that_has_gone_is_not_taken_for_hung),
 	};
 
 	return live_main(tests);

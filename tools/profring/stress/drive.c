@@ -30,6 +30,14 @@ static int begin(struct rig *rig, uint32_t run)
 		       CLI_OK;
 }
 
+/* Threads of ours outlive their device, and would produce on for nobody. */
+static bool device_has_gone(struct rig *rig, const struct prof_info *info)
+{
+	return info->queues.health == PROF_QUEUE_QUARANTINED &&
+	       prof_stream_quiesce(rig->stream, prof_deadline(100 * MS)) ==
+		       -ENODEV;
+}
+
 static int await_crew(struct drive *drive, uint32_t release, uint32_t progress)
 {
 	struct prof_stress_advance to = { release, progress };
@@ -37,10 +45,15 @@ static int await_crew(struct drive *drive, uint32_t release, uint32_t progress)
 	struct rig *rig = &drive->rig;
 	int err;
 
-	while ((err = rig->crew->advance(rig->crew, &to)) == -EAGAIN)
-		if (drive->bar.enabled && !prof_stream_info(rig->stream, info))
-			progress_update(&drive->bar, info->queues.delivered);
+	while ((err = rig->crew->advance(rig->crew, &to)) == -EAGAIN) {
+		prof_stream_info(rig->stream, info);
+		if (device_has_gone(rig, info))
+			break;
+		progress_update(&drive->bar, info->queues.delivered);
+	}
 	progress_finish(&drive->bar);
+	if (err == -EAGAIN)
+		return library_error();
 	return err ? cli_errno(err, "the producers are gone") : CLI_OK;
 }
 
