@@ -200,6 +200,22 @@ static void check_need(struct findings *findings, const char *check,
 	find(findings, check, lack ? WARN : OK, "%s", lack ?: met);
 }
 
+static void check_probes(struct findings *findings)
+{
+	const char *lack = probes_lack_build() ?: probes_lack_kernel();
+
+	check_need(findings, "probes", lack,
+		   "this command has the stage probes");
+	if (probes_lack_build())
+		return;
+	check_need(findings, "btf", probes_lack_btf(),
+		   "the kernel has BTF, for the stage probes");
+	check_need(findings, "bpffs", probes_lack_bpffs(),
+		   "mounted on " BPFFS_DIR);
+	check_need(findings, "privilege", probes_lack_privilege(),
+		   "you may load the stage probes");
+}
+
 static void read_clock_file(const char *path, char *text, int size)
 {
 	FILE *file = fopen(path, "re");
@@ -272,12 +288,7 @@ static int run_doctor(int argc, char **argv)
 		prof_survey_free(survey);
 	}
 	check_uring(&findings);
-	check_need(&findings, "btf", probes_lack_btf(),
-		   "the kernel has BTF, for the stage probes");
-	check_need(&findings, "bpffs", probes_lack_bpffs(),
-		   "mounted on " BPFFS_DIR);
-	check_need(&findings, "privilege", probes_lack_privilege(),
-		   "you may load the stage probes");
+	check_probes(&findings);
 	check_clock(&findings);
 
 	if (json &&

@@ -99,6 +99,8 @@ static int read_error(int err)
 		return cli_error("the probes do not run; 'sudo profring stages start' starts them");
 	if (err == -EACCES || err == -EPERM)
 		return cli_error("reading the probes needs root: use sudo");
+	if (err == -ENOPKG)
+		return cli_error("%s", probes_lack_build());
 	if (err == -EPROTO)
 		return cli_error("another version started the probes: stop them and start them again");
 	return cli_errno(err, "cannot read the probes");

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-TOOL_OBJS := $(call obj,$(sort $(shell find tools/profring -name '*.c')))
+TOOL_OBJS := $(call obj,$(filter-out $(TOOL_OMITS), \
+	$(sort $(shell find tools/profring -name '*.c'))))
 
 $(O)/obj/tools/profring/%.o: PROF_CPPFLAGS += -Itools/profring -I$(O)/gen
 

@@ -35,7 +35,8 @@ static int load(struct prof_probes *probes,
 				 options->in_flight);
 	err = prof_probes__load(probes);
 	if (err == -EPERM)
-		return cli_error("the kernel forbids BPF here (lockdown, or a container): run on the host, or time the stages with PROFRING_LATREC_DIR and 'profring latrec'");
+		return cli_error(
+			"the kernel forbids BPF here (lockdown, or a container): run on the host, or " PROBES_INSTEAD);
 	if (err)
 		return cli_errno(err, "cannot load the probes (try --verbose)");
 	return CLI_OK;
@@ -207,7 +208,7 @@ static int pin_programs(struct prof_probes *probes)
 			return cli_errno(links, "cannot pin the probes' links");
 		/* libbpf has used an ioctl, whose effect would end with us. */
 		if (!links && program == probes->progs.prof_peek)
-			return cli_error("the probes need Linux 5.15 or later: time the stages with PROFRING_LATREC_DIR and 'profring latrec'");
+			return cli_error("the probes need Linux 5.15 or later: " PROBES_INSTEAD);
 	}
 	err = bpf_object__pin_programs(probes->obj, PIN_DIR);
 	return err ? cli_errno(err, "cannot pin the programs") : CLI_OK;
@@ -263,6 +264,7 @@ int probes_start(const struct probes_options *options)
 	sigset_t all, old;
 	int status;
 
+	lack = lack ?: probes_lack_kernel();
 	lack = lack ?: probes_lack_btf();
 	lack = lack ?: probes_lack_bpffs();
 	if (lack)

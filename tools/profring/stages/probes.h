@@ -7,6 +7,8 @@
 
 #define BPFFS_DIR "/sys/fs/bpf"
 #define PIN_DIR BPFFS_DIR "/profring"
+#define PROBES_INSTEAD \
+	"time the stages with PROFRING_LATREC_DIR and 'profring latrec'"
 
 struct probes_options {
 	uint32_t sample_every;
@@ -25,6 +27,8 @@ struct probes_state {
 };
 
 /* NULL if that need is met, or else the cause and the remedy. */
+const char *probes_lack_build(void);
+const char *probes_lack_kernel(void); /* only the privileged can tell */
 const char *probes_lack_privilege(void);
 const char *probes_lack_btf(void);
 const char *probes_lack_bpffs(void);
@@ -38,7 +42,8 @@ int probes_unpin(void);
 
 /*
  * These return 0, -ENOENT if the probes do not run, -EPROTO if another version
- * started them, or another negative errno.
+ * started them, -ENOPKG if this command was built without them, or another
+ * negative errno.
  */
 int probes_read(struct timings *timings, struct probes_state *state);
 /* One stream's histograms, by the point at which each stage ends. */

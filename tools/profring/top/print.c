@@ -305,6 +305,8 @@ static const char *probes_hint(int err)
 		return "run 'sudo profring stages start'";
 	if (err == -EACCES || err == -EPERM)
 		return "run 'profring stages start' and top as root";
+	if (err == -ENOPKG)
+		return "this command was built without the probes";
 	if (err == -EPROTO)
 		return "stop and start the probes";
 	return strerror(-err);
