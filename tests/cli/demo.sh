@@ -17,4 +17,12 @@ test_the_demo_records_through_the_module_and_times_its_stages() {
 	contains "$demo/demo.html" gemm
 }
 
+test_without_a_guest_it_says_what_it_left_out() {
+	run 0 make -C "$TOP" demo DEMO_DEVICE=embedded
+	contains stdout 'Left out: the module'
+	run 0 profring report --check --json "$TOP/build/demo/demo.profcap"
+	json '.device == "embedded" and (.runs | length) == 3'
+	contains "$TOP/build/demo/demo.html" gemm
+}
+
 run_tests

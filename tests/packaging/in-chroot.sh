@@ -1,12 +1,21 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 #
-# in-chroot.sh RELEASE: installs, uses and purges the packages in deb.sh's fresh
+# in-chroot.sh RELEASE deb|rpm: installs, uses and removes the packages in a fresh
 # system, and leaves in /kept what the guest needs of it.
 set -eux
 
 cd /kit
-apt-get -qq install -y --no-install-recommends ./*.deb
+if [ "$2" = deb ]; then
+	apt-get -qq install -y --no-install-recommends ./*.deb
+else
+	# As on the systems that RPM packages are for.
+	echo /usr/lib64 >/etc/ld.so.conf.d/lib64.conf
+	export PKG_CONFIG_PATH=/usr/lib64/pkgconfig CMAKE_PREFIX_PATH=/usr/lib64/cmake
+	rpm --force-debian --nodeps -i ./*.rpm
+	rpm --force-debian --nodeps --reinstall ./*.rpm
+	rpm --nodeps --verify --all
+fi
 ./use.sh /kit/readme.c
 dkms status profring | grep "$1.*installed"
 
@@ -20,9 +29,14 @@ useradd --groups profring member
 useradd outsider
 mkdir /kept
 cp -L "$(modinfo -k "$1" -n profring)" /lib/udev/rules.d/60-profring.rules \
-	/usr/bin/profring /usr/bin/profring-sample /usr/lib/*/libprofring.so.1 \
+	/usr/bin/profring /usr/bin/profring-sample \
+	"$(pkg-config --variable=libdir profring)/libprofring.so.1" \
 	/etc/passwd /etc/group /bin/udevadm provider/acme.ko /kept
 
-apt-get -qq purge -y 'libprofring*' 'profring*'
+if [ "$2" = deb ]; then
+	apt-get -qq purge -y 'libprofring*' 'profring*'
+else
+	rpm --force-debian -e profring profring-dkms libprofring libprofring-devel
+fi
 left=$(find /usr /etc /var/lib/dkms -name '*profring*')
 [ -z "$left" ]

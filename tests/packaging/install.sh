@@ -66,6 +66,29 @@ test_destdir_stages_and_uninstall_leaves_no_file() {
 	equal "$(find 'a stage' ! -type d)" ''
 }
 
+# cmake_finds REQUEST: in the tree "moved".
+cmake_finds() {
+	printf '%s\n' 'cmake_minimum_required(VERSION 3.19)' 'project(p NONE)' \
+		"find_package(profring $1 REQUIRED)" "find_package(profring)" \
+		'get_target_property(at profring::static INTERFACE_INCLUDE_DIRECTORIES)' \
+		"message(\"headers: \${at}\")" >CMakeLists.txt
+	rm -rf build
+	cmake -B build -DCMAKE_PREFIX_PATH="$PWD/moved"
+}
+
+test_cmake_follows_a_moved_tree_and_compares_versions() {
+	local request
+
+	cp -a "$PREFIX" moved
+	run 0 cmake_finds ''
+	contains stderr "headers: $(pwd -P)/moved/include"
+	run 0 cmake_finds 1.0...99
+	for request in 99 '0.9 EXACT' '0.1...<1.0'; do
+		run 1 cmake_finds "$request"
+		contains stderr 'not accepted'
+	done
+}
+
 test_completion_offers_commands_flags_and_choices() {
 	equal "$(completions rep)" report
 	equal "$(completions stress --pol)" --policy

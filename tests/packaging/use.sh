@@ -18,3 +18,21 @@ cd again
 # shellcheck disable=SC2046
 cc -static -o static "$1" $(pkg-config --static --cflags --libs profring)
 ./static
+
+mkdir ../cmake
+cd ../cmake
+cat >CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.13)
+project(newcomer C)
+find_package(profring 1.0 REQUIRED)
+add_executable(shared "$1")
+target_link_libraries(shared profring::profring)
+add_executable(static "$1")
+target_link_libraries(static profring::static)
+END
+cmake -B build
+cmake --build build
+for linked in shared static; do
+	mkdir $linked
+	(cd $linked && ../build/$linked)
+done

@@ -13,6 +13,18 @@ PUBLIC_HEADERS := $(wildcard uapi/profring/*.h lib/include/profring/*.h)
 PROGRAMS := profring profring-sample
 SHARED := libprofring.so
 COMPLETION = $(DATADIR)/bash-completion/completions/profring
+CMAKEDIR = $(LIBDIR)/cmake/profring
+
+# $(call fill_in,NAME,DIR): installs tools/packaging/NAME.in, with our settings.
+define fill_in
+$(Q)sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
+	-e 's|@SOVERSION@|$(SOVERSION)|' -e 's|@LIBS@|$(LIB_LDLIBS)|' \
+	-e 's|@LIBDIR@|$(subst $(PREFIX)/,$${prefix}/,$(LIBDIR))|' \
+	-e 's|@INCLUDEDIR@|$(subst $(PREFIX)/,$${prefix}/,$(INCLUDEDIR))|' \
+	-e "s|@INCLUDEDIR_FROM_LIBDIR@|$$(realpath -ms \
+	--relative-to '$(LIBDIR)' '$(INCLUDEDIR)')|" \
+	tools/packaging/$(1).in | install -D -m 644 /dev/stdin '$(DESTDIR)$(2)/$(1)'
+endef
 
 # The dynamic linker's cache is refreshed only for a real install by root.
 define refresh_linker_cache
@@ -20,7 +32,7 @@ $(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || $(LDCONFIG))
 endef
 LDCONFIG ?= /sbin/ldconfig
 
-.PHONY: install uninstall install-dkms uninstall-dkms deb
+.PHONY: install uninstall install-dkms uninstall-dkms deb rpm
 
 install: all man ## Install all but the module [PREFIX= DESTDIR=]
 	$(call say,INSTALL,$(DESTDIR)$(PREFIX))
@@ -28,12 +40,9 @@ install: all man ## Install all but the module [PREFIX= DESTDIR=]
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(LIB_A) $(LIB_SO).$(VERSION)
 	$(Q)cp -P $(LIB_SO) $(LIB_SO).$(SOVERSION) '$(DESTDIR)$(LIBDIR)'
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/profring' $(PUBLIC_HEADERS)
-	$(Q)sed -e '/^#/d' -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
-		-e 's|@LIBDIR@|$(subst $(PREFIX)/,$${prefix}/,$(LIBDIR))|' \
-		-e 's|@INCLUDEDIR@|$(subst $(PREFIX)/,$${prefix}/,$(INCLUDEDIR))|' \
-		-e 's|@LIBS@|$(LIB_LDLIBS)|' \
-		tools/packaging/profring.pc.in | install -D -m 644 /dev/stdin \
-		'$(DESTDIR)$(LIBDIR)/pkgconfig/profring.pc'
+	$(call fill_in,profring.pc,$(LIBDIR)/pkgconfig)
+	$(call fill_in,profring-config.cmake,$(CMAKEDIR))
+	$(call fill_in,profring-config-version.cmake,$(CMAKEDIR))
 	$(Q)for page in $(MAN_PAGES:build/man/%=%); do \
 		install -D -m 644 build/man/$$page '$(DESTDIR)$(MANDIR)'/$$page \
 		|| exit; done
@@ -50,6 +59,7 @@ uninstall: ## Remove what install put there, given the same settings
 		$(notdir $(PUBLIC_HEADERS))) \
 		$(MAN_PAGES:build/man/%='$(DESTDIR)$(MANDIR)/%') \
 		'$(DESTDIR)$(COMPLETION)' '$(DESTDIR)$(UDEVDIR)/60-profring.rules'
+	$(Q)rm -rf '$(DESTDIR)$(CMAKEDIR)'
 	$(Q)rmdir '$(DESTDIR)$(INCLUDEDIR)/profring' 2>/dev/null || true
 	$(refresh_linker_cache)
 
@@ -66,3 +76,7 @@ uninstall-dkms: ## Remove what install-dkms put there
 deb: ## Build Debian packages in build/deb
 	@tools/scripts/deps.sh deb
 	$(Q)tools/packaging/build-deb.sh $(VERSION)
+
+rpm: ## Build RPM packages, and their source package, in build/rpm
+	@tools/scripts/deps.sh rpm
+	$(Q)tools/packaging/build-rpm.sh $(VERSION)

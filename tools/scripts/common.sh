@@ -24,6 +24,11 @@ foreign_make() {
 	env -i PATH="$PATH" make "$@"
 }
 
+is_debian_12() {
+	grep -sqx ID=debian /etc/os-release &&
+		grep -qx VERSION_CODENAME=bookworm /etc/os-release
+}
+
 # packages GROUP...: the Debian packages that those groups need.
 packages() {
 	awk -v groups=" build $* " '!/^#/ {

@@ -22,9 +22,22 @@ mapfile -t missing < <(printf '%s\n' "${wanted[@]}" | grep -vxFf <(
 		sed -n 's/^installed //p'))
 [ "${#missing[@]}" -gt 0 ] || exit 0
 
-apt="apt-get -q -o DPkg::Lock::Timeout=600"
-install="$apt update; DEBIAN_FRONTEND=noninteractive $apt install -y"
-install+=" --no-install-recommends --no-remove ${missing[*]}"
+apt=(apt-get -q -o DPkg::Lock::Timeout=600)
+
+# The names are Debian 12's. Its relatives lack some, which the build can often
+# do without.
+drop_unknown() {
+	local name known=()
+
+	for name in "${missing[@]}"; do
+		if LC_ALL=C apt-cache policy "$name" | grep 'Candidate: [^(]' >/dev/null; then
+			known+=("$name")
+		else
+			note "this system has no package $name; going on without it"
+		fi
+	done
+	missing=("${known[@]}")
+}
 
 if [ "$(id -u)" = 0 ]; then
 	as_root=()
@@ -36,5 +49,9 @@ else
 	echo "  apt-get update && apt-get install --no-install-recommends ${missing[*]}" >&2
 	exit 1
 fi
+"${as_root[@]}" "${apt[@]}" update >&2 || true
+is_debian_12 || drop_unknown
+[ "${#missing[@]}" -gt 0 ] || exit 0
 note "installing ${missing[*]}"
-"${as_root[@]}" sh -c "$install" >&2
+"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${apt[@]}" install -y \
+	--no-install-recommends --no-remove "${missing[@]}" >&2
