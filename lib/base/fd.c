@@ -15,8 +15,8 @@
 #include <sys/select.h>
 #include <unistd.h>
 
+#include "base/atomic.h"
 #include "base/fd.h"
-#include "core/atomic.h"
 
 /* libc reserves this signal, so no program asks for it. */
 #define MARK 32

@@ -18,8 +18,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/thread.h"
-#include "core/error.h"
 
 #define FIRST_PAUSE_NS 1000000L
 #define LAST_PAUSE_NS 100000000L

@@ -10,8 +10,8 @@
 
 #include <profring/assembler.h>
 
-#include "core/error.h"
-#include "core/sized.h"
+#include "base/error.h"
+#include "base/sized.h"
 
 /* The payload that one lane is in the middle of. */
 struct partial {

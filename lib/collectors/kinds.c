@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "collectors/kinds.h"
-#include "core/error.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
 

@@ -5,8 +5,8 @@
 
 #include <errno.h>
 
+#include "base/error.h"
 #include "core/core.h"
-#include "core/error.h"
 #include "stamp/probe.h"
 
 #define prof_for_each_queue(queue, shard)               \
@@ -119,7 +119,7 @@ void prof_pool_return(struct prof_shard *shard, struct prof_buf *buf);
 void prof_pool_post(struct prof_shard *shard, struct prof_buf *buf);
 bool prof_pool_receive(struct prof_shard *shard);
 
-/* balance.c */
+/* spares.c */
 void prof_balance_set_marks(struct prof_core *core, uint32_t kind);
 void prof_rebalance(struct prof_shard *shard);
 

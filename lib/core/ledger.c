@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/scale.h"
 #include "core/internal.h"
-#include "core/scale.h"
 
 void prof_book_unattributed(struct prof_queue_state *queue)
 {

@@ -15,7 +15,7 @@
 
 #include <profring/profring.h>
 
-#include "core/atomic.h"
+#include "base/atomic.h"
 #include "core/link.h"
 
 /* The most descriptors that a queue drains in one turn. */

@@ -14,7 +14,7 @@
 #include <profring/ioctl.h>
 #include <profring/layout.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "link/backend.h"
 
 #define CLASS "/sys/class/profring"

@@ -17,7 +17,7 @@
 
 #include <profring/layout.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "link/backend.h"
 #include "link/runtime.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "link/backend.h"
 #include "link/runtime.h"
 

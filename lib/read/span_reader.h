@@ -4,7 +4,7 @@
 
 #include <profring/span_reader.h>
 
-#include "capture/map.h"
+#include "base/map.h"
 
 struct prof_span_thread_info {
 	uint64_t named_at; /* ticks */

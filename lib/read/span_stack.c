@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "read/span_stack.h"
 
 void prof_span_output(struct prof_span_output *output,

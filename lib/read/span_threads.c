@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "read/span_reader.h"
 
 static void read_mark(struct prof_span_cursor *cursor, const void *from)

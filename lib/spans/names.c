@@ -11,8 +11,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/scale.h"
 #include "base/thread.h"
-#include "core/scale.h"
 #include "spans/internal.h"
 
 /* Threads that race past the limit can overshoot it, but never fill this. */

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/error.h"
+#include "base/scale.h"
 #include "base/thread.h"
-#include "core/error.h"
-#include "core/scale.h"
 #include "spans/internal.h"
 
 /* From a run's first record to its end, unless the program marks steps. */

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "spans/internal.h"
 
 /* The marks that say who a thread is, and how many spans it has open. */

@@ -7,10 +7,10 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/error.h"
+#include "base/scale.h"
+#include "base/sized.h"
 #include "base/thread.h"
-#include "core/error.h"
-#include "core/scale.h"
-#include "core/sized.h"
 #include "spans/internal.h"
 #include "stream/plan.h"
 

@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "spans/internal.h"
 
 /* The gate counts the writers inside, beside these. */

@@ -8,7 +8,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "spans/internal.h"
 
 #define KERNEL_NAME_SIZE 16

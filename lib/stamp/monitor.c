@@ -13,8 +13,8 @@
 
 #include <profring/schema.h>
 
+#include "base/error.h"
 #include "base/thread.h"
-#include "core/error.h"
 #include "stamp/ring.h"
 
 static struct {

@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "core/error.h"
+#include "base/error.h"
 #include "stamp/ring.h"
 
 #define SIZE_VARIABLE "LATREC_ENTRIES_LOG2"

@@ -13,7 +13,7 @@
 #include <sys/rseq.h>
 #endif
 
-#include "core/error.h"
+#include "base/error.h"
 #include "stamp/ring.h"
 
 #define SLOW_CLOCK_NS 100

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/scale.h"
+#include "base/scale.h"
 #include "stream/clock.h"
 #include "stream/stream.h"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/error.h"
-#include "core/scale.h"
-#include "core/sized.h"
+#include "base/error.h"
+#include "base/scale.h"
+#include "base/sized.h"
 #include "stream/plan.h"
 
 #define DEFAULT_DEVICE "/dev/prof0"

@@ -7,7 +7,7 @@
 
 #include <profring/profring.h>
 
-#include "core/scale.h"
+#include "base/scale.h"
 #include "stream/event.h"
 
 uint64_t prof_monotonic(void)

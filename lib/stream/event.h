@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "core/atomic.h"
+#include "base/atomic.h"
 
 uint64_t prof_monotonic(void);
 struct timespec prof_timespec(uint64_t ns);

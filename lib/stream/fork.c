@@ -7,7 +7,7 @@
 #include <link.h>
 #include <string.h>
 
-#include "core/scale.h"
+#include "base/scale.h"
 #include "stream/stream.h"
 
 static LIST_HEAD(, prof_stream) streams = LIST_HEAD_INITIALIZER(streams);

@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "core/scale.h"
+#include "base/scale.h"
 #include "stream/clock.h"
 #include "stream/stream.h"
 

@@ -7,8 +7,8 @@
 #include <profring/layout.h>
 #include <profring/span_records.h>
 
-#include "core/error.h"
-#include "core/scale.h"
+#include "base/error.h"
+#include "base/scale.h"
 #include "stream/plan.h"
 
 #define DEFAULT_BUFFER_SIZE (32U << 10)

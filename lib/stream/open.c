@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "core/scale.h"
+#include "base/scale.h"
 #include "stamp/probe.h"
 #include "stream/clock.h"
 #include "stream/evidence.h"

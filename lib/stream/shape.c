@@ -5,8 +5,8 @@
 
 #include <profring/layout.h>
 
-#include "core/error.h"
-#include "core/scale.h"
+#include "base/error.h"
+#include "base/scale.h"
 #include "stream/clock.h"
 #include "stream/plan.h"
 

@@ -12,10 +12,10 @@
 
 #include <errno.h>
 
+#include "base/error.h"
 #include "base/fd.h"
-#include "capture/sink.h"
 #include "core/core.h"
-#include "core/error.h"
+#include "sink/sink.h"
 #include "stream/event.h"
 #include "stream/plan.h"
 #include "stream/uring.h"

@@ -3,11 +3,11 @@
 build/fuzz/capture: private PROF_LDLIBS += -ljansson -lprotobuf-c -lm
 build/fuzz/capture: private PROF_CPPFLAGS += -I$(O)/gen
 build/fuzz/capture: $(O)/gen/perfetto.pb-c.c
-build/fuzz/capture: lib/core/error.c lib/core/names.c lib/core/sized.c \
-	lib/collectors/kinds.c \
-	$(patsubst %,lib/capture/%.c,balance crc32c curve decode index map \
-		reader scan settle walk) \
+build/fuzz/capture: lib/collectors/kinds.c lib/format/decode.c lib/sink/scan.c \
+	lib/spans/kinds.c $(wildcard lib/read/span_*.c) \
+	$(patsubst %,lib/base/%.c,counts crc32c error map names sized) \
+	$(patsubst %,lib/read/%.c,clock index reader settle walk) \
 	$(patsubst %,tools/profring/%.c,cli ledger parse progress text \
 		$(addprefix capture/,advice input output summary) \
 		$(addprefix export/,chrome csv export lanes marks perfetto \
-			timeline trace value))
+			threads timeline trace value))

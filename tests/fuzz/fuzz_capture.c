@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/format.h"
+#include "format/format.h"
 #include "capture/summary.h"
 #include "export/export.h"
 #include "ledger.h"

@@ -6,7 +6,8 @@ RIG_OBJS := $(call obj,$(addprefix tests/sim/, \
 	cache.c link.c owners.c probes.c rig.c))
 SIM_OBJS := $(RIG_OBJS) $(call obj,$(addprefix tests/sim/, \
 	control.c device.c drains.c faults.c oracle.c record.c search.c world.c))
-CORE_OBJS := $(call obj,$(wildcard lib/core/*.c))
+CORE_OBJS := $(call obj,$(wildcard lib/core/*.c) \
+	$(addprefix lib/base/,counts.c error.c names.c))
 SEEDS ?= 1000000
 
 $(O)/obj/tests/sim/%.o: PROF_CPPFLAGS += -Ilib

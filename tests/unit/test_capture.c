@@ -14,7 +14,7 @@
 
 #include <cmocka.h>
 
-#include "capture/encode.h"
+#include "format/encode.h"
 
 #define RUNS 2
 #define LANES 2

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: MIT
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/counts.h"
+
+uint64_t prof_count_add(uint64_t a, uint64_t b)
+{
+	uint64_t sum;
+
+	return __builtin_add_overflow(a, b, &sum) ? PROF_UNKNOWN : sum;
+}
+
+void prof_counts_unknown(struct prof_counts *counts)
+{
+	unsigned int cause;
+
+	memset(counts, 0, sizeof(*counts));
+	counts->produced = PROF_UNKNOWN;
+	counts->delivered = PROF_UNKNOWN;
+	counts->waited_ns = PROF_UNKNOWN;
+	for (cause = 0; cause < PROF_CAUSES; cause++)
+		counts->lost[cause] = PROF_UNKNOWN;
+}
+
+/* Salvage can find records that the host had given up. */
+static void recover(struct prof_counts *counts, uint64_t surplus)
+{
+	static const uint32_t causes[] = {
+		PROF_LOST_SINK_FAILED,
+		PROF_LOST_UNSETTLED,
+		PROF_LOST_UNREADABLE,
+		PROF_LOST_UNACCOUNTED,
+	};
+	size_t i;
+
+	for (i = 0; i < sizeof(causes) / sizeof(*causes); i++) {
+		uint64_t *lost = &counts->lost[causes[i]];
+		uint64_t part = MIN(*lost, surplus);
+
+		surplus -= part;
+		if (*lost != PROF_UNKNOWN)
+			*lost -= part;
+	}
+	if (surplus) {
+		counts->produced = PROF_UNKNOWN;
+		counts->lost[PROF_LOST_UNACCOUNTED] = PROF_UNKNOWN;
+	}
+}
+
+uint64_t prof_balance(struct prof_counts *counts,
+		      const struct prof_found *found)
+{
+	uint64_t stated = counts->delivered, *lost = counts->lost;
+	uint64_t missing, overwritten;
+
+	counts->delivered = found->records;
+	counts->buffers = found->buffers;
+	if (stated == PROF_UNKNOWN)
+		return 0;
+	if (stated < found->records) {
+		recover(counts, found->records - stated);
+		return 0;
+	}
+	overwritten = MIN(stated - found->records, found->overwritten);
+	missing = stated - found->records - overwritten;
+	lost[PROF_LOST_OVERWRITTEN] =
+		prof_count_add(lost[PROF_LOST_OVERWRITTEN], overwritten);
+	lost[PROF_LOST_UNACCOUNTED] =
+		prof_count_add(lost[PROF_LOST_UNACCOUNTED], missing);
+	return missing;
+}
+
+uint32_t prof_balance_verdict(const struct prof_ledger *ledger)
+{
+	const struct prof_counts *counts = &ledger->counts;
+	uint64_t lost = 0;
+	unsigned int cause;
+
+	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
+		lost = prof_count_add(lost, counts->lost[cause]);
+	if (ledger->verdict == PROF_VERDICT_UNKNOWN || ledger->failed_queues ||
+	    counts->produced == PROF_UNKNOWN ||
+	    counts->produced != prof_count_add(counts->delivered, lost))
+		return PROF_VERDICT_UNKNOWN;
+	return lost ? PROF_VERDICT_LOSSY : PROF_VERDICT_COMPLETE;
+}

@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: MIT
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/map.h"
+#include "base/scale.h"
+#include "read/clock.h"
+
+#define MAX_NS ((uint64_t)INT64_MAX)
+/* Over less, the error in pairing outweighs any drift. */
+#define MEASURABLE_NS 10000000
+
+bool prof_curve_add(struct prof_curve *curve, uint64_t ticks, uint64_t ns)
+{
+	struct prof_point *points =
+		prof_array_grow(curve->points, curve->count, sizeof(*points));
+
+	if (!points)
+		return false;
+	curve->points = points;
+	points[curve->count++] = (struct prof_point){ ticks, MIN(ns, MAX_NS) };
+	return true;
+}
+
+static int compare_points(const void *a, const void *b)
+{
+	const struct prof_point *left = a, *right = b;
+
+	if (left->ticks != right->ticks)
+		return prof_compare(left->ticks, right->ticks);
+	return prof_compare(left->ns, right->ns);
+}
+
+static struct prof_point rise(const struct prof_point *from,
+			      const struct prof_point *to)
+{
+	return (struct prof_point){ to->ticks - from->ticks,
+				    to->ns - from->ns };
+}
+
+void prof_curve_finish(struct prof_curve *curve, uint64_t hz)
+{
+	struct prof_point *points = curve->points;
+	size_t last = 0, i;
+
+	curve->slope = (struct prof_point){ hz, PROF_NS_PER_S };
+	if (!curve->count)
+		return;
+	qsort(points, curve->count, sizeof(*points), compare_points);
+	for (i = 1; i < curve->count; i++)
+		if (points[i].ticks > points[last].ticks &&
+		    points[i].ns > points[last].ns)
+			points[++last] = points[i];
+	curve->count = last + 1;
+	if (points[last].ns - points[0].ns >= MEASURABLE_NS)
+		curve->slope = rise(&points[0], &points[last]);
+}
+
+static uint64_t scale(uint64_t ticks, struct prof_point slope)
+{
+	uint64_t ns = prof_scale(ticks, slope.ns, slope.ticks);
+
+	return MIN(ns, MAX_NS);
+}
+
+uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks)
+{
+	const struct prof_point *from = curve->points;
+	size_t low = 0, high = curve->count;
+	struct prof_point slope = curve->slope;
+	uint64_t ns;
+
+	if (!curve->count)
+		return scale(ticks, slope);
+	if (ticks < from->ticks) {
+		ns = scale(from->ticks - ticks, slope);
+		return ns < from->ns ? from->ns - ns : 0;
+	}
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (from[middle].ticks <= ticks)
+			low = middle;
+		else
+			high = middle;
+	}
+	from += low;
+	if (high < curve->count)
+		slope = rise(from, from + 1);
+	ns = from->ns + scale(ticks - from->ticks, slope);
+	return MIN(ns, MAX_NS);
+}
+
+void prof_curve_free(struct prof_curve *curve)
+{
+	free(curve->points);
+	*curve = (struct prof_curve){ 0 };
+}

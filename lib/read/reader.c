@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: MIT
+/* Opening and closing a reader, and asking it what it has found. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/sized.h"
+#include "read/reader.h"
+
+#define PROGRESS_STEP (1U << 20)
+
+static int add_file(struct prof_reader *reader, const char *path)
+{
+	struct reader_file *file = &reader->files[reader->nr_files];
+	struct stat status;
+
+	/* Opening a pipe that has no writer would wait for good. */
+	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+	if (file->fd < 0)
+		return prof_fail(-errno, "cannot read %s: %m", path);
+	reader->nr_files++;
+	if (fstat(file->fd, &status))
+		return prof_fail(-errno, "cannot examine %s: %m", path);
+	if (S_ISDIR(status.st_mode))
+		return prof_fail(-EISDIR, "%s is a folder, not a capture",
+				 path);
+	if (!S_ISREG(status.st_mode))
+		return prof_fail(-ESPIPE,
+				 "%s is not a regular file, and a capture is read more than once: copy it to one",
+				 path);
+	file->size = status.st_size;
+	reader->total += file->size;
+	file->path = strdup(path);
+	return file->path ? 0 : prof_reader_no_memory();
+}
+
+int prof_reader_open(const char *const *paths, size_t nr_paths,
+		     const struct prof_reader_options *options,
+		     struct prof_reader **out)
+{
+	struct prof_reader *reader;
+	int err = 0;
+
+	if (!nr_paths)
+		return prof_fail(-EINVAL, "a reader needs at least one file");
+	reader = calloc(1, sizeof(*reader));
+	if (!reader)
+		return prof_reader_no_memory();
+	reader->files = calloc(nr_paths, sizeof(*reader->files));
+	if (!reader->files)
+		err = prof_reader_no_memory();
+	else if (options)
+		err = prof_read_sized(&reader->options, options,
+				      prof_reader_options, context);
+	while (!err && reader->nr_files < nr_paths)
+		err = add_file(reader, paths[reader->nr_files]);
+	if (!err)
+		err = prof_reader_index(reader);
+	if (!err && !reader->info.streams)
+		err = prof_fail(-EBADMSG,
+				"%s holds no stream that can be read: its description is damaged or cut off",
+				paths[0]);
+	if (!err)
+		err = prof_reader_settle(reader);
+	if (err)
+		prof_reader_close(reader);
+	else
+		*out = reader;
+	return err;
+}
+
+void prof_reader_close(struct prof_reader *reader)
+{
+	size_t i;
+
+	if (!reader)
+		return;
+	prof_reader_drop_index(reader);
+	for (i = 0; i < reader->info.streams; i++)
+		prof_description_free(&reader->streams[i].description);
+	free(reader->streams);
+	prof_map_free(&reader->stream_ids);
+	prof_map_free(&reader->stream_boots);
+	for (i = 0; i < reader->nr_files; i++) {
+		close(reader->files[i].fd);
+		free(reader->files[i].path);
+	}
+	free(reader->files);
+	free(reader);
+}
+
+static void show_progress(const struct prof_reader *reader, uint64_t done)
+{
+	if (reader->options.progress)
+		reader->options.progress(reader->options.context, done,
+					 reader->total);
+}
+
+static int scan_file(const struct prof_reader *reader, uint32_t index,
+		     uint64_t before, prof_visit_fn *visit, void *context)
+{
+	const struct reader_file *file = &reader->files[index];
+	struct prof_piece piece;
+	struct prof_scan scan;
+	uint64_t shown = 0;
+	int err = prof_scan_open(&scan, file->fd, file->path, file->size);
+
+	while (!err) {
+		int type = prof_scan_next(&scan, &piece);
+
+		if (type <= 0) {
+			err = type;
+			break;
+		}
+		err = visit(context, index, type, &piece);
+		if (scan.at - shown >= PROGRESS_STEP) {
+			shown = scan.at;
+			show_progress(reader, before + shown);
+		}
+	}
+	prof_scan_close(&scan);
+	return err;
+}
+
+int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
+		     void *context)
+{
+	uint64_t done = 0;
+	uint32_t i;
+
+	show_progress(reader, 0);
+	for (i = 0; i < reader->nr_files; i++) {
+		int err = scan_file(reader, i, done, visit, context);
+
+		if (err)
+			return err;
+		done += reader->files[i].size;
+	}
+	show_progress(reader, done);
+	return 0;
+}
+
+const struct prof_capture_info *
+prof_reader_info(const struct prof_reader *reader)
+{
+	return &reader->info;
+}
+
+const struct prof_capture_stream *
+prof_reader_stream(const struct prof_reader *reader, size_t index)
+{
+	if (index >= reader->info.streams)
+		return NULL;
+	return &reader->streams[index].description.stream;
+}
+
+const struct prof_capture_run *prof_reader_run(const struct prof_reader *reader,
+					       size_t index)
+{
+	return index < reader->info.runs ? &reader->runs[index].run : NULL;
+}
+
+const struct prof_flaw *prof_reader_flaw(const struct prof_reader *reader,
+					 size_t index)
+{
+	if (index >= MIN(reader->info.flaws, PROF_MAX_FLAWS))
+		return NULL;
+	return &reader->flaws[index];
+}
+
+const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,
+			     const char *table, uint64_t value)
+{
+	const uint64_t *name = prof_map_find(&reader->names,
+					     prof_name_key(stream, table),
+					     value);
+
+	return name ? (const char *)(uintptr_t)*name : NULL;
+}
+
+uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
+			  uint64_t monotonic_ns)
+{
+	size_t boot = reader->streams[stream].boot;
+
+	if (!reader->info.real_time)
+		return MIN(monotonic_ns, (uint64_t)INT64_MAX);
+	return prof_curve_ns(&reader->streams[boot].real, monotonic_ns);
+}
+
+uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
+			uint64_t ticks)
+{
+	const struct reader_stream *own;
+
+	if (stream >= reader->info.streams)
+		return 0;
+	own = &reader->streams[stream];
+	if (own->description.stream.clock != PROF_CLOCK_MONOTONIC)
+		ticks = prof_curve_ns(&own->monotonic, ticks);
+	return prof_reader_time(reader, stream, ticks);
+}

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The reader. Opening it indexes the files (index.c) and then settles what
+ * they say together (settle.c). From then on it is constant, and each walk
+ * (walk.c) reads the buffers again.
+ */
+#ifndef PROF_READ_READER_H
+#define PROF_READ_READER_H
+
+#include "base/counts.h"
+#include "base/map.h"
+#include "format/decode.h"
+#include "read/clock.h"
+#include "sink/scan.h"
+
+struct reader_file {
+	char *path;
+	int fd;
+	uint64_t size; /* when it was opened: a writer may still append */
+	uint64_t damage; /* damaged parts so far */
+	bool cut; /* it does not finish with a stream's end */
+	size_t cut_stream; /* whose chunks break off, plus one; 0 if not known */
+};
+
+/* Where a chunk lies. */
+struct reader_place {
+	uint64_t offset;
+	uint32_t size; /* 0 for nowhere */
+	uint32_t file;
+};
+
+struct reader_stream {
+	struct prof_description description;
+	struct prof_curve monotonic; /* from ticks */
+	struct prof_curve real; /* from monotonic time, for its whole boot */
+	size_t boot; /* the stream that holds @real for this one */
+	uint64_t runs; /* the highest serial that is known of */
+	uint64_t runs_found;
+};
+
+struct reader_run {
+	struct prof_capture_run run;
+	struct prof_found found;
+	struct reader_place ledger;
+	uint32_t dumps; /* of a flight recorder, that tell of it */
+	uint32_t file; /* that it began in */
+	bool scattered; /* over other files too */
+	uint64_t damage; /* of that file, by then */
+	bool missing; /* records, with no known cause */
+};
+
+/* Salvaged buffers are few, and of each only the longest copy counts. */
+struct reader_salvaged {
+	struct reader_place place;
+	uint32_t stream;
+	struct prof_buffer buffer; /* without its records */
+};
+
+struct prof_reader {
+	struct prof_reader_options options;
+	struct prof_capture_info info;
+	struct reader_file *files;
+	size_t nr_files;
+	uint64_t total; /* bytes */
+	struct reader_stream *streams;
+	struct prof_map stream_ids; /* see prof_reader_find() */
+	struct prof_map stream_boots; /* id, boot: index plus one */
+
+	/* The rest is dropped when the files have to be indexed again. */
+	struct reader_run *runs;
+	struct prof_map run_ids; /* stream, serial: index */
+	struct reader_salvaged *salvaged;
+	size_t nr_salvaged;
+	struct prof_map names; /* table and stream, value: a string */
+	struct prof_map seen; /* see prof_first_sight(); only while opening */
+	struct prof_map strays; /* ids met ahead of a file's description */
+	uint64_t buffers;
+	bool stale; /* a description came after chunks that needed it */
+	bool spoiled; /* by more than a torn end */
+	struct prof_flaw *flaws;
+	struct prof_flaw last_flaw;
+};
+
+typedef int prof_visit_fn(void *context, uint32_t file, int type,
+			  const struct prof_piece *piece);
+
+/* Calls @visit for each piece of each file, until it returns non-zero. */
+int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
+		     void *context);
+
+int prof_reader_index(struct prof_reader *reader);
+void prof_reader_drop_index(struct prof_reader *reader);
+int prof_reader_settle(struct prof_reader *reader);
+
+/* Counts a buffer, and returns as prof_first_sight() does. */
+int prof_reader_count(struct prof_reader *reader, uint32_t index,
+		      const struct prof_buffer *buffer, uint32_t file);
+
+/* 1 for a buffer that is new to @seen, 0 for a duplicate, or -ENOMEM. */
+int prof_first_sight(struct prof_map *seen, uint32_t stream,
+		     const struct prof_buffer *buffer);
+
+uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
+			  uint64_t monotonic_ns);
+
+/*
+ * The index of the stream that @id means in @file. Only a boot keeps ids apart,
+ * so that is the one which the file describes; failing that, the first one.
+ */
+static inline const uint64_t *prof_reader_find(const struct prof_reader *reader,
+					       uint64_t id, uint32_t file)
+{
+	const uint64_t *own =
+		prof_map_find(&reader->stream_ids, id, file + 1ULL);
+
+	return own ?: prof_map_find(&reader->stream_ids, id, 0);
+}
+
+static inline uint64_t prof_boot_key(const struct prof_capture_stream *stream)
+{
+	return prof_hash_text(*stream->boot_id ? stream->boot_id :
+						 stream->host);
+}
+
+static inline struct prof_cursor
+prof_piece_cursor(const struct prof_piece *piece)
+{
+	return (struct prof_cursor){
+		.at = piece->payload, .end = piece->payload + piece->frame.size
+	};
+}
+
+static inline uint64_t prof_name_key(uint32_t stream, const char *table)
+{
+	return prof_hash_text(table) + stream * 0x9e3779b97f4a7c15ULL;
+}
+
+#define prof_reader_no_memory() \
+	prof_fail(-ENOMEM, "out of memory reading the capture")
+
+#endif /* PROF_READ_READER_H */

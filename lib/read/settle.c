@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/* What the files say together: duplicates, the timeline and the verdicts. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/scale.h"
+#include "read/reader.h"
+
+static int compare_salvaged(const void *a, const void *b)
+{
+	const struct reader_salvaged *left = a, *right = b;
+
+	if (left->stream != right->stream)
+		return prof_compare(left->stream, right->stream);
+	if (left->buffer.lane != right->buffer.lane)
+		return prof_compare(left->buffer.lane, right->buffer.lane);
+	if (left->buffer.seq != right->buffer.seq)
+		return prof_compare(left->buffer.seq, right->buffer.seq);
+	return prof_compare(right->buffer.count, left->buffer.count);
+}
+
+/* A buffer that was delivered had been sealed: no copy of it is longer. */
+static int settle_salvaged(struct prof_reader *reader)
+{
+	struct reader_salvaged *all = reader->salvaged;
+	size_t kept = 0, i;
+
+	if (!all)
+		return 0;
+	qsort(all, reader->nr_salvaged, sizeof(*all), compare_salvaged);
+	for (i = 0; i < reader->nr_salvaged; i++) {
+		int counted = prof_reader_count(reader, all[i].stream,
+						&all[i].buffer,
+						all[i].place.file);
+
+		if (counted < 0)
+			return counted;
+		if (counted)
+			all[kept++] = all[i];
+	}
+	reader->nr_salvaged = kept;
+	return 0;
+}
+
+/* Streams of one boot share a curve, so that they stay in step. */
+static int join_boot(struct prof_reader *reader, struct prof_map *boots,
+		     size_t index)
+{
+	struct reader_stream *stream = &reader->streams[index];
+	const struct prof_capture_stream *about = &stream->description.stream;
+	uint64_t *first = prof_map_insert(boots, prof_boot_key(about), 0);
+	size_t i;
+
+	if (!first)
+		return -ENOMEM;
+	if (!*first)
+		*first = index + 1;
+	stream->boot = *first - 1;
+	for (i = 0; stream->boot != index && i < stream->real.count; i++)
+		if (!prof_curve_add(&reader->streams[stream->boot].real,
+				    stream->real.points[i].ticks,
+				    stream->real.points[i].ns))
+			return -ENOMEM;
+	return 0;
+}
+
+static int settle_clocks(struct prof_reader *reader)
+{
+	struct prof_map boots = { 0 };
+	int err = 0;
+	size_t i;
+
+	for (i = 0; !err && i < reader->info.streams; i++)
+		err = join_boot(reader, &boots, i);
+	reader->info.real_time = boots.count > 1;
+	prof_map_free(&boots);
+
+	for (i = 0; !err && i < reader->info.streams; i++) {
+		struct reader_stream *stream = &reader->streams[i];
+		struct prof_capture_stream *about = &stream->description.stream;
+
+		prof_curve_finish(&stream->monotonic, about->tick_hz);
+		prof_curve_finish(&stream->real, PROF_NS_PER_S);
+		if ((about->clock != PROF_CLOCK_MONOTONIC &&
+		     !stream->monotonic.count) ||
+		    (reader->info.real_time &&
+		     !reader->streams[stream->boot].real.count))
+			about->flags |= PROF_CAPTURE_UNPAIRED;
+	}
+	return err;
+}
+
+static void settle_run(const struct prof_reader *reader, struct reader_run *own)
+{
+	struct prof_capture_run *run = &own->run;
+	struct prof_ledger *ledger = &run->ledger;
+	bool ended = run->flags & PROF_RUN_ENDED;
+
+	if (!ended && reader->files[own->file].damage != own->damage)
+		run->flags |= PROF_RUN_DAMAGED;
+	own->missing = prof_balance(&ledger->counts, &own->found);
+	/* What one dump has dropped, another file may hold. */
+	if (!own->ledger.size && own->dumps == 1 && !own->scattered)
+		ledger->counts.lost[PROF_LOST_OVERWRITTEN] =
+			own->found.overwritten;
+
+	ledger->verdict = prof_balance_verdict(ledger);
+	if ((own->missing && !ended) ||
+	    (run->flags & PROF_RUN_DAMAGED &&
+	     ledger->verdict == PROF_VERDICT_COMPLETE))
+		ledger->verdict = PROF_VERDICT_UNKNOWN;
+
+	if (run->begin_ns != PROF_UNKNOWN)
+		run->begin_ns =
+			prof_reader_time(reader, run->stream, run->begin_ns);
+	if (run->end_ns != PROF_UNKNOWN)
+		run->end_ns =
+			prof_reader_time(reader, run->stream, run->end_ns);
+}
+
+static int compare_runs(const void *a, const void *b)
+{
+	const struct prof_capture_run *left = a, *right = b;
+
+	if (left->stream != right->stream)
+		return prof_compare(left->stream, right->stream);
+	return prof_compare(left->ledger.serial, right->ledger.serial);
+}
+
+static void settle_runs(struct prof_reader *reader)
+{
+	size_t i;
+
+	if (!reader->runs)
+		return;
+	qsort(reader->runs, reader->info.runs, sizeof(*reader->runs),
+	      compare_runs);
+	for (i = 0; i < reader->info.runs; i++) {
+		struct reader_run *run = &reader->runs[i];
+		struct reader_stream *stream =
+			&reader->streams[run->run.stream];
+		uint64_t serial = run->run.ledger.serial;
+
+		*prof_map_find(&reader->run_ids, run->run.stream, serial) = i;
+		stream->runs = MAX(stream->runs, serial);
+		stream->runs_found++;
+		settle_run(reader, run);
+	}
+}
+
+/* A file that breaks off hides nothing if salvage has the rest of its stream. */
+static bool is_whole(const struct prof_reader *reader,
+		     const struct reader_file *file)
+{
+	if (!file->cut)
+		return true;
+	return file->cut_stream &&
+	       reader->streams[file->cut_stream - 1].description.stream.flags &
+		       PROF_CAPTURE_SALVAGED;
+}
+
+static void settle_streams(struct prof_reader *reader)
+{
+	const uint32_t ends = PROF_CAPTURE_CLOSED | PROF_CAPTURE_SALVAGED;
+	bool intact = !reader->spoiled;
+	size_t i;
+
+	for (i = 0; i < reader->info.streams; i++) {
+		struct reader_stream *own = &reader->streams[i];
+		struct prof_capture_stream *stream = &own->description.stream;
+
+		stream->missing_runs = PROF_UNKNOWN;
+		if (stream->flags & ends)
+			stream->missing_runs = own->runs - own->runs_found;
+		intact &= !stream->missing_runs;
+	}
+	for (i = 0; i < reader->nr_files; i++)
+		intact &= is_whole(reader, &reader->files[i]);
+	reader->info.intact = intact;
+}
+
+int prof_reader_settle(struct prof_reader *reader)
+{
+	if (settle_salvaged(reader) || settle_clocks(reader))
+		return prof_reader_no_memory();
+	prof_map_free(&reader->seen);
+	settle_runs(reader);
+	settle_streams(reader);
+	return 0;
+}

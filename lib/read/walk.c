@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* Hands out each buffer once, and each run after its last buffer. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/error.h"
+#include "base/sized.h"
+#include "read/reader.h"
+
+struct run_state {
+	uint64_t buffers;
+	bool done;
+};
+
+struct walker {
+	const struct prof_reader *reader;
+	struct prof_walk walk;
+	struct prof_map seen;
+	uint64_t buffers;
+	struct prof_scan side; /* reads single chunks out of turn */
+
+	/* Only for a walk that takes runs. */
+	struct run_state *runs;
+	struct prof_map lane_records; /* run, lane: for runs not yet done */
+	struct prof_map lane_buffers;
+	struct prof_counts *lanes;
+};
+
+static int changed(void)
+{
+	return prof_fail(-ESTALE, "a capture changed while it was read");
+}
+
+static int fetch(struct walker *walker, const struct reader_place *place,
+		 struct prof_piece *piece)
+{
+	const struct reader_file *file = &walker->reader->files[place->file];
+	int type;
+
+	prof_scan_aim(&walker->side, file->fd, file->path, place->offset,
+		      place->size);
+	type = prof_scan_next(&walker->side, piece);
+	if (type < 0)
+		return type;
+	return type == PROF_PIECE_CHUNK ? 0 : changed();
+}
+
+static int finish_run(struct walker *walker, size_t index)
+{
+	const struct reader_run *run = &walker->reader->runs[index];
+	uint32_t lanes =
+		prof_reader_stream(walker->reader, run->run.stream)->lanes;
+	struct prof_cursor cursor = { 0 };
+	struct prof_ledger stated;
+	struct prof_piece piece;
+	uint32_t lane;
+
+	walker->runs[index].done = true;
+	if (run->ledger.size) {
+		int err = fetch(walker, &run->ledger, &piece);
+
+		if (err)
+			return err;
+		cursor = prof_piece_cursor(&piece);
+		prof_get_ledger(&cursor, &stated);
+	}
+	for (lane = 0; lane < lanes; lane++) {
+		/* With records missing too, no lane knows its own share. */
+		const struct prof_found found = {
+			prof_map_take(&walker->lane_records, index, lane),
+			prof_map_take(&walker->lane_buffers, index, lane),
+			run->missing ? 0 : run->found.overwritten,
+		};
+
+		if (run->ledger.size)
+			prof_get_counts(&cursor, &walker->lanes[lane]);
+		else
+			prof_counts_unknown(&walker->lanes[lane]);
+		prof_balance(&walker->lanes[lane], &found);
+	}
+	return walker->walk.run(walker->walk.context, &run->run, walker->lanes);
+}
+
+/* @buffer is null at a run's ledger, which may come before or after them. */
+static int advance_run(struct walker *walker, uint32_t stream, uint64_t serial,
+		       const struct prof_buffer *buffer)
+{
+	const struct prof_reader *reader = walker->reader;
+	const uint64_t *index = prof_map_find(&reader->run_ids, stream, serial);
+	struct run_state *state;
+
+	if (!index || !walker->runs)
+		return 0;
+	state = &walker->runs[*index];
+	if (buffer) {
+		uint64_t *records = prof_map_insert(&walker->lane_records,
+						    *index, buffer->lane);
+		uint64_t *buffers = prof_map_insert(&walker->lane_buffers,
+						    *index, buffer->lane);
+
+		if (!records || !buffers)
+			return prof_reader_no_memory();
+		*records += buffer->count;
+		++*buffers;
+		state->buffers++;
+	}
+	if (state->done || state->buffers < reader->runs[*index].found.buffers)
+		return 0;
+	return finish_run(walker, *index);
+}
+
+static int deliver(struct walker *walker, uint32_t stream,
+		   const struct prof_buffer *buffer)
+{
+	const struct prof_walk *walk = &walker->walk;
+	int err = 0;
+
+	walker->buffers++;
+	if (walk->buffer)
+		err = walk->buffer(walk->context, stream, buffer);
+	return err ?: advance_run(walker, stream, buffer->serial, buffer);
+}
+
+static bool decode(const struct walker *walker, uint32_t stream,
+		   const struct prof_piece *piece, struct prof_buffer *buffer)
+{
+	return piece->frame.type == PROF_FRAME_BUFFER &&
+	       prof_decode_buffer(&walker->reader->streams[stream].description,
+				  piece->payload, piece->frame.size, buffer);
+}
+
+static int visit(void *context, uint32_t file, int type,
+		 const struct prof_piece *piece)
+{
+	struct walker *walker = context;
+	struct prof_buffer buffer;
+	const uint64_t *stream;
+	int first;
+
+	if (type != PROF_PIECE_CHUNK)
+		return 0;
+	stream = prof_reader_find(walker->reader, piece->frame.stream, file);
+	if (!stream)
+		return 0;
+	if (piece->frame.type == PROF_FRAME_RUN_END) {
+		struct prof_cursor cursor = prof_piece_cursor(piece);
+
+		return advance_run(walker, *stream, prof_get(&cursor), NULL);
+	}
+	if (!decode(walker, *stream, piece, &buffer) ||
+	    buffer.flags & PROF_BUFFER_SALVAGED)
+		return 0;
+	first = prof_first_sight(&walker->seen, *stream, &buffer);
+	if (first < 0)
+		return prof_reader_no_memory();
+	return first ? deliver(walker, *stream, &buffer) : 0;
+}
+
+static int deliver_salvaged(struct walker *walker,
+			    const struct reader_salvaged *salvaged)
+{
+	struct prof_buffer buffer;
+	struct prof_piece piece;
+	int err = fetch(walker, &salvaged->place, &piece);
+
+	if (err)
+		return err;
+	if (!decode(walker, salvaged->stream, &piece, &buffer))
+		return changed();
+	return deliver(walker, salvaged->stream, &buffer);
+}
+
+static int walk_all(struct walker *walker)
+{
+	const struct prof_reader *reader = walker->reader;
+	int err = prof_reader_scan(reader, visit, walker);
+	size_t i;
+
+	for (i = 0; !err && i < reader->nr_salvaged; i++)
+		err = deliver_salvaged(walker, &reader->salvaged[i]);
+	if (!err && walker->buffers != reader->buffers)
+		err = changed();
+	for (i = 0; !err && walker->runs && i < reader->info.runs; i++)
+		if (!walker->runs[i].done)
+			err = finish_run(walker, i);
+	return err;
+}
+
+int prof_reader_walk(const struct prof_reader *reader,
+		     const struct prof_walk *walk)
+{
+	struct walker walker = { .reader = reader };
+	int err = prof_read_sized(&walker.walk, walk, prof_walk, context);
+
+	if (err)
+		return err;
+	if (walk->run) {
+		walker.runs =
+			calloc(reader->info.runs + 1, sizeof(*walker.runs));
+		walker.lanes = calloc(PROF_MAX_LANES, sizeof(*walker.lanes));
+	}
+	if (walk->run && (!walker.runs || !walker.lanes))
+		err = prof_reader_no_memory();
+	else
+		err = walk_all(&walker);
+	prof_scan_close(&walker.side);
+	prof_map_free(&walker.seen);
+	prof_map_free(&walker.lane_records);
+	prof_map_free(&walker.lane_buffers);
+	free(walker.runs);
+	free(walker.lanes);
+	return err;
+}

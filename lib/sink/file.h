@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: MIT */
+/* A capture that is being written. Any thread may append to it. */
+#ifndef PROF_SINK_FILE_H
+#define PROF_SINK_FILE_H
+
+#include "format/encode.h"
+
+struct prof_file;
+
+/* Beside the PROF_WRITER_ flags: takes an empty file, else PATH.PID.N. */
+#define PROF_FILE_NUMBERED (1U << 16)
+
+int prof_file_open(const char *path, uint32_t flags, struct prof_file **out);
+const char *prof_file_path(const struct prof_file *file);
+
+/* Each is written whole or, as far as the file allows, not at all. */
+int prof_file_bytes(struct prof_file *file, const struct prof_bytes *bytes);
+int prof_file_buffer(struct prof_file *file, uint64_t id,
+		     const struct prof_buffer *buffer);
+
+/* Frees the file, and returns the first error that it ever had. */
+int prof_file_close(struct prof_file *file);
+
+/* Frees the file, and takes back all that was written to it. */
+void prof_file_cancel(struct prof_file *file);
+
+/* Closes the descriptor, and is async-signal-safe. */
+void prof_file_disown(struct prof_file *file);
+
+#endif /* PROF_SINK_FILE_H */

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "sink/scan.h"
+
+#define READ_AHEAD ((size_t)128 << 10)
+#define WASTE_ALLOWED (4ULL * PROF_MAX_PAYLOAD)
+
+/* Points @data at the @size bytes at @offset, which the file must hold. */
+static int view(struct prof_scan *scan, uint64_t offset, size_t size,
+		uint8_t **data)
+{
+	size_t want = MIN(size + READ_AHEAD, scan->end - offset);
+	uint64_t window_end = scan->window_at + scan->window_size;
+	size_t have = 0;
+
+	if (offset >= scan->window_at && offset < window_end) {
+		*data = scan->window + (offset - scan->window_at);
+		have = window_end - offset;
+		if (have >= size)
+			return 0;
+		memmove(scan->window, *data, have);
+	}
+	scan->window_at = offset;
+	scan->window_size = have;
+	if (!scan->window || want > scan->capacity) {
+		uint8_t *grown = realloc(scan->window, want);
+
+		if (!grown)
+			return prof_fail(-ENOMEM, "out of memory reading %s",
+					 scan->path);
+		scan->window = grown;
+		scan->capacity = want;
+	}
+	*data = scan->window;
+	while (scan->window_size < size) {
+		ssize_t got = pread(scan->fd, *data + scan->window_size,
+				    want - scan->window_size,
+				    (off_t)(offset + scan->window_size));
+
+		if (got > 0)
+			scan->window_size += got;
+		else if (!got)
+			return prof_fail(-EIO, "%s shrank while it was read",
+					 scan->path);
+		else if (errno != EINTR)
+			return prof_fail(-errno, "cannot read %s: %m",
+					 scan->path);
+	}
+	return 0;
+}
+
+static int check_header(struct prof_scan *scan)
+{
+	struct prof_file_header header;
+	size_t size = MIN(sizeof(header), scan->end);
+	uint8_t *data;
+	int err;
+
+	if (!size)
+		return prof_fail(-EBADMSG, "%s is empty, not a capture",
+				 scan->path);
+	err = view(scan, 0, size, &data);
+	if (err)
+		return err;
+	if (memcmp(data, PROF_CAPTURE_MAGIC, MIN(size, sizeof(header.magic))) !=
+	    0)
+		return prof_fail(-EBADMSG, "%s is not a profring capture",
+				 scan->path);
+	if (size < sizeof(header))
+		return prof_fail(-EBADMSG, "%s is cut off inside its header",
+				 scan->path);
+	memcpy(&header, data, size);
+	if (!header.version || header.check != prof_head_check(&header))
+		return prof_fail(-EBADMSG, "%s has a damaged header",
+				 scan->path);
+	if (header.version > PROF_FILE_VERSION)
+		return prof_fail(-EPROTONOSUPPORT,
+				 "%s has format version %u, and this profring reads up to %u: use a newer profring",
+				 scan->path, header.version, PROF_FILE_VERSION);
+	return 0;
+}
+
+int prof_scan_open(struct prof_scan *scan, int fd, const char *path,
+		   uint64_t end)
+{
+	int err;
+
+	*scan = (struct prof_scan){
+		.path = path,
+		.fd = fd,
+		.end = end,
+		.at = sizeof(struct prof_file_header),
+	};
+	err = check_header(scan);
+	if (err)
+		prof_scan_close(scan);
+	return err;
+}
+
+void prof_scan_close(struct prof_scan *scan)
+{
+	free(scan->window);
+	scan->window = NULL;
+}
+
+void prof_scan_aim(struct prof_scan *scan, int fd, const char *path,
+		   uint64_t offset, uint64_t size)
+{
+	scan->fd = fd;
+	scan->path = path;
+	scan->at = offset;
+	scan->end = offset + size;
+	scan->window_size = 0;
+}
+
+/* Moves to the first valid header from @offset on, or else to the end. */
+static int resynchronise(struct prof_scan *scan, uint64_t offset)
+{
+	struct prof_frame frame;
+	uint8_t *data;
+
+	for (; scan->end - offset >= sizeof(frame); offset++) {
+		int err = view(scan, offset, sizeof(frame), &data);
+
+		if (err)
+			return err;
+		memcpy(&frame, data, sizeof(frame));
+		if (prof_frame_valid(&frame)) {
+			scan->at = offset;
+			return 0;
+		}
+	}
+	scan->at = scan->end;
+	return 0;
+}
+
+/* Slides a payload back over its header, which has been copied out. */
+static const uint8_t *align_payload(uint8_t *payload, size_t size)
+{
+	uint8_t *aligned = payload - (uintptr_t)payload % 16;
+
+	if (aligned != payload)
+		memmove(aligned, payload, size);
+	return aligned;
+}
+
+int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
+{
+	const struct prof_frame *frame = &piece->frame;
+	uint64_t left = scan->end - scan->at;
+	uint64_t skip = 1;
+	bool torn = false;
+	uint8_t *data;
+	int err;
+
+	piece->offset = scan->at;
+	piece->size = left;
+	if (left < sizeof(*frame)) {
+		scan->at = scan->end;
+		return left ? PROF_PIECE_TORN : 0;
+	}
+	err = view(scan, scan->at, sizeof(*frame), &data);
+	if (err)
+		return err;
+	memcpy(&piece->frame, data, sizeof(*frame));
+	if (prof_frame_valid(frame)) {
+		piece->size = sizeof(*frame) + frame->size;
+		torn = piece->size > left;
+		if (!torn) {
+			err = view(scan, scan->at, piece->size, &data);
+			if (err)
+				return err;
+			data += sizeof(*frame);
+		}
+		if (!torn &&
+		    prof_crc32c(0, data, frame->size) == frame->payload_check) {
+			piece->payload = align_payload(data, frame->size);
+			scan->at += piece->size;
+			return PROF_PIECE_CHUNK;
+		}
+		/* Headers within headers must not cost the square of the file. */
+		scan->wasted += torn ? 0 : frame->size;
+		if (!torn && scan->wasted > WASTE_ALLOWED + 2 * scan->at)
+			skip = piece->size;
+	}
+
+	/* Not by the header's size: a later chunk may have cut this one short. */
+	err = resynchronise(scan, scan->at + skip);
+	if (err)
+		return err;
+	piece->size = scan->at - piece->offset;
+	return torn && scan->at == scan->end ? PROF_PIECE_TORN :
+					       PROF_PIECE_DAMAGED;
+}

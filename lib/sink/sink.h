@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * All that a stream keeps: its journal, in the stream's own memory for salvage,
+ * and its capture file or flight recorder, if it has one.
+ *
+ * Any thread may make any call at any time. Failures are a negative errno, with
+ * prof_last_error() set.
+ */
+#ifndef PROF_SINK_SINK_H
+#define PROF_SINK_SINK_H
+
+#include <profring/profring.h>
+
+struct prof_sink;
+
+/* All that it points to outlives the sink. */
+struct prof_sink_config {
+	const struct prof_layout *layout;
+	const struct prof_kind *kinds; /* defaults filled in */
+	const char *device;
+	uint32_t wait;
+	uint32_t mode;
+	uint8_t *journal; /* layout->shape.journal_size zeroed bytes */
+	int memory_fd; /* holds the buffers, for a recording parent; or -1 */
+	const char *output; /* or null */
+	bool overwrite;
+	bool numbered; /* if @output is taken, write to OUTPUT.PID.N */
+	uint64_t keep_bytes; /* of a flight recorder, or 0 */
+};
+
+int prof_sink_open(const struct prof_sink_config *config,
+		   struct prof_sink **out);
+
+/* The capture's real name, or null. */
+const char *prof_sink_path(const struct prof_sink *sink);
+
+int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
+		   const char *name);
+int prof_sink_clock(struct prof_sink *sink, const struct prof_clock_pair *pair);
+int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
+			uint32_t token, uint32_t kinds);
+
+/* On success the records are with the kernel, and outlive this process. */
+int prof_sink_buffer(struct prof_sink *sink, const struct prof_buffer *buffer);
+
+/*
+ * Once for each run, when its cut is done or it is retired without. @lanes has
+ * an entry for each lane of the stream.
+ */
+int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
+		      const struct prof_counts *lanes);
+
+int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite);
+
+/* Ends the capture, frees the sink and returns the first error it ever had. */
+int prof_sink_close(struct prof_sink *sink, uint64_t unattributed);
+
+/* Set-up failed: frees the sink and removes the file that it made. */
+void prof_sink_cancel(struct prof_sink *sink);
+
+/* In a forked child, so async-signal-safe: closes the descriptors. */
+void prof_sink_disown(struct prof_sink *sink);
+
+#endif /* PROF_SINK_SINK_H */
