@@ -23,6 +23,32 @@ void prof_counts_unknown(struct prof_counts *counts)
 		counts->lost[cause] = PROF_UNKNOWN;
 }
 
+bool prof_counts_add(struct prof_counts *total, const struct prof_counts *part)
+{
+	bool known = total->produced != PROF_UNKNOWN &&
+		     part->produced != PROF_UNKNOWN;
+
+	total->produced = prof_count_add(total->produced, part->produced);
+	total->delivered = prof_count_add(total->delivered, part->delivered);
+	total->buffers = prof_count_add(total->buffers, part->buffers);
+	total->waited_ns = prof_count_add(total->waited_ns, part->waited_ns);
+	for (unsigned int cause = 0; cause < PROF_CAUSES; cause++)
+		total->lost[cause] =
+			prof_count_add(total->lost[cause], part->lost[cause]);
+	return known && total->produced == PROF_UNKNOWN;
+}
+
+uint64_t prof_counts_rest(const struct prof_counts *counts)
+{
+	uint64_t told = counts->delivered;
+
+	for (unsigned int cause = 0; cause < PROF_LOST_UNACCOUNTED; cause++)
+		told = prof_count_add(told, counts->lost[cause]);
+	if (counts->produced == PROF_UNKNOWN || told > counts->produced)
+		return PROF_UNKNOWN;
+	return counts->produced - told;
+}
+
 /* Salvage can find records that the host had given up. */
 static void recover(struct prof_counts *counts, uint64_t surplus)
 {
@@ -48,8 +74,8 @@ static void recover(struct prof_counts *counts, uint64_t surplus)
 	}
 }
 
-uint64_t prof_balance(struct prof_counts *counts,
-		      const struct prof_found *found)
+uint64_t prof_counts_reconcile(struct prof_counts *counts,
+			       const struct prof_found *found)
 {
 	uint64_t stated = counts->delivered, *lost = counts->lost;
 	uint64_t missing, overwritten;
@@ -71,7 +97,7 @@ uint64_t prof_balance(struct prof_counts *counts,
 	return missing;
 }
 
-uint32_t prof_balance_verdict(const struct prof_ledger *ledger)
+uint32_t prof_ledger_verdict(const struct prof_ledger *ledger)
 {
 	const struct prof_counts *counts = &ledger->counts;
 	uint64_t lost = 0;
@@ -79,8 +105,7 @@ uint32_t prof_balance_verdict(const struct prof_ledger *ledger)
 
 	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
 		lost = prof_count_add(lost, counts->lost[cause]);
-	if (ledger->verdict == PROF_VERDICT_UNKNOWN || ledger->failed_queues ||
-	    counts->produced == PROF_UNKNOWN ||
+	if (ledger->failed_queues || counts->produced == PROF_UNKNOWN ||
 	    counts->produced != prof_count_add(counts->delivered, lost))
 		return PROF_VERDICT_UNKNOWN;
 	return lost ? PROF_VERDICT_LOSSY : PROF_VERDICT_COMPLETE;

@@ -132,3 +132,10 @@ bool prof_fd_clear(int fd)
 		(void)!read(fd, &count, sizeof(count));
 	return ours;
 }
+
+bool prof_file_size_allowed(size_t size)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
+}

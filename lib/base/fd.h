@@ -7,6 +7,7 @@
 #define PROF_BASE_FD_H
 
 #include <stdbool.h>
+#include <stddef.h>
 
 /*
  * Takes a new descriptor over, and returns the number that it has from now on.
@@ -19,6 +20,9 @@ bool prof_fd_ours(int fd);
 
 /* Gives a kept descriptor up, and closes it if it is ours. Returns as close(). */
 int prof_close_fd(int *fd);
+
+/* Whether a file may grow to @size. Past ulimit -f, SIGXFSZ kills the program. */
+bool prof_file_size_allowed(size_t size);
 
 /* Ring and clear one that works like an eventfd. False if it is ours no more. */
 bool prof_fd_ring(int fd);

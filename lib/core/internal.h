@@ -120,8 +120,8 @@ void prof_pool_post(struct prof_shard *shard, struct prof_buf *buf);
 bool prof_pool_receive(struct prof_shard *shard);
 
 /* spares.c */
-void prof_balance_set_marks(struct prof_core *core, uint32_t kind);
-void prof_rebalance(struct prof_shard *shard);
+void prof_spares_set_marks(struct prof_core *core, uint32_t kind);
+void prof_spares_even_out(struct prof_shard *shard);
 
 /* deliver.c */
 void prof_deliver(struct prof_shard *shard, struct prof_buf *buf);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/counts.h"
 #include "base/scale.h"
 #include "core/internal.h"
 
@@ -47,24 +48,16 @@ void prof_book_loss(struct prof_queue_state *queue, struct prof_buf *buf,
 }
 
 /* Fills in what the producer reported. False if that cannot be true. */
-static bool balance(struct prof_core *core, const struct prof_tally *tally,
-		    struct prof_counts *counts)
+static bool take_totals(struct prof_core *core, const struct prof_tally *tally,
+			struct prof_counts *counts)
 {
-	uint64_t left = tally->attempted;
-
 	counts->produced = tally->attempted;
 	counts->lost[PROF_LOST_NO_BUFFER] = tally->no_buffer;
 	counts->lost[PROF_LOST_RING_FULL] = tally->ring_full;
 	counts->waited_ns = prof_scale(tally->waited, PROF_NS_PER_S,
 				       core->layout.shape.tick_hz);
-	if (left == PROF_UNKNOWN ||
-	    __builtin_sub_overflow(left, counts->delivered, &left))
-		return false;
-	for (uint32_t cause = 0; cause < PROF_LOST_UNACCOUNTED; cause++)
-		if (__builtin_sub_overflow(left, counts->lost[cause], &left))
-			return false;
-	counts->lost[PROF_LOST_UNACCOUNTED] = left;
-	return true;
+	counts->lost[PROF_LOST_UNACCOUNTED] = prof_counts_rest(counts);
+	return counts->lost[PROF_LOST_UNACCOUNTED] != PROF_UNKNOWN;
 }
 
 static void forget_totals(struct prof_counts *counts)
@@ -91,7 +84,7 @@ static void count_lane(struct prof_core *core, struct prof_run *run,
 	counts->lost[PROF_LOST_UNREADABLE] = prof_get(&tally->unreadable);
 	counts->lost[PROF_LOST_UNSETTLED] = prof_get(&tally->unsettled);
 	counts->lost[PROF_LOST_SINK_FAILED] = prof_get(&tally->sink_failed);
-	if (!over || !tally->known || !balance(core, tally, counts))
+	if (!over || !tally->known || !take_totals(core, tally, counts))
 		forget_totals(counts);
 }
 
@@ -99,18 +92,6 @@ void prof_ledger_lane(struct prof_core *core, struct prof_run *run,
 		      uint32_t lane, struct prof_counts *counts)
 {
 	count_lane(core, run, lane, prof_get_acquire(&run->final), counts);
-}
-
-/* What is unknown stays so. True if the sum is too large to hold. */
-static bool add(uint64_t *sum, uint64_t value)
-{
-	if (*sum == PROF_UNKNOWN || value == PROF_UNKNOWN) {
-		*sum = PROF_UNKNOWN;
-		return false;
-	}
-	if (__builtin_add_overflow(*sum, value, sum))
-		*sum = PROF_UNKNOWN;
-	return *sum == PROF_UNKNOWN;
 }
 
 static void show_producer_losses(struct prof_core *core, uint32_t lane,
@@ -132,7 +113,6 @@ static void show_producer_losses(struct prof_core *core, uint32_t lane,
 static void sum(struct prof_core *core, struct prof_run *run,
 		struct prof_cut *cut, bool over, struct prof_ledger *ledger)
 {
-	struct prof_counts *total = &ledger->counts;
 	bool wrapped = false;
 
 	*ledger = (struct prof_ledger){
@@ -149,12 +129,7 @@ static void sum(struct prof_core *core, struct prof_run *run,
 		struct prof_counts counts;
 
 		count_lane(core, run, lane, over, &counts);
-		wrapped |= add(&total->produced, counts.produced);
-		add(&total->delivered, counts.delivered);
-		add(&total->buffers, counts.buffers);
-		add(&total->waited_ns, counts.waited_ns);
-		for (uint32_t cause = 0; cause < PROF_CAUSES; cause++)
-			add(&total->lost[cause], counts.lost[cause]);
+		wrapped |= prof_counts_add(&ledger->counts, &counts);
 		if (over && counts.produced != PROF_UNKNOWN)
 			show_producer_losses(core, lane, &counts);
 	}
@@ -181,12 +156,7 @@ void prof_ledger_finish(struct prof_core *core, struct prof_run *run,
 	struct prof_ledger *ledger = &run->ledger;
 
 	sum(core, run, cut, true, ledger);
-	if (ledger->failed_queues || ledger->counts.produced == PROF_UNKNOWN)
-		ledger->verdict = PROF_VERDICT_UNKNOWN;
-	else if (ledger->counts.produced != ledger->counts.delivered)
-		ledger->verdict = PROF_VERDICT_LOSSY;
-	else
-		ledger->verdict = PROF_VERDICT_COMPLETE;
+	ledger->verdict = prof_ledger_verdict(ledger);
 	prof_add(&core->stats->runs_ended[ledger->verdict], 1);
 	prof_set_release(&run->final, true);
 	core->ops->run_end(core, run);

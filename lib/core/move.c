@@ -85,7 +85,7 @@ int prof_lane_reassign(struct prof_core *core, uint32_t index, uint32_t queue)
 	enlist(to, lane);
 	prof_set(&from->stats->offered, from->out);
 	prof_set(&to->stats->offered, to->out);
-	prof_balance_set_marks(core, lane->kind);
+	prof_spares_set_marks(core, lane->kind);
 	prof_pool_top_up(to->shard, lane);
 	return 0;
 }

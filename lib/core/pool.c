@@ -184,5 +184,5 @@ void prof_pool_deal(struct prof_core *core, uint32_t kind)
 			pool->spares++;
 		}
 	}
-	prof_balance_set_marks(core, kind);
+	prof_spares_set_marks(core, kind);
 }

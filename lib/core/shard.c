@@ -22,8 +22,8 @@ bool prof_shard_step(struct prof_shard *shard)
 
 	if (shard->parts)
 		work |= prof_cuts_collect(shard, &waiting);
-	if (shard->touched || prof_get(&shard->begged))
-		prof_rebalance(shard);
+	if (shard->touched || prof_get(&shard->asked))
+		prof_spares_even_out(shard);
 
 	/* The collector may have looked just before: that takes another step. */
 	waiting |= shard->starved != 0;

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * A shard that runs low on a kind begs from one that is rich in it. If none is,
+ * A shard that runs low on a kind asks one that is rich in it. If none is,
  * it asks for the pool to grow, which happens off the drain path.
  */
 #include "core/internal.h"
 
 /* A shard is low with under a quarter of its lanes' share of the spares. */
-void prof_balance_set_marks(struct prof_core *core, uint32_t kind)
+void prof_spares_set_marks(struct prof_core *core, uint32_t kind)
 {
 	struct prof_lane_state *lanes =
 		&core->lanes[core->layout.kind[kind].first_lane];
@@ -45,7 +45,7 @@ static struct prof_shard *richest(struct prof_core *core, uint32_t kind)
 	return best;
 }
 
-static void beg(struct prof_shard *shard, uint32_t kind)
+static void ask_for_spares(struct prof_shard *shard, uint32_t kind)
 {
 	struct prof_core *core = shard->core;
 	struct prof_pool *pool = &core->pools[kind];
@@ -61,7 +61,7 @@ static void beg(struct prof_shard *shard, uint32_t kind)
 
 	donor = richest(core, kind);
 	if (donor) {
-		prof_or(&donor->begged, 1U << kind);
+		prof_or(&donor->asked, 1U << kind);
 		core->ops->kick(donor);
 	} else if (can_grow &&
 		   prof_cas(&pool->asker, &nobody, shard->index + 1)) {
@@ -87,7 +87,7 @@ static void donate(struct prof_shard *shard, uint32_t kind, uint64_t hungry)
 	}
 }
 
-static void balance_kind(struct prof_shard *shard, uint32_t kind)
+static void even_out_kind(struct prof_shard *shard, uint32_t kind)
 {
 	struct prof_pool *pool = &shard->core->pools[kind];
 	struct prof_spares *spares = &shard->spares[kind];
@@ -95,7 +95,7 @@ static void balance_kind(struct prof_shard *shard, uint32_t kind)
 	uint64_t bit = 1ULL << shard->index;
 
 	if (spares->count < spares->low || !TAILQ_EMPTY(&spares->starved)) {
-		beg(shard, kind);
+		ask_for_spares(shard, kind);
 		return;
 	}
 	if (hungry & bit)
@@ -103,14 +103,14 @@ static void balance_kind(struct prof_shard *shard, uint32_t kind)
 	donate(shard, kind, hungry & ~bit);
 }
 
-void prof_rebalance(struct prof_shard *shard)
+void prof_spares_even_out(struct prof_shard *shard)
 {
 	uint32_t kinds = shard->touched;
 
-	if (prof_get(&shard->begged))
-		kinds |= prof_swap(&shard->begged, 0);
+	if (prof_get(&shard->asked))
+		kinds |= prof_swap(&shard->asked, 0);
 	for (; kinds; kinds &= kinds - 1)
-		balance_kind(shard, __builtin_ctz(kinds));
+		even_out_kind(shard, __builtin_ctz(kinds));
 	shard->touched = 0;
 }
 

@@ -150,7 +150,7 @@ struct prof_shard {
 	/* Pushed by any thread. */
 	PROF_OWN_LINE struct prof_buf *inbox;
 	struct prof_cut_part *new_parts;
-	uint32_t begged; /* kinds that another shard is short of */
+	uint32_t asked; /* kinds that another shard is short of */
 };
 
 /* All shards' view of one kind. */

@@ -12,7 +12,6 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <profring/layout.h>
@@ -107,12 +106,10 @@ static int make_memory(struct embedded *embedded)
 {
 	struct prof_backend *backend = &embedded->backend;
 	size_t size = prof_layout_end(&backend->layout, PROF_AREA_NOTES);
-	struct rlimit limit;
 	char name[32];
 	void *base;
 
-	/* Passing the limit would kill the program with SIGXFSZ. */
-	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
+	if (!prof_file_size_allowed(size))
 		return prof_fail(-EFBIG,
 				 "the stream needs a memfd of %zu bytes: raise ulimit -f",
 				 size);

@@ -137,11 +137,8 @@ static int read_totals(struct salvager *salvager, uint32_t token, uint32_t lane)
 	lost[PROF_LOST_RING_FULL] = prof_join(totals.ring_full);
 	counts->waited_ns = prof_scale(prof_join(totals.waited), PROF_NS_PER_S,
 				       layout->shape.tick_hz);
-	if (!__builtin_sub_overflow(counts->produced, lost[PROF_LOST_NO_BUFFER],
-				    &counts->delivered) &&
-	    !__builtin_sub_overflow(counts->delivered,
-				    lost[PROF_LOST_RING_FULL],
-				    &counts->delivered))
+	counts->delivered = prof_counts_rest(counts);
+	if (counts->delivered != PROF_UNKNOWN)
 		return 1;
 	prof_counts_unknown(counts);
 	return 0;
@@ -173,25 +170,14 @@ static int is_marked(struct salvager *salvager, uint32_t token, uint64_t lanes)
 /* Once a run has ended, a lane with no totals had no part in it. */
 static void add_up(struct salvager *salvager, struct prof_ledger *ledger)
 {
-	struct prof_counts *sum = &ledger->counts;
-	uint32_t lane, cause;
-
-	for (lane = 0; lane < salvager->remains.layout.lanes; lane++) {
+	for (uint32_t lane = 0; lane < salvager->remains.layout.lanes; lane++) {
 		struct prof_counts *counts = &salvager->lanes[lane];
 
 		if (counts->produced == PROF_UNKNOWN)
 			memset(counts, 0, sizeof(*counts));
-		sum->produced = prof_count_add(sum->produced, counts->produced);
-		sum->delivered =
-			prof_count_add(sum->delivered, counts->delivered);
-		sum->waited_ns =
-			prof_count_add(sum->waited_ns, counts->waited_ns);
-		for (cause = 0; cause < PROF_CAUSES; cause++)
-			sum->lost[cause] = prof_count_add(sum->lost[cause],
-							  counts->lost[cause]);
+		prof_counts_add(&ledger->counts, counts);
 	}
-	ledger->verdict = PROF_VERDICT_COMPLETE;
-	ledger->verdict = prof_balance_verdict(ledger);
+	ledger->verdict = prof_ledger_verdict(ledger);
 }
 
 /* States all that was not dropped as delivered. A reader checks that it is. */

@@ -100,13 +100,14 @@ static void settle_run(const struct prof_reader *reader, struct reader_run *own)
 
 	if (!ended && reader->files[own->file].damage != own->damage)
 		run->flags |= PROF_RUN_DAMAGED;
-	own->missing = prof_balance(&ledger->counts, &own->found);
+	own->missing = prof_counts_reconcile(&ledger->counts, &own->found);
 	/* What one dump has dropped, another file may hold. */
 	if (!own->ledger.size && own->dumps == 1 && !own->scattered)
 		ledger->counts.lost[PROF_LOST_OVERWRITTEN] =
 			own->found.overwritten;
 
-	ledger->verdict = prof_balance_verdict(ledger);
+	if (ledger->verdict != PROF_VERDICT_UNKNOWN)
+		ledger->verdict = prof_ledger_verdict(ledger);
 	if ((own->missing && !ended) ||
 	    (run->flags & PROF_RUN_DAMAGED &&
 	     ledger->verdict == PROF_VERDICT_COMPLETE))

@@ -76,7 +76,7 @@ static int finish_run(struct walker *walker, size_t index)
 			prof_get_counts(&cursor, &walker->lanes[lane]);
 		else
 			prof_counts_unknown(&walker->lanes[lane]);
-		prof_balance(&walker->lanes[lane], &found);
+		prof_counts_reconcile(&walker->lanes[lane], &found);
 	}
 	return walker->walk.run(walker->walk.context, &run->run, walker->lanes);
 }

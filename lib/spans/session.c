@@ -23,11 +23,11 @@ uint32_t prof_priv_level = PROF_PRIV_UNDECIDED;
 struct prof_spans prof_spans = { .epoch = PROF_EPOCH_CLOSED };
 
 static struct {
-	struct prof_token token; /* over the rest */
+	struct prof_lock lock; /* over the rest */
 	bool running; /* the manager is, or has yet to be joined */
 	bool stopping;
 	pthread_t manager;
-	pid_t pid; /* once any thread has asked for the token */
+	pid_t pid; /* once any thread has asked for the lock */
 } session;
 
 /* The environment's level, else @level. */
@@ -109,7 +109,7 @@ static int start_threads(void)
 	return prof_span_runs_open(&session.manager);
 }
 
-/* With the token. */
+/* With the lock. */
 static int start(const struct prof_spans_config *config)
 {
 	char message[PROF_MESSAGE_SIZE];
@@ -131,7 +131,7 @@ static int start(const struct prof_spans_config *config)
 	return 0;
 }
 
-/* Takes the token, for a caller that has called prof_calm_begin(). */
+/* Takes the lock, for a caller that has called prof_calm_begin(). */
 static int lock(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -143,7 +143,7 @@ static int lock(void)
 	pthread_once(&once, watch_forks);
 	prof_set(&session.pid, getpid());
 	if (!fork_error &&
-	    prof_token_take(&session.token, prof_deadline(PATIENCE_NS)))
+	    prof_lock_take(&session.lock, prof_deadline(PATIENCE_NS)))
 		return 0;
 	prof_self.opening = false;
 	if (fork_error)
@@ -155,7 +155,7 @@ static int lock(void)
 
 static void unlock(void)
 {
-	prof_token_give(&session.token);
+	prof_lock_give(&session.lock);
 	prof_self.opening = false;
 }
 
@@ -190,7 +190,7 @@ uint32_t prof_priv_decide(void)
 	return level == PROF_PRIV_UNDECIDED ? choose_level(1) : level;
 }
 
-/* Runs @call with the token. */
+/* Runs @call with the lock. */
 static int locked(int (*call)(const void *arg), const void *arg)
 {
 	struct prof_calm calm;

@@ -10,11 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "stamp/ring.h"
 
 #define SIZE_VARIABLE "LATREC_ENTRIES_LOG2"
@@ -96,12 +96,9 @@ static size_t file_size(uint64_t capacity)
 	       capacity * sizeof(struct prof_latrec_record);
 }
 
-/* Growing a file past the limit would raise SIGXFSZ. */
 static int check_file_limit(size_t size)
 {
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur)
+	if (prof_file_size_allowed(size))
 		return 0;
 	return prof_fail(-EFBIG,
 			 "a stamp ring of %zu bytes is over 'ulimit -f': raise that, or lower " SIZE_VARIABLE,

@@ -64,7 +64,7 @@ static int check_queue(struct prof_stream *stream, uint32_t queue)
 
 static int borrow(struct prof_worker *worker, uint64_t deadline)
 {
-	if (prof_token_take(&worker->token, deadline))
+	if (prof_lock_take(&worker->lock, deadline))
 		return 0;
 	return prof_fail(-ETIMEDOUT,
 			 "shard %u is still in a collector, or in an operation of the link",
@@ -73,13 +73,13 @@ static int borrow(struct prof_worker *worker, uint64_t deadline)
 
 static void give_back(struct prof_worker *worker)
 {
-	prof_token_give(&worker->token);
+	prof_lock_give(&worker->lock);
 	prof_worker_kick(worker);
 }
 
 static int take_announcer(struct prof_stream *stream, uint64_t deadline)
 {
-	if (prof_token_take(&stream->announcer, deadline))
+	if (prof_lock_take(&stream->announcer, deadline))
 		return 0;
 	return prof_fail(-ETIMEDOUT,
 			 "a thread that begins a run is still in an operation of the link");
@@ -101,7 +101,7 @@ int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline)
 	prof_core_lose(&stream->core, true);
 	prof_stream_update_watch(stream);
 
-	/* Having had each token proves that no access is still under way. */
+	/* Having had each lock proves that no access is still under way. */
 	prof_for_each_worker(worker, stream) {
 		err = borrow(worker, deadline);
 		if (err)
@@ -111,12 +111,12 @@ int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline)
 			;
 		give_back(worker);
 	}
-	if (!prof_token_take(&stream->keeper.token, deadline))
+	if (!prof_lock_take(&stream->keeper.lock, deadline))
 		return prof_fail(-ETIMEDOUT, "the pool is still being grown");
-	prof_token_give(&stream->keeper.token);
+	prof_lock_give(&stream->keeper.lock);
 	err = take_announcer(stream, deadline);
 	if (!err)
-		prof_token_give(&stream->announcer);
+		prof_lock_give(&stream->announcer);
 	return err;
 }
 
@@ -149,7 +149,7 @@ static int move(struct prof_stream *stream, uint32_t lane, uint32_t queue,
 	err = prof_lane_check_runs(&stream->core, lane, queue);
 	pthread_mutex_unlock(&stream->control);
 	err = err ?: prof_lane_reassign(&stream->core, lane, queue);
-	prof_token_give(&stream->announcer);
+	prof_lock_give(&stream->announcer);
 	return err;
 }
 

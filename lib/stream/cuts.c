@@ -13,7 +13,7 @@
 #define NAMED_QUEUES 4
 
 /* With no device and no drain, a cut has only to be failed. */
-static bool forsaken(struct prof_stream *stream)
+static bool is_unreachable(struct prof_stream *stream)
 {
 	return prof_get(&stream->core.abandoned) && !prof_get(&stream->running);
 }
@@ -24,17 +24,17 @@ static bool help(struct prof_worker *worker)
 	struct prof_stream *stream = worker->stream;
 	bool idle = false;
 
-	if (!prof_token_try(&worker->token))
+	if (!prof_lock_try(&worker->lock))
 		return false;
 	for (int i = 0; i < HELPING_STEPS &&
-			(prof_get(&stream->running) || forsaken(stream));
+			(prof_get(&stream->running) || is_unreachable(stream));
 	     i++) {
 		if (!prof_shard_step(worker->shard)) {
 			idle = prof_shard_idle(worker->shard);
 			break;
 		}
 	}
-	prof_token_give(&worker->token);
+	prof_lock_give(&worker->lock);
 	return idle;
 }
 
@@ -49,7 +49,7 @@ void prof_cuts_prompt(struct prof_stream *stream)
 			!prof_stream_threadless(stream);
 	struct prof_worker *worker;
 
-	can_help |= forsaken(stream);
+	can_help |= is_unreachable(stream);
 	prof_for_each_worker(worker, stream)
 		if (!can_help || !help(worker))
 			prof_worker_kick(worker);

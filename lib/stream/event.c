@@ -48,34 +48,34 @@ bool prof_event_sleep(struct prof_event *event, uint32_t key, uint64_t deadline)
 	       errno != ETIMEDOUT;
 }
 
-bool prof_token_try(struct prof_token *token)
+bool prof_lock_try(struct prof_lock *lock)
 {
-	return !prof_get(&token->taken) && !prof_swap(&token->taken, 1);
+	return !prof_get(&lock->taken) && !prof_swap(&lock->taken, 1);
 }
 
-bool prof_token_take(struct prof_token *token, uint64_t deadline)
+bool prof_lock_take(struct prof_lock *lock, uint64_t deadline)
 {
 	bool taken;
 
-	if (prof_token_try(token))
+	if (prof_lock_try(lock))
 		return true;
-	prof_add(&token->contenders, 1);
-	taken = prof_wait_event(&token->event, prof_token_try(token), deadline);
-	prof_sub(&token->contenders, 1);
+	prof_add(&lock->contenders, 1);
+	taken = prof_wait_event(&lock->event, prof_lock_try(lock), deadline);
+	prof_sub(&lock->contenders, 1);
 	if (!taken)
-		prof_event_signal(&token->event);
+		prof_event_signal(&lock->event);
 	return taken;
 }
 
-void prof_token_take_last(struct prof_token *token)
+void prof_lock_take_last(struct prof_lock *lock)
 {
-	prof_wait_event(&token->event,
-			!prof_get(&token->contenders) && prof_token_try(token),
+	prof_wait_event(&lock->event,
+			!prof_get(&lock->contenders) && prof_lock_try(lock),
 			PROF_FOREVER);
 }
 
-void prof_token_give(struct prof_token *token)
+void prof_lock_give(struct prof_lock *lock)
 {
-	prof_set_release(&token->taken, 0);
-	prof_event_signal(&token->event);
+	prof_set_release(&lock->taken, 0);
+	prof_event_signal(&lock->event);
 }

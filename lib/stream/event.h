@@ -53,15 +53,15 @@ static inline uint32_t prof_event_key(struct prof_event *event)
  * The right to play a role. A thread that holds it for long, as a drain does
  * while it is awake, watches for contenders and lets them go first.
  */
-struct prof_token {
+struct prof_lock {
 	uint32_t taken;
 	uint32_t contenders;
 	struct prof_event event;
 };
 
-bool prof_token_try(struct prof_token *token);
-bool prof_token_take(struct prof_token *token, uint64_t deadline);
-void prof_token_take_last(struct prof_token *token);
-void prof_token_give(struct prof_token *token);
+bool prof_lock_try(struct prof_lock *lock);
+bool prof_lock_take(struct prof_lock *lock, uint64_t deadline);
+void prof_lock_take_last(struct prof_lock *lock);
+void prof_lock_give(struct prof_lock *lock);
 
 #endif /* PROF_STREAM_EVENT_H */

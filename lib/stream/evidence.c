@@ -95,8 +95,9 @@ static void append(const char *path, const char *text, size_t length)
 	close(fd);
 }
 
-static void testify(const char *event, struct prof_stream *stream,
-		    void (*describe)(FILE *line, struct prof_stream *stream))
+static void write_evidence(const char *event, struct prof_stream *stream,
+			   void (*describe)(FILE *line,
+					    struct prof_stream *stream))
 {
 	const char *path = secure_getenv("PROFRING_EVIDENCE");
 	int saved_errno = errno;
@@ -120,15 +121,15 @@ static void testify(const char *event, struct prof_stream *stream,
 /* Lets a program that never opens a stream prove that it did not. */
 static __attribute__((constructor)) void prof_evidence_loaded(void)
 {
-	testify("loaded", NULL, describe_process);
+	write_evidence("loaded", NULL, describe_process);
 }
 
 void prof_evidence_opened(void)
 {
-	testify("opened", NULL, NULL);
+	write_evidence("opened", NULL, NULL);
 }
 
 void prof_evidence_closed(struct prof_stream *stream)
 {
-	testify("closed", stream, describe_stream);
+	write_evidence("closed", stream, describe_stream);
 }

@@ -122,10 +122,10 @@ uint64_t prof_keeper_work(struct prof_stream *stream)
 	uint64_t next;
 
 	prof_swap(&keeper->called, 0);
-	prof_token_take(&keeper->token, PROF_FOREVER);
+	prof_lock_take(&keeper->lock, PROF_FOREVER);
 	grow_pools(stream);
 	next = watch_traffic(stream);
-	prof_token_give(&keeper->token);
+	prof_lock_give(&keeper->lock);
 	return next;
 }
 

@@ -151,10 +151,10 @@ static bool doze(struct prof_worker *worker)
 	if (!found) {
 		deadline = prof_worker_alarm(worker, deadline);
 		prof_bump(&shard->stats->sleeps, 1);
-		prof_token_give(&worker->token);
+		prof_lock_give(&worker->lock);
 		wait_for_rings(worker, rings, deadline);
 		prof_probe_wakeup();
-		prof_token_take_last(&worker->token);
+		prof_lock_take_last(&worker->lock);
 		prof_bump(&shard->stats->wakeups, 1);
 	}
 	prof_swap(&worker->asleep, 0);
@@ -173,13 +173,13 @@ void prof_drain_main(void *arg)
 	struct spinner spinner = { 0 };
 
 	worker->deaf = !prof_hearing_check(worker);
-	prof_token_take_last(&worker->token);
+	prof_lock_take_last(&worker->lock);
 	while (prof_get(&stream->running)) {
 		uint64_t seen = worker->seen;
 
-		if (prof_get(&worker->token.contenders)) {
-			prof_token_give(&worker->token);
-			prof_token_take_last(&worker->token);
+		if (prof_get(&worker->lock.contenders)) {
+			prof_lock_give(&worker->lock);
+			prof_lock_take_last(&worker->lock);
 			continue;
 		}
 		if (work(worker)) {
@@ -199,7 +199,7 @@ void prof_drain_main(void *arg)
 		}
 	}
 	hand_over(worker);
-	prof_token_give(&worker->token);
+	prof_lock_give(&worker->lock);
 	prof_worker_retire(worker);
 }
 

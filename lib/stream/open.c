@@ -279,7 +279,7 @@ static int halt(struct prof_stream *stream, uint64_t deadline)
 	if (err)
 		return err;
 	err = prof_stream_halt(stream, deadline);
-	prof_token_give(&stream->lifecycle);
+	prof_lock_give(&stream->lifecycle);
 	return err;
 }
 

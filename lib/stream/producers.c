@@ -69,10 +69,10 @@ int prof_stream_doorbell(struct prof_stream *stream, uint32_t shard)
 
 static void fix_pool(struct prof_stream *stream)
 {
-	prof_token_take(&stream->keeper.token, PROF_FOREVER);
+	prof_lock_take(&stream->keeper.lock, PROF_FOREVER);
 	for (uint32_t i = 0; i < stream->plan.shape.kinds; i++)
 		prof_pool_allow(&stream->core, i, 0);
-	prof_token_give(&stream->keeper.token);
+	prof_lock_give(&stream->keeper.lock);
 }
 
 static int copy_descriptor(int fd)

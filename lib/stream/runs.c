@@ -59,9 +59,9 @@ int prof_run_begin(struct prof_stream *stream, uint64_t id, uint32_t kinds)
 	prof_sink_run_begin(stream->sink, id, run->serial, run->token,
 			    run->kinds);
 	prof_stream_update_watch(stream);
-	prof_token_take(&stream->announcer, PROF_FOREVER);
+	prof_lock_take(&stream->announcer, PROF_FOREVER);
 	prof_run_announce(core, run);
-	prof_token_give(&stream->announcer);
+	prof_lock_give(&stream->announcer);
 	set_idle(stream, run);
 	return 0;
 }

@@ -163,12 +163,12 @@ void prof_stand_in_ring(struct prof_stream *stream, uint32_t shard)
 	/* A new sleep, so that the next buffer rings as well. */
 	if (!prof_add(epoch, 1))
 		prof_add(epoch, 1);
-	if (!prof_token_take(&stream->stand_in.token, prof_deadline(TURN_NS)))
+	if (!prof_lock_take(&stream->stand_in.lock, prof_deadline(TURN_NS)))
 		return;
 	for (uint32_t i = shard; i < shape->queues; i += shape->shards) {
 		uint32_t *head = head_of(stream, i);
 
 		prof_store(head, scan(stream, i, prof_load(head), supply));
 	}
-	prof_token_give(&stream->stand_in.token);
+	prof_lock_give(&stream->stand_in.lock);
 }

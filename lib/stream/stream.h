@@ -2,8 +2,8 @@
 /*
  * A stream: the core, and the threads, descriptors and sink around it.
  *
- * Locks are taken in this order: lifecycle, stepper, drain tokens by shard, the
- * keeper's token, announcer, control. No callback and no call that can block for
+ * Locks are taken in this order: lifecycle, stepper, drain locks by shard, the
+ * keeper's lock, announcer, control. No callback and no call that can block for
  * long holds control, and waiting for any of the others ends at the caller's
  * deadline.
  */
@@ -45,7 +45,7 @@ struct prof_worker {
 	bool traffic; /* since it last slept */
 	bool deaf; /* it knew so before its last look */
 
-	PROF_OWN_LINE struct prof_token token; /* to be the shard's drain */
+	PROF_OWN_LINE struct prof_lock lock; /* to be the shard's drain */
 	uint32_t asleep; /* a kick has to ring @kick_fd */
 	PROF_OWN_LINE struct prof_event deliveries;
 };
@@ -53,7 +53,7 @@ struct prof_worker {
 /* Growth, clock pairs and the watch for silence. */
 struct prof_keeper {
 	struct prof_thread thread;
-	struct prof_token token; /* to use the backend, or the members below */
+	struct prof_lock lock; /* to use the backend, or the members below */
 	struct prof_event event;
 	uint32_t called;
 	uint32_t resting; /* until it is told of traffic */
@@ -63,7 +63,7 @@ struct prof_keeper {
 };
 
 struct prof_threadless {
-	struct prof_token stepper; /* over the rest */
+	struct prof_lock stepper; /* over the rest */
 	int epoll_fd;
 	int timer_fd;
 	uint64_t timer_at;
@@ -89,7 +89,7 @@ struct prof_stand_in_lane {
 
 struct prof_stand_in {
 	struct prof_stand_in_lane *lanes; /* null if no producer can block */
-	struct prof_token token;
+	struct prof_lock lock;
 };
 
 struct prof_stream {
@@ -105,7 +105,7 @@ struct prof_stream {
 	uint32_t wait; /* in use */
 	bool embedded;
 
-	struct prof_token lifecycle; /* to start or stop */
+	struct prof_lock lifecycle; /* to start or stop */
 	bool running;
 	bool closing; /* only releasing the memory is left */
 	bool forked;
@@ -117,7 +117,7 @@ struct prof_stream {
 	/* Signalled for all that a caller can wait on. */
 	struct prof_event progress;
 
-	struct prof_token announcer; /* to tell the producer of a run or a move */
+	struct prof_lock announcer; /* to tell the producer of a run or a move */
 
 	pthread_mutex_t control;
 	bool watching;

@@ -122,7 +122,7 @@ static bool step_shard(struct prof_worker *worker, bool rouse, uint64_t *alarm)
 	uint64_t at = PROF_FOREVER;
 	bool found;
 
-	prof_token_take(&worker->token, PROF_FOREVER);
+	prof_lock_take(&worker->lock, PROF_FOREVER);
 	if (rouse) {
 		prof_probe_wakeup();
 		prof_shard_rouse(shard);
@@ -134,7 +134,7 @@ static bool step_shard(struct prof_worker *worker, bool rouse, uint64_t *alarm)
 		at = prof_worker_alarm(worker, at);
 		*alarm = MIN(*alarm, at);
 	}
-	prof_token_give(&worker->token);
+	prof_lock_give(&worker->lock);
 
 	if (!prof_shard_collect(shard, UINT32_MAX))
 		return found;
@@ -199,7 +199,7 @@ static bool step(struct prof_stream *stream)
 
 static void stop_stepping(struct prof_stream *stream)
 {
-	prof_token_give(&stream->threadless.stepper);
+	prof_lock_give(&stream->threadless.stepper);
 	prof_event_signal(&stream->progress); /* a waiter may take over */
 }
 
@@ -227,7 +227,7 @@ int prof_stream_step(struct prof_stream *stream)
 {
 	int ret = check_threadless(stream);
 
-	if (ret || !prof_token_try(&stream->threadless.stepper))
+	if (ret || !prof_lock_try(&stream->threadless.stepper))
 		return ret;
 	ret = step(stream);
 	stop_stepping(stream);
@@ -264,7 +264,7 @@ static void step_until(struct prof_stream *stream, bool (*met)(void *arg),
 static bool become_stepper(struct prof_stream *stream)
 {
 	return prof_stream_threadless(stream) && prof_get(&stream->running) &&
-	       prof_token_try(&stream->threadless.stepper);
+	       prof_lock_try(&stream->threadless.stepper);
 }
 
 bool prof_stream_await(struct prof_stream *stream, bool (*met)(void *arg),

@@ -102,12 +102,12 @@ static int join_all(struct prof_stream *stream, uint64_t deadline)
 
 static int outwait_stepper(struct prof_stream *stream, uint64_t deadline)
 {
-	struct prof_token *stepper = &stream->threadless.stepper;
+	struct prof_lock *stepper = &stream->threadless.stepper;
 
-	if (!prof_token_take(stepper, deadline))
+	if (!prof_lock_take(stepper, deadline))
 		return prof_fail(-ETIMEDOUT,
 				 "another thread is still stepping the stream");
-	prof_token_give(stepper);
+	prof_lock_give(stepper);
 	return 0;
 }
 
@@ -137,13 +137,13 @@ void prof_stream_update_watch(struct prof_stream *stream)
 
 int prof_stream_take_lifecycle(struct prof_stream *stream, uint64_t deadline)
 {
-	if (prof_token_take(&stream->lifecycle, deadline))
+	if (prof_lock_take(&stream->lifecycle, deadline))
 		return 0;
 	return prof_fail(-ETIMEDOUT,
 			 "another thread is starting or stopping the stream");
 }
 
-/* The caller has the lifecycle token. After a timeout it can be repeated. */
+/* The caller has the lifecycle lock. After a timeout it can be repeated. */
 int prof_stream_halt(struct prof_stream *stream, uint64_t deadline)
 {
 	prof_set_release(&stream->running, false);
@@ -186,9 +186,9 @@ int prof_stream_start(struct prof_stream *stream)
 
 	if (err)
 		return err;
-	prof_token_take(&stream->lifecycle, PROF_FOREVER);
+	prof_lock_take(&stream->lifecycle, PROF_FOREVER);
 	err = start(stream);
-	prof_token_give(&stream->lifecycle);
+	prof_lock_give(&stream->lifecycle);
 	return err;
 }
 
@@ -211,6 +211,6 @@ int prof_stream_stop(struct prof_stream *stream, uint32_t flags,
 		err = prof_stream_flush(stream, UINT32_MAX, deadline);
 	if (err != -ETIMEDOUT)
 		err = prof_stream_halt(stream, deadline) ?: err;
-	prof_token_give(&stream->lifecycle);
+	prof_lock_give(&stream->lifecycle);
 	return err;
 }

@@ -261,7 +261,7 @@ void drain(void)
 		}
 		for (uint32_t i = 0; i < rig_shape()->shards; i++)
 			work |= rig.core.shards[i].inbox ||
-				rig.core.shards[i].begged;
+				rig.core.shards[i].asked;
 		assert_pool_whole();
 	}
 }

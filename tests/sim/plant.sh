@@ -19,7 +19,7 @@ plant() {
 
 # link PROGRAM OBJECT...: with the planted files in place of the sound ones.
 link() {
-	local core=("$BUILD"/obj/lib/base/{counts,error,names}.o) source name
+	local core=("$BUILD"/obj/lib/base/{counts,error,fd,names}.o) source name
 
 	for source in "$TOP"/lib/core/*.c; do
 		name=$(basename "$source" .c)

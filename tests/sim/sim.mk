@@ -7,7 +7,7 @@ RIG_OBJS := $(call obj,$(addprefix tests/sim/, \
 SIM_OBJS := $(RIG_OBJS) $(call obj,$(addprefix tests/sim/, \
 	control.c device.c drains.c faults.c oracle.c record.c search.c world.c))
 CORE_OBJS := $(call obj,$(wildcard lib/core/*.c) \
-	$(addprefix lib/base/,counts.c error.c names.c))
+	$(addprefix lib/base/,counts.c error.c fd.c names.c))
 SEEDS ?= 1000000
 
 $(O)/obj/tests/sim/%.o: PROF_CPPFLAGS += -Ilib
