@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The /dev/profN nodes, and their coming and going. */
+/* The nodes, and their coming and going. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/dma-mapping.h>
 #include <linux/idr.h>
+#include <linux/miscdevice.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 
@@ -118,6 +119,9 @@ struct prof_device *prof_device_add(struct device *dev,
 
 	minor = ida_alloc_max(&minors, PROF_MAX_DEVICES - 1, GFP_KERNEL);
 	if (minor < 0) {
+		if (minor == -ENOSPC)
+			pr_err("%s gets no node: all %d are in use\n",
+			       provider->name, PROF_MAX_DEVICES);
 		err = minor;
 		goto put;
 	}
@@ -174,6 +178,8 @@ static void detach_streams(struct prof_device *device)
 	struct prof_stream *stream, *next;
 
 	lockdep_assert_held(&device->lock);
+	list_for_each_entry(stream, &device->streams, device_node)
+		WRITE_ONCE(stream->detached, true);
 	list_for_each_entry_safe(stream, next, &device->streams, device_node) {
 		prof_stream_detach(stream);
 		list_del_init(&stream->device_node);
@@ -201,6 +207,13 @@ void prof_device_unregister(struct prof_device *device)
 }
 EXPORT_SYMBOL_GPL(prof_device_unregister);
 
+/* Reaches orphans even when no device is left. */
+static struct miscdevice control_node = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = "profring",
+	.fops = &prof_control_fops,
+};
+
 int prof_devices_init(void)
 {
 	int err;
@@ -210,12 +223,20 @@ int prof_devices_init(void)
 		return err;
 	err = class_register(&prof_class);
 	if (err)
-		unregister_chrdev_region(first_devt, PROF_MAX_DEVICES);
+		goto unregister_region;
+	err = misc_register(&control_node);
+	if (!err)
+		return 0;
+
+	class_unregister(&prof_class);
+unregister_region:
+	unregister_chrdev_region(first_devt, PROF_MAX_DEVICES);
 	return err;
 }
 
 void prof_devices_exit(void)
 {
+	misc_deregister(&control_node);
 	class_unregister(&prof_class);
 	unregister_chrdev_region(first_devt, PROF_MAX_DEVICES);
 	ida_destroy(&minors);

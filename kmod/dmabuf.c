@@ -6,7 +6,6 @@
 #include <linux/dma-buf.h>
 #include <linux/dma-mapping.h>
 #include <linux/iommu.h>
-#include <linux/iosys-map.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
@@ -35,7 +34,7 @@ static bool may_bounce(struct device *dev)
 	struct iommu_domain *domain = iommu_get_domain_for_dev(dev);
 
 	/* An IOMMU that passes addresses through is as good as none. */
-	if (domain && iommu_is_dma_domain(domain))
+	if (domain && domain->type & __IOMMU_DOMAIN_DMA_API)
 		return false;
 	/* Only bouncing, which a kernel can force on all, bounds a mapping. */
 	return dma_addressing_limited(dev) ||
@@ -60,10 +59,8 @@ static struct sg_table *dmabuf_map(struct dma_buf_attachment *attachment,
 
 	if (!pages || !table)
 		goto free;
-	err = sg_alloc_table_from_pages_segment(table, pages,
-						size >> PAGE_SHIFT, 0, size,
-						dma_get_max_seg_size(dev),
-						GFP_KERNEL);
+	err = prof_sg_from_pages(table, pages, size >> PAGE_SHIFT,
+				 dma_get_max_seg_size(dev));
 	if (err)
 		goto free;
 	err = dma_map_sgtable(dev, table, direction, 0);
@@ -89,12 +86,11 @@ static void dmabuf_unmap(struct dma_buf_attachment *attachment,
 	kfree(table);
 }
 
-static int dmabuf_vmap(struct dma_buf *dmabuf, struct iosys_map *map)
+void *prof_dmabuf_address(const struct dma_buf *dmabuf)
 {
 	const struct prof_stream *stream = dmabuf->priv;
 
-	iosys_map_set_vaddr(map, stream->linear);
-	return 0;
+	return stream->linear;
 }
 
 static vm_fault_t dmabuf_fault(struct vm_fault *vmf)
@@ -120,7 +116,6 @@ static int dmabuf_mmap(struct dma_buf *dmabuf, struct vm_area_struct *vma)
 	err = prof_mmap_restrict(vma, vma->vm_pgoff >= first >> PAGE_SHIFT);
 	if (err)
 		return err;
-	prof_vm_flags_mod(vma, VM_PFNMAP, 0);
 	vma->vm_ops = &dmabuf_vm_ops;
 	vma->vm_private_data = stream;
 	return 0;
@@ -138,7 +133,7 @@ static const struct dma_buf_ops dmabuf_ops = {
 	.attach = dmabuf_attach,
 	.map_dma_buf = dmabuf_map,
 	.unmap_dma_buf = dmabuf_unmap,
-	.vmap = dmabuf_vmap,
+	.vmap = prof_dmabuf_vmap,
 	.mmap = dmabuf_mmap,
 	.release = dmabuf_release,
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An open /dev/profN: its role, and the ioctls that <profring/ioctl.h> states. */
+/* An open node: its role, and the ioctls that <profring/ioctl.h> states. */
 #include <linux/capability.h>
 #include <linux/module.h>
 #include <linux/nospec.h>
@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "compat.h"
 #include "internal.h"
 
 union prof_ioc_arg {
@@ -30,9 +31,9 @@ static void prof_file_bind(struct prof_file *file, struct prof_stream *stream,
 {
 	file->stream = stream;
 	if (role != PROF_ROLE_OBSERVER) {
-		mutex_lock(&stream->map_lock);
+		down_write(&stream->map_lock);
 		list_add(&file->node, &stream->files);
-		mutex_unlock(&stream->map_lock);
+		up_write(&stream->map_lock);
 	}
 	/* Pairs with prof_file_role(). */
 	smp_store_release(&file->role, role);
@@ -287,6 +288,7 @@ static int ioc_discard(struct prof_file *file, union prof_ioc_arg *arg)
 #define OP_BINDS BIT(1) /* gives the file its role */
 #define OP_OWNER BIT(2) /* needs the owner's role */
 #define OP_LOCKED (BIT(3) | OP_OWNER) /* runs under prof_stream_lock() */
+#define OP_DEVICE BIT(4) /* is not for the control node */
 
 struct prof_ioc_op {
 	int (*run)(struct prof_file *file, union prof_ioc_arg *arg);
@@ -307,9 +309,9 @@ struct prof_ioc_op {
 	}
 
 static const struct prof_ioc_op ops[] = {
-	OP(INFO, ioc_info, info, parent, 0, OP_REPLIES),
+	OP(INFO, ioc_info, info, parent, 0, OP_DEVICE | OP_REPLIES),
 	OP(CREATE, ioc_create, create, id, PROF_CREATE_DMABUF,
-	   OP_BINDS | OP_REPLIES),
+	   OP_DEVICE | OP_BINDS | OP_REPLIES),
 	OP(GROW, ioc_grow, grow, length, 0, OP_LOCKED | OP_REPLIES),
 	OP(START, ioc_start, plain, flags, 0, OP_LOCKED),
 	OP(CLOSE, ioc_close, plain, flags, 0, OP_OWNER),
@@ -337,6 +339,8 @@ static int run_op(struct prof_file *file, const struct prof_ioc_op *op,
 {
 	int ret;
 
+	if (op->traits & OP_DEVICE && !file->device)
+		return -ENODEV;
 	if (op->traits & OP_BINDS) {
 		if (mutex_lock_killable(&file->lock))
 			return -EINTR;
@@ -390,18 +394,13 @@ static long prof_ioctl(struct file *filp, unsigned int cmd, unsigned long data)
 	return ret;
 }
 
-static int prof_open(struct inode *inode, struct file *filp)
+static int open_node(struct inode *inode, struct file *filp,
+		     struct prof_device *device)
 {
-	struct prof_device *device =
-		container_of(inode->i_cdev, struct prof_device, cdev);
-	struct prof_file *file;
+	struct prof_file *file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
 
-	if (READ_ONCE(device->gone))
-		return -ENODEV;
-	file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
 	if (!file)
 		return -ENOMEM;
-	/* The file holds the cdev, and that holds the device. */
 	file->device = device;
 	mutex_init(&file->lock);
 	address_space_init_once(&file->mapping);
@@ -413,6 +412,22 @@ static int prof_open(struct inode *inode, struct file *filp)
 	return nonseekable_open(inode, filp);
 }
 
+/* The file holds the cdev, and that holds the device. */
+static int prof_open(struct inode *inode, struct file *filp)
+{
+	struct prof_device *device =
+		container_of(inode->i_cdev, struct prof_device, cdev);
+
+	if (READ_ONCE(device->gone))
+		return -ENODEV;
+	return open_node(inode, filp, device);
+}
+
+static int prof_control_open(struct inode *inode, struct file *filp)
+{
+	return open_node(inode, filp, NULL);
+}
+
 /* Mappings hold the file, so this runs once the last of them has gone too. */
 static int prof_release(struct inode *inode, struct file *filp)
 {
@@ -422,9 +437,9 @@ static int prof_release(struct inode *inode, struct file *filp)
 	if (file->role == PROF_ROLE_OBSERVER) {
 		prof_stream_put(stream);
 	} else if (stream) {
-		mutex_lock(&stream->map_lock);
+		down_write(&stream->map_lock);
 		list_del(&file->node);
-		mutex_unlock(&stream->map_lock);
+		up_write(&stream->map_lock);
 		if (file->role == PROF_ROLE_OWNER)
 			prof_stream_disown(stream);
 		else
@@ -438,6 +453,15 @@ static int prof_release(struct inode *inode, struct file *filp)
 const struct file_operations prof_fops = {
 	.owner = THIS_MODULE,
 	.open = prof_open,
+	.release = prof_release,
+	.unlocked_ioctl = prof_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+	.mmap = prof_mmap,
+};
+
+const struct file_operations prof_control_fops = {
+	.owner = THIS_MODULE,
+	.open = prof_control_open,
 	.release = prof_release,
 	.unlocked_ioctl = prof_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,

@@ -5,12 +5,14 @@
  *   device->lock
  *     stream->lock
  *       stream->link_lock
- *       a user's mmap lock
- *         stream->map_lock
+ *       stream->map_lock
  *       the registry's lock, the accounts' lock
  *
- * User memory is never touched under any of them, so that no fault can hold up
- * an unplug. The kernel takes geometry from its private layout alone.
+ * A removal takes them all, so nothing under them touches user memory or takes
+ * an mmap lock, which a user can hold for ever. And it marks the streams as
+ * detached first, so that whoever is ahead of it in a lock's queue gives up.
+ *
+ * The kernel takes geometry from its private layout alone.
  */
 #ifndef PROF_INTERNAL_H
 #define PROF_INTERNAL_H
@@ -23,6 +25,7 @@
 #include <linux/mutex.h>
 #include <linux/rwsem.h>
 #include <linux/sched.h>
+#include <linux/semaphore.h>
 #include <linux/workqueue.h>
 
 #include <profring/layout.h>
@@ -39,20 +42,19 @@ struct prof_device {
 	u64 tick_hz;
 	char name[PROF_NAME_SIZE];
 	char parent[PROF_NAME_SIZE];
-	/* Valid for as long as a stream is open or has coherent memory. */
+	/* Valid for as long as a stream is in @streams. */
 	const struct prof_provider *provider;
 	struct device *dma_dev;
 	void *data;
 
 	struct mutex lock; /* protects what follows */
-	struct list_head streams; /* that are not detached */
+	struct list_head streams; /* from before their first allocation */
 	bool gone;
 };
 
 enum prof_backing {
 	PROF_BACKING_PAGES, /* from vmalloc(), until the stream is freed */
 	PROF_BACKING_COHERENT,
-	PROF_BACKING_MOVING, /* from coherent memory to pages */
 };
 
 /* A chunk, the statistics area or the notes area. */
@@ -98,6 +100,8 @@ struct prof_stream {
 	struct list_head device_node;
 	struct list_head registry_node;
 	atomic_t exports; /* dma-bufs that have not been released */
+	/* Its device is going or being reset, or has. Set under its lock. */
+	bool detached;
 
 	/* Protects changes to what follows. LIST reads it with READ_ONCE(). */
 	struct mutex lock;
@@ -107,7 +111,6 @@ struct prof_stream {
 	bool fixed; /* the pool cannot grow */
 	bool stopping; /* stop has been tried */
 	bool vouched; /* the owner or an administrator says that it has stopped */
-	bool detached; /* its device has gone or been reset */
 	void *linear; /* all the chunks in one piece, for a dma-buf's importers */
 	struct prof_watch watch;
 	/* Both are only appended to, and counted by @layout->chunks. */
@@ -117,10 +120,11 @@ struct prof_stream {
 	/* Read for the link's operations, written for stop and close. */
 	struct rw_semaphore link_lock;
 	bool open; /* between the provider's open and close; under both locks */
+	struct semaphore link_slots; /* bounds the operations under way */
 
-	struct mutex map_lock; /* protects what follows, and mmap() */
+	/* Read to map a chunk; written to move it, and to change @files. */
+	struct rw_semaphore map_lock;
 	struct list_head files; /* that can map chunks */
-	struct list_head mappers; /* address spaces that mapped coherent ones */
 };
 
 enum prof_role {
@@ -130,9 +134,9 @@ enum prof_role {
 	PROF_ROLE_OBSERVER,
 };
 
-/* An open /dev/profN. */
+/* An open node. */
 struct prof_file {
-	struct prof_device *device;
+	struct prof_device *device; /* NULL for the control node */
 	/* Its own, so that one stream's mappings can be taken down alone. */
 	struct address_space mapping;
 	struct mutex lock; /* taken, before any other, to choose a role */
@@ -152,6 +156,11 @@ static inline enum prof_role prof_file_role(const struct prof_file *file)
 {
 	/* Pairs with prof_file_bind(). */
 	return smp_load_acquire(&file->role);
+}
+
+static inline bool prof_stream_detached(const struct prof_stream *stream)
+{
+	return READ_ONCE(stream->detached);
 }
 
 static inline u32 prof_stream_chunks(const struct prof_stream *stream)
@@ -186,7 +195,7 @@ void prof_doorbell_hang_up(struct prof_doorbell *doorbell);
 int prof_doorbell_fd(struct prof_doorbell *doorbell, u32 shard);
 
 /* file.c: the ioctls. */
-extern const struct file_operations prof_fops;
+extern const struct file_operations prof_fops, prof_control_fops;
 
 /* link.c: the provider's operations that run in parallel. */
 int prof_link_read(struct prof_stream *stream, void *to, u64 offset, u32 size);
@@ -214,7 +223,6 @@ int prof_mmap_restrict(struct vm_area_struct *vma, bool writable);
 vm_fault_t prof_mmap_fault(struct vm_fault *vmf,
 			   const struct prof_region *region);
 void prof_mmap_revoke(struct prof_stream *stream);
-void prof_mmap_forget(struct prof_stream *stream);
 
 /* pci.c: the pci= parameter. Returns how many devices it named. */
 #ifdef CONFIG_PCI

@@ -4,29 +4,30 @@
 #include <linux/string.h>
 #include <linux/vmalloc.h>
 
+#include "compat.h"
 #include "internal.h"
-
-/* Keeps the provider open, and so the coherent memory in place. */
-static int link_enter(struct prof_stream *stream)
-{
-	int err;
-
-	if (down_read_killable(&stream->link_lock))
-		return -EINTR;
-	if (READ_ONCE(stream->detached))
-		err = -ENODEV;
-	else if (!stream->open)
-		err = -ESHUTDOWN;
-	else
-		return 0;
-	up_read(&stream->link_lock);
-	return err;
-}
 
 static int link_leave(struct prof_stream *stream, int err)
 {
 	up_read(&stream->link_lock);
+	up(&stream->link_slots);
 	return err;
+}
+
+/* Keeps the provider open, and so the coherent memory in place. */
+static int link_enter(struct prof_stream *stream)
+{
+	if (down_killable(&stream->link_slots))
+		return -EINTR;
+	if (down_read_killable(&stream->link_lock)) {
+		up(&stream->link_slots);
+		return -EINTR;
+	}
+	if (prof_stream_detached(stream))
+		return link_leave(stream, -ENODEV);
+	if (!stream->open)
+		return link_leave(stream, -ESHUTDOWN);
+	return 0;
 }
 
 static bool within(u64 offset, u32 size, u64 start, u64 end)
@@ -108,6 +109,8 @@ int prof_link_push(struct prof_stream *stream, const struct prof_region *region,
 	if (!stream->copy)
 		return 0;
 	for (; at < end && !err; at += PROF_MAX_TRANSFER) {
+		if (prof_stream_detached(stream))
+			return -ENODEV;
 		err = provider->write(stream, region->offset + at,
 				      region->cpu + at,
 				      min(end - at, PROF_MAX_TRANSFER));
@@ -116,17 +119,23 @@ int prof_link_push(struct prof_stream *stream, const struct prof_region *region,
 	return err;
 }
 
+/* There may be many of these, so a removal cuts them short. */
+static int pull_read(struct prof_stream *stream, void *to, u64 offset, u32 size)
+{
+	if (prof_stream_detached(stream))
+		return -ENODEV;
+	return stream->device->provider->read(stream, to, offset, size);
+}
+
 /* A read that fails may leave anything behind, so it goes by way of @bounce. */
 static int pull(struct prof_stream *stream, const struct prof_region *region,
 		u32 at, u32 size, void *bounce)
 {
-	const struct prof_provider *provider = stream->device->provider;
 	const u32 end = at + size;
 
 	for (; at < end; at += PROF_MAX_TRANSFER) {
 		const u32 piece = min(end - at, PROF_MAX_TRANSFER);
-		int err = provider->read(stream, bounce, region->offset + at,
-					 piece);
+		int err = pull_read(stream, bounce, region->offset + at, piece);
 
 		if (err)
 			return err;
@@ -150,9 +159,8 @@ static int pull_buffer(struct prof_stream *stream, u32 index, void *bounce)
 	u64 bytes;
 	int err;
 
-	err = stream->device->provider->read(stream, &header,
-					     chunk->offset + place->offset,
-					     sizeof(header));
+	err = pull_read(stream, &header, chunk->offset + place->offset,
+			sizeof(header));
 	if (err)
 		return err;
 	bytes = (u64)header.count * shape->record_size;
@@ -183,8 +191,7 @@ void prof_link_pull(struct prof_stream *stream)
 	if (!stream->copy)
 		return;
 	/* This may be the last chance, since the provider's close comes next. */
-	bounce = __vmalloc(PROF_MAX_TRANSFER,
-			   GFP_KERNEL | __GFP_ZERO | __GFP_NOFAIL);
+	bounce = prof_vzalloc_nofail(PROF_MAX_TRANSFER);
 	for (i = layout->area[PROF_AREA_HOST].first_chunk;
 	     i < layout->area[PROF_AREA_POOL].first_chunk && !err; i++)
 		err = pull(stream, &stream->chunks[i], 0,

@@ -7,6 +7,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "compat.h"
 #include "internal.h"
 
 #define PROF_GFP (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN)
@@ -30,6 +31,8 @@ static int region_alloc(struct prof_stream *stream, struct prof_region *region,
 
 	if (fatal_signal_pending(current))
 		return -EINTR;
+	if (prof_stream_detached(stream))
+		return -ENODEV;
 	err = prof_account_charge(stream, cost);
 	if (err)
 		return err;
@@ -246,31 +249,30 @@ free:
 /*
  * Moves the chunks to ordinary pages, one at a time so that it needs little
  * memory. Unless the producer has @stopped, the coherent memory is left to it.
+ * A stream whose creation failed may lack its layout, or some of its chunks.
  */
 void prof_memory_evacuate(struct prof_stream *stream, bool stopped)
 {
 	u32 i;
 
 	lockdep_assert_held(&stream->lock);
-	if (stream->dmabuf)
+	if (stream->dmabuf || !stream->layout)
 		return;
+	down_write(&stream->map_lock);
 	prof_mmap_revoke(stream);
-	for (i = 0; i < stream->layout->chunks; i++) {
+	for (i = 0; i < stream->layout->chunks && stream->chunks[i].cpu; i++) {
 		struct prof_region *chunk = &stream->chunks[i];
 		void *coherent = chunk->cpu;
-		void *pages;
 
 		/* A fault waits for these pages, and has no way to fail. */
-		pages = __vmalloc(chunk->size, GFP_KERNEL | __GFP_NOFAIL);
-		memcpy(pages, coherent, chunk->size);
-		chunk->cpu = pages;
-		/* Pairs with prof_mmap_fault(). */
-		smp_store_release(&chunk->backing, PROF_BACKING_PAGES);
+		chunk->cpu = prof_vzalloc_nofail(chunk->size);
+		memcpy(chunk->cpu, coherent, chunk->size);
+		chunk->backing = PROF_BACKING_PAGES;
 		if (stopped)
 			dma_free_coherent(stream->device->dma_dev, chunk->size,
 					  coherent, chunk->dma);
-		cond_resched();
 	}
+	up_write(&stream->map_lock);
 }
 
 /* All but the statistics, which an observer may still map. */

@@ -9,6 +9,7 @@
 #include <linux/module.h>
 #include <linux/pci.h>
 
+#include "compat.h"
 #include "internal.h"
 
 #define PROF_MAX_PCI 64
@@ -36,7 +37,7 @@ static int pci_stop(struct prof_stream *stream)
 		return 0;
 	/* All ones may be an error that passes, unless the device has left. */
 	pci_read_config_word(pdev, PCI_COMMAND, &command);
-	if (PCI_POSSIBLE_ERROR(command))
+	if (command == U16_MAX)
 		return pci_device_is_present(pdev) ? -EIO : 0;
 	return command & PCI_COMMAND_MASTER ? -EBUSY : 0;
 }
@@ -78,7 +79,7 @@ static int pci_follow(struct prof_pci *slot, struct pci_dev *pdev)
 		       dev_name(dev));
 		return -ENXIO;
 	}
-	if (to_pci_driver(dev->driver)->driver_managed_dma) {
+	if (prof_driver_manages_dma(to_pci_driver(dev->driver))) {
 		pr_err("pci=%s is bound to %s, which manages DMA itself: bind the device's own driver\n",
 		       dev_name(dev), dev->driver->name);
 		return -EBUSY;

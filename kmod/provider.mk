@@ -8,6 +8,8 @@ PROFRING_BUILT := $(shell grep -lsF 'vermagic=$(KERNELRELEASE) ' \
 	$(patsubst %,$(PROFRING_TOP)/build/module/%/kmod/profring.ko,host *))
 
 ccflags-y += -I$(PROFRING_TOP)/uapi -I$(PROFRING_TOP)/kmod/include
+# The producer's headers are C11, and older kernels default to C89.
+ccflags-y += -std=gnu11 -Wno-declaration-after-statement
 KBUILD_EXTRA_SYMBOLS += $(firstword $(wildcard \
 	$(PROFRING_BUILT:%/kmod/profring.ko=%/Module.symvers) \
 	/var/lib/dkms/profring/kernel-$(KERNELRELEASE)-*/Module.symvers))

@@ -2,6 +2,7 @@
 /* Every stream by id, and who may see it. */
 #include <linux/capability.h>
 #include <linux/cred.h>
+#include <linux/mm.h>
 #include <linux/pid.h>
 #include <linux/slab.h>
 #include <linux/timekeeping.h>
@@ -80,11 +81,12 @@ static void describe(struct prof_stream_entry *entry,
 	entry->uid = from_kuid_munged(current_user_ns(), stream->uid);
 	entry->pid = pid_vnr(stream->pid);
 	strscpy(entry->comm, stream->comm, sizeof(entry->comm));
+	memcpy(entry->parent, stream->device->parent, sizeof(entry->parent));
 	if (stream->copy)
 		entry->flags |= PROF_ENTRY_COPY;
 	if (stream->dmabuf)
 		entry->flags |= PROF_ENTRY_DMABUF;
-	if (READ_ONCE(stream->detached))
+	if (prof_stream_detached(stream))
 		entry->flags |= PROF_ENTRY_DETACHED;
 	if (entry->state == PROF_STATE_ORPHAN &&
 	    (READ_ONCE(stream->open) || atomic_read(&stream->exports)))

@@ -17,6 +17,9 @@
 
 #include "internal.h"
 
+/* Enough for each drain and the watcher. A removal waits for no more. */
+#define PROF_LINK_SLOTS (PROF_MAX_SHARDS + 1)
+
 static void stream_free(struct kref *ref)
 {
 	struct prof_stream *stream = container_of(ref, struct prof_stream, ref);
@@ -38,7 +41,6 @@ static void stream_dismantle(struct prof_stream *stream)
 {
 	lockdep_assert_held(&stream->device->lock);
 	list_del_init(&stream->device_node);
-	prof_mmap_forget(stream);
 	prof_memory_free(stream);
 	if (stream->doorbell)
 		prof_doorbell_put(stream->doorbell);
@@ -163,11 +165,31 @@ static struct prof_stream *stream_alloc(struct prof_device *device)
 	INIT_LIST_HEAD(&stream->registry_node);
 	mutex_init(&stream->lock);
 	init_rwsem(&stream->link_lock);
-	mutex_init(&stream->map_lock);
+	sema_init(&stream->link_slots, PROF_LINK_SLOTS);
+	init_rwsem(&stream->map_lock);
 	INIT_LIST_HEAD(&stream->files);
-	INIT_LIST_HEAD(&stream->mappers);
 	prof_watch_init(stream);
 	return stream;
+}
+
+/*
+ * Joins the device's list and takes the stream's lock, before it has any of the
+ * device's memory. A removal then finds all of that, however far set-up gets.
+ */
+static int stream_attach(struct prof_stream *stream)
+{
+	struct prof_device *device = stream->device;
+	int err = -ENODEV;
+
+	if (mutex_lock_killable(&device->lock))
+		return -EINTR;
+	if (!device->gone) {
+		list_add_tail(&stream->device_node, &device->streams);
+		mutex_lock(&stream->lock);
+		err = 0;
+	}
+	mutex_unlock(&device->lock);
+	return err;
 }
 
 static int stream_set_up(struct prof_stream *stream,
@@ -176,20 +198,22 @@ static int stream_set_up(struct prof_stream *stream,
 	int err;
 	u32 i;
 
-	if (stream->device->gone)
-		return -ENODEV;
 	stream->doorbell = prof_doorbell_create(stream->id, shape->shards);
 	if (!stream->doorbell)
 		return -ENOMEM;
-	err = prof_memory_create(stream, shape) ?: provider_open(stream);
+	err = stream_attach(stream);
 	if (err)
 		return err;
+	err = prof_memory_create(stream, shape) ?: provider_open(stream);
+	if (err)
+		goto unlock;
 
-	list_add_tail(&stream->device_node, &stream->device->streams);
 	prof_registry_add(stream);
 	for (i = 0; i < stream->layout->chunks && !err; i++)
 		err = prof_link_push(stream, &stream->chunks[i], 0,
 				     stream->chunks[i].size);
+unlock:
+	mutex_unlock(&stream->lock);
 	return err;
 }
 
@@ -209,11 +233,7 @@ struct prof_stream *prof_stream_create(struct prof_device *device,
 	stream->copy = shape->flags & PROF_SHAPE_COPY;
 	stream->dmabuf = flags & PROF_CREATE_DMABUF;
 
-	mutex_lock(&device->lock);
-	mutex_lock(&stream->lock);
 	err = stream_set_up(stream, shape);
-	mutex_unlock(&stream->lock);
-	mutex_unlock(&device->lock);
 	if (!err)
 		return stream;
 	prof_stream_disown(stream);
@@ -227,7 +247,7 @@ int prof_stream_lock(struct prof_stream *stream)
 
 	if (mutex_lock_killable(&stream->lock))
 		return -EINTR;
-	if (stream->detached)
+	if (prof_stream_detached(stream))
 		err = -ENODEV;
 	else if (stream->stopping)
 		err = -ESHUTDOWN;
@@ -255,11 +275,28 @@ int prof_stream_start(struct prof_stream *stream)
 	return 0;
 }
 
+/*
+ * Locks a stream in order to stop it. A removal that has begun goes first, or it
+ * would wait for as many failing stops as users care to queue.
+ */
+static int lock_to_stop(struct prof_stream *stream)
+{
+	if (mutex_lock_killable(&stream->lock))
+		return -EINTR;
+	if (!prof_stream_detached(stream) || !stream->open)
+		return 0;
+	mutex_unlock(&stream->lock);
+	if (mutex_lock_killable(&stream->device->lock))
+		return -EINTR;
+	mutex_unlock(&stream->device->lock);
+	return mutex_lock_killable(&stream->lock);
+}
+
 int prof_stream_close(struct prof_stream *stream)
 {
 	int err;
 
-	if (mutex_lock_killable(&stream->lock))
+	if (lock_to_stop(stream))
 		return -EINTR;
 	stream->vouched = true;
 	err = stream_stop(stream, false);
@@ -295,7 +332,7 @@ static int lock_orphan(struct prof_stream *stream)
 {
 	int err;
 
-	if (mutex_lock_killable(&stream->lock))
+	if (lock_to_stop(stream))
 		return -EINTR;
 	if (stream->state == PROF_STATE_ORPHAN)
 		return 0;
@@ -334,13 +371,12 @@ int prof_stream_discard(struct prof_stream *stream, bool force)
 	return err;
 }
 
-/* Ends all dealings with the device, which is going or has been reset. */
+/* Ends all dealings with the device, once the stream is marked as detached. */
 void prof_stream_detach(struct prof_stream *stream)
 {
 	int err;
 
 	mutex_lock(&stream->lock);
-	WRITE_ONCE(stream->detached, true);
 	err = stream_stop(stream, false);
 	if (err) {
 		dev_err(&stream->device->dev,

@@ -20,6 +20,9 @@ device named by *pci=*, or one that a driver has registered. The module supplies
 memory and wakeups, and keeps the memory of a process that dies. Programs
 normally use it through libprofring.
 
+_/dev/profring_ is there even when no device is. It takes the same calls, except that
+*PROF_IOC_INFO* and *PROF_IOC_CREATE* fail with *ENODEV*.
+
 An open descriptor takes one role for good.
 
 *Owner*
@@ -77,7 +80,8 @@ _flags_.
 
 *PROF_IOC_LIST*, *PROF_IOC_OBSERVE*, *PROF_IOC_ADOPT*, *PROF_IOC_DISCARD*
 	List the caller's streams on all devices, take a role in one, and free an
-	orphan. Any node serves, even one opened read-only.
+	orphan. Any node serves, even one opened read-only. An entry has its device's
+	number and address. Once a device has gone, its number may be given to another.
 
 # MAPPINGS
 
@@ -95,7 +99,9 @@ statistics or the notes.
 :  If the device has *PROF_FEATURE_CPU*
 
 Mappings are not inherited by *fork*(2), and cannot be enlarged or pinned. They
-keep their contents when the device goes, and never raise *SIGBUS*.
+keep their contents when the device goes, and never raise *SIGBUS*. The first access to
+a chunk takes a page fault that maps all of it, so read a byte of each chunk before
+a producer needs it.
 
 # VERSIONS
 
@@ -134,7 +140,7 @@ A call that fails changes nothing, unless it is the device that failed. Then
 	A size, flag, reserved field, shape or mapping is wrong.
 
 *ENODEV*
-	The device has gone or been reset.
+	The device is going, has gone or has been reset, or the node has none.
 
 *ENOENT*
 	No stream has that id.

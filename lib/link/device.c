@@ -169,6 +169,8 @@ static int map(struct device *device, uint32_t area, uint64_t offset,
 		 MAP_SHARED | MAP_FIXED, device->backend.fd,
 		 (off_t)offset) == MAP_FAILED)
 		return map_failed(device);
+	/* One fault maps a whole chunk. Better here than in a producer. */
+	prof_load((const uint32_t *)(device->base + offset));
 	return 0;
 }
 

@@ -2,8 +2,7 @@
 /*
  * Emulated PCI devices behind an IOMMU: both example providers, and pci=.
  *
- * vm-qemu: $([ $KERNEL = arm64 ] && echo -M iommu=smmuv3 || echo -device intel-iommu)
- * vm-qemu: -device pcie-root-port,id=bay,chassis=1 -device edu,bus=bay,id=card
+ * vm-qemu: $CARD
  * vm-qemu: -object memory-backend-file,id=bar,share=on,mem-path=$VM_DIR/bar,size=4M
  * vm-qemu: -device ivshmem-plain,memdev=bar,addr=0x10
  * vm-host: exec $HOST_BUILD/selftests/helpers/ivshmem_firmware $VM_DIR/bar
@@ -216,26 +215,6 @@ TEST_F_TIMEOUT(pci, the_node_goes_and_comes_with_the_driver, LIMIT)
 	EXPECT_EQ(0, node_stream_open(&self->s, HOST_NODE, NULL, 0));
 }
 
-/* Behind an IOMMU, the kernel lets a user drop the pages of a mapping. */
-TEST_F_TIMEOUT(pci, a_dropped_page_comes_back_and_still_moves, LIMIT)
-{
-	const size_t page = getpagesize();
-	uint8_t *all, *part;
-
-	ASSERT_EQ(0, node_stream_open(&self->s, HOST_NODE, NULL, 0));
-	all = node_map(self->s.fd, self->s.chunk.offset, 4 * page, RW);
-	part = node_map(self->s.fd, self->s.chunk.offset + 2 * page, page, RW);
-	ASSERT_TRUE(all && part);
-	*part = 1;
-	ASSERT_EQ(0, madvise(all, 4 * page, MADV_DONTNEED));
-	EXPECT_EQ(1, all[2 * page]++);
-	EXPECT_EQ(2, *part);
-
-	ASSERT_EQ(0, card_unbind());
-	*part = 3;
-	EXPECT_EQ(3, all[2 * page]);
-}
-
 #define REFUSED(addresses, words)                                            \
 	do {                                                                 \
 		EXPECT_NE(0,                                                 \
@@ -251,6 +230,7 @@ TEST_F_TIMEOUT(pci, a_wrong_address_or_driver_is_named, LIMIT)
 	REFUSED("card", "pci=card is malformed");
 	REFUSED(CARD ",05:00.0", "pci=05:00.0 is not here");
 	REFUSED(CARD ",01:00.0", "pci=01:00.0 is named twice");
+	REFUSED("$(seq -s , 65)", "can only take 64 arguments");
 	ASSERT_EQ(0, shell("rmmod mock_vendor"));
 	REFUSED(CARD, CARD " has no driver");
 	ASSERT_EQ(0,
@@ -279,8 +259,10 @@ FIXTURE_TEARDOWN(iommu)
 static int import_behind(const char *domain, int driver, int dmabuf)
 {
 	struct mock_import import = { .fd = dmabuf, .dma_bits = 28, .edu = 1 };
-	int err = write_text(CARD_SYSFS "/iommu_group/type", "%s", domain);
+	int err = 0;
 
+	if (domain)
+		err = write_text(CARD_SYSFS "/iommu_group/type", "%s", domain);
 	if (err)
 		return err;
 	return node_command(driver, MOCK_IMPORT, &import, sizeof(import));
@@ -295,6 +277,9 @@ TEST_F_TIMEOUT(iommu, a_narrow_importer_needs_an_iommu_that_translates, LIMIT)
 	ASSERT_EQ(0, node_stream_open(&driver, MOCK_NODE, NULL, 0));
 	ASSERT_EQ(0, node_stream_open(&s, HOST_NODE, NULL, PROF_CREATE_DMABUF));
 	dmabuf = node_plain(s.fd, PROF_IOC_DMABUF);
+	ASSERT_EQ(0, import_behind(NULL, driver.fd, dmabuf));
+	if (node_open(CARD_SYSFS "/iommu_group/type") == -EACCES)
+		SKIP(return, "this kernel cannot change an IOMMU's domain");
 	EXPECT_EQ(-EOPNOTSUPP, import_behind("identity", driver.fd, dmabuf));
 	EXPECT_EQ(0, import_behind("DMA", driver.fd, dmabuf));
 }

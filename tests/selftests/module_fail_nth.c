@@ -15,6 +15,7 @@
 
 #include <kselftest_harness.h>
 
+#include "support/gate.h"
 #include "support/mock.h"
 
 #define FAULTS "/sys/kernel/debug/"
@@ -55,7 +56,10 @@ static int create(struct scene *scene, const char *node, uint32_t shape_flags,
 		return err;
 	scene->pool = node_map(*fd, scene->chunk.offset, scene->chunk.length,
 			       PROT_READ);
-	return scene->pool ? node_plain(*fd, PROF_IOC_START) : -errno;
+	if (!scene->pool)
+		return -errno;
+	prof_load((const uint32_t *)scene->pool);
+	return node_plain(*fd, PROF_IOC_START);
 }
 
 static void undo(struct scene *scene)
@@ -118,17 +122,52 @@ static int replugged(struct scene *scene)
 	return err;
 }
 
+static int died(struct scene *scene)
+{
+	int err = create(scene, MOCK_NODE, PROF_SHAPE_COPY, 0, NULL);
+
+	undo(scene);
+	return err;
+}
+
+/* Unplugs as soon as the walker's failure has struck: on its error path. */
+struct ambush {
+	int control;
+	bool armed, over;
+	pthread_t thread;
+};
+
+static void *lie_in_wait(void *arg)
+{
+	struct ambush *ambush = arg;
+	char left[16] = "1";
+
+	if (run_first())
+		return arg;
+	while (!__atomic_load_n(&ambush->over, __ATOMIC_ACQUIRE) &&
+	       atoi(left)) {
+		usleep(200);
+		if (__atomic_load_n(&ambush->armed, __ATOMIC_ACQUIRE) &&
+		    pread(ambush->control, left, sizeof(left) - 1, 0) <= 0)
+			return arg;
+	}
+	return mock_set("plug", 0) ? arg : NULL;
+}
+
 FIXTURE(walk){};
 
 FIXTURE_VARIANT(walk)
 {
 	int (*steps)(struct scene * scene);
+	bool ambushed;
 };
 
 FIXTURE_VARIANT_ADD(walk, host){ observed_and_salvaged };
 FIXTURE_VARIANT_ADD(walk, copy){ copied };
 FIXTURE_VARIANT_ADD(walk, dmabuf){ imported };
 FIXTURE_VARIANT_ADD(walk, unplug){ replugged };
+FIXTURE_VARIANT_ADD(walk, copy_during_unplug){ copied, true };
+FIXTURE_VARIANT_ADD(walk, death_during_unplug){ died, true };
 
 FIXTURE_SETUP(walk)
 {
@@ -167,18 +206,34 @@ TEST_F_TIMEOUT(walk, every_failure_is_an_error_and_leaves_nothing, 600)
 	int nth, err, errors = 0;
 	struct prof_ioc_info info;
 	struct scene scene = {};
+	struct ambush ambush;
 	bool more = true;
+	void *trouble;
 
 	ASSERT_LE(0, control);
+	ASSERT_EQ(0, share_one_cpu());
 	for (nth = 1; more; nth++) {
 		if (access(MOCK_NODE, F_OK))
 			ASSERT_EQ(0, mock_renew(MOCK_FEATURES));
+		ambush = (struct ambush){ .control = control };
+		if (variant->ambushed)
+			ASSERT_EQ(0, pthread_create(&ambush.thread, NULL,
+						    lie_in_wait, &ambush));
 		ASSERT_LT(0, dprintf(control, "%d", nth));
+		__atomic_store_n(&ambush.armed, true, __ATOMIC_RELEASE);
 		err = variant->steps(&scene);
 		more = struck(control);
+		__atomic_store_n(&ambush.over, true, __ATOMIC_RELEASE);
+		if (variant->ambushed) {
+			pthread_join(ambush.thread, &trouble);
+			ASSERT_EQ(NULL, trouble);
+		}
 		errors += err != 0;
 		ASSERT_TRUE(!err || err == -ENOMEM || err == -EFAULT ||
-			    (more && variant->steps == replugged))
+			    (more && variant->steps == replugged) ||
+			    (more && variant->ambushed &&
+			     (err == -ENODEV || err == -ENOENT ||
+			      err == -ENXIO)))
 		{
 			TH_LOG("failure %d gave %d", nth, err);
 		}

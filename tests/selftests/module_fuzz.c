@@ -2,7 +2,8 @@
 /*
  * Threads make seeded calls on each other's descriptors, and scribble over every
  * page that they can write, while the simulator produces and a device comes and
- * goes. The kernel log is the judge. FUZZ_SEED and FUZZ_SECONDS change the run.
+ * goes. The kernel log is the judge. FUZZ_SEED, FUZZ_SECONDS and FUZZ_REMOVALS
+ * change the run.
  *
  * vm-load: profring max_bytes=48M max_streams=24
  * vm-load: profring_sim
@@ -24,12 +25,14 @@
 #include <profring/ring.h>
 #include <stress/plan.h>
 
+#include "support/gate.h"
 #include "support/mock.h"
 
 #define THREADS 4
 #define SLOTS 6
 #define WINDOW (256 << 10)
-#define MIN_STEPS 1500 /* for each thread, however slow the guest */
+#define MIN_STEPS 5000 /* however slow the guest */
+#define MIN_REMOVALS 30
 
 /* Its descriptors keep their numbers, and its windows their addresses. */
 struct slot {
@@ -44,8 +47,8 @@ static struct slot slots[SLOTS];
 static __thread __u64 state;
 static __thread sigjmp_buf escape;
 static __thread bool touching;
-static time_t deadline;
-static int fuzzing = THREADS;
+static unsigned long steps;
+static bool enough;
 
 static uint64_t any(void)
 {
@@ -395,12 +398,12 @@ static void *fuzz(void *seed)
 	struct slot *slot = slots;
 	struct action *action;
 	uint32_t total = 0, pick;
-	unsigned long step;
 
 	state = (uintptr_t)seed;
 	for (action = actions; action < actions + ARRAY_SIZE(actions); action++)
 		total += action->weight;
-	for (step = 0; step < MIN_STEPS || time(NULL) < deadline; step++) {
+	while (!__atomic_load_n(&enough, __ATOMIC_RELAXED)) {
+		__atomic_add_fetch(&steps, 1, __ATOMIC_RELAXED);
 		pick = below(total);
 		for (action = actions; pick >= action->weight; action++)
 			pick -= action->weight;
@@ -411,24 +414,114 @@ static void *fuzz(void *seed)
 			__atomic_add_fetch(&action->worked, 1,
 					   __ATOMIC_RELAXED);
 	}
-	__atomic_sub_fetch(&fuzzing, 1, __ATOMIC_RELEASE);
 	return NULL;
 }
 
-/* A device that goes while it will not stop would pin the module for good. */
-static unsigned long operate(void)
+static unsigned long steps_taken(void)
 {
-	unsigned long departures = 0;
+	return __atomic_load_n(&steps, __ATOMIC_RELAXED);
+}
 
-	while (__atomic_load_n(&fuzzing, __ATOMIC_ACQUIRE)) {
-		mock_set("stop_error", below(4) ? 0 : EIO);
-		mock_set("fail_nth", below(64));
-		usleep(below(600000));
-		mock_set("stop_error", 0);
-		departures += !(below(2) ? mock_set("reset", 1) :
-					   mock_set("plug", MOCK_FEATURES));
+static void await_steps(unsigned long count)
+{
+	const unsigned long end = steps_taken() + count;
+
+	while (steps_taken() < end)
+		usleep(1000);
+}
+
+static int sometimes(int value)
+{
+	return below(6) ? 0 : value;
+}
+
+/* The mock's own device, or the card behind the IOMMU. */
+static int plug(bool card)
+{
+	int err = mock_replug(MOCK_FEATURES);
+
+	if (card && access(CARD_SYSFS, F_OK))
+		err = err ?: write_text("/sys/bus/pci/rescan", "1");
+	return err ?: card ? mock_plug_card() : 0;
+}
+
+/* Mostly until the device has a stream, and at times for long. */
+static void let_streams_come(void)
+{
+	const unsigned long end = steps_taken() + 60;
+
+	while (mock_streams() < 1 && steps_taken() < end)
+		await_steps(4);
+	await_steps(below(below(16) ? 16 : 800));
+}
+
+/* A reset of a device that will not stop would pin the module for good. */
+static void misbehave(bool card)
+{
+	let_streams_come();
+	if (!card && !below(8)) {
+		mock_set("reset", 1);
+		let_streams_come();
 	}
-	return departures;
+	mock_set("open_error", below(3) ? 0 : EBUSY);
+	mock_set("grow_error", sometimes(ENOSPC));
+	mock_set("start_error", sometimes(EIO));
+	mock_set("stop_error", sometimes(EIO));
+	mock_set("fail_nth", below(32));
+	await_steps(below(16));
+}
+
+static void *open_gate(void *unused)
+{
+	while (!__atomic_load_n(&enough, __ATOMIC_RELAXED)) {
+		if (read_number(MOCK_GATE "leaving") > 0)
+			mock_hold(0);
+		usleep(4000);
+	}
+	return NULL;
+}
+
+/* Catches calls inside the provider, and keeps them there until the removal. */
+static bool catch_calls(void)
+{
+	const unsigned long end = steps_taken() + 40;
+
+	mock_hold(below(2) ? MOCK_OPEN : below(MOCK_COMMAND << 1));
+	while (read_number(MOCK_GATE "held") < 1 && steps_taken() < end)
+		usleep(1000);
+	return read_number(MOCK_GATE "held") > 0;
+}
+
+struct removals {
+	unsigned long all, of_cards, in_use, in_a_call;
+};
+
+/* Ahead of the other threads, so that it strikes in the middle of their calls. */
+static void operate(struct removals *removals, unsigned long least,
+		    time_t deadline)
+{
+	bool card;
+
+	if (run_first())
+		ksft_exit_fail_msg("no real-time priority\n");
+	while (removals->all < least || steps_taken() < MIN_STEPS ||
+	       time(NULL) < deadline) {
+		card = !below(4);
+		if (plug(card))
+			ksft_exit_fail_msg("the device did not come\n");
+		misbehave(card);
+		removals->in_a_call += below(2) && catch_calls();
+		removals->in_use += mock_streams() > 0;
+		if (card && below(2) ? write_text(CARD_SYSFS "/remove", "1") :
+				       mock_unplug())
+			ksft_exit_fail_msg("the device did not go\n");
+		mock_hold(0);
+		removals->of_cards += card;
+		removals->all++;
+	}
+	__atomic_store_n(&enough, true, __ATOMIC_RELAXED);
+	if (plug(true))
+		ksft_exit_fail_msg("the card did not come back\n");
 }
 
 static void set_up(void)
@@ -476,22 +569,23 @@ static unsigned long setting(const char *name, unsigned long usual)
 int main(void)
 {
 	const unsigned long seed = setting("FUZZ_SEED", 1);
-	pthread_t threads[THREADS];
-	unsigned long departures;
+	struct removals removals = { 0 };
+	pthread_t threads[THREADS + 1];
 	size_t i, idle = 0;
 
 	ksft_print_header();
-	ksft_set_plan(2);
+	ksft_set_plan(3);
 	ksft_print_msg("FUZZ_SEED=%lu\n", seed);
 	state = ~seed;
-	deadline = time(NULL) + setting("FUZZ_SECONDS", 0);
 	set_up();
-	for (i = 0; i < THREADS; i++)
-		if (pthread_create(&threads[i], NULL, fuzz,
+	for (i = 0; i <= THREADS; i++)
+		if (pthread_create(&threads[i], NULL,
+				   i < THREADS ? fuzz : open_gate,
 				   (void *)(seed * THREADS + i)))
 			ksft_exit_fail_msg("no thread\n");
-	departures = operate();
-	for (i = 0; i < THREADS; i++)
+	operate(&removals, setting("FUZZ_REMOVALS", MIN_REMOVALS),
+		time(NULL) + setting("FUZZ_SECONDS", 0));
+	for (i = 0; i <= THREADS; i++)
 		pthread_join(threads[i], NULL);
 
 	for (i = 0; i < ARRAY_SIZE(actions); i++) {
@@ -500,10 +594,14 @@ int main(void)
 			       actions[i].tried);
 		idle += !actions[i].worked;
 	}
-	ksft_print_msg("the device went %lu times\n", departures);
+	ksft_print_msg("%lu removals: %lu of the card, %lu with open streams, %lu with a call held in the provider\n",
+		       removals.all, removals.of_cards, removals.in_use,
+		       removals.in_a_call);
+	ksft_test_result(removals.of_cards && removals.in_a_call &&
+				 removals.in_use > removals.all / 4,
+			 "the removals met streams and calls\n");
 	/* Scheduling may keep the rarest from ever meeting its conditions. */
-	ksft_test_result(idle <= 2 && departures,
-			 "the calls got past their checks\n");
+	ksft_test_result(idle <= 2, "the calls got past their checks\n");
 	ksft_test_result(nothing_is_left(), "nothing is left\n");
 	ksft_finished();
 }

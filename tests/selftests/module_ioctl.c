@@ -306,7 +306,7 @@ TEST_F(node, a_closed_stream_takes_no_more_work)
 	EXPECT_EQ(-ESHUTDOWN, node_wait_fd(self->fd, 0));
 }
 
-TEST_F(node, list_fills_entries_of_a_newer_size_and_no_more_than_asked)
+TEST_F(node, list_fills_entries_of_another_size_and_no_more_than_asked)
 {
 	struct {
 		struct prof_stream_entry entry;
@@ -327,6 +327,12 @@ TEST_F(node, list_fills_entries_of_a_newer_size_and_no_more_than_asked)
 	EXPECT_EQ(id, entries[0].entry.id);
 	EXPECT_EQ(0, entries[0].novelty);
 	EXPECT_EQ(~0ULL, entries[1].entry.id);
+	memset(entries, 0xff, sizeof(entries));
+	list.entry_size = offsetof(struct prof_stream_entry, parent);
+	list.count = 1;
+	EXPECT_EQ(0, node_call(other, PROF_IOC_LIST, &list));
+	EXPECT_EQ(id, entries[0].entry.id);
+	EXPECT_EQ(0xff, (uint8_t)entries[0].entry.parent[0]);
 	list.entries = 0;
 	EXPECT_EQ(-EFAULT, node_call(other, PROF_IOC_LIST, &list));
 	close(other);

@@ -5,10 +5,12 @@
  * vm-load: profring
  */
 #include <errno.h>
+#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <kselftest_harness.h>
@@ -188,6 +190,92 @@ TEST_F(alice, another_user_can_neither_see_nor_take_a_stream)
 	EXPECT_EQ(0, node_name(self->fd, PROF_IOC_DISCARD, id, 0));
 }
 
+TEST_F(alice, a_stream_belongs_to_the_effective_id_that_created_it)
+{
+	ASSERT_EQ(0, getuid());
+	ASSERT_EQ(0, become(0));
+	ASSERT_EQ(0, setresuid(ALICE, BOB, 0));
+	EXPECT_EQ(-EPERM, node_name(self->fd, PROF_IOC_OBSERVE, self->s.id, 0));
+	ASSERT_EQ(0, setresuid(0, 0, 0));
+	ASSERT_EQ(0, setresuid(BOB, ALICE, 0));
+	EXPECT_EQ(0, node_name(self->fd, PROF_IOC_OBSERVE, self->s.id, 0));
+}
+
+TEST_F(alice, whoever_holds_her_descriptor_has_her_rights_and_she_pays)
+{
+	const uint64_t bytes = charged(self->fd);
+
+	ASSERT_EQ(0, become(BOB));
+	EXPECT_EQ(0, node_try_map(self->s.fd, AREA(POOL), PAGE, RW));
+	EXPECT_EQ(0, node_grow(self->s.fd, 1, NULL));
+	EXPECT_EQ(0, node_plain(self->s.fd, PROF_IOC_CLOSE));
+	EXPECT_EQ(0, charged(self->fd));
+	ASSERT_EQ(0, become(ALICE));
+	EXPECT_EQ(bytes + PAGE, charged(self->fd));
+}
+
+/* Leaves this process with CAP_SYS_ADMIN alone, or with all but that. */
+static int set_admin(bool admin)
+{
+	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3,
+						   0 };
+	struct __user_cap_data_struct caps[2];
+
+	if (syscall(SYS_capget, &header, caps))
+		return -errno;
+	caps[0].effective =
+		caps[0].permitted &
+		(admin ? 1U << CAP_SYS_ADMIN : ~(1U << CAP_SYS_ADMIN));
+	caps[1].effective = admin ? 0 : caps[1].permitted;
+	return syscall(SYS_capset, &header, caps) ? -errno : 0;
+}
+
+TEST_F(alice, an_administrator_is_whoever_has_cap_sys_admin)
+{
+	int observer = node_open(HOST_NODE);
+	const uint64_t id = self->s.id;
+
+	ASSERT_EQ(0, node_stream_orphan(&self->s));
+	ASSERT_EQ(0, become(0));
+	ASSERT_EQ(0, set_admin(false));
+	EXPECT_EQ(0, node_count(self->fd));
+	EXPECT_EQ(-EPERM, node_name(self->fd, PROF_IOC_ADOPT, id, 0));
+
+	ASSERT_EQ(0, become(BOB));
+	ASSERT_EQ(0, set_admin(true));
+	EXPECT_EQ(1, node_count(self->fd));
+	EXPECT_EQ(0, node_name(observer, PROF_IOC_OBSERVE, id, 0));
+	EXPECT_EQ(0, node_name(self->fd, PROF_IOC_ADOPT, id, 0));
+	EXPECT_EQ(0, node_name(self->fd, PROF_IOC_DISCARD, id,
+			       PROF_DISCARD_FORCE));
+}
+
+TEST_F(alice, the_control_node_reaches_her_streams_and_makes_none)
+{
+	const struct prof_shape shape = node_shape();
+	const uint64_t id = self->s.id;
+	struct prof_layout *layout;
+	struct prof_ioc_info info;
+	int control;
+
+	ASSERT_EQ(0, node_stream_orphan(&self->s));
+	ASSERT_EQ(0, become(0));
+	control = node_open(PROF_CONTROL_NODE);
+	EXPECT_EQ(-ENODEV, node_info(control, &info));
+	EXPECT_EQ(-ENODEV, node_create(control, &shape, 0, NULL));
+	ASSERT_EQ(0, become(BOB));
+	EXPECT_EQ(0, node_count(control));
+	EXPECT_EQ(-EPERM, node_name(control, PROF_IOC_ADOPT, id, 0));
+
+	ASSERT_EQ(0, become(ALICE));
+	ASSERT_EQ(0, node_name(control, PROF_IOC_ADOPT, id, 0));
+	EXPECT_EQ(-EBADFD, node_command(control, 0, NULL, 0));
+	layout = node_map(control, 0, PAGE, PROT_READ);
+	ASSERT_NE(NULL, layout);
+	EXPECT_EQ(id, layout->id);
+	EXPECT_EQ(0, node_name(control, PROF_IOC_DISCARD, id, 0));
+}
+
 TEST_F(alice, force_is_for_administrators)
 {
 	ASSERT_EQ(0, node_stream_orphan(&self->s));
@@ -264,10 +352,12 @@ TEST_F(alice, streams_stop_at_their_limit)
 	EXPECT_EQ(0, node_stream_open(&other, HOST_NODE, NULL, 0));
 }
 
-/* Root maps the ids, as newuidmap does for a user's subordinate ones. */
-TEST_F(alice, the_ids_of_her_namespace_share_her_limit_and_she_can_free_theirs)
+/*
+ * Leaves an orphan of a subordinate id, in a namespace that @maker made. Root
+ * maps the id, as newuidmap would.
+ */
+static int orphan_in_namespace(uid_t maker)
 {
-	const uint64_t bytes = charged(self->fd);
 	struct node_stream other;
 	char path[64];
 	int status;
@@ -275,22 +365,40 @@ TEST_F(alice, the_ids_of_her_namespace_share_her_limit_and_she_can_free_theirs)
 
 	child = fork();
 	if (!child) {
-		if (become(0) || setresgid(ALICE, ALICE, ALICE) ||
-		    setuid(ALICE) || unshare(CLONE_NEWUSER))
+		if (become(0) || setresgid(maker, maker, maker) ||
+		    setuid(maker) || unshare(CLONE_NEWUSER))
 			_exit(1);
 		raise(SIGSTOP);
 		if (setuid(0) || node_stream_open(&other, HOST_NODE, NULL, 0))
 			_exit(2);
 		_exit(node_stream_orphan(&other) ? 3 : 0);
 	}
-	ASSERT_EQ(0, become(0));
 	waitpid(child, &status, WUNTRACED);
-	ASSERT_TRUE(WIFSTOPPED(status));
+	if (become(0) || !WIFSTOPPED(status))
+		return -1;
 	snprintf(path, sizeof(path), "/proc/%d/uid_map", child);
-	EXPECT_EQ(0, write_text(path, "0 200000 1\n"));
+	write_text(path, "0 200000 1\n");
 	kill(child, SIGCONT);
 	waitpid(child, &status, 0);
-	ASSERT_EQ(0, status);
+	return status;
+}
+
+TEST_F(alice, the_ids_of_a_namespace_that_root_made_pay_for_themselves)
+{
+	const uint64_t bytes = charged(self->fd);
+
+	ASSERT_EQ(0, orphan_in_namespace(0));
+	EXPECT_EQ(0, charged(self->fd));
+	ASSERT_EQ(0, become(200000));
+	EXPECT_EQ(bytes, charged(self->fd));
+}
+
+TEST_F(alice, the_ids_of_her_namespace_share_her_limit_and_she_can_free_theirs)
+{
+	const uint64_t bytes = charged(self->fd);
+	int status;
+
+	ASSERT_EQ(0, orphan_in_namespace(ALICE));
 	ASSERT_EQ(0, become(ALICE));
 	EXPECT_EQ(2 * bytes, charged(self->fd));
 	EXPECT_EQ(2, node_count(self->fd));

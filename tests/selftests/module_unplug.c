@@ -4,8 +4,7 @@
  *
  * vm-kernels: latest
  * vm-timeout: 1500
- * vm-qemu: -device intel-iommu
- * vm-qemu: -device pcie-root-port,id=bay,chassis=1 -device edu,bus=bay,id=card
+ * vm-qemu: $CARD
  */
 #include <kselftest_harness.h>
 

@@ -7,6 +7,7 @@ TEST_MODULE_SOURCES := $(wildcard tests/selftests/modules/*)
 build/test-modules/%/built: build/module/%/built $(TEST_MODULE_SOURCES)
 	$(call say,KBUILD,$(@D))
 	$(Q)tools/vm/kbuild.sh $* $(@D) uapi kmod/include kmod/compat.h \
+		build/module/$*/kmod/features.h \
 		$(TEST_MODULE_SOURCES) -- $(MODULE_FLAGS) \
 		KBUILD_EXTRA_SYMBOLS=$(abspath build/module/$*/Module.symvers)
 	@touch $@
@@ -14,17 +15,23 @@ build/test-modules/%/built: build/module/%/built $(TEST_MODULE_SOURCES)
 $(foreach kernel,$(KERNELS), \
 	$(eval check-selftests-$(kernel): build/test-modules/$(kernel)/built))
 
-.PHONY: fuzz-module check-module-kept
-fuzz-module: export FUZZ_SECONDS := $(FUZZ_SECONDS)
-fuzz-module: export FUZZ_SEED ?= 1
-fuzz-module: guest-debug build/test-modules/debug/built \
-		$(O)/selftests/module_fuzz ## Fuzz the module in the debug guest [FUZZ_SECONDS=120 FUZZ_SEED=1]
-	@VM_KERNEL=debug VM_TIMEOUT=$$((FUZZ_SECONDS + 600)) \
-		VM_FILES='$(O)/selftests/module_fuzz build/test-modules/debug/mock_provider.ko' \
-		VM_CMD="insmod /modules/profring.ko max_bytes=48M max_streams=24 && \
-			insmod /modules/profring_sim.ko && insmod /in/mock_provider.ko && \
-			FUZZ_SECONDS=$$FUZZ_SECONDS FUZZ_SEED=$$FUZZ_SEED module_fuzz && \
-			rmmod mock_provider profring_sim profring" tools/vm/run.sh
+# $(call fuzz_module,KERNEL,SETTINGS,SECONDS): that selftest, for longer.
+fuzz_module = SELFTEST_ENV='$(2)' SELFTEST_TIMEOUT=$(3) SELFTEST_GROUP=fuzz-$(1) \
+	tests/harness/selftests.sh $(1) $(O) tests/selftests/module_fuzz.c
+fuzz_needs = guest-$(1) build/test-modules/$(1)/built $(O)/selftests/module_fuzz
+
+.PHONY: fuzz-module check-removals-6.1 check-removals-debug check-module-kept
+fuzz-module: FUZZ_SEED ?= 1
+fuzz-module: $(call fuzz_needs,debug) ## Fuzz the module in the debug guest [FUZZ_SECONDS=120 FUZZ_SEED=1]
+	@VERBOSE=1 $(call fuzz_module,debug,FUZZ_SECONDS=$(FUZZ_SECONDS) \
+		FUZZ_SEED=$(FUZZ_SEED),$$(($(FUZZ_SECONDS) + 600)))
+
+check-removals-6.1: $(call fuzz_needs,6.1)
+check-removals-debug: $(call fuzz_needs,debug)
+check-removals-6.1 check-removals-debug: check-removals-%:
+	@$(call fuzz_module,$*,FUZZ_REMOVALS=1000,3600)
+
+FULL_CHECKS += check-removals-6.1 check-removals-debug
 
 # No selftest, since it leaves a module that cannot be unloaded.
 check-module-kept: guest-6.12 build/test-modules/6.12/built \

@@ -40,7 +40,7 @@ CHOSEN_SELFTESTS = $(if $(TESTS),$(foreach name,$(TESTS), \
 check-selftests-arm64: selftest-programs-arm64
 	@tests/harness/selftests.sh arm64 build/arm64 $(CHOSEN_SELFTESTS)
 
-$(addprefix check-selftests-,6.1 6.12 latest debug): check-selftests-%: \
+$(addprefix check-selftests-,5.10 6.1 6.12 latest debug): check-selftests-%: \
 		guest-% selftest-programs
 	@tests/harness/selftests.sh $* $(O) $(CHOSEN_SELFTESTS)
 
@@ -48,4 +48,4 @@ selftests: export VERBOSE := 1
 selftests: check-selftests-$(or $(KERNEL),6.1) ## Run selftests [KERNEL= TESTS='NAME...']
 
 CHECKS += check-selftests-6.1 check-selftests-6.12
-FULL_CHECKS += $(addprefix check-selftests-,latest debug arm64)
+FULL_CHECKS += $(addprefix check-selftests-,5.10 latest debug arm64)

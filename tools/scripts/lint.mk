@@ -25,7 +25,8 @@ build/lint/%.out: % .clang-format .clang-tidy .shellcheckrc tools/scripts/lint.s
 	@mv $@.new $@
 
 $(LINT_USER:%.c=build/lint/%.c.out): build/lint/%.c.out: build/obj/%.o
-$(LINT_KERNEL:%=build/lint/%.out): $(filter kmod/%.h uapi/%.h,$(LINT_ALL))
+$(LINT_KERNEL:%=build/lint/%.out): $(filter kmod/%.h uapi/%.h,$(LINT_ALL)) \
+	| build/module/6.1/built
 $(patsubst %,build/lint/%.out,$(filter %.js,$(LINT_ALL))): $(filter %.js,$(LINT_ALL))
 
 .PHONY: lint format check-lint

@@ -79,7 +79,8 @@ check_kernel_code() {
 	common=$(echo "$entry"/root/usr/src/linux-headers-*-common)
 	flags=(-nostdinc -D__KERNEL__ -DMODULE -DCC_USING_FENTRY
 		'-DKBUILD_MODNAME="lint"' '-DKBUILD_BASENAME="lint"'
-		-D__KBUILD_MODNAME=kmod_lint -Iuapi -Ikmod -Ikmod/include -I"${file%/*}")
+		-D__KBUILD_MODNAME=kmod_lint -Iuapi -Ikmod -Ikmod/include -I"${file%/*}"
+		-Ibuild/module/6.1/kmod)
 	for dir in "$common/arch/x86/include" "$arch/arch/x86/include/generated" \
 		"$common/include" "$arch/include" "$common/arch/x86/include/uapi" \
 		"$arch/arch/x86/include/generated/uapi" "$common/include/uapi" \

@@ -3,7 +3,7 @@
 #
 # cache.sh NAME: prepares an entry of the cache if need be, and prints its path.
 #
-#   6.1, 6.12, latest, debug, arm64
+#   5.10, 6.1, 6.12, latest, debug, arm64
 #             A guest kernel: "image", "release", headers in "build", and
 #             in-tree modules under "root".
 #   sysroot   arm64 libraries and programs, under "root".
@@ -77,13 +77,13 @@ stable_kernel() {
 	[ "$1" != amd64 ] || decompress_image
 }
 
-# The newest backport needs its own suite's compiler, so root/ also holds a
-# toolchain, which kbuild.sh enters.
-latest_kernel() {
-	apt_open "$PWD/apt" amd64 trixie trixie-backports
-	apt_download_closure -t trixie-backports linux-headers-amd64 \
-		linux-image-amd64 base-files bash binutils coreutils dash diffutils \
-		findutils grep make mawk sed
+# foreign_kernel SUITE UPDATES: another release's kernel needs that release's
+# compiler, so root/ also holds a toolchain, which kbuild.sh enters.
+foreign_kernel() {
+	apt_open "$PWD/apt" amd64 "$1" "$2"
+	apt_download_closure -t "$2" linux-headers-amd64 linux-image-amd64 \
+		base-files bash binutils coreutils dash diffutils findutils grep make \
+		mawk sed
 	apt_unpack root
 	ln -sf mawk root/usr/bin/awk
 	index_kernel
@@ -161,10 +161,11 @@ perfetto() {
 
 prepare() {
 	case $1 in
+	5.10) foreign_kernel bullseye bullseye-security ;;
 	6.1) stable_kernel amd64 amd64 ;;
 	6.12) stable_kernel amd64 6.12-amd64 ;;
 	arm64) stable_kernel arm64 6.12-arm64 ;;
-	latest) latest_kernel ;;
+	latest) foreign_kernel trixie trixie-backports ;;
 	debug) debug_kernel ;;
 	sysroot) sysroot ;;
 	promtool) unpack_program prometheus promtool ;;
@@ -183,11 +184,11 @@ prepare() {
 
 # An entry is made again when what it was made from changes.
 case ${1:-} in
-6.1 | 6.12 | arm64 | latest | devtools | promtool | busybox) recipe=1 ;;
+5.10 | 6.1 | 6.12 | arm64 | latest | devtools | promtool | busybox) recipe=1 ;;
 perfetto | nvtx | tracy) recipe=1 ;;
 debug) recipe=$(grep '^CONFIG_' "$DEBUG_CONFIG" | cksum) ;;
 sysroot) recipe=$(packages test | grep -e '-dev$' | cksum) ;;
-*) die "'${1:-}' is not one of 6.1, 6.12, latest, debug, arm64" ;;
+*) die "'${1:-}' is not one of 5.10, 6.1, 6.12, latest, debug, arm64" ;;
 esac
 
 entry=$CACHE/$1

@@ -3,7 +3,7 @@
 # The kernel modules and the guests.
 
 KERNEL ?= 6.1
-KERNELS := 6.1 6.12 latest debug arm64
+KERNELS := 5.10 6.1 6.12 latest debug arm64
 KDIR ?= /lib/modules/$(shell uname -r)/build
 
 # What the top-level Kbuild reads.
@@ -50,7 +50,7 @@ vm: export VM_CMD := $(value CMD)
 vm: export VM_FILES := $(value FILES)
 vm: export VM_QEMU_ARGS := $(value QEMU_ARGS)
 vm: export VM_HOST := $(if $(filter command line,$(origin HOST)),$(value HOST))
-vm: ## Run CMD in a guest [KERNEL=6.1|6.12|latest|debug|arm64 FILES= QEMU_ARGS=]
+vm: ## Run CMD in a guest [KERNEL=5.10|6.1|6.12|latest|debug|arm64 FILES= QEMU_ARGS=]
 	$(if $(filter $(KERNEL),$(KERNELS)),, \
 		$(error KERNEL=$(KERNEL) is not one of $(KERNELS)))
 	@tools/scripts/deps.sh vm $(if $(filter debug arm64,$(KERNEL)),$(KERNEL))
@@ -58,3 +58,9 @@ vm: ## Run CMD in a guest [KERNEL=6.1|6.12|latest|debug|arm64 FILES= QEMU_ARGS=]
 	@VM_KERNEL=$(KERNEL) VM_APPEND='$(APPEND)' VM_MODULES='$(MODULES)' \
 		VM_TIMEOUT=$(TIMEOUT) VM_MEMORY=$(MEMORY) VM_CPUS=$(CPUS) \
 		VM_ACCEL=$(ACCEL) tools/vm/run.sh
+
+.PHONY: check-probes
+check-probes:
+	$(call tap,probes,1200,bash tests/packaging/probes.sh)
+
+FULL_CHECKS += check-probes

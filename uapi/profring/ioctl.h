@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
 /*
- * The ioctls of /dev/profN.
+ * The ioctls of /dev/profN. The control node, /dev/profring, is there even when
+ * no device is. It takes the same, but INFO and CREATE get ENODEV.
  *
  * Each argument starts with its size and can grow at its end. One that is shorter
  * than it first was gets EINVAL; one that is longer than the module knows gets
@@ -21,6 +22,8 @@
 
 #include <linux/ioctl.h>
 #include <linux/types.h>
+
+#define PROF_CONTROL_NODE "/dev/profring"
 
 #define PROF_IOC_TYPE 0xbf
 
@@ -202,6 +205,7 @@ struct prof_stream_entry {
 	__u32 pid; /* of its creator; 0 if not in the caller's namespace */
 	__u32 reserved;
 	char comm[16];
+	char parent[PROF_NAME_SIZE]; /* as INFO gives it for that device */
 };
 
 /*

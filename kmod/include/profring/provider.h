@@ -97,7 +97,8 @@ struct prof_device *prof_device_register(struct device *dev,
 
 /*
  * Stops and closes every stream and frees all DMA memory, whatever users hold.
- * Call it while the driver is still bound. It takes users' mmap locks.
+ * Call it while the driver is still bound. It waits for the operations that
+ * are under way, and for nothing that a user can hold up.
  */
 void prof_device_unregister(struct prof_device *device);
 

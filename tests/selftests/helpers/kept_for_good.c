@@ -27,6 +27,7 @@ TEST(its_memory_is_kept_and_logged_and_pins_the_module)
 	*word = 77;
 
 	ASSERT_EQ(0, mock_set("stop_error", ETIMEDOUT));
+	ASSERT_EQ(0, mock_set("stubborn", 1));
 	ASSERT_EQ(0, mock_set("plug", 0));
 	EXPECT_TRUE(kernel_said("bytes are kept for good"));
 	EXPECT_EQ(POLLHUP, node_poll(waiter, 0));

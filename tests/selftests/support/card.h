@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * QEMU's edu device in a slot of its own, behind the IOMMU. A test asks for
- * "-device pcie-root-port,id=bay,chassis=1 -device edu,bus=bay,id=card".
+ * QEMU's edu device in a slot of its own, behind the IOMMU. Every selftest has
+ * one, unless it asks for other hardware.
  */
 #ifndef SUPPORT_CARD_H
 #define SUPPORT_CARD_H
