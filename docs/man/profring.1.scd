@@ -96,6 +96,9 @@ are in *profring*(3).
 _/dev/profN_
 	The module's devices. The packages give them to the group *profring*.
 
+_/dev/profring_
+	Reaches orphans when no device is left. It has the same group.
+
 _/sys/fs/bpf/profring_
 	The pinned probes and maps of *profring stages*.
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The module's devices and streams. Any one device lists the streams of all. */
+/* The module's devices and streams. Any one node lists the streams of all. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -99,6 +99,31 @@ static int observe(const char *node, uint64_t id)
 	return err;
 }
 
+/*
+ * A device that has gone may be back under another number, and its old number
+ * may be another's. While it has no node, its address stands for it.
+ */
+static void name_device(char *name, size_t size,
+			const struct prof_survey *survey,
+			const struct prof_stream_entry *entry)
+{
+	size_t i;
+
+	snprintf(name, size, "/dev/prof%u", entry->device);
+	if (!(entry->flags & PROF_ENTRY_DETACHED) || !*entry->parent)
+		return;
+	snprintf(name, size, "%.*s", PROF_NAME_SIZE - 1, entry->parent);
+	for (i = 0; i < survey->nr_devices; i++) {
+		const struct prof_device_summary *device = &survey->devices[i];
+
+		if (strncmp(device->info.parent, entry->parent, PROF_NAME_SIZE))
+			continue;
+		snprintf(name, size, "%s", device->path);
+		if (device->info.device == entry->device)
+			return;
+	}
+}
+
 static int add_stream(struct prof_survey *survey, const char *node,
 		      const struct prof_stream_entry *entry)
 {
@@ -110,8 +135,8 @@ static int add_stream(struct prof_survey *survey, const char *node,
 	stream = prof_survey_add(survey);
 	if (stream) {
 		stream->id = entry->id;
-		snprintf(stream->device, sizeof(stream->device), "/dev/prof%u",
-			 entry->device);
+		name_device(stream->device, sizeof(stream->device), survey,
+			    entry);
 		memcpy(stream->program, entry->comm, sizeof(entry->comm) - 1);
 		stream->state = entry->state;
 		stream->flags = entry->flags;
@@ -158,11 +183,14 @@ int prof_survey_module(struct prof_survey *survey)
 			continue;
 		err = add_streams(survey, device->path);
 		if (!err || err == -ENOMEM)
-			break;
+			return err;
 		/* Unplugged since it was asked: try the next. */
 		memset(&device->info, 0, sizeof(device->info));
 		device->error = err;
 		err = 0;
 	}
+	/* The first release's module has no such node. */
+	if (!err && add_streams(survey, PROF_CONTROL_NODE) == -ENOMEM)
+		return -ENOMEM;
 	return err;
 }

@@ -17,6 +17,7 @@ systemd-udevd --daemon
 insmod profring.ko
 udevadm settle
 [ "$(stat -c '%G %a' /dev/prof0)" = 'profring 660' ]
+[ "$(stat -c '%G %a' /dev/profring)" = 'profring 660' ]
 
 su member -c 'profring-sample --device /dev/prof0 --tiles 4 -o /tmp/a.profcap'
 su member -c 'profring report --check --json /tmp/a.profcap' >/out/report.json

@@ -134,7 +134,7 @@ static void check_devices(struct findings *findings,
 
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++)
 		orphans += stream->state == PROF_STATE_ORPHAN &&
-			   stream->device[0] == '/';
+			   strcmp(stream->device, "embedded") != 0;
 	if (orphans)
 		find(findings, "orphans", WARN,
 		     "%zu in 'profring list': recover or free them with 'profring salvage'",

@@ -2,6 +2,7 @@
 /* profring list: devices, live streams and orphans. */
 #include <inttypes.h>
 #include <pwd.h>
+#include <string.h>
 #include <time.h>
 
 #include "cli.h"
@@ -87,7 +88,7 @@ static void print_stream(const struct prof_stream_summary *stream)
 		format_count(delivered, stream->queues.delivered);
 		format_count(lost, total_lost(&stream->queues));
 	}
-	printf("%-16" PRIu64 " %-11s %-6s %-8s %7s %4s %8s %9s %7s ",
+	printf("%-16" PRIu64 " %-12s %-6s %-8s %7s %4s %8s %9s %7s ",
 	       stream->id, stream->device,
 	       or_unknown(state_name(stream->state)), user, pid,
 	       format_age(age, stream->created_ns),
@@ -123,12 +124,12 @@ static void print_streams(const struct prof_survey *survey)
 	putchar('\n');
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
 		if (!i)
-			printf("%-16s %-11s %-6s %-8s %7s %4s %8s %9s %7s %s\n",
+			printf("%-16s %-12s %-6s %-8s %7s %4s %8s %9s %7s %s\n",
 			       "STREAM", "DEVICE", "STATE", "USER", "PID",
 			       "AGE", "MEMORY", "DELIVERED", "LOST", "PROGRAM");
 		print_stream(stream);
 		orphans |= stream->state == PROF_STATE_ORPHAN &&
-			   stream->device[0] == '/';
+			   strcmp(stream->device, "embedded") != 0;
 	}
 	if (module_hidden(survey))
 		puts("The module's streams are unknown, since no device could be asked.");

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <profring/inspect.h>
 
@@ -70,41 +72,62 @@ static void parse(struct request *request, int argc, char **argv)
 		cli_usage_error("--discard and --keep exclude each other");
 }
 
+/* A PCI address may be given without its domain. */
+static bool is_address(const char *address, const char *name)
+{
+	const char *short_address = strchr(address, ':');
+
+	return *name &&
+	       (!strcasecmp(name, address) ||
+		(short_address && !strcasecmp(name, short_address + 1)));
+}
+
 static bool is_device(const struct prof_device_summary *device,
 		      const char *name)
 {
-	const char *short_address = strchr(device->info.parent, ':');
 	struct stat given, own;
 
-	if (!strcasecmp(name, device->info.parent) ||
-	    (short_address && !strcasecmp(name, short_address + 1)))
-		return *name;
-	return !stat(name, &given) && !stat(device->path, &own) &&
-	       S_ISCHR(given.st_mode) && given.st_rdev == own.st_rdev;
+	return is_address(device->info.parent, name) ||
+	       (!stat(name, &given) && !stat(device->path, &own) &&
+		S_ISCHR(given.st_mode) && given.st_rdev == own.st_rdev);
 }
 
-static const char *find_node(const struct prof_survey *survey, const char *name)
+/* What the survey calls the device @name, which may have gone. Null if nothing. */
+static const char *find_device(const struct prof_survey *survey,
+			       const char *name)
 {
-	const struct prof_device_summary *device, *refused = NULL;
+	const struct prof_device_summary *device;
+	const struct prof_stream_summary *stream;
 	size_t i;
 
-	for (i = 0; (device = prof_survey_device(survey, i)); i++) {
-		if (name && !is_device(device, name))
-			continue;
-		if (!device->error)
+	for (i = 0; (device = prof_survey_device(survey, i)); i++)
+		if (is_device(device, name))
 			return device->path;
-		refused = device;
+	for (i = 0; (stream = prof_survey_stream(survey, i)); i++)
+		if (stream->flags & PROF_ENTRY_DETACHED &&
+		    is_address(stream->device, name))
+			return stream->device;
+	return NULL;
+}
+
+/* Any node serves for any stream. */
+static const char *find_node(const struct prof_survey *survey)
+{
+	const struct prof_device_summary *device;
+	const char *path = PROF_CONTROL_NODE;
+	int err = access(path, R_OK | W_OK) ? -errno : 0;
+	size_t i;
+
+	for (i = 0; err && (device = prof_survey_device(survey, i)); i++) {
+		path = device->path;
+		err = device->error;
 	}
-	if (refused)
-		cli_errno(refused->error,
-			  "see 'profring doctor': cannot use %s",
-			  refused->path);
-	else if (name && i && strcmp(name, "embedded") != 0)
-		cli_error("there is no device %s: 'profring list' shows them",
-			  name);
+	if (!err)
+		return path;
+	if (i || err != -ENOENT)
+		cli_errno(err, "see 'profring doctor': cannot use %s", path);
 	else
-		cli_error("%s" NOT_EMBEDDED,
-			  i ? "" : "profring.ko is not loaded, and ");
+		cli_error("profring.ko is not loaded, and " NOT_EMBEDDED);
 	return NULL;
 }
 
@@ -160,13 +183,18 @@ static int save(const struct request *request, const struct orphan *orphan)
 static int salvage(const struct request *request,
 		   const struct prof_survey *survey)
 {
-	struct orphan orphan = { .id = request->id,
-				 .node = find_node(survey, request->device) };
-	const char *only = request->device ? orphan.node : NULL;
+	struct orphan orphan = { .id = request->id, .node = find_node(survey) };
+	const char *name = request->device;
+	const char *only = name ? find_device(survey, name) : NULL;
 	const struct prof_stream_summary *stream;
 
 	if (!orphan.node)
 		return CLI_FAILED;
+	if (name && !strcmp(name, "embedded"))
+		return cli_error(NOT_EMBEDDED);
+	if (name && !only)
+		return cli_error("there is no device %s: 'profring list' shows them",
+				 name);
 	/* Of an id that is not listed, the module says why. */
 	stream = find_stream(request, survey, only);
 	if (!stream && !request->has_id) {

@@ -34,7 +34,8 @@ struct prof_device_summary {
 struct prof_stream_summary {
 	size_t size; /* of this structure */
 	uint64_t id;
-	char device[32]; /* "embedded", or the node's path */
+	/* "embedded", the node's path, or the address of a device that has gone. */
+	char device[32];
 	char program[16]; /* empty if not known */
 	uint32_t state; /* enum prof_stream_state */
 	uint32_t flags; /* PROF_ENTRY_ */

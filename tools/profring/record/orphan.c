@@ -22,17 +22,28 @@ static bool try_again(const struct orphan *orphan, int err, unsigned int *tries)
 	return true;
 }
 
+/* The node may have gone with its device. */
+static int open_node(const struct orphan *orphan)
+{
+	int fd = open(orphan->node, O_RDONLY | O_CLOEXEC);
+	int err = -errno;
+
+	if (fd < 0)
+		fd = open(PROF_CONTROL_NODE, O_RDONLY | O_CLOEXEC);
+	return fd < 0 ? err : fd;
+}
+
 /* Returns a descriptor on which @request succeeded, or a negative errno. */
 static int ask(const struct orphan *orphan, unsigned long request,
 	       uint32_t flags)
 {
 	struct prof_ioc_stream which = { sizeof(which), flags, orphan->id };
-	int fd = open(orphan->node, O_RDONLY | O_CLOEXEC);
+	int fd = open_node(orphan);
 	unsigned int tries = 0;
 	int err;
 
 	if (fd < 0)
-		return -errno;
+		return fd;
 	do {
 		err = ioctl(fd, request, &which) ? -errno : 0;
 	} while (try_again(orphan, err, &tries));

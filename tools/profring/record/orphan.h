@@ -7,7 +7,7 @@
 
 struct orphan {
 	uint64_t id;
-	const char *node; /* any device of the module's */
+	const char *node; /* any node of the module's */
 	bool dying; /* its owner may not have let go of everything yet */
 };
 
