@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-LIB_OBJS := $(call obj,$(wildcard lib/*/*.c))
+LIB_OBJS := $(call obj,$(filter-out lib/analysis/% lib/output/%, \
+	$(wildcard lib/*/*.c)))
 
 $(O)/obj/lib/%.o: PROF_CPPFLAGS += -Ilib
 $(O)/obj/lib/%.o: PROF_CFLAGS += -fPIC -fvisibility=hidden \

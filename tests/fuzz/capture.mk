@@ -7,7 +7,6 @@ build/fuzz/capture: lib/collectors/kinds.c lib/format/decode.c lib/sink/scan.c \
 	lib/spans/kinds.c $(wildcard lib/read/span_*.c) \
 	$(patsubst %,lib/base/%.c,counts crc32c error map names sized) \
 	$(patsubst %,lib/read/%.c,clock index reader settle walk) \
-	$(patsubst %,tools/profring/%.c,cli ledger parse progress text \
-		$(addprefix capture/,advice input output summary) \
-		$(addprefix export/,chrome csv export lanes marks perfetto \
-			threads timeline trace value))
+	$(patsubst %,tools/profring/%.c,cli input parse progress) \
+	$(wildcard tools/profring/export/*.c) lib/collectors/assembler.c \
+	$(REPORT_SOURCES)

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "format/format.h"
-#include "capture/summary.h"
-#include "export/export.h"
-#include "ledger.h"
+#include "analysis/summary.h"
+#include "output/export.h"
+#include "output/ledger.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerInitialize(int *argc, char ***argv);

@@ -11,7 +11,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/values.h"
-#include "html/html.h"
+#include "output/html/html.h"
 
 #define CORES 2
 #define LANES (5 * CORES + 6)

@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "parse.h"
-#include "text.h"
+#include "output/text.h"
 
 static uint64_t parsed(int (*parse)(const char *, uint64_t *), const char *text)
 {

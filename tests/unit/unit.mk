@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 #
 # Each test_NAME.c is one cmocka program. To link more into one, give it more
-# prerequisites: $(O)/tests/test_NAME: $(call obj,tools/profring/text.c)
+# prerequisites: $(O)/tests/test_NAME: $(call obj,tools/profring/parse.c)
 
 UNIT_PROGRAMS := $(patsubst tests/unit/%.c,$(O)/tests/%, \
 	$(wildcard tests/unit/test_*.c))
@@ -17,7 +17,10 @@ $(UNIT_PROGRAMS): private PROF_LDLIBS += -lcmocka -ljansson -lm $(LIB_LDLIBS)
 $(UNIT_PROGRAMS): $(O)/tests/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_A)
 	$(link)
 
-$(O)/tests/test_cli: $(call obj,tools/profring/parse.c tools/profring/text.c)
+$(O)/tests/test_cli: $(call obj,tools/profring/parse.c lib/output/text.c)
+$(O)/tests/test_analysis: private PROF_LDLIBS += $(REPORT_LDLIBS)
+$(O)/tests/test_analysis: $(REPORT_OBJS) $(call obj,$(addprefix tools/profring/, \
+	cli.c input.c parse.c progress.c) $(wildcard tools/profring/export/*.c))
 
 .PHONY: unit-programs
 unit-programs: $(UNIT_PROGRAMS)

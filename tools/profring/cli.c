@@ -9,7 +9,7 @@
 
 #include "cli.h"
 #include "parse.h"
-#include "text.h"
+#include "output/text.h"
 
 #define MAX_OPTIONS 64
 #define HELP_KEY 'h'

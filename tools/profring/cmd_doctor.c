@@ -11,7 +11,7 @@
 #include "cli.h"
 #include "stages/probes.h"
 #include "survey/describe.h"
-#include "text.h"
+#include "output/text.h"
 
 #define CLOCK_DIR "/sys/devices/system/clocksource/clocksource0/"
 #define WARNING_SIZE 256

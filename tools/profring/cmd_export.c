@@ -2,10 +2,10 @@
 #include <getopt.h>
 #include <inttypes.h>
 
-#include "analysis/exports.h"
-#include "capture/summary.h"
+#include "output/exports.h"
+#include "analysis/summary.h"
 #include "cli.h"
-#include "export/export.h"
+#include "output/export.h"
 
 enum {
 	OPT_FORMAT = CLI_LONG_ONLY,

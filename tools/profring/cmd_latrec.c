@@ -10,7 +10,7 @@
 #include "cli.h"
 #include "latrec/files.h"
 #include "latrec/join.h"
-#include "text.h"
+#include "output/text.h"
 
 #define SLOW_CLOCK_NS 100
 #define HOP_WIDTH 12

@@ -7,7 +7,7 @@
 
 #include "cli.h"
 #include "survey/describe.h"
-#include "text.h"
+#include "output/text.h"
 
 enum {
 	OPT_JSON = CLI_LONG_ONLY,

@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
-#include "capture/output.h"
-#include "capture/summary.h"
+#include "output/file.h"
+#include "analysis/summary.h"
 #include "cli.h"
-#include "html/html.h"
+#include "output/html/html.h"
 
 enum {
 	OPT_JSON = CLI_LONG_ONLY,

@@ -3,13 +3,13 @@
 TOOL_OBJS := $(call obj,$(filter-out $(TOOL_OMITS), \
 	$(sort $(shell find tools/profring -name '*.c'))))
 
-$(O)/obj/tools/profring/%.o: PROF_CPPFLAGS += -Itools/profring -I$(O)/gen
+$(O)/obj/tools/profring/%.o: PROF_CPPFLAGS += -Itools/profring -Ilib -I$(O)/gen
 
 # Other fragments add the libraries that their subcommands need.
-TOOL_LDLIBS += -ljansson -lm
+TOOL_LDLIBS += $(REPORT_LDLIBS)
 
 $(O)/bin/profring: private PROF_LDLIBS += $(RPATH) $(TOOL_LDLIBS)
-$(O)/bin/profring: $(TOOL_OBJS) $(LIB_SO)
+$(O)/bin/profring: $(TOOL_OBJS) $(REPORT_OBJS) $(LIB_SO)
 	$(link)
 
 all: $(O)/bin/profring

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "ab/ab.h"
-#include "text.h"
+#include "output/text.h"
 
 #define LINE_WIDTH 78
 

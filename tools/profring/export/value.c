@@ -6,7 +6,7 @@
 #include <profring/collectors.h>
 
 #include "export/value.h"
-#include "text.h"
+#include "output/text.h"
 
 struct value value_text(const char *text, size_t max)
 {

@@ -4,7 +4,7 @@
 #define PROFRING_LATREC_JOIN_H
 
 #include "latrec/reader.h"
-#include "stages/timing.h"
+#include "analysis/timing.h"
 
 #define JOIN_MAX_STREAMS 4096
 

@@ -3,7 +3,7 @@
 #ifndef PROFRING_STAGES_PROBES_H
 #define PROFRING_STAGES_PROBES_H
 
-#include "stages/timing.h"
+#include "analysis/timing.h"
 
 #define BPFFS_DIR "/sys/fs/bpf"
 #define PIN_DIR BPFFS_DIR "/profring"

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "cli.h"
-#include "ledger.h"
-#include "text.h"
+#include "output/ledger.h"
+#include "output/text.h"
 
 void stress_print_start(const struct stress_summary *summary)
 {

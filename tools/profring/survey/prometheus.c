@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "survey/describe.h"
-#include "text.h"
+#include "output/text.h"
 
 enum scope {
 	STREAM,

@@ -7,7 +7,7 @@
 #include <time.h>
 
 #include "cli.h"
-#include "text.h"
+#include "output/text.h"
 #include "top/view.h"
 
 #define INDENT 2

@@ -3,7 +3,7 @@
 #ifndef PROFRING_TOP_VIEW_H
 #define PROFRING_TOP_VIEW_H
 
-#include "stages/timing.h"
+#include "analysis/timing.h"
 #include "survey/describe.h"
 
 /* One stream's stages, each over the last interval in which it was timed. */

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: MIT */
+/* What the collectors recorded of one run, in memory, with times in ns. */
+#ifndef PROFRING_ANALYSIS_RECORDING_H
+#define PROFRING_ANALYSIS_RECORDING_H
+
+#include "analysis/array.h"
+#include "analysis/values.h"
+#include "input.h"
+
+#define KIND_BIT(name) (1U << PROF_KIND_##name)
+
+/* A task's record, joined with its dispatch. */
+struct execution {
+	uint64_t task, start;
+	uint64_t end; /* unknown if it never came, or is before the start */
+	uint64_t ready, dispatched, finished; /* each may be unknown */
+	uint32_t function, token, core;
+	bool critical; /* set by graph_critical_path() */
+};
+
+struct phase {
+	struct prof_phase_record record;
+	uint32_t core;
+	bool untimed; /* as for an execution; its end is then its start */
+};
+
+struct submit {
+	struct prof_submit_record record;
+	uint32_t core;
+	bool untimed;
+};
+
+struct args;
+struct scopes;
+
+struct recording {
+	const struct origin *origin;
+	const struct prof_capture_run *run;
+	size_t index; /* of the run, in the reader */
+
+	/* A bit for each enum prof_collector_kind. */
+	uint32_t on;
+	uint32_t partial; /* records were lost, or may have been */
+	const struct prof_counts *lanes;
+	bool too_large; /* for the walk's limit, and so not all here */
+
+	uint64_t first, last; /* the timeline's extent; first > last if empty */
+	uint64_t records;
+	DECLARE_ARRAY(executions, struct execution);
+	/* These are gone once they are joined. */
+	DECLARE_ARRAY(dispatches, struct prof_dispatch_record);
+	uint64_t unmatched; /* dispatches of which no execution is here */
+	DECLARE_ARRAY(phases, struct phase);
+	DECLARE_ARRAY(submits, struct submit);
+	DECLARE_ARRAY(pmu, struct prof_pmu_record);
+	DECLARE_ARRAY(deps, struct prof_dep_record);
+	struct args *args; /* null with no records */
+	struct scopes *scopes; /* likewise */
+};
+
+struct recording_walk {
+	uint32_t kinds; /* to load */
+	const uint64_t *run; /* the only id wanted, or null */
+	uint64_t limit; /* records to load of a run; 0 for all */
+	/* May reorder the arrays. A non-zero result ends the walk. */
+	int (*visit)(void *context, struct recording *recording);
+	void *context;
+};
+
+/*
+ * Visits each run that had any of the kinds on, as it ends, so that only open
+ * runs are in memory. Returns an exit status.
+ */
+int recordings_walk(struct input *input, const struct recording_walk *walk);
+
+/* Whether any run had a collector's kind on: any with the id @only, if given. */
+bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
+		    const uint64_t *only);
+
+/* Whether the kind was on, and every record that this lane produced is here. */
+bool recording_lane_whole(const struct recording *recording, uint32_t collector,
+			  uint32_t core);
+
+/* Its lanes of tasks; of a stream of spans, only as far as any ran one. */
+uint32_t recording_cores(const struct recording *recording);
+
+/* Whether all of @kinds were on, and lost nothing. */
+static inline bool recording_whole(const struct recording *recording,
+				   uint32_t kinds)
+{
+	return !(kinds & (~recording->on | recording->partial));
+}
+
+/* A count of what is here. That there was none takes a @whole record to say. */
+static inline json_t *found_json(uint64_t count, bool whole)
+{
+	return count_json(count || whole ? count : PROF_UNKNOWN);
+}
+
+static inline bool execution_untimed(const struct execution *execution)
+{
+	return execution->end == PROF_UNKNOWN;
+}
+
+/* The last time at which it is known to have run. */
+static inline uint64_t execution_end(const struct execution *execution)
+{
+	return execution_untimed(execution) ? execution->start : execution->end;
+}
+
+/* From when it could have run, as far as that is known, until it did. */
+static inline uint64_t execution_wait(const struct execution *execution)
+{
+	uint64_t since = execution->ready != PROF_UNKNOWN ?
+				 execution->ready :
+				 execution->dispatched;
+
+	return since == PROF_UNKNOWN ? PROF_UNKNOWN :
+				       time_between(since, execution->start);
+}
+
+/* For sorting: by core, then by start. */
+int execution_by_core(const void *left, const void *right);
+
+#endif

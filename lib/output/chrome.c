@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: MIT
+/* Chrome's JSON trace, an event at a time. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "output/trace.h"
+
+#define DAY_NS (86400 * 1000000000ULL)
+
+struct chrome {
+	FILE *out;
+	const char *separator;
+	/* Readers hold microseconds in doubles, too coarse for real time. */
+	bool wants_origin;
+	uint64_t origin_ns;
+	uint64_t made_up_tids; /* the first */
+};
+
+static void put_string(FILE *out, struct value value)
+{
+	char text[TRACE_TEXT_SIZE];
+	const char *at;
+
+	value_format(text, sizeof(text), value);
+	putc_unlocked('"', out);
+	for (at = text; *at; at++) {
+		if ((unsigned char)*at < 0x20 || *at == '"' || *at == '\\' ||
+		    *at == '<')
+			fprintf(out, "\\u%04x", *at);
+		else
+			putc_unlocked(*at, out);
+	}
+	putc_unlocked('"', out);
+}
+
+static void put_text(FILE *out, const char *key, const char *text)
+{
+	fputs(key, out);
+	put_string(out, value_text(text, SIZE_MAX));
+}
+
+static bool is_number(struct value value)
+{
+	return value.type < VALUE_REAL ||
+	       (value.type == VALUE_REAL && isfinite(value.real));
+}
+
+static void put_value(FILE *out, const char *key, struct value value)
+{
+	char text[NUMBER_SIZE];
+
+	fputs(key, out);
+	if (is_number(value))
+		fwrite(text, 1, number_format(text, value) - text, out);
+	else
+		put_string(out, value);
+}
+
+static void put_microseconds(FILE *out, const char *key, uint64_t ns)
+{
+	char fraction[NUMBER_SIZE];
+
+	put_value(out, key, value_uint(ns / 1000));
+	number_format(fraction, value_uint(1000 + ns % 1000));
+	*fraction = '.';
+	fputs(fraction, out);
+}
+
+/* Each row has to pass for a thread, and must not take a real one's id. */
+static uint64_t tid_of(const struct chrome *trace, const struct row *row)
+{
+	if (row->thread && !row->parent)
+		return row->thread;
+	return trace->made_up_tids + row->id;
+}
+
+static void open_event(struct chrome *trace, const char *phase,
+		       const struct row *row)
+{
+	fputs(trace->separator, trace->out);
+	trace->separator = ",\n";
+	put_text(trace->out, "{\"ph\":", phase);
+	put_value(trace->out, ",\"pid\":", value_uint(row->pid));
+	put_value(trace->out, ",\"tid\":", value_uint(tid_of(trace, row)));
+}
+
+static void open_timed(struct chrome *trace, const char *phase,
+		       const struct row *row, uint64_t ns)
+{
+	if (trace->wants_origin && ns > DAY_NS) {
+		trace->origin_ns = ns - ns % DAY_NS - DAY_NS;
+		trace->wants_origin = false;
+	}
+	open_event(trace, phase, row);
+	if (ns < trace->origin_ns)
+		put_microseconds(trace->out, ",\"ts\":-",
+				 trace->origin_ns - ns);
+	else
+		put_microseconds(trace->out, ",\"ts\":", ns - trace->origin_ns);
+}
+
+static void write_name(struct chrome *trace, const char *what,
+		       const struct row *row)
+{
+	open_event(trace, "M", row);
+	put_text(trace->out, ",\"name\":", what);
+	put_text(trace->out, ",\"args\":{\"name\":", row->name);
+	fputs("}}", trace->out);
+}
+
+static void write_process(void *trace, const struct row *process)
+{
+	write_name(trace, "process_name", process);
+}
+
+static void write_row(void *trace, const struct row *row)
+{
+	char name[TRACE_TEXT_SIZE];
+	struct row shown = *row;
+
+	if (row->parent) {
+		snprintf(name, sizeof(name), "%s of thread %u", row->name,
+			 row->thread);
+		shown.name = name;
+	}
+	if (!row->counter)
+		write_name(trace, "thread_name", &shown);
+}
+
+static void write_flow(struct chrome *trace, const char *phase,
+		       const struct row *row, uint64_t ns, uint64_t id)
+{
+	open_timed(trace, phase, row, ns);
+	fprintf(trace->out,
+		",\"cat\":\"flow\",\"name\":\"flow\",\"bp\":\"e\",\"id\":\"%#" PRIx64
+		"\"}",
+		id);
+}
+
+static void write_event(void *context, const struct row *row,
+			enum trace_phase phase, const struct event *event)
+{
+	static const char *const phases[] = { "X", "i", "B", "E" };
+	struct chrome *trace = context;
+	FILE *out = trace->out;
+	size_t i;
+
+	open_timed(trace, phases[phase], row, event->start_ns);
+	if (phase == TRACE_END) {
+		putc_unlocked('}', out);
+		return;
+	}
+	if (phase == TRACE_SLICE)
+		put_microseconds(out,
+				 ",\"dur\":", event->end_ns - event->start_ns);
+	put_text(out, ",\"cat\":", event->category);
+	put_text(out, ",\"name\":", event->name);
+	fputs(",\"args\":{", out);
+	for (i = 0; i < event->nr_annotations; i++) {
+		put_text(out, i ? "," : "", event->annotations[i].name);
+		put_value(out, ":", event->annotations[i].value);
+	}
+	fputs("}}", out);
+	for (i = 0; i < event->nr_flows_in; i++)
+		write_flow(trace, "f", row, event->start_ns,
+			   event->flows_in[i]);
+	for (i = 0; i < event->nr_flows_out; i++)
+		write_flow(trace, "s", row, event->start_ns,
+			   event->flows_out[i]);
+}
+
+static void write_level(void *context, const struct row *row, uint64_t ns,
+			struct value value)
+{
+	struct chrome *trace = context;
+
+	if (!is_number(value))
+		return;
+	open_timed(trace, "C", row, ns);
+	put_text(trace->out, ",\"name\":", row->name);
+	put_value(trace->out, ",\"args\":{\"value\":", value);
+	fputs("}}", trace->out);
+}
+
+static void write_end(void *context, uint64_t lost, uint32_t verdict)
+{
+	struct chrome *trace = context;
+	FILE *out = trace->out;
+
+	fprintf(out,
+		"\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRIu64
+		"\"",
+		trace->origin_ns);
+	put_text(out, ",\"verdict\":", prof_verdict_name(verdict));
+	if (verdict == PROF_VERDICT_UNKNOWN)
+		fputs(",\"lost\":null", out);
+	else
+		put_value(out, ",\"lost\":", value_uint(lost));
+	fputs("}}\n", out);
+}
+
+static const struct trace_ops chrome_ops = {
+	.process = write_process,
+	.row = write_row,
+	.event = write_event,
+	.level = write_level,
+	.finish = write_end,
+};
+
+int export_chrome(struct export_job *job)
+{
+	struct chrome trace = {
+		.out = output_open(job->output, &job->input, job->force),
+		.separator = "{\"traceEvents\":[\n",
+		.wants_origin = prof_reader_info(job->input.reader)->real_time,
+		.made_up_tids = prof_span_reader_threads(job->spans) ?
+					TRACE_MADE_UP_IDS :
+					0,
+	};
+
+	if (!trace.out)
+		return CLI_FAILED;
+	return output_close(trace.out, job->output,
+			    trace_write(job, &chrome_ops, &trace, trace.out));
+}

@@ -1,0 +1,368 @@
+// SPDX-License-Identifier: MIT
+/* A CTF trace: a file for each lane, and a packet for each buffer. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "cli.h"
+#include "output/ctf.h"
+#include "output/export.h"
+#include "output/folder.h"
+#include "export/lanes.h"
+#include "output/ledger.h"
+
+#define METADATA "metadata"
+#define LANE_FILE(number) "stream" number "-kind" number "-lane" number ".ctf"
+/* Names can make a buffer's events far larger than its records. */
+#define PACKET_LIMIT (16U << 20)
+/* Readers refuse a time that overflows their signed nanoseconds. */
+#define LATEST_NS ((uint64_t)INT64_MAX - 1)
+
+/* A lane's file, in which counts and times may not go back. */
+struct channel {
+	uint64_t packets;
+	uint64_t discarded;
+	uint64_t ns;
+};
+
+struct ctf {
+	struct export_job *job;
+	const struct prof_reader *reader;
+	struct lanes lanes;
+	struct channel **channels; /* by stream and lane */
+	uint64_t **told; /* by open run and lane: drops that buffers told of */
+	uint64_t last_ns;
+
+	/* The packet in hand. */
+	struct ctf_packet packet;
+	struct channel *channel;
+	char *data;
+	size_t size;
+	size_t capacity;
+};
+
+/* Ends the packet at the channel's time, and starts the next there. */
+static int write_packet(struct ctf *ctf)
+{
+	struct ctf_packet *packet = &ctf->packet;
+	char name[3 * NUMBER_SIZE];
+	FILE *file;
+
+	packet->timestamp_end = ctf->channel->ns;
+	packet->content_size = 8 * (sizeof(*packet) + ctf->size);
+	packet->packet_size = packet->content_size;
+	packet->packet_seq_num = ctf->channel->packets++;
+	packet->events_discarded = ctf->channel->discarded;
+	snprintf(name, sizeof(name), LANE_FILE("%u"), packet->stream,
+		 packet->stream_id % PROF_MAX_KINDS, packet->lane);
+	/* Lanes may outnumber the descriptors that a process may have. */
+	file = folder_append(name);
+	if (!file)
+		return CLI_FAILED;
+	fwrite(packet, sizeof(*packet), 1, file);
+	if (ctf->size)
+		fwrite(ctf->data, 1, ctf->size, file);
+	packet->timestamp_begin = packet->timestamp_end;
+	ctf->size = 0;
+	return folder_finish(file, name);
+}
+
+/* Readers give the rise of each count, so a file starts with an empty packet. */
+static int begin_packet(struct ctf *ctf, uint32_t stream,
+			const struct prof_buffer *place, uint64_t ns)
+{
+	if (!ctf->channels[stream])
+		ctf->channels[stream] =
+			calloc(prof_reader_stream(ctf->reader, stream)->lanes,
+			       sizeof(struct channel));
+	if (!ctf->channels[stream])
+		return cli_errno(ENOMEM, "cannot follow the lanes");
+	ctf->channel = &ctf->channels[stream][place->lane];
+	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
+	ctf->packet = (struct ctf_packet){
+		.magic = CTF_MAGIC,
+		.stream_id = ctf_class(stream, place->kind),
+		.stream_instance_id = place->core,
+		.timestamp_begin = ctf->channel->ns,
+		.run = place->flags & PROF_BUFFER_NO_RUN ? PROF_UNKNOWN :
+							   place->run,
+		.stream = stream,
+		.lane = place->core,
+	};
+	return ctf->channel->packets ? CLI_OK : write_packet(ctf);
+}
+
+static bool make_room(struct ctf *ctf, size_t size)
+{
+	char *grown;
+
+	if (size <= ctf->capacity - ctf->size)
+		return true;
+	grown = realloc(ctf->data, 2 * (ctf->size + size));
+	if (!grown)
+		return false;
+	ctf->data = grown;
+	ctf->capacity = 2 * (ctf->size + size);
+	return true;
+}
+
+static bool put_bytes(struct ctf *ctf, const void *bytes, size_t size)
+{
+	if (!make_room(ctf, size))
+		return false;
+	memcpy(ctf->data + ctf->size, bytes, size);
+	ctf->size += size;
+	return true;
+}
+
+static bool put_text(struct ctf *ctf, struct value text)
+{
+	if (!make_room(ctf, value_room(text)))
+		return false;
+	ctf->size =
+		value_format(ctf->data + ctf->size, value_room(text), text) -
+		ctf->data + 1;
+	return true;
+}
+
+static bool put_field(struct ctf *ctf, const struct prof_field *field,
+		      const char *record)
+{
+	const char *name;
+
+	if (field->type == PROF_TEXT)
+		return put_text(ctf, field_value(field, record, 0));
+	if (!put_bytes(ctf, record + field->offset,
+		       prof_type_size(field->type) * (field->count ?: 1)))
+		return false;
+	if (!field_is_named(field))
+		return true;
+	name = field_name(ctf->reader, ctf->packet.stream, field, record);
+	return put_text(ctf, value_text(name ?: "", SIZE_MAX));
+}
+
+static int packet_status(bool fits)
+{
+	return fits ? CLI_OK : cli_errno(ENOMEM, "cannot build a packet");
+}
+
+static int begin_event(struct ctf *ctf, uint64_t ns)
+{
+	if (ctf->size > PACKET_LIMIT && write_packet(ctf))
+		return CLI_FAILED;
+	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
+	return packet_status(put_bytes(ctf, &ctf->channel->ns,
+				       sizeof(ctf->channel->ns)));
+}
+
+static int put_record(struct ctf *ctf, const struct prof_kind *kind,
+		      uint64_t ns, const char *record)
+{
+	int status = begin_event(ctf, ns);
+
+	for (uint32_t i = 0; !status && i < kind->nr_fields; i++)
+		status =
+			packet_status(put_field(ctf, &kind->fields[i], record));
+	return status;
+}
+
+static bool put_span_name(struct ctf *ctf, uint32_t id)
+{
+	char buf[SPAN_NAME_SIZE];
+
+	return put_text(ctf,
+			value_text(id ? span_name(ctf->reader,
+						  ctf->packet.stream, id, buf) :
+					"",
+				   SIZE_MAX));
+}
+
+/* The fields of CTF_SPAN_FIELDS. For a whole span, the id is when it began. */
+static bool put_span_fields(struct ctf *ctf,
+			    const struct prof_span_record *record)
+{
+	uint32_t stream = ctf->packet.stream;
+	uint32_t ids[] = { prof_reader_stream(ctf->reader, stream)->pid,
+			   record->thread };
+	const char *thread =
+		prof_span_thread_name(ctf->job->spans, stream, record->thread);
+	uint64_t values[2] = { 0 };
+
+	values[record->type == PROF_SPAN_COUNTER] =
+		record->type == PROF_SPAN_WHOLE ?
+			prof_reader_ns(ctf->reader, stream, record->value) :
+			record->value;
+	return put_bytes(ctf, ids, sizeof(ids)) &&
+	       put_text(ctf, value_text(thread ?: "", SIZE_MAX)) &&
+	       put_text(ctf,
+			value_text(span_type_name(record->type), SIZE_MAX)) &&
+	       put_span_name(ctf, record->name) &&
+	       put_span_name(ctf, record->category) &&
+	       put_bytes(ctf, values, sizeof(values));
+}
+
+static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
+{
+	struct prof_span_cursor cursor = { 0 };
+	const struct prof_span_record *record = &cursor.record;
+	int status = CLI_OK;
+
+	while (!status && prof_span_next(&cursor, buffer)) {
+		if (record->flags & PROF_SPAN_REPEATED ||
+		    !span_type_name(record->type))
+			continue;
+		status = begin_event(ctf, prof_reader_ns(ctf->reader,
+							 ctf->packet.stream,
+							 record->time));
+		status = status ?: packet_status(put_span_fields(ctf, record));
+	}
+	return status;
+}
+
+/* Readers place a loss between the ends of two packets. */
+static int put_drops(struct ctf *ctf, uint32_t stream,
+		     const struct prof_buffer *buffer,
+		     const struct passage *passage)
+{
+	size_t lanes = prof_reader_stream(ctf->reader, stream)->lanes;
+	size_t run = run_index(ctf->reader, stream, buffer->serial);
+
+	if (run == SIZE_MAX)
+		return CLI_OK;
+	if (!ctf->told[run])
+		ctf->told[run] = calloc(lanes, sizeof(**ctf->told));
+	if (!ctf->told[run])
+		return cli_errno(ENOMEM, "cannot follow the lanes");
+	if (begin_packet(ctf, stream, buffer, passage->first_ns))
+		return CLI_FAILED;
+	ctf->told[run][buffer->lane] += passage->dropped;
+	ctf->channel->discarded += passage->dropped;
+	return write_packet(ctf);
+}
+
+static int put_buffer(void *context, uint32_t stream,
+		      const struct prof_buffer *buffer)
+{
+	struct ctf *ctf = context;
+	const struct prof_kind *kind =
+		&prof_reader_stream(ctf->reader, stream)->kinds[buffer->kind];
+	const char *record = buffer->records;
+	struct passage passage;
+	uint32_t i;
+
+	if (lanes_pass(&ctf->lanes, stream, buffer, &passage))
+		return CLI_FAILED;
+	ctf->last_ns = passage.first_ns;
+	if (!export_wants(ctf->job, stream, buffer))
+		return CLI_OK;
+	if (passage.dropped && put_drops(ctf, stream, buffer, &passage))
+		return CLI_FAILED;
+	if (begin_packet(ctf, stream, buffer, passage.first_ns))
+		return CLI_FAILED;
+	ctf->channel->packets += MIN(passage.skipped, UINT32_MAX);
+	if (prof_span_buffer(ctf->job->spans, stream, buffer))
+		return put_spans(ctf, buffer) ?: write_packet(ctf);
+	for (i = 0; i < buffer->count; i++, record += buffer->record_size) {
+		struct span span = record_span(ctf->reader, stream,
+					       &passage.roles, record,
+					       buffer->published);
+
+		if (put_record(ctf, kind, span.start_ns, record))
+			return CLI_FAILED;
+	}
+	return write_packet(ctf);
+}
+
+/* What a lane lost and no buffer told of goes where the run's ledger comes. */
+static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
+		    const struct prof_buffer *place, uint64_t lost)
+{
+	const struct lane *lanes = lanes_of(&ctf->lanes, run->stream);
+	uint64_t ns = 0;
+
+	if (!lanes)
+		return CLI_FAILED;
+	if (!lanes[place->lane].now.last_ns)
+		ns = run->begin_ns == PROF_UNKNOWN ? ctf->last_ns :
+						     run->begin_ns;
+	if (begin_packet(ctf, run->stream, place, ns))
+		return CLI_FAILED;
+	ctf->channel->discarded += lost;
+	return write_packet(ctf);
+}
+
+static int put_run(void *context, const struct prof_capture_run *run,
+		   const struct prof_counts *counts)
+{
+	struct ctf *ctf = context;
+	const struct prof_capture_stream *stream =
+		prof_reader_stream(ctf->reader, run->stream);
+	uint64_t **told = &ctf->told[run_index(ctf->reader, run->stream,
+					       run->ledger.serial)];
+	struct prof_buffer place = { .run = run->ledger.run };
+
+	if (!export_wants_run(ctf->job, place.run))
+		return CLI_OK;
+	for (; place.kind < stream->nr_kinds; place.kind++) {
+		const struct prof_kind *kind = &stream->kinds[place.kind];
+
+		for (place.core = 0; place.core < kind->lanes;
+		     place.core++, place.lane++) {
+			uint64_t lost = ledger_known_loss(&counts[place.lane]);
+
+			if (*told)
+				lost -= MIN(lost, (*told)[place.lane]);
+			if (lost && export_wants_kind(ctf->job, kind) &&
+			    put_loss(ctf, run, &place, lost))
+				return CLI_FAILED;
+		}
+	}
+	free(*told);
+	*told = NULL;
+	return CLI_OK;
+}
+
+static int write_trace(struct ctf *ctf)
+{
+	const struct prof_walk walk = { sizeof(walk), put_buffer, put_run,
+					ctf };
+	FILE *metadata = folder_append(METADATA);
+
+	if (!metadata)
+		return CLI_FAILED;
+	ctf_metadata(metadata, ctf->reader, export_verdict(ctf->job));
+	if (folder_finish(metadata, METADATA))
+		return CLI_FAILED;
+	return input_walk(&ctf->job->input, &walk);
+}
+
+int export_ctf(struct export_job *job)
+{
+	size_t streams = prof_reader_info(job->input.reader)->streams;
+	size_t runs = prof_reader_info(job->input.reader)->runs;
+	struct ctf ctf = {
+		.job = job,
+		.reader = job->input.reader,
+		.lanes.reader = job->input.reader,
+	};
+	int status;
+
+	if (folder_open(job->output, METADATA, LANE_FILE("*")))
+		return CLI_FAILED;
+	ctf.channels = calloc(streams, sizeof(void *));
+	ctf.told = calloc(runs + 1, sizeof(void *));
+	if (ctf.channels && ctf.told)
+		status = write_trace(&ctf);
+	else
+		status = cli_errno(ENOMEM, "cannot start the export");
+	while (ctf.told && runs--)
+		free(ctf.told[runs]);
+	free(ctf.told);
+	while (ctf.channels && streams--)
+		free(ctf.channels[streams]);
+	free(ctf.channels);
+	free(ctf.data);
+	lanes_free(&ctf.lanes);
+	return folder_close(status);
+}

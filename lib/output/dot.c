@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: MIT
+/* The graph of tasks for Graphviz: a cluster for each run. */
+#include <inttypes.h>
+
+#include "output/exports.h"
+#include "analysis/graph.h"
+#include "analysis/timing.h"
+
+/* Inside a quoted label, where Graphviz reads escapes and entities. */
+static void put_name(FILE *out, const struct origin *origin, const char *table,
+		     uint32_t value)
+{
+	char buf[NAME_SIZE], safe[SHOWN_SIZE];
+
+	name_shown(safe, origin_name(origin, table, value, buf));
+	for (const char *c = safe; *c; c++) {
+		if (*c == '"' || *c == '\\')
+			fputc('\\', out);
+		if (*c == '&')
+			fputs("&amp;", out);
+		else
+			fputc(*c, out);
+	}
+}
+
+static void put_node(FILE *out, const struct recording *recording,
+		     const struct node *node)
+{
+	char time[DURATION_SIZE];
+
+	fprintf(out, "\t\tt%zu_%" PRIu64 " [label=\"task %" PRIu64,
+		recording->index, node->task, node->task);
+	if (!node->first) {
+		fputs(recording->on & KIND_BIT(TASK) ? "\", style=dashed];\n" :
+						       "\"];\n",
+		      out);
+		return;
+	}
+	fputs("\\n", out);
+	put_name(out, recording->origin, PROF_NAMES_FUNCTION,
+		 node->first->function);
+	if (!execution_untimed(node->last))
+		fprintf(out, "\\n%s",
+			format_duration(time, time_between(node->first->start,
+							   node->last->end)));
+	fputs(node->last->critical ? "\", color=red, penwidth=2];\n" : "\"];\n",
+	      out);
+}
+
+static void put_edge(FILE *out, const struct recording *recording,
+		     const struct prof_dep_record *dep)
+{
+	fprintf(out, "\t\tt%zu_%llu -> t%zu_%llu [label=\"", recording->index,
+		dep->after, recording->index, dep->task);
+	put_name(out, recording->origin, PROF_NAMES_CAUSE, dep->cause);
+	if (dep->arg != PROF_NO_ARG)
+		fprintf(out, "\\narg %u", dep->arg);
+	fputs("\"];\n", out);
+}
+
+static int put_run(void *context, struct recording *recording)
+{
+	uint64_t run = recording->run->ledger.run;
+	FILE *out = context;
+	struct graph graph;
+	struct path path;
+
+	if (!(recording->on & KIND_BIT(DEP)))
+		return CLI_OK;
+	graph_init(&graph, recording);
+	graph_critical_path(&graph, &path);
+	free(path.steps.at);
+	if (graph_partial(&graph))
+		cli_note("the graph of run %" PRIu64
+			 " is partial: records may be missing",
+			 run);
+
+	fprintf(out, "\tsubgraph cluster_%zu {\n\t\tlabel=\"run %" PRIu64,
+		recording->index, run);
+	if (recording->origin->index)
+		fprintf(out, " of stream %u", recording->origin->index);
+	if (graph_partial(&graph))
+		fputs(" (partial: records may be missing)", out);
+	fputs("\";\n", out);
+	array_for_each(node, &graph.nodes)
+		put_node(out, recording, node);
+	array_for_each(dep, &recording->deps)
+		put_edge(out, recording, dep);
+	fputs("\t}\n", out);
+	graph_free(&graph);
+	return CLI_OK;
+}
+
+int export_dot(struct export_job *job)
+{
+	struct recording_walk walk = {
+		.kinds = GRAPH_KINDS,
+		.run = job->one_run ? &job->run : NULL,
+		.visit = put_run,
+	};
+	int status;
+	FILE *out;
+
+	if (!capture_had_on(job->input.reader, PROF_KIND_DEP, walk.run))
+		return cli_error("there is no graph to export: record with --collect deps");
+	out = output_open(job->output, &job->input, job->force);
+	if (!out)
+		return CLI_FAILED;
+	fputs("digraph tasks {\n\tnode [shape=box];\n\tedge [fontsize=9];\n",
+	      out);
+	walk.context = out;
+	status = recordings_walk(&job->input, &walk);
+	fputs("}\n", out);
+	return output_close(out, job->output, status);
+}

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "output/marks.h"
+#include "output/ledger.h"
+
+struct mark {
+	struct event event;
+	struct annotation annotations[PROF_CAUSES + 4];
+	char name[64];
+};
+
+static void begin_mark(struct mark *mark, const char *category,
+		       uint64_t start_ns, uint64_t end_ns)
+{
+	mark->event = (struct event){ .category = category,
+				      .name = mark->name,
+				      .start_ns = start_ns,
+				      .end_ns = end_ns,
+				      .annotations = mark->annotations };
+}
+
+static void note(struct mark *mark, const char *name, struct value value)
+{
+	mark->annotations[mark->event.nr_annotations++] =
+		(struct annotation){ name, value };
+}
+
+static void note_count(struct mark *mark, const char *name, uint64_t count)
+{
+	note(mark, name,
+	     count == PROF_UNKNOWN ? value_text("unknown", SIZE_MAX) :
+				     value_uint(count));
+}
+
+static void note_counts(struct mark *mark, const struct prof_counts *counts)
+{
+	unsigned int cause;
+
+	note_count(mark, "produced", counts->produced);
+	note_count(mark, "delivered", counts->delivered);
+	for (cause = 0; cause < PROF_CAUSES; cause++)
+		if (counts->lost[cause])
+			note_count(mark, prof_cause_name(cause),
+				   counts->lost[cause]);
+}
+
+static struct track *loss_track(struct timeline *timeline, uint32_t stream,
+				const struct prof_kind *kind, uint32_t core)
+{
+	return timeline_track(timeline, stream, "%s %u loss", kind->name, core);
+}
+
+void mark_gap(struct timeline *timeline, uint32_t stream,
+	      const struct prof_kind *kind, const struct prof_buffer *buffer,
+	      const struct passage *passage)
+{
+	struct mark mark;
+
+	if (!passage->skipped && !passage->dropped)
+		return;
+	begin_mark(&mark, "loss", passage->since_ns, passage->first_ns);
+	snprintf(mark.name, sizeof(mark.name), "gap");
+	if (passage->dropped)
+		note_count(&mark, "dropped_records", passage->dropped);
+	if (passage->skipped)
+		note_count(&mark, "missing_buffers", passage->skipped);
+	timeline_slice(timeline,
+		       loss_track(timeline, stream, kind, buffer->core),
+		       &mark.event);
+}
+
+/* From the host's begin to its end, or else as far as its records reach. */
+static struct stint run_stint(const struct prof_capture_run *run,
+			      const struct lane *lanes, uint32_t count,
+			      uint64_t near_ns)
+{
+	struct stint all = { run->ledger.serial, PROF_UNKNOWN, 0 };
+
+	while (count--) {
+		const struct stint *stint = lane_stint(lanes++, all.serial);
+
+		if (stint) {
+			all.first_ns = MIN(all.first_ns, stint->first_ns);
+			all.last_ns = MAX(all.last_ns, stint->last_ns);
+		}
+	}
+	if (run->begin_ns != PROF_UNKNOWN)
+		all.first_ns = run->begin_ns;
+	if (run->end_ns != PROF_UNKNOWN)
+		all.last_ns = run->end_ns;
+	if (all.first_ns == PROF_UNKNOWN)
+		all.first_ns = all.last_ns ?: near_ns;
+	return all;
+}
+
+static uint64_t mark_lanes(struct timeline *timeline,
+			   const struct prof_capture_run *run,
+			   const struct prof_kind *kind,
+			   const struct prof_counts *counts,
+			   const struct lane *lanes, const struct stint *all)
+{
+	uint64_t total = 0;
+	uint32_t core;
+
+	for (core = 0; core < kind->lanes; core++) {
+		uint64_t lost = ledger_known_loss(&counts[core]);
+		const struct stint *stint =
+			lane_stint(&lanes[core], all->serial) ?: all;
+		struct mark mark;
+
+		if (!lost)
+			continue;
+		begin_mark(&mark, "loss", stint->first_ns,
+			   MAX(stint->last_ns, all->last_ns));
+		snprintf(mark.name, sizeof(mark.name), "lost");
+		note(&mark, "run", value_uint(run->ledger.run));
+		note_count(&mark, "records", lost);
+		note_counts(&mark, &counts[core]);
+		timeline_slice(timeline,
+			       loss_track(timeline, run->stream, kind, core),
+			       &mark.event);
+		total += lost;
+	}
+	return total;
+}
+
+uint64_t mark_run(struct timeline *timeline, const struct export_job *job,
+		  const struct prof_capture_run *run,
+		  const struct prof_counts *counts, const struct lane *lanes,
+		  uint64_t near_ns)
+{
+	const struct prof_capture_stream *stream =
+		prof_reader_stream(job->input.reader, run->stream);
+	const struct stint all = run_stint(run, lanes, stream->lanes, near_ns);
+	const char *verdict = prof_verdict_name(run->ledger.verdict);
+	uint64_t lost = 0;
+	struct mark mark;
+	uint32_t i;
+
+	begin_mark(&mark, "run", all.first_ns, all.last_ns);
+	snprintf(mark.name, sizeof(mark.name), "run %" PRIu64 " (%s)",
+		 run->ledger.run, verdict);
+	note(&mark, "run", value_uint(run->ledger.run));
+	note(&mark, "verdict", value_text(verdict, SIZE_MAX));
+	note_counts(&mark, &run->ledger.counts);
+	timeline_slice(timeline, timeline_track(timeline, run->stream, "runs"),
+		       &mark.event);
+
+	for (i = 0; i < stream->nr_kinds; i++) {
+		const struct prof_kind *kind = &stream->kinds[i];
+
+		if (export_wants_kind(job, kind))
+			lost += mark_lanes(timeline, run, kind, counts, lanes,
+					   &all);
+		counts += kind->lanes;
+		lanes += kind->lanes;
+	}
+	return job->kind ? lost : ledger_known_loss(&run->ledger.counts);
+}

@@ -1,0 +1,452 @@
+// SPDX-License-Identifier: MIT
+/* The analyses as text. It is made from their JSON, so the two agree. */
+#include <string.h>
+
+#include "analysis/analysis.h"
+#include "analysis/values.h"
+#include "analysis/timing.h"
+
+#define RUNS_IN_FULL 3
+#define FINDINGS 20
+#define ROWS 20
+
+/* Returned by value, so that it lives as long as the call that prints it. */
+struct word {
+	char s[SHOWN_SIZE + NAME_SIZE];
+};
+
+static const json_t *get(const json_t *object, const char *key)
+{
+	const json_t *value = json_object_get(object, key);
+
+	return json_is_null(value) ? NULL : value;
+}
+
+static double real(const json_t *object, const char *key)
+{
+	return json_number_value(get(object, key));
+}
+
+static struct word plain(const json_t *value)
+{
+	struct word word = { "unknown" };
+
+	if (json_is_string(value))
+		name_shown(word.s, json_string_value(value));
+	else if (json_is_integer(value))
+		snprintf(word.s, sizeof(word.s), "%lld",
+			 json_integer_value(value));
+	else if (json_is_real(value))
+		snprintf(word.s, sizeof(word.s),
+			 json_real_value(value) < 1000 ? "%.3g" : "%.0f",
+			 json_real_value(value));
+	return word;
+}
+
+static struct word text(const json_t *object, const char *key)
+{
+	return plain(get(object, key));
+}
+
+static struct word duration(const json_t *object, const char *key)
+{
+	struct word word = text(object, key);
+
+	if (json_is_integer(get(object, key)))
+		format_duration(word.s, json_integer_value(get(object, key)));
+	return word;
+}
+
+static struct word percent(const json_t *object, const char *key)
+{
+	struct word word = { "unknown" };
+
+	if (get(object, key))
+		snprintf(word.s, sizeof(word.s), "%.1f%%",
+			 100 * real(object, key));
+	return word;
+}
+
+static struct word place(const json_t *scope)
+{
+	struct word word = { "no known scope" };
+
+	if (scope)
+		snprintf(word.s, sizeof(word.s), "%.1023s (%.200s:%.20s)",
+			 text(scope, "name").s, text(scope, "file").s,
+			 text(scope, "line").s);
+	return word;
+}
+
+static void print_run_name(const char *before, const json_t *run)
+{
+	printf("%s %s", before, text(run, "run").s);
+	if (real(run, "stream_index"))
+		printf(" of stream %s", text(run, "stream_index").s);
+}
+
+static void heading(const json_t *run, const char *collector)
+{
+	print_run_name("\nRun", run);
+	printf(", %s%s: ", collector,
+	       json_is_true(get(get(run, collector), "partial")) ?
+		       " (partial: records may be missing)" :
+		       "");
+}
+
+/* The next row of a table, or null after saying how many are left out. */
+static const json_t *row(const json_t *rows, size_t index)
+{
+	if (index < ROWS)
+		return json_array_get(rows, index);
+	if (json_array_size(rows) > ROWS)
+		printf("  and %zu more, which --json lists\n",
+		       json_array_size(rows) - ROWS);
+	return NULL;
+}
+
+static void print_functions(const json_t *functions)
+{
+	const json_t *item;
+
+	if (json_array_size(functions))
+		printf("  %-20s %9s %10s %10s %10s %10s %12s %10s\n",
+		       "function", "tasks", "total", "exec p50", "exec p99",
+		       "exec max", "latency p50", "wait p50");
+	for (size_t i = 0; (item = row(functions, i)); i++) {
+		const json_t *execution = get(item, "execution");
+
+		printf("  %-20s %9s %10s %10s %10s %10s %12s %10s\n",
+		       text(item, "name").s, text(item, "tasks").s,
+		       duration(item, "total_ns").s,
+		       duration(execution, "p50_ns").s,
+		       duration(execution, "p99_ns").s,
+		       duration(execution, "max_ns").s,
+		       duration(get(item, "latency"), "p50_ns").s,
+		       duration(get(item, "wait"), "p50_ns").s);
+	}
+}
+
+static void print_slow_task(const json_t *task)
+{
+	printf("slow task %s (%s, core %s) took %s, where the median is %s\n",
+	       text(task, "task").s, text(task, "function").s,
+	       text(task, "core").s, duration(task, "execution_ns").s,
+	       duration(task, "median_ns").s);
+}
+
+static void print_if_any(const json_t *object, const char *key,
+			 const char *what)
+{
+	if (real(object, key))
+		printf("  %s: %s\n", what, text(object, key).s);
+}
+
+static void print_timeline(const json_t *timeline)
+{
+	const json_t *item;
+	size_t i;
+
+	printf("%s tasks in %s\n", text(timeline, "tasks").s,
+	       duration(timeline, "span_ns").s);
+	print_functions(get(timeline, "functions"));
+	printf("  use of each core:");
+	json_array_foreach(get(timeline, "cores"), i, item)
+		printf("%s %s", i && i % 8 == 0 ? "\n                   " : "",
+		       percent(item, "busy_share").s);
+	printf("\n  share of time with a core idle and work ready: %s\n",
+	       percent(timeline, "idle_while_ready_share").s);
+	for (i = 0; (item = row(get(timeline, "core_types"), i)); i++)
+		printf("  cores of type %s: %s, with %s tasks, %s busy; one idle and their work ready: %s\n",
+		       text(item, "name").s, text(item, "cores").s,
+		       text(item, "tasks").s, percent(item, "busy_share").s,
+		       percent(item, "idle_while_ready_share").s);
+	for (i = 0; (item = row(get(timeline, "phases"), i)); i++)
+		printf("  scheduler phase %s: %s for %s tasks\n",
+		       text(item, "name").s, duration(item, "total_ns").s,
+		       text(item, "tasks").s);
+	print_if_any(timeline, "untimed",
+		     "tasks that end before they start or never, left out of the times");
+	print_if_any(timeline, "without_dispatch", "tasks with no dispatch");
+	print_if_any(timeline, "without_execution", "dispatches with no task");
+	json_array_foreach(get(timeline, "slow_tasks"), i, item) {
+		printf("  ");
+		print_slow_task(item);
+	}
+}
+
+static void print_counter(const json_t *function, const char *name,
+			  const json_t *counter)
+{
+	printf("  %-20s %-26s %14s %12s %10s\n", text(function, "name").s, name,
+	       text(counter, "total").s, text(counter, "per_task").s,
+	       get(counter, "per_cycle") ? text(counter, "per_cycle").s : "-");
+}
+
+static void print_pmu(const json_t *pmu)
+{
+	const json_t *functions = get(pmu, "functions"), *item, *counter;
+	size_t n;
+
+	printf("%zu functions\n", json_array_size(functions));
+	if (json_array_size(functions))
+		printf("  %-20s %-26s %14s %12s %10s\n", "function", "counter",
+		       "total", "per task", "per cycle");
+	for (size_t i = 0; (item = row(functions, i)); i++) {
+		if (get(get(item, "cycles"), "per_task"))
+			print_counter(item, "cycles", get(item, "cycles"));
+		json_array_foreach(get(item, "counters"), n, counter)
+			print_counter(item, text(counter, "name").s, counter);
+	}
+}
+
+static void print_deps(const json_t *deps)
+{
+	const json_t *path = get(deps, "critical_path");
+
+	printf("%s tasks, %s edges\n", text(deps, "tasks").s,
+	       text(deps, "edges").s);
+	print_if_any(deps, "repeated_ids",
+		     "ids that ran more than once, each taken as one task");
+	if (!path) {
+		puts("  the critical path needs the timeline's records");
+		return;
+	}
+	printf("  critical path%s: %s tasks in %s\n",
+	       json_is_true(get(path, "partial")) ? " (partial)" : "",
+	       text(path, "tasks").s, duration(path, "length_ns").s);
+	printf("    %10s computing\n", duration(path, "compute_ns").s);
+	printf("    %10s waiting for data", duration(path, "data_wait_ns").s);
+	if (real(path, "unsubmitted_ns"))
+		printf(", of which %s to be submitted",
+		       duration(path, "unsubmitted_ns").s);
+	printf("\n    %10s waiting for a core\n",
+	       duration(path, "core_wait_ns").s);
+}
+
+static void print_oddity(const char *what, const json_t *first)
+{
+	const json_t *finite = get(first, "inputs_finite"), *index;
+	size_t i;
+
+	printf("first %s %s task %s (%s, core %s), in argument %s at [", what,
+	       text(first, "moment").s, text(first, "task").s,
+	       text(first, "function").s, text(first, "core").s,
+	       text(first, "arg").s);
+	json_array_foreach(get(first, "index"), i, index)
+		printf("%s%s", i ? ", " : "", plain(index).s);
+	printf("]%s\n", json_is_true(finite) ? "; its inputs were finite" : "");
+}
+
+static const char *const oddities[][2] = { { "first_nan", "NaN" },
+					   { "first_infinity", "infinity" } };
+
+static void print_args(const json_t *args)
+{
+	printf("%s tensors, %s bytes\n", text(args, "tensors").s,
+	       text(args, "bytes").s);
+	print_if_any(args, "metadata_only",
+		     "tensors of which only the metadata was saved");
+	print_if_any(args, "cut", "tensors cut to the limit");
+	print_if_any(args, "missing", "tensors with a piece missing");
+	print_if_any(args, "not_finite", "tensors with a NaN or an infinity");
+	if (!real(args, "not_finite"))
+		puts("  no NaN or infinity in what was saved");
+	for (size_t i = 0; i < ARRAY_SIZE(oddities); i++) {
+		if (!get(args, oddities[i][0]))
+			continue;
+		printf("  ");
+		print_oddity(oddities[i][1], get(args, oddities[i][0]));
+	}
+}
+
+static void print_resource(const json_t *resource)
+{
+	printf("%s %s at %s", text(resource, "name").s,
+	       json_is_true(get(resource, "exhausted")) ? "is exhausted" :
+							  "peaks",
+	       text(resource, "peak").s);
+	if (get(resource, "capacity"))
+		printf(" of %s", text(resource, "capacity").s);
+	printf(" in %s on %s\n", place(get(resource, "scope")).s,
+	       text(resource, "thread").s);
+}
+
+static void print_scopes(const json_t *scopes)
+{
+	const json_t *all = get(scopes, "scopes"), *item;
+
+	printf("%zu scopes\n", json_array_size(all));
+	if (json_array_size(all))
+		printf("  %9s %10s %10s %10s  %s\n", "count", "unfinished",
+		       "total", "max", "scope");
+	for (size_t i = 0; (item = row(all, i)); i++)
+		printf("  %9s %10s %10s %10s  %s\n", text(item, "count").s,
+		       text(item, "unfinished").s, duration(item, "total_ns").s,
+		       duration(item, "max_ns").s, place(item).s);
+	for (size_t i = 0; (item = row(get(scopes, "resources"), i)); i++) {
+		printf("  ");
+		print_resource(item);
+	}
+}
+
+static const struct {
+	const char *key;
+	void (*print)(const json_t *analysis);
+} collectors[] = {
+	{ "timeline", print_timeline }, { "pmu", print_pmu },
+	{ "deps", print_deps },		{ "args", print_args },
+	{ "scopes", print_scopes },
+};
+
+static void print_run(const json_t *run)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++) {
+		if (!get(run, collectors[i].key))
+			continue;
+		heading(run, collectors[i].key);
+		collectors[i].print(get(run, collectors[i].key));
+	}
+}
+
+static bool analysed(const json_t *run)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++)
+		if (get(run, collectors[i].key))
+			return true;
+	return false;
+}
+
+static bool start_finding(const json_t *run, size_t *count)
+{
+	if (!*count)
+		puts("\nIn the other runs:");
+	if (++*count > FINDINGS)
+		return false;
+	print_run_name("  run", run);
+	printf(": ");
+	return true;
+}
+
+/* What must not go unseen because its run is not shown in full. */
+static void print_findings(const json_t *runs, const json_t *shown)
+{
+	const json_t *run, *item, *slowest = NULL, *slowest_run = NULL;
+	size_t count = 0, i, n;
+
+	json_array_foreach(runs, i, run) {
+		if (run == shown)
+			continue;
+		for (n = 0; n < ARRAY_SIZE(oddities); n++) {
+			item = get(get(run, "args"), oddities[n][0]);
+			if (item && start_finding(run, &count))
+				print_oddity(oddities[n][1], item);
+		}
+		json_array_foreach(get(get(run, "scopes"), "resources"), n,
+				   item)
+			if (json_is_true(get(item, "exhausted")) &&
+			    start_finding(run, &count))
+				print_resource(item);
+		item = json_array_get(get(get(run, "timeline"), "slow_tasks"),
+				      0);
+		if (real(item, "execution_ns") >
+		    real(slowest, "execution_ns")) {
+			slowest = item;
+			slowest_run = run;
+		}
+	}
+	if (slowest && start_finding(slowest_run, &count))
+		print_slow_task(slowest);
+	if (count > FINDINGS)
+		printf("  and %zu more, which --json lists\n",
+		       count - FINDINGS);
+}
+
+static double span(const json_t *run)
+{
+	return real(get(run, "timeline"), "span_ns");
+}
+
+static void print_runs(const json_t *runs)
+{
+	const json_t *run, *longest = NULL;
+	size_t count = 0, i;
+
+	json_array_foreach(runs, i, run) {
+		if (!analysed(run))
+			continue;
+		count++;
+		if (!longest || span(run) > span(longest))
+			longest = run;
+	}
+	if (count <= RUNS_IN_FULL) {
+		json_array_foreach(runs, i, run)
+			print_run(run);
+		return;
+	}
+	printf("\nOf %zu runs, this is the %s. --run N shows another.\n", count,
+	       span(longest) ? "longest" : "first");
+	print_run(longest);
+	print_findings(runs, longest);
+}
+
+static void print_span_name(const json_t *item)
+{
+	if (get(item, "category"))
+		printf("%s: ", text(item, "category").s);
+	puts(text(item, "name").s);
+}
+
+static void print_summary(const json_t *summary)
+{
+	const json_t *item;
+
+	if (json_array_size(summary))
+		printf("  %10s %10s %10s %10s %10s %10s  %s\n", "count",
+		       "total", "self", "p50", "p99", "max", "span");
+	for (size_t i = 0; (item = row(summary, i)); i++) {
+		printf("  %10s %10s %10s %10s %10s %10s  ",
+		       text(item, "count").s, duration(item, "total_ns").s,
+		       duration(item, "self_ns").s, duration(item, "p50_ns").s,
+		       duration(item, "p99_ns").s, duration(item, "max_ns").s);
+		print_span_name(item);
+	}
+}
+
+static void print_spans(const json_t *report)
+{
+	const json_t *spans = get(report, "spans"), *item;
+	size_t i;
+
+	printf("\nSpans of %s thread%s%s\n", text(spans, "threads").s,
+	       real(spans, "threads") == 1 ? "" : "s",
+	       json_is_true(get(spans, "partial")) ?
+		       " (partial: records may be missing)" :
+		       "");
+	print_summary(get(report, "summary"));
+	for (i = 0; (item = row(get(spans, "instants"), i)); i++) {
+		printf("  %10s of instant ", text(item, "count").s);
+		print_span_name(item);
+	}
+	for (i = 0; (item = row(get(spans, "counters"), i)); i++)
+		printf("  %10s of counter %s: from %s to %s, last %s\n",
+		       text(item, "count").s, text(item, "name").s,
+		       text(item, "min").s, text(item, "max").s,
+		       text(item, "last").s);
+	for (i = 0; (item = row(get(spans, "open"), i)); i++)
+		printf("  thread %s (%s) was still inside %s, after at least %s\n",
+		       text(item, "thread").s, text(item, "thread_name").s,
+		       text(item, "name").s, duration(item, "at_least_ns").s);
+}
+
+void analysis_print(const json_t *report)
+{
+	const json_t *warning;
+	size_t i;
+
+	if (get(report, "spans"))
+		print_spans(report);
+	print_runs(get(report, "runs"));
+	json_array_foreach(get(report, "warnings"), i, warning)
+		printf("%sNote: %s\n", i ? "" : "\n", plain(warning).s);
+}

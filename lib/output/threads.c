@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: MIT
+/* Threads on the timeline: their spans, instants, counters and flows. */
+#include <string.h>
+
+#include "output/threads.h"
+
+struct painter {
+	const struct export_job *job;
+	struct timeline *timeline;
+	const struct prof_span_item *item; /* in hand */
+	uint32_t stream, thread, category; /* of @track */
+	struct track *track;
+};
+
+static const char *name_of(const struct painter *painter, uint32_t id,
+			   char buf[SPAN_NAME_SIZE])
+{
+	return span_name(painter->job->input.reader, painter->item->stream, id,
+			 buf);
+}
+
+static struct track *thread_track(struct painter *painter)
+{
+	const struct prof_span_item *item = painter->item;
+	char buf[SPAN_NAME_SIZE];
+
+	if (painter->track && painter->stream == item->stream &&
+	    painter->thread == item->thread &&
+	    painter->category == item->category)
+		return painter->track;
+	painter->stream = item->stream;
+	painter->thread = item->thread;
+	painter->category = item->category;
+	painter->track =
+		timeline_thread(painter->timeline, item->stream, item->thread,
+				prof_span_thread_name(painter->job->spans,
+						      item->stream,
+						      item->thread),
+				item->category ?
+					name_of(painter, item->category, buf) :
+					NULL);
+	return painter->track;
+}
+
+static void draw_end(struct painter *painter, struct event *event)
+{
+	const struct prof_span_item *item = painter->item;
+
+	event->start_ns = item->end_ns;
+	event->name = item->flags & PROF_SPAN_UNMATCHED ?
+			      "beginning not recorded" :
+			      "end not recorded";
+	if (item->flags)
+		timeline_instant(painter->timeline, thread_track(painter),
+				 event);
+	if (!(item->flags & PROF_SPAN_UNMATCHED))
+		timeline_end(painter->timeline, thread_track(painter),
+			     item->end_ns);
+}
+
+static void draw_async(struct painter *painter, struct event event)
+{
+	const struct prof_span_item *item = painter->item;
+	const char *thread = prof_span_thread_name(painter->job->spans,
+						   item->stream, item->thread);
+	struct annotation annotations[] = {
+		{ "thread", value_uint(item->thread) },
+		{ "thread_name", value_text(thread ?: "", SIZE_MAX) },
+		{ "flaw", value_text("end not recorded", SIZE_MAX) },
+	};
+
+	if (item->flags & PROF_SPAN_UNMATCHED) {
+		draw_end(painter, &event);
+		return;
+	}
+	event.annotations = annotations;
+	event.nr_annotations = ARRAY_SIZE(annotations) - !item->flags;
+	timeline_slice(painter->timeline,
+		       timeline_track(painter->timeline, item->stream,
+				      "async %s", event.category),
+		       &event);
+}
+
+/* A slice of no length, since Chrome's format ties no arrow to an instant. */
+static void draw_flow(struct painter *painter, struct event event)
+{
+	const struct prof_span_item *item = painter->item;
+	/* Apart from other processes' ids, and from those of the tasks' arrows. */
+	uint64_t id = item->value ^ (item->stream + 1) * 0x9e3779b97f4a7c15ULL;
+
+	event.flows_out = &id;
+	event.flows_in = &id;
+	event.nr_flows_out = item->type == PROF_SPAN_FLOW_BEGIN;
+	event.nr_flows_in = item->type == PROF_SPAN_FLOW_END;
+	timeline_begin(painter->timeline, thread_track(painter), &event);
+	timeline_end(painter->timeline, thread_track(painter), event.start_ns);
+}
+
+static int draw(void *context, const struct prof_span_item *item)
+{
+	char name[SPAN_NAME_SIZE], category[SPAN_NAME_SIZE];
+	struct painter *painter = context;
+	struct timeline *timeline = painter->timeline;
+	struct event event = { .start_ns = item->start_ns,
+			       .end_ns = item->end_ns };
+
+	if (!export_wants_run(painter->job, item->run))
+		return 0;
+	painter->item = item;
+	event.name = name_of(painter, item->name, name);
+	event.category = item->category ?
+				 name_of(painter, item->category, category) :
+				 PROF_SPANS_COLLECTOR;
+	switch (item->type) {
+	case PROF_SPAN_BEGIN:
+		timeline_begin(timeline, thread_track(painter), &event);
+		break;
+	case PROF_SPAN_END:
+		draw_end(painter, &event);
+		break;
+	case PROF_SPAN_INSTANT:
+		timeline_instant(timeline, thread_track(painter), &event);
+		break;
+	case PROF_SPAN_COUNTER:
+		timeline_level(timeline,
+			       timeline_counter(timeline, item->stream, "%s",
+						event.name),
+			       item->start_ns, span_level(item->value));
+		break;
+	case PROF_SPAN_ASYNC_END:
+		draw_async(painter, event);
+		break;
+	case PROF_SPAN_FLOW_BEGIN:
+	case PROF_SPAN_FLOW_END:
+		draw_flow(painter, event);
+		break;
+	}
+	return 0;
+}
+
+int threads_draw(struct export_job *job, struct timeline *timeline)
+{
+	struct painter painter = { .job = job, .timeline = timeline };
+
+	if (job->kind && strcmp(job->kind, "span") != 0 &&
+	    strcmp(job->kind, PROF_SPANS_COLLECTOR) != 0)
+		return CLI_OK;
+	return export_walk_spans(job, draw, &painter);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tracks, slices and counters, as Perfetto and Chrome both show them. Times
+ * are prof_reader_ns(). Events may come in any order, and their text is
+ * untrusted. Running out of memory fails the export at the next buffer.
+ */
+#ifndef PROFRING_EXPORT_TIMELINE_H
+#define PROFRING_EXPORT_TIMELINE_H
+
+#include "cli.h"
+#include "output/export.h"
+#include "export/value.h"
+
+struct timeline;
+struct track;
+
+struct annotation {
+	const char *name;
+	struct value value;
+};
+
+#define EVENT_ANNOTATIONS (2 * PROF_MAX_FIELDS + 8)
+
+struct event {
+	const char *category;
+	const char *name;
+	const char *track; /* set by a plugin, in place of the schema's */
+	uint64_t unknown; /* likewise: a bit for each field that has no value */
+	uint64_t start_ns;
+	uint64_t end_ns;
+	/* Arrows leave this event, and end on the one that has the same id. */
+	uint64_t *flows_out;
+	uint64_t *flows_in;
+	size_t nr_flows_out;
+	size_t nr_flows_in;
+	size_t nr_annotations;
+	struct annotation *annotations;
+};
+
+/* Each finds a stream's track by its name, or makes it. Null is a valid one. */
+__printf(3, 4) struct track *timeline_track(struct timeline *timeline,
+					    uint32_t stream, const char *fmt,
+					    ...);
+__printf(3, 4) struct track *timeline_counter(struct timeline *timeline,
+					      uint32_t stream, const char *fmt,
+					      ...);
+
+/* A thread's own track, or with a @category one under it. @name may be null. */
+struct track *timeline_thread(struct timeline *timeline, uint32_t stream,
+			      uint32_t thread, const char *name,
+			      const char *category);
+
+/* Slices that overlap are spread over several rows of the track. */
+void timeline_slice(struct timeline *timeline, struct track *track,
+		    const struct event *event);
+void timeline_instant(struct timeline *timeline, struct track *track,
+		      const struct event *event);
+/* For slices that nest: in order of time, each ended, on a track of theirs. */
+void timeline_begin(struct timeline *timeline, struct track *track,
+		    const struct event *event);
+void timeline_end(struct timeline *timeline, struct track *track, uint64_t ns);
+void timeline_level(struct timeline *timeline, struct track *counter,
+		    uint64_t ns, struct value value);
+
+/* Shows more of some kinds than their schemas say. Any member may be null. */
+struct timeline_plugin {
+	/* May walk the input. Returns an exit status. */
+	int (*open)(struct export_job *job, void **state);
+	/* Sees each buffer that is wanted. True keeps it from the schema's way. */
+	bool (*buffer)(void *state, struct timeline *timeline, uint32_t stream,
+		       const struct prof_buffer *buffer);
+	/* May change the event that the schema made of a record. */
+	void (*event)(void *state, uint32_t stream,
+		      const struct prof_buffer *buffer, const void *record,
+		      struct event *event);
+	/* Ends what is still open, and frees @state. */
+	void (*close)(void *state, struct timeline *timeline);
+};
+
+/* Adds a struct timeline_plugin to the table, which the linker collects. */
+#define TIMELINE_PLUGIN(plugin)                                              \
+	static const struct timeline_plugin *plugin##_entry                  \
+		__attribute__((__used__, __section__("timeline_plugins"))) = \
+			&(plugin)
+
+#endif

@@ -1,0 +1,297 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The collectors on the timeline: tracks named for their threads, scopes as
+ * nested slices, and levels and pmu as counters.
+ */
+#include <string.h>
+
+#include "analysis/nest.h"
+#include "analysis/values.h"
+#include "output/timeline.h"
+
+/* One lane of scopes. */
+struct thread {
+	struct nest nest;
+	struct timeline *timeline;
+	struct track *track;
+	uint64_t serial; /* of its run */
+	uint64_t now;
+};
+
+struct source {
+	struct origin origin;
+	struct thread *threads; /* null until it has scopes */
+};
+
+struct tracks {
+	const struct export_job *job;
+	char name[2 * NAME_SIZE]; /* of the last event's track */
+	size_t nr_sources;
+	struct source sources[];
+};
+
+static int tracks_open(struct export_job *job, void **state)
+{
+	size_t count = prof_reader_info(job->input.reader)->streams;
+	struct tracks *tracks =
+		must(calloc(1,
+			    sizeof(*tracks) + count * sizeof(struct source)));
+
+	tracks->job = job;
+	tracks->nr_sources = count;
+	for (size_t i = 0; i < count; i++)
+		origin_init(&tracks->sources[i].origin, job->input.reader, i);
+	*state = tracks;
+	return CLI_OK;
+}
+
+static void end_scope(void *context, const struct prof_scope_record *begin,
+		      __u64 end, bool finished)
+{
+	const struct event mark = { .category = "scopes",
+				    .name = "end not recorded",
+				    .start_ns = end,
+				    .end_ns = end };
+	struct thread *thread = context;
+
+	if (!finished)
+		timeline_instant(thread->timeline, thread->track, &mark);
+	timeline_end(thread->timeline, thread->track, end);
+}
+
+static void begin_scope(struct thread *thread, const char *name, uint64_t run,
+			const struct prof_scope_record *record)
+{
+	struct annotation annotations[] = {
+		{ "run", value_uint(run) },
+		{ "file", value_text(record->file, PROF_SCOPE_TEXT) },
+		{ "line", value_uint(record->line) },
+		{ "depth", value_uint(record->depth) },
+	};
+	const struct event event = { .category = "scopes",
+				     .name = name,
+				     .start_ns = record->time,
+				     .end_ns = record->time,
+				     .annotations = annotations,
+				     .nr_annotations =
+					     ARRAY_SIZE(annotations) };
+
+	timeline_begin(thread->timeline, thread->track, &event);
+}
+
+static void show_level(struct timeline *timeline, uint32_t stream,
+		       const char *owner, const char *name,
+		       const struct prof_scope_record *record)
+{
+	if (record->level != PROF_NO_VALUE)
+		timeline_level(timeline,
+			       timeline_counter(timeline, stream, "%s %s",
+						owner, name),
+			       record->time, value_uint(record->level));
+}
+
+static void show_scopes(struct source *source, struct timeline *timeline,
+			const struct prof_buffer *buffer)
+{
+	const struct origin *origin = &source->origin;
+	char owner[NAME_SIZE], cut[PROF_SCOPE_TEXT + 1] = "";
+	const char *records = buffer->records;
+	struct prof_scope_record record;
+	struct thread *thread;
+
+	if (!source->threads)
+		source->threads =
+			must(calloc(origin_lanes(origin, PROF_KIND_SCOPE),
+				    sizeof(*thread)));
+	thread = &source->threads[buffer->core];
+	if (thread->serial != buffer->serial)
+		nest_finish(&thread->nest);
+	thread->serial = buffer->serial;
+	thread->nest.closed = end_scope;
+	thread->nest.context = thread;
+	thread->timeline = timeline;
+	thread->track =
+		timeline_track(timeline, origin->index, "%s scopes",
+			       origin_thread(origin, buffer->core, owner));
+
+	for (uint32_t i = 0; i < buffer->count; i++) {
+		const char *name;
+
+		memcpy(&record, records + i * sizeof(record), sizeof(record));
+		memcpy(cut, record.name, PROF_SCOPE_TEXT);
+		/* A viewer sorts by time, which must not undo the nesting. */
+		thread->now +=
+			time_between(thread->now, prof_reader_ns(origin->reader,
+								 origin->index,
+								 record.time));
+		record.time = thread->now;
+		nest_feed(&thread->nest, &record);
+		name = thread->nest.whole_name ?: cut;
+		if (record.event == PROF_SCOPE_BEGIN)
+			begin_scope(thread, name, buffer->run, &record);
+		else if (record.event == PROF_SCOPE_LEVEL)
+			show_level(timeline, origin->index, owner, name,
+				   &record);
+	}
+}
+
+static void show_count(const struct origin *origin, struct timeline *timeline,
+		       const char *core, const char *name, uint64_t ticks,
+		       uint64_t count)
+{
+	if (count != PROF_NO_VALUE)
+		timeline_level(timeline,
+			       timeline_counter(timeline, origin->index,
+						"%s %s", core, name),
+			       prof_reader_ns(origin->reader, origin->index,
+					      ticks),
+			       value_uint(count));
+}
+
+static void show_pmu(const struct origin *origin, struct timeline *timeline,
+		     const struct prof_buffer *buffer)
+{
+	const char *records = buffer->records;
+	struct prof_pmu_record record;
+	char core[NAME_SIZE], buf[NAME_SIZE];
+
+	origin_core(origin, buffer->core, core);
+	for (uint32_t i = 0; i < buffer->count; i++) {
+		memcpy(&record, records + i * sizeof(record), sizeof(record));
+		show_count(origin, timeline, core, "cycles", record.time,
+			   record.cycles);
+		for (uint32_t n = 0;
+		     n < record.counters && n < PROF_PMU_COUNTERS; n++)
+			show_count(origin, timeline, core,
+				   origin_name(origin, PROF_NAMES_COUNTER, n,
+					       buf),
+				   record.time, record.counter[n]);
+	}
+}
+
+static bool tracks_buffer(void *state, struct timeline *timeline,
+			  uint32_t stream, const struct prof_buffer *buffer)
+{
+	struct tracks *tracks = state;
+	struct source *source = &tracks->sources[stream];
+
+	switch (origin_collector(&source->origin, buffer->kind)) {
+	case PROF_KIND_SCOPE:
+		show_scopes(source, timeline, buffer);
+		return true;
+	case PROF_KIND_PMU:
+		show_pmu(&source->origin, timeline, buffer);
+		return true;
+	case PROF_KIND_DEP:
+	case PROF_KIND_PAYLOAD:
+		/* These have no time, and are shown only if asked for. */
+		return !tracks->job->kind;
+	default:
+		return false;
+	}
+}
+
+/* A stream of spans has threads in place of cores. */
+static void name_thread_track(struct tracks *tracks, uint32_t stream,
+			      const struct prof_buffer *buffer,
+			      struct event *event)
+{
+	const struct prof_span_reader *spans = tracks->job->spans;
+	uint32_t thread = prof_span_lane_owner(spans, stream, buffer->core,
+					       event->end_ns);
+	const char *what = buffer->kind == PROF_SPAN_KIND_TASK ? "tasks" :
+								 "submissions";
+
+	if (thread)
+		snprintf(tracks->name, sizeof(tracks->name), "%s of %.255s %u",
+			 what,
+			 prof_span_thread_name(spans, stream, thread) ?:
+									"thread",
+			 thread);
+	else
+		snprintf(tracks->name, sizeof(tracks->name),
+			 "%s of other threads", what);
+	event->track = tracks->name;
+}
+
+/* Of a phase or a dispatch: all ones is what the runtime did not know. */
+static void hide_unknown(const struct prof_kind *kind, const void *record,
+			 struct event *event)
+{
+	for (uint32_t i = 0; i < kind->nr_fields; i++) {
+		const struct prof_field *field = &kind->fields[i];
+		uint64_t none = field->type == PROF_U64 ? PROF_NO_VALUE :
+							  PROF_NO_COUNT;
+
+		if (field_value(field, record, 0).u != none ||
+		    (!field->unit && strcmp(field->name, "tasks") != 0))
+			continue;
+		event->unknown |= 1ULL << i;
+		for (size_t n = 0; n < event->nr_annotations; n++)
+			if (event->annotations[n].name == field->name)
+				event->annotations[n].value =
+					value_text("unknown", SIZE_MAX);
+	}
+}
+
+static void tracks_event(void *state, uint32_t stream,
+			 const struct prof_buffer *buffer, const void *record,
+			 struct event *event)
+{
+	static const char *const suffixes[PROF_COLLECTOR_KINDS] = {
+		[PROF_KIND_TASK] = "",	   [PROF_KIND_DISPATCH] = " dispatches",
+		[PROF_KIND_PHASE] = "",	   [PROF_KIND_SUBMIT] = "",
+		[PROF_KIND_ARG] = " args",
+	};
+	struct tracks *tracks = state;
+	const struct origin *origin = &tracks->sources[stream].origin;
+	int id = origin_collector(origin, buffer->kind);
+	uint32_t number = buffer->core;
+	char core[NAME_SIZE];
+
+	if (id < 0 || !suffixes[id])
+		return;
+	if (stream_has_spans(origin->stream)) {
+		name_thread_track(tracks, stream, buffer, event);
+		return;
+	}
+	if (id == PROF_KIND_PHASE || id == PROF_KIND_DISPATCH)
+		hide_unknown(&origin->stream->kinds[buffer->kind], record,
+			     event);
+	if (id == PROF_KIND_DISPATCH)
+		memcpy(&number,
+		       (const char *)record +
+			       offsetof(struct prof_dispatch_record, core),
+		       sizeof(number));
+	if (id == PROF_KIND_PHASE || id == PROF_KIND_SUBMIT)
+		snprintf(tracks->name, sizeof(tracks->name), "%s %u",
+			 id == PROF_KIND_PHASE ? "scheduler" : "orchestrator",
+			 number);
+	else
+		snprintf(tracks->name, sizeof(tracks->name), "%s%s",
+			 origin_core(origin, number, core), suffixes[id]);
+	event->track = tracks->name;
+}
+
+static void tracks_close(void *state, struct timeline *timeline)
+{
+	struct tracks *tracks = state;
+
+	for (size_t i = 0; i < tracks->nr_sources; i++) {
+		struct source *source = &tracks->sources[i];
+		uint32_t count = origin_lanes(&source->origin, PROF_KIND_SCOPE);
+
+		for (uint32_t n = 0; source->threads && n < count; n++)
+			nest_finish(&source->threads[n].nest);
+		free(source->threads);
+	}
+	free(tracks);
+}
+
+static const struct timeline_plugin tracks_plugin = {
+	.open = tracks_open,
+	.buffer = tracks_buffer,
+	.event = tracks_event,
+	.close = tracks_close,
+};
+TIMELINE_PLUGIN(tracks_plugin);
