@@ -57,7 +57,7 @@ static void add_lane(struct stream_use *stream, struct kind_use *use,
 		     const struct prof_kind *kind, uint32_t core,
 		     const struct prof_counts *counts)
 {
-	uint64_t produced = counts->delivered + ledger_known_loss(counts);
+	uint64_t produced = counts->delivered + prof_counts_lost(counts);
 	uint64_t buffers = produced / capacity(kind) + !!produced;
 	unsigned int cause;
 

@@ -4,7 +4,7 @@
 #include "analysis/args.h"
 #include "analysis/recording.h"
 #include "analysis/scopes.h"
-#include "export/lanes.h"
+#include "output/value.h"
 
 struct loader {
 	const struct prof_reader *reader;
@@ -247,7 +247,7 @@ static void recording_free(struct recording *recording)
 static struct recording *recording_of(struct loader *loader, uint32_t stream,
 				      uint64_t serial)
 {
-	size_t index = run_index(loader->reader, stream, serial);
+	size_t index = prof_reader_run_index(loader->reader, stream, serial);
 	const struct prof_capture_run *run =
 		prof_reader_run(loader->reader, index);
 	struct recording *recording;

@@ -8,7 +8,7 @@
 #include "analysis/analysis.h"
 #include "analysis/distribution.h"
 #include "analysis/values.h"
-#include "export/value.h"
+#include "output/value.h"
 
 #define CACHED_NAMES 1024U
 #define LISTED_OPEN 1000U

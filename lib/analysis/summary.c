@@ -20,27 +20,16 @@ static const char *plural(uint64_t count)
 void summary_judge(struct summary *summary, const struct prof_reader *reader)
 {
 	const struct prof_capture_info *info = prof_reader_info(reader);
-	uint64_t runs[PROF_VERDICTS] = { 0 }, delivered = 0, lost = 0;
-	const struct prof_capture_run *run;
+	const struct prof_outcome *outcome = prof_reader_outcome(reader);
+	uint64_t delivered = outcome->delivered, lost = outcome->lost;
 	size_t i;
 
-	for (i = 0; (run = prof_reader_run(reader, i)); i++) {
-		runs[run->ledger.verdict]++;
-		delivered += run->ledger.counts.delivered;
-		lost += ledger_known_loss(&run->ledger.counts);
-	}
-	*summary = (struct summary){ .reader = reader };
-	if (!info->runs || !info->intact || runs[PROF_VERDICT_UNKNOWN])
-		summary->verdict = PROF_VERDICT_UNKNOWN;
-	else if (runs[PROF_VERDICT_LOSSY])
-		summary->verdict = PROF_VERDICT_LOSSY;
-	else
-		summary->verdict = PROF_VERDICT_COMPLETE;
-
+	*summary = (struct summary){ .reader = reader,
+				     .verdict = outcome->verdict };
 	i = snprintf(summary->headline, sizeof(summary->headline),
 		     "%" PRIu64 " of %zu run%s complete; %" PRIu64
 		     " record%s delivered",
-		     runs[PROF_VERDICT_COMPLETE], info->runs,
+		     outcome->runs[PROF_VERDICT_COMPLETE], info->runs,
 		     plural(info->runs), delivered, plural(delivered));
 	if (lost || summary->verdict != PROF_VERDICT_UNKNOWN)
 		i += snprintf(summary->headline + i,

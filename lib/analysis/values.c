@@ -5,7 +5,7 @@
 
 #include "analysis/array.h"
 #include "analysis/values.h"
-#include "export/value.h"
+#include "output/value.h"
 #include "output/text.h"
 
 void origin_init(struct origin *origin, const struct prof_reader *reader,
@@ -50,7 +50,7 @@ const char *origin_name(const struct origin *origin, const char *table,
 			uint64_t value, char buf[NAME_SIZE])
 {
 	const char *name =
-		value_name(origin->reader, origin->index, table, value);
+		prof_value_name(origin->reader, origin->index, table, value);
 
 	if (name)
 		return name;

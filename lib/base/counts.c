@@ -2,6 +2,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include <profring/read.h>
+
 #include "base/counts.h"
 
 uint64_t prof_count_add(uint64_t a, uint64_t b)
@@ -109,4 +111,15 @@ uint32_t prof_ledger_verdict(const struct prof_ledger *ledger)
 	    counts->produced != prof_count_add(counts->delivered, lost))
 		return PROF_VERDICT_UNKNOWN;
 	return lost ? PROF_VERDICT_LOSSY : PROF_VERDICT_COMPLETE;
+}
+
+uint64_t prof_counts_lost(const struct prof_counts *counts)
+{
+	uint64_t sum = 0;
+	unsigned int cause;
+
+	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
+		if (counts->lost[cause] != PROF_UNKNOWN)
+			sum += counts->lost[cause];
+	return sum;
 }

@@ -16,7 +16,7 @@ struct chrome {
 	uint64_t made_up_tids; /* the first */
 };
 
-static void put_string(FILE *out, struct value value)
+static void put_string(FILE *out, struct prof_value value)
 {
 	char text[TRACE_TEXT_SIZE];
 	const char *at;
@@ -39,13 +39,13 @@ static void put_text(FILE *out, const char *key, const char *text)
 	put_string(out, value_text(text, SIZE_MAX));
 }
 
-static bool is_number(struct value value)
+static bool is_number(struct prof_value value)
 {
-	return value.type < VALUE_REAL ||
-	       (value.type == VALUE_REAL && isfinite(value.real));
+	return value.type < PROF_VALUE_REAL ||
+	       (value.type == PROF_VALUE_REAL && isfinite(value.real));
 }
 
-static void put_value(FILE *out, const char *key, struct value value)
+static void put_value(FILE *out, const char *key, struct prof_value value)
 {
 	char text[NUMBER_SIZE];
 
@@ -170,7 +170,7 @@ static void write_event(void *context, const struct row *row,
 }
 
 static void write_level(void *context, const struct row *row, uint64_t ns,
-			struct value value)
+			struct prof_value value)
 {
 	struct chrome *trace = context;
 

@@ -6,14 +6,14 @@
 
 #include "cli.h"
 #include "output/export.h"
-#include "export/value.h"
+#include "output/value.h"
 
 #define COLUMN_SIZE (PROF_MAX_NAME + 2 * NUMBER_SIZE)
 
 struct table {
 	struct export_job *job;
 	const struct prof_kind *kind;
-	struct roles roles;
+	struct prof_roles roles;
 	bool timed;
 	bool lasting;
 	FILE *out;
@@ -21,7 +21,7 @@ struct table {
 };
 
 /* A spreadsheet would run text that starts like a formula. */
-static void put_text(const struct table *table, struct value value)
+static void put_text(const struct table *table, struct prof_value value)
 {
 	const char *at = table->cell;
 	bool quoted;
@@ -41,11 +41,11 @@ static void put_text(const struct table *table, struct value value)
 		putc_unlocked('"', table->out);
 }
 
-static void put_cell(const struct table *table, struct value value)
+static void put_cell(const struct table *table, struct prof_value value)
 {
 	char text[NUMBER_SIZE] = ",";
 
-	if (value.type < VALUE_TEXT) {
+	if (value.type < PROF_VALUE_TEXT) {
 		fwrite_unlocked(text, 1, number_format(text + 1, value) - text,
 				table->out);
 	} else {
@@ -76,13 +76,13 @@ static void put_field_columns(const struct table *table,
 	char name[COLUMN_SIZE];
 	uint32_t i;
 
-	if (field_values(field) == 1)
+	if (prof_field_values(field) == 1)
 		put_cell(table, value_text(field->name, SIZE_MAX));
-	for (i = 0; field_values(field) > 1 && i < field->count; i++) {
+	for (i = 0; prof_field_values(field) > 1 && i < field->count; i++) {
 		snprintf(name, sizeof(name), "%s_%u", field->name, i);
 		put_cell(table, value_text(name, SIZE_MAX));
 	}
-	if (field_is_named(field)) {
+	if (prof_field_is_named(field)) {
 		snprintf(name, sizeof(name), "%s_name", field->name);
 		put_cell(table, value_text(name, SIZE_MAX));
 	}
@@ -111,8 +111,9 @@ static void put_record(const struct table *table, uint32_t stream,
 	uint32_t i, element;
 
 	if (table->timed) {
-		struct span span = record_span(reader, stream, &table->roles,
-					       record, buffer->published);
+		struct prof_interval span =
+			prof_record_time(reader, stream, &table->roles, record,
+					 buffer->published);
 
 		put_cell(table, value_uint(span.start_ns));
 		if (table->lasting && span.flaw)
@@ -125,11 +126,12 @@ static void put_record(const struct table *table, uint32_t stream,
 		const struct prof_field *field = &table->kind->fields[i];
 		const char *name;
 
-		for (element = 0; element < field_values(field); element++)
-			put_cell(table, field_value(field, record, element));
-		if (!field_is_named(field))
+		for (element = 0; element < prof_field_values(field); element++)
+			put_cell(table,
+				 prof_field_value(field, record, element));
+		if (!prof_field_is_named(field))
 			continue;
-		name = field_name(reader, stream, field, record);
+		name = prof_field_name(reader, stream, field, record);
 		put_cell(table, value_text(name ?: "", SIZE_MAX));
 	}
 	putc_unlocked('\n', table->out);
@@ -332,8 +334,8 @@ static int check_schemas(const struct table *table)
 int export_csv(struct export_job *job)
 {
 	struct table table = { .job = job, .kind = choose_kind(job) };
-	const struct value longest = {
-		.type = VALUE_TEXT,
+	const struct prof_value longest = {
+		.type = PROF_VALUE_TEXT,
 		.size = table.kind->record_size + PROF_MAX_LABEL,
 	};
 	int status = check_schemas(&table);
@@ -343,8 +345,8 @@ int export_csv(struct export_job *job)
 	if (!table.kind->nr_fields)
 		cli_note("kind '%s' has no fields, so the rows lack its records' contents: set the kind's fields and nr_fields",
 			 table.kind->name);
-	roles_find(&table.roles, table.kind);
-	table.lasting = roles_last(&table.roles);
+	prof_roles_find(&table.roles, table.kind);
+	table.lasting = prof_roles_last(&table.roles);
 	table.timed = table.lasting || table.roles.time || table.roles.end;
 	table.cell = malloc(value_room(longest));
 	if (!table.cell)

@@ -9,7 +9,7 @@
 #include "output/ctf.h"
 #include "output/export.h"
 #include "output/folder.h"
-#include "export/lanes.h"
+#include "output/value.h"
 #include "output/ledger.h"
 
 #define METADATA "metadata"
@@ -29,7 +29,7 @@ struct channel {
 struct ctf {
 	struct export_job *job;
 	const struct prof_reader *reader;
-	struct lanes lanes;
+	struct prof_lanes *lanes;
 	struct channel **channels; /* by stream and lane */
 	uint64_t **told; /* by open run and lane: drops that buffers told of */
 	uint64_t last_ns;
@@ -116,7 +116,7 @@ static bool put_bytes(struct ctf *ctf, const void *bytes, size_t size)
 	return true;
 }
 
-static bool put_text(struct ctf *ctf, struct value text)
+static bool put_text(struct ctf *ctf, struct prof_value text)
 {
 	if (!make_room(ctf, value_room(text)))
 		return false;
@@ -132,13 +132,13 @@ static bool put_field(struct ctf *ctf, const struct prof_field *field,
 	const char *name;
 
 	if (field->type == PROF_TEXT)
-		return put_text(ctf, field_value(field, record, 0));
+		return put_text(ctf, prof_field_value(field, record, 0));
 	if (!put_bytes(ctf, record + field->offset,
 		       prof_type_size(field->type) * (field->count ?: 1)))
 		return false;
-	if (!field_is_named(field))
+	if (!prof_field_is_named(field))
 		return true;
-	name = field_name(ctf->reader, ctf->packet.stream, field, record);
+	name = prof_field_name(ctf->reader, ctf->packet.stream, field, record);
 	return put_text(ctf, value_text(name ?: "", SIZE_MAX));
 }
 
@@ -223,10 +223,10 @@ static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
 /* Readers place a loss between the ends of two packets. */
 static int put_drops(struct ctf *ctf, uint32_t stream,
 		     const struct prof_buffer *buffer,
-		     const struct passage *passage)
+		     const struct prof_gap *gap)
 {
 	size_t lanes = prof_reader_stream(ctf->reader, stream)->lanes;
-	size_t run = run_index(ctf->reader, stream, buffer->serial);
+	size_t run = prof_reader_run_index(ctf->reader, stream, buffer->serial);
 
 	if (run == SIZE_MAX)
 		return CLI_OK;
@@ -234,10 +234,10 @@ static int put_drops(struct ctf *ctf, uint32_t stream,
 		ctf->told[run] = calloc(lanes, sizeof(**ctf->told));
 	if (!ctf->told[run])
 		return cli_errno(ENOMEM, "cannot follow the lanes");
-	if (begin_packet(ctf, stream, buffer, passage->first_ns))
+	if (begin_packet(ctf, stream, buffer, gap->first_ns))
 		return CLI_FAILED;
-	ctf->told[run][buffer->lane] += passage->dropped;
-	ctf->channel->discarded += passage->dropped;
+	ctf->told[run][buffer->lane] += gap->dropped;
+	ctf->channel->discarded += gap->dropped;
 	return write_packet(ctf);
 }
 
@@ -248,25 +248,27 @@ static int put_buffer(void *context, uint32_t stream,
 	const struct prof_kind *kind =
 		&prof_reader_stream(ctf->reader, stream)->kinds[buffer->kind];
 	const char *record = buffer->records;
-	struct passage passage;
+	struct prof_roles roles;
+	struct prof_gap gap;
 	uint32_t i;
 
-	if (lanes_pass(&ctf->lanes, stream, buffer, &passage))
-		return CLI_FAILED;
-	ctf->last_ns = passage.first_ns;
+	if (prof_lanes_advance(ctf->lanes, stream, buffer, &gap))
+		return cli_error("%s", prof_last_error());
+	ctf->last_ns = gap.first_ns;
 	if (!export_wants(ctf->job, stream, buffer))
 		return CLI_OK;
-	if (passage.dropped && put_drops(ctf, stream, buffer, &passage))
+	if (gap.dropped && put_drops(ctf, stream, buffer, &gap))
 		return CLI_FAILED;
-	if (begin_packet(ctf, stream, buffer, passage.first_ns))
+	if (begin_packet(ctf, stream, buffer, gap.first_ns))
 		return CLI_FAILED;
-	ctf->channel->packets += MIN(passage.skipped, UINT32_MAX);
+	ctf->channel->packets += MIN(gap.skipped, UINT32_MAX);
 	if (prof_span_buffer(ctf->job->spans, stream, buffer))
 		return put_spans(ctf, buffer) ?: write_packet(ctf);
+	prof_roles_find(&roles, kind);
 	for (i = 0; i < buffer->count; i++, record += buffer->record_size) {
-		struct span span = record_span(ctf->reader, stream,
-					       &passage.roles, record,
-					       buffer->published);
+		struct prof_interval span =
+			prof_record_time(ctf->reader, stream, &roles, record,
+					 buffer->published);
 
 		if (put_record(ctf, kind, span.start_ns, record))
 			return CLI_FAILED;
@@ -278,12 +280,12 @@ static int put_buffer(void *context, uint32_t stream,
 static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
 		    const struct prof_buffer *place, uint64_t lost)
 {
-	const struct lane *lanes = lanes_of(&ctf->lanes, run->stream);
+	const struct prof_extent *last =
+		prof_lanes_extent(ctf->lanes, run->stream, place->lane,
+				  PROF_UNKNOWN);
 	uint64_t ns = 0;
 
-	if (!lanes)
-		return CLI_FAILED;
-	if (!lanes[place->lane].now.last_ns)
+	if (!last || !last->last_ns)
 		ns = run->begin_ns == PROF_UNKNOWN ? ctf->last_ns :
 						     run->begin_ns;
 	if (begin_packet(ctf, run->stream, place, ns))
@@ -298,8 +300,9 @@ static int put_run(void *context, const struct prof_capture_run *run,
 	struct ctf *ctf = context;
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(ctf->reader, run->stream);
-	uint64_t **told = &ctf->told[run_index(ctf->reader, run->stream,
-					       run->ledger.serial)];
+	uint64_t **told =
+		&ctf->told[prof_reader_run_index(ctf->reader, run->stream,
+						 run->ledger.serial)];
 	struct prof_buffer place = { .run = run->ledger.run };
 
 	if (!export_wants_run(ctf->job, place.run))
@@ -309,7 +312,7 @@ static int put_run(void *context, const struct prof_capture_run *run,
 
 		for (place.core = 0; place.core < kind->lanes;
 		     place.core++, place.lane++) {
-			uint64_t lost = ledger_known_loss(&counts[place.lane]);
+			uint64_t lost = prof_counts_lost(&counts[place.lane]);
 
 			if (*told)
 				lost -= MIN(lost, (*told)[place.lane]);
@@ -344,7 +347,6 @@ int export_ctf(struct export_job *job)
 	struct ctf ctf = {
 		.job = job,
 		.reader = job->input.reader,
-		.lanes.reader = job->input.reader,
 	};
 	int status;
 
@@ -352,7 +354,8 @@ int export_ctf(struct export_job *job)
 		return CLI_FAILED;
 	ctf.channels = calloc(streams, sizeof(void *));
 	ctf.told = calloc(runs + 1, sizeof(void *));
-	if (ctf.channels && ctf.told)
+	if (ctf.channels && ctf.told &&
+	    !prof_lanes_open(ctf.reader, &ctf.lanes))
 		status = write_trace(&ctf);
 	else
 		status = cli_errno(ENOMEM, "cannot start the export");
@@ -363,6 +366,6 @@ int export_ctf(struct export_job *job)
 		free(ctf.channels[streams]);
 	free(ctf.channels);
 	free(ctf.data);
-	lanes_free(&ctf.lanes);
+	prof_lanes_close(ctf.lanes);
 	return folder_close(status);
 }

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "output/ctf.h"
-#include "export/value.h"
+#include "output/value.h"
 
 #define IDENTIFIER_SIZE (PROF_MAX_NAME + 2 * NUMBER_SIZE)
 
@@ -110,7 +110,7 @@ static void put_kind(FILE *out, const struct prof_kind *kind, uint32_t class,
 		if (field->count > 1 && field->type != PROF_TEXT)
 			fprintf(out, "[%u]", field->count);
 		fputs(";\n", out);
-		if (field_is_named(field))
+		if (prof_field_is_named(field))
 			fprintf(out, "\t\ttext %s;\n",
 				identifier(&names, field->name, "_name"));
 	}

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/summary.h"
+#include <profring/read.h>
+
 #include "cli.h"
 #include "output/export.h"
 
@@ -44,12 +45,9 @@ uint32_t export_verdict(const struct export_job *job)
 	const struct prof_reader *reader = job->input.reader;
 	uint32_t verdict = PROF_VERDICT_COMPLETE;
 	const struct prof_capture_run *run;
-	struct summary summary;
 
-	if (!job->one_run) {
-		summary_judge(&summary, reader);
-		return summary.verdict;
-	}
+	if (!job->one_run)
+		return prof_reader_outcome(reader)->verdict;
 	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++) {
 		if (run->ledger.run != job->run)
 			continue;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/graph.h"
-#include "export/lanes.h"
+#include "output/value.h"
 #include "output/timeline.h"
 
 /* These bound an export's memory, and are more than a viewer can show. */
@@ -144,7 +144,7 @@ static void flows_event(void *state, uint32_t stream,
 		origin_init(&flows->origin, flows->reader, stream);
 	if (flows->origin.kind[PROF_KIND_TASK] != (int)buffer->kind)
 		return;
-	index = run_index(flows->reader, stream, buffer->serial);
+	index = prof_reader_run_index(flows->reader, stream, buffer->serial);
 	if (index == SIZE_MAX)
 		return;
 	anchors = &flows->runs[index];

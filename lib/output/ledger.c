@@ -27,17 +27,6 @@ json_t *count_json(uint64_t count)
 	return count == PROF_UNKNOWN ? json_null() : number_json(count);
 }
 
-uint64_t ledger_known_loss(const struct prof_counts *counts)
-{
-	uint64_t sum = 0;
-	unsigned int cause;
-
-	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
-		if (counts->lost[cause] != PROF_UNKNOWN)
-			sum += counts->lost[cause];
-	return sum;
-}
-
 uint64_t ledger_loss(const struct prof_counts *counts)
 {
 	unsigned int cause;
@@ -45,7 +34,7 @@ uint64_t ledger_loss(const struct prof_counts *counts)
 	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
 		if (counts->lost[cause] == PROF_UNKNOWN)
 			return PROF_UNKNOWN;
-	return ledger_known_loss(counts);
+	return prof_counts_lost(counts);
 }
 
 static bool queue_failed(const struct prof_ledger *ledger, unsigned int queue)

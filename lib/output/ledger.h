@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include <profring/schema.h>
+#include <profring/read.h>
 
 #define COUNT_SIZE 24
 
@@ -14,8 +14,6 @@ const char *count_text(char buf[COUNT_SIZE], uint64_t count);
 /* Null if unknown. What JSON's integers cannot hold is a string of digits. */
 json_t *count_json(uint64_t count);
 
-/* The sum of the causes that are known. */
-uint64_t ledger_known_loss(const struct prof_counts *counts);
 /* The sum of all causes, which is unknown if any is. */
 uint64_t ledger_loss(const struct prof_counts *counts);
 

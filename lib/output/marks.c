@@ -21,7 +21,7 @@ static void begin_mark(struct mark *mark, const char *category,
 				      .annotations = mark->annotations };
 }
 
-static void note(struct mark *mark, const char *name, struct value value)
+static void note(struct mark *mark, const char *name, struct prof_value value)
 {
 	mark->annotations[mark->event.nr_annotations++] =
 		(struct annotation){ name, value };
@@ -54,36 +54,38 @@ static struct track *loss_track(struct timeline *timeline, uint32_t stream,
 
 void mark_gap(struct timeline *timeline, uint32_t stream,
 	      const struct prof_kind *kind, const struct prof_buffer *buffer,
-	      const struct passage *passage)
+	      const struct prof_gap *gap)
 {
 	struct mark mark;
 
-	if (!passage->skipped && !passage->dropped)
+	if (!gap->skipped && !gap->dropped)
 		return;
-	begin_mark(&mark, "loss", passage->since_ns, passage->first_ns);
+	begin_mark(&mark, "loss", gap->since_ns, gap->first_ns);
 	snprintf(mark.name, sizeof(mark.name), "gap");
-	if (passage->dropped)
-		note_count(&mark, "dropped_records", passage->dropped);
-	if (passage->skipped)
-		note_count(&mark, "missing_buffers", passage->skipped);
+	if (gap->dropped)
+		note_count(&mark, "dropped_records", gap->dropped);
+	if (gap->skipped)
+		note_count(&mark, "missing_buffers", gap->skipped);
 	timeline_slice(timeline,
 		       loss_track(timeline, stream, kind, buffer->core),
 		       &mark.event);
 }
 
 /* From the host's begin to its end, or else as far as its records reach. */
-static struct stint run_stint(const struct prof_capture_run *run,
-			      const struct lane *lanes, uint32_t count,
-			      uint64_t near_ns)
+static struct prof_extent run_extent(const struct prof_capture_run *run,
+				     const struct prof_lanes *lanes,
+				     uint32_t count, uint64_t near_ns)
 {
-	struct stint all = { run->ledger.serial, PROF_UNKNOWN, 0 };
+	struct prof_extent all = { run->ledger.serial, PROF_UNKNOWN, 0 };
 
 	while (count--) {
-		const struct stint *stint = lane_stint(lanes++, all.serial);
+		const struct prof_extent *extent =
+			prof_lanes_extent(lanes, run->stream, count,
+					  all.serial);
 
-		if (stint) {
-			all.first_ns = MIN(all.first_ns, stint->first_ns);
-			all.last_ns = MAX(all.last_ns, stint->last_ns);
+		if (extent) {
+			all.first_ns = MIN(all.first_ns, extent->first_ns);
+			all.last_ns = MAX(all.last_ns, extent->last_ns);
 		}
 	}
 	if (run->begin_ns != PROF_UNKNOWN)
@@ -99,21 +101,23 @@ static uint64_t mark_lanes(struct timeline *timeline,
 			   const struct prof_capture_run *run,
 			   const struct prof_kind *kind,
 			   const struct prof_counts *counts,
-			   const struct lane *lanes, const struct stint *all)
+			   const struct prof_lanes *lanes, uint32_t first,
+			   const struct prof_extent *all)
 {
 	uint64_t total = 0;
 	uint32_t core;
 
 	for (core = 0; core < kind->lanes; core++) {
-		uint64_t lost = ledger_known_loss(&counts[core]);
-		const struct stint *stint =
-			lane_stint(&lanes[core], all->serial) ?: all;
+		uint64_t lost = prof_counts_lost(&counts[core]);
+		const struct prof_extent *extent =
+			prof_lanes_extent(lanes, run->stream, first + core, all->serial) ?:
+				all;
 		struct mark mark;
 
 		if (!lost)
 			continue;
-		begin_mark(&mark, "loss", stint->first_ns,
-			   MAX(stint->last_ns, all->last_ns));
+		begin_mark(&mark, "loss", extent->first_ns,
+			   MAX(extent->last_ns, all->last_ns));
 		snprintf(mark.name, sizeof(mark.name), "lost");
 		note(&mark, "run", value_uint(run->ledger.run));
 		note_count(&mark, "records", lost);
@@ -128,16 +132,17 @@ static uint64_t mark_lanes(struct timeline *timeline,
 
 uint64_t mark_run(struct timeline *timeline, const struct export_job *job,
 		  const struct prof_capture_run *run,
-		  const struct prof_counts *counts, const struct lane *lanes,
-		  uint64_t near_ns)
+		  const struct prof_counts *counts,
+		  const struct prof_lanes *lanes, uint64_t near_ns)
 {
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(job->input.reader, run->stream);
-	const struct stint all = run_stint(run, lanes, stream->lanes, near_ns);
+	const struct prof_extent all =
+		run_extent(run, lanes, stream->lanes, near_ns);
 	const char *verdict = prof_verdict_name(run->ledger.verdict);
 	uint64_t lost = 0;
 	struct mark mark;
-	uint32_t i;
+	uint32_t i, first = 0;
 
 	begin_mark(&mark, "run", all.first_ns, all.last_ns);
 	snprintf(mark.name, sizeof(mark.name), "run %" PRIu64 " (%s)",
@@ -153,9 +158,9 @@ uint64_t mark_run(struct timeline *timeline, const struct export_job *job,
 
 		if (export_wants_kind(job, kind))
 			lost += mark_lanes(timeline, run, kind, counts, lanes,
-					   &all);
+					   first, &all);
 		counts += kind->lanes;
-		lanes += kind->lanes;
+		first += kind->lanes;
 	}
-	return job->kind ? lost : ledger_known_loss(&run->ledger.counts);
+	return job->kind ? lost : prof_counts_lost(&run->ledger.counts);
 }

@@ -213,15 +213,15 @@ static void annotate(struct perfetto *trace, Pf__DebugAnnotation *to,
 	to->has_name_iid = intern(trace, ANNOTATION_NAMES, from->name,
 				  &to->name_iid, &to->name);
 	switch (from->value.type) {
-	case VALUE_UINT:
+	case PROF_VALUE_UINT:
 		to->has_uint_value = true;
 		to->uint_value = from->value.u;
 		break;
-	case VALUE_INT:
+	case PROF_VALUE_INT:
 		to->has_int_value = true;
 		to->int_value = from->value.i;
 		break;
-	case VALUE_REAL:
+	case PROF_VALUE_REAL:
 		to->has_double_value = true;
 		to->double_value = from->value.real;
 		break;
@@ -276,18 +276,19 @@ static void write_event(void *trace, const struct row *row,
 }
 
 static void write_level(void *trace, const struct row *row, uint64_t ns,
-			struct value value)
+			struct prof_value value)
 {
 	Pf__TrackEvent event = PF__TRACK_EVENT__INIT;
 
-	if (value.type == VALUE_INT ||
-	    (value.type == VALUE_UINT && value.u <= INT64_MAX)) {
+	if (value.type == PROF_VALUE_INT ||
+	    (value.type == PROF_VALUE_UINT && value.u <= INT64_MAX)) {
 		event.has_counter_value = true;
 		event.counter_value = value.i;
 	} else {
 		event.has_double_counter_value = true;
-		event.double_counter_value =
-			value.type == VALUE_REAL ? value.real : (double)value.u;
+		event.double_counter_value = value.type == PROF_VALUE_REAL ?
+						     value.real :
+						     (double)value.u;
 	}
 	put_event(trace, row, PF__TRACK_EVENT__TYPE__COUNTER, ns, &event);
 }

@@ -212,9 +212,9 @@ void timeline_end(struct timeline *timeline, struct track *track, uint64_t ns)
 }
 
 void timeline_level(struct timeline *timeline, struct track *counter,
-		    uint64_t ns, struct value value)
+		    uint64_t ns, struct prof_value value)
 {
-	if (counter && value.type < VALUE_TEXT)
+	if (counter && value.type < PROF_VALUE_TEXT)
 		timeline->ops->level(timeline->trace, &counter->row, ns, value);
 }
 

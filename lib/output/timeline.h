@@ -9,14 +9,14 @@
 
 #include "cli.h"
 #include "output/export.h"
-#include "export/value.h"
+#include "output/value.h"
 
 struct timeline;
 struct track;
 
 struct annotation {
 	const char *name;
-	struct value value;
+	struct prof_value value;
 };
 
 #define EVENT_ANNOTATIONS (2 * PROF_MAX_FIELDS + 8)
@@ -60,7 +60,7 @@ void timeline_begin(struct timeline *timeline, struct track *track,
 		    const struct event *event);
 void timeline_end(struct timeline *timeline, struct track *track, uint64_t ns);
 void timeline_level(struct timeline *timeline, struct track *counter,
-		    uint64_t ns, struct value value);
+		    uint64_t ns, struct prof_value value);
 
 /* Shows more of some kinds than their schemas say. Any member may be null. */
 struct timeline_plugin {

@@ -26,7 +26,7 @@ struct tracer {
 	const struct prof_reader *reader;
 	FILE *out;
 	struct timeline timeline;
-	struct lanes lanes;
+	struct prof_lanes *lanes;
 	void *states[MAX_PLUGINS];
 	size_t nr_plugins; /* that are open */
 	uint64_t last_ns;
@@ -37,7 +37,8 @@ struct tracer {
 	uint32_t stream;
 	const struct prof_buffer *buffer;
 	const struct prof_kind *kind;
-	struct passage passage;
+	struct prof_roles roles;
+	struct prof_gap gap;
 	struct track *lane_track;
 	struct track *chosen_track; /* by a plugin, the last time */
 
@@ -47,8 +48,8 @@ struct tracer {
 	char name[TRACE_TEXT_SIZE];
 };
 
-static struct value array_text(char *text, const struct prof_field *field,
-			       const void *record)
+static struct prof_value array_text(char *text, const struct prof_field *field,
+				    const void *record)
 {
 	char *end = text;
 	uint32_t i;
@@ -59,25 +60,26 @@ static struct value array_text(char *text, const struct prof_field *field,
 			end = stpcpy(end, "...");
 			break;
 		}
-		end = number_format(end, field_value(field, record, i));
+		end = number_format(end, prof_field_value(field, record, i));
 	}
 	stpcpy(end, "]");
 	return value_text(text, ARRAY_TEXT_SIZE);
 }
 
 /* The value's name, if it has one. */
-static struct value shown_value(const struct tracer *tracer,
-				const struct prof_field *field,
-				const void *record)
+static struct prof_value shown_value(const struct tracer *tracer,
+				     const struct prof_field *field,
+				     const void *record)
 {
 	const char *name =
-		field_name(tracer->reader, tracer->stream, field, record);
+		prof_field_name(tracer->reader, tracer->stream, field, record);
 
 	return name ? value_text(name, SIZE_MAX) :
-		      field_value(field, record, 0);
+		      prof_field_value(field, record, 0);
 }
 
-static void annotate(struct event *event, const char *name, struct value value)
+static void annotate(struct event *event, const char *name,
+		     struct prof_value value)
 {
 	event->annotations[event->nr_annotations++] =
 		(struct annotation){ name, value };
@@ -87,7 +89,7 @@ static void annotate(struct event *event, const char *name, struct value value)
 static void annotate_fields(struct tracer *tracer, const void *record,
 			    const char *flaw, struct event *event)
 {
-	const struct roles *roles = &tracer->passage.roles;
+	const struct prof_roles *roles = &tracer->roles;
 	bool has_run = false;
 	uint32_t i;
 
@@ -99,7 +101,7 @@ static void annotate_fields(struct tracer *tracer, const void *record,
 			continue;
 		has_run |= !strcmp(field->name, "run");
 		annotate(event, field->name,
-			 field_values(field) > 1 ?
+			 prof_field_values(field) > 1 ?
 				 array_text(tracer->arrays[i], field, record) :
 				 shown_value(tracer, field, record));
 	}
@@ -114,7 +116,7 @@ static const char *label(const struct tracer *tracer, char *text,
 			 const struct prof_field *field, const void *record)
 {
 	const char *name =
-		field_name(tracer->reader, tracer->stream, field, record);
+		prof_field_name(tracer->reader, tracer->stream, field, record);
 	char *end = text;
 
 	if (name)
@@ -122,7 +124,7 @@ static const char *label(const struct tracer *tracer, char *text,
 	if (field->type != PROF_TEXT)
 		end = stpcpy(stpcpy(text, field->name), " ");
 	value_format(end, 3 * PROF_MAX_LABEL + NUMBER_SIZE,
-		     field_value(field, record, 0));
+		     prof_field_value(field, record, 0));
 	return text;
 }
 
@@ -130,7 +132,7 @@ static const char *label(const struct tracer *tracer, char *text,
 static const char *place_of(const struct tracer *tracer, char *text,
 			    const void *record)
 {
-	const struct prof_field *field = tracer->passage.roles.track;
+	const struct prof_field *field = tracer->roles.track;
 
 	if (field && tracer->timeline.nr_tracks < MAX_TRACKS)
 		return label(tracer, text, field, record);
@@ -150,7 +152,7 @@ static struct track *track_of(struct tracer *tracer, const void *record,
 							      "%s", chosen);
 		return tracer->chosen_track;
 	}
-	if (!tracer->lane_track || tracer->passage.roles.track)
+	if (!tracer->lane_track || tracer->roles.track)
 		tracer->lane_track =
 			timeline_track(&tracer->timeline, tracer->stream,
 				       "%s %s", tracer->kind->name,
@@ -165,7 +167,7 @@ static void plot(struct tracer *tracer, const struct prof_field *field,
 	const char *place = place_of(tracer, text, record);
 	uint32_t i;
 
-	for (i = 0; i < field_values(field) && i < MAX_COUNTERS; i++) {
+	for (i = 0; i < prof_field_values(field) && i < MAX_COUNTERS; i++) {
 		struct track *counter;
 
 		if (field->count > 1)
@@ -178,17 +180,17 @@ static void plot(struct tracer *tracer, const struct prof_field *field,
 					   field->unit ?: "",
 					   field->unit ? ")" : "");
 		timeline_level(&tracer->timeline, counter, ns,
-			       field_value(field, record, i));
+			       prof_field_value(field, record, i));
 	}
 }
 
 static void trace_record(struct tracer *tracer, const void *record)
 {
-	const struct roles *roles = &tracer->passage.roles;
+	const struct prof_roles *roles = &tracer->roles;
 	const struct prof_kind *kind = tracer->kind;
-	const struct span span = record_span(tracer->reader, tracer->stream,
-					     roles, record,
-					     tracer->buffer->published);
+	const struct prof_interval span =
+		prof_record_time(tracer->reader, tracer->stream, roles, record,
+				 tracer->buffer->published);
 	struct event event = {
 		.category = kind->name,
 		.name = roles->name ? label(tracer, tracer->name, roles->name,
@@ -208,7 +210,7 @@ static void trace_record(struct tracer *tracer, const void *record)
 			plugins[i]->event(tracer->states[i], tracer->stream,
 					  tracer->buffer, record, &event);
 	track = track_of(tracer, record, event.track);
-	if (roles_last(roles))
+	if (prof_roles_last(roles))
 		timeline_slice(&tracer->timeline, track, &event);
 	else
 		timeline_instant(&tracer->timeline, track, &event);
@@ -236,19 +238,19 @@ static int trace_buffer(void *context, uint32_t stream,
 	bool claimed = prof_span_buffer(tracer->job->spans, stream, buffer);
 	size_t i;
 
-	if (lanes_pass(&tracer->lanes, stream, buffer, &tracer->passage))
-		return CLI_FAILED;
-	tracer->last_ns = tracer->passage.last_ns;
+	if (prof_lanes_advance(tracer->lanes, stream, buffer, &tracer->gap))
+		return cli_error("%s", prof_last_error());
+	tracer->last_ns = tracer->gap.last_ns;
 	if (!export_wants(tracer->job, stream, buffer))
 		return CLI_OK;
 	tracer->stream = stream;
 	tracer->buffer = buffer;
 	tracer->kind =
 		&prof_reader_stream(tracer->reader, stream)->kinds[buffer->kind];
+	prof_roles_find(&tracer->roles, tracer->kind);
 	tracer->lane_track = NULL;
 	tracer->chosen_track = NULL;
-	mark_gap(&tracer->timeline, stream, tracer->kind, buffer,
-		 &tracer->passage);
+	mark_gap(&tracer->timeline, stream, tracer->kind, buffer, &tracer->gap);
 
 	for (i = 0; i < tracer->nr_plugins; i++)
 		if (plugins[i]->buffer)
@@ -264,14 +266,11 @@ static int trace_run(void *context, const struct prof_capture_run *run,
 		     const struct prof_counts *counts)
 {
 	struct tracer *tracer = context;
-	const struct lane *lanes = lanes_of(&tracer->lanes, run->stream);
 
-	if (!lanes)
-		return CLI_FAILED;
 	if (!export_wants_run(tracer->job, run->ledger.run))
 		return CLI_OK;
 	tracer->lost += mark_run(&tracer->timeline, tracer->job, run, counts,
-				 lanes, tracer->last_ns);
+				 tracer->lanes, tracer->last_ns);
 	return trace_status(tracer);
 }
 
@@ -362,11 +361,12 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 	int status;
 	size_t i;
 
-	if (!tracer)
+	if (!tracer || prof_lanes_open(job->input.reader, &tracer->lanes)) {
+		free(tracer);
 		return cli_errno(ENOMEM, "cannot start the export");
+	}
 	tracer->job = job;
 	tracer->reader = job->input.reader;
-	tracer->lanes.reader = job->input.reader;
 	tracer->out = out;
 	tracer->timeline = (struct timeline){ .ops = ops, .trace = trace };
 
@@ -385,7 +385,7 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 			 " records end before their start or never: each is kept, with no length and a 'flaw'",
 			 tracer->flawed);
 	timeline_free(&tracer->timeline);
-	lanes_free(&tracer->lanes);
+	prof_lanes_close(tracer->lanes);
 	free(tracer);
 	return status;
 }

@@ -36,7 +36,7 @@ struct trace_ops {
 	void (*event)(void *trace, const struct row *row,
 		      enum trace_phase phase, const struct event *event);
 	void (*level)(void *trace, const struct row *row, uint64_t ns,
-		      struct value value);
+		      struct prof_value value);
 	/* More than @lost may be missing if the verdict is unknown. */
 	void (*finish)(void *trace, uint64_t lost, uint32_t verdict);
 };

@@ -223,7 +223,7 @@ static void hide_unknown(const struct prof_kind *kind, const void *record,
 		uint64_t none = field->type == PROF_U64 ? PROF_NO_VALUE :
 							  PROF_NO_COUNT;
 
-		if (field_value(field, record, 0).u != none ||
+		if (prof_field_value(field, record, 0).u != none ||
 		    (!field->unit && strcmp(field->name, "tasks") != 0))
 			continue;
 		event->unknown |= 1ULL << i;

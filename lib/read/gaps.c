@@ -1,76 +1,78 @@
 // SPDX-License-Identifier: MIT
+/* Follows each lane through a walk, to tell when and where it lost records. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cli.h"
-#include "export/lanes.h"
+#include "base/error.h"
+#include "read/reader.h"
 
-size_t run_index(const struct prof_reader *reader, uint32_t stream,
-		 uint64_t serial)
+struct lane {
+	uint64_t next_seq;
+	uint32_t dropped; /* as its last buffer told */
+	struct prof_extent now;
+	struct prof_extent
+		before; /* a run may end after its lanes have gone on */
+};
+
+struct prof_lanes {
+	const struct prof_reader *reader;
+	struct lane *streams[]; /* each made at its first buffer */
+};
+
+int prof_lanes_open(const struct prof_reader *reader, struct prof_lanes **out)
 {
-	size_t low = 0, high = prof_reader_info(reader)->runs;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct prof_capture_run *run =
-			prof_reader_run(reader, middle);
-
-		if (run->stream == stream && run->ledger.serial == serial)
-			return middle;
-		if (run->stream == stream ? run->ledger.serial > serial :
-					    run->stream > stream)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return SIZE_MAX;
+	*out = calloc(1, sizeof(**out) + reader->info.streams * sizeof(void *));
+	if (!*out)
+		return prof_reader_no_memory();
+	(*out)->reader = reader;
+	return 0;
 }
 
-struct lane *lanes_of(struct lanes *lanes, uint32_t stream)
+void prof_lanes_close(struct prof_lanes *lanes)
+{
+	for (size_t i = 0; lanes && i < lanes->reader->info.streams; i++)
+		free(lanes->streams[i]);
+	free(lanes);
+}
+
+static struct lane *lanes_of(struct prof_lanes *lanes, uint32_t stream)
 {
 	const struct prof_capture_stream *about =
 		prof_reader_stream(lanes->reader, stream);
-	struct lane *all;
-	uint32_t i;
+	struct lane *all = lanes->streams[stream];
 
-	if (!lanes->streams)
-		lanes->streams =
-			calloc(prof_reader_info(lanes->reader)->streams,
-			       sizeof(void *));
-	if (lanes->streams && lanes->streams[stream])
-		return lanes->streams[stream];
-	all = lanes->streams ? calloc(about->lanes, sizeof(*all)) : NULL;
-	if (!all) {
-		cli_errno(ENOMEM, "cannot follow the lanes");
-		return NULL;
-	}
-	for (i = 0; i < about->lanes; i++)
+	if (all)
+		return all;
+	all = calloc(about->lanes, sizeof(*all));
+	for (uint32_t i = 0; all && i < about->lanes; i++)
 		all[i].next_seq = about->start_index;
 	lanes->streams[stream] = all;
 	return all;
 }
 
 static void find_times(const struct prof_reader *reader, uint32_t stream,
-		       const struct prof_buffer *buffer,
-		       struct passage *passage)
+		       const struct prof_buffer *buffer, struct prof_gap *gap)
 {
 	const char *records = buffer->records;
 	size_t last = (size_t)(buffer->count - 1) * buffer->record_size;
+	struct prof_roles roles;
 
 	if (!buffer->count) {
-		passage->first_ns =
+		gap->first_ns =
 			prof_reader_ns(reader, stream, buffer->published);
-		passage->last_ns = passage->first_ns;
+		gap->last_ns = gap->first_ns;
 		return;
 	}
-	passage->first_ns = record_span(reader, stream, &passage->roles,
-					records, buffer->published)
-				    .start_ns;
-	passage->last_ns = record_span(reader, stream, &passage->roles,
-				       records + last, buffer->published)
-				   .end_ns;
-	passage->last_ns = MAX(passage->last_ns, passage->first_ns);
+	prof_roles_find(&roles, &prof_reader_stream(reader, stream)
+					 ->kinds[buffer->kind]);
+	gap->first_ns = prof_record_time(reader, stream, &roles, records,
+					 buffer->published)
+				.start_ns;
+	gap->last_ns = prof_record_time(reader, stream, &roles, records + last,
+					buffer->published)
+			       .end_ns;
+	gap->last_ns = MAX(gap->last_ns, gap->first_ns);
 }
 
 /* Whether the buffer goes on with a run that is known to lack none. */
@@ -82,66 +84,61 @@ static bool amid_whole_run(const struct prof_reader *reader, uint32_t stream,
 
 	if (lane->now.serial != buffer->serial)
 		return false;
-	run = prof_reader_run(reader,
-			      run_index(reader, stream, buffer->serial));
+	run = prof_reader_run(reader, prof_reader_run_index(reader, stream,
+							    buffer->serial));
 	return run && run->ledger.verdict == PROF_VERDICT_COMPLETE;
 }
 
-int lanes_pass(struct lanes *lanes, uint32_t stream,
-	       const struct prof_buffer *buffer, struct passage *passage)
+int prof_lanes_advance(struct prof_lanes *lanes, uint32_t stream,
+		       const struct prof_buffer *buffer, struct prof_gap *gap)
 {
 	const struct prof_capture_stream *about =
 		prof_reader_stream(lanes->reader, stream);
 	struct lane *lane = lanes_of(lanes, stream);
 
 	if (!lane)
-		return CLI_FAILED;
+		return prof_reader_no_memory();
 	lane += buffer->lane;
-	roles_find(&passage->roles, &about->kinds[buffer->kind]);
-	find_times(lanes->reader, stream, buffer, passage);
+	find_times(lanes->reader, stream, buffer, gap);
 
-	passage->skipped = 0;
-	passage->dropped = 0;
-	passage->since_ns = passage->first_ns;
+	gap->skipped = 0;
+	gap->dropped = 0;
+	gap->since_ns = gap->first_ns;
 	/* Salvage finds buffers whose successors have told all that they would. */
 	if (buffer->seq < lane->next_seq && lane->now.serial)
-		return CLI_OK;
+		return 0;
 
 	if (buffer->seq > lane->next_seq &&
 	    !(about->flags & PROF_CAPTURE_AUXILIARY) &&
 	    !amid_whole_run(lanes->reader, stream, lane, buffer))
-		passage->skipped = buffer->seq - lane->next_seq;
+		gap->skipped = buffer->seq - lane->next_seq;
 	lane->next_seq = MAX(lane->next_seq, buffer->seq + 1);
 
-	if (lane->now.last_ns && lane->now.last_ns < passage->first_ns)
-		passage->since_ns = lane->now.last_ns;
+	if (lane->now.last_ns && lane->now.last_ns < gap->first_ns)
+		gap->since_ns = lane->now.last_ns;
 	if (lane->now.serial != buffer->serial) {
 		lane->dropped = 0;
 		lane->before = lane->now;
-		lane->now =
-			(struct stint){ buffer->serial, passage->first_ns, 0 };
+		lane->now = (struct prof_extent){ buffer->serial, gap->first_ns,
+						  0 };
 	}
 	if (buffer->serial)
-		passage->dropped = buffer->dropped - lane->dropped;
+		gap->dropped = buffer->dropped - lane->dropped;
 	lane->dropped = buffer->dropped;
-	lane->now.last_ns = MAX(lane->now.last_ns, passage->last_ns);
-	return CLI_OK;
+	lane->now.last_ns = MAX(lane->now.last_ns, gap->last_ns);
+	return 0;
 }
 
-const struct stint *lane_stint(const struct lane *lane, uint64_t serial)
+const struct prof_extent *prof_lanes_extent(const struct prof_lanes *lanes,
+					    uint32_t stream, uint32_t lane,
+					    uint64_t serial)
 {
-	if (lane->now.serial == serial)
-		return &lane->now;
-	return lane->before.serial == serial ? &lane->before : NULL;
-}
+	const struct lane *own = lanes->streams[stream];
 
-void lanes_free(struct lanes *lanes)
-{
-	size_t i;
-
-	if (!lanes->streams)
-		return;
-	for (i = 0; i < prof_reader_info(lanes->reader)->streams; i++)
-		free(lanes->streams[i]);
-	free(lanes->streams);
+	if (!own)
+		return NULL;
+	own += lane;
+	if (own->now.serial == serial || serial == PROF_UNKNOWN)
+		return &own->now;
+	return own->before.serial == serial ? &own->before : NULL;
 }

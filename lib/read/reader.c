@@ -67,11 +67,13 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 				paths[0]);
 	if (!err)
 		err = prof_reader_settle(reader);
-	if (err)
+	if (err) {
 		prof_reader_close(reader);
-	else
-		*out = reader;
-	return err;
+		return err;
+	}
+	prof_reader_judge(reader);
+	*out = reader;
+	return 0;
 }
 
 void prof_reader_close(struct prof_reader *reader)

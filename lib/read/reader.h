@@ -7,6 +7,8 @@
 #ifndef PROF_READ_READER_H
 #define PROF_READ_READER_H
 
+#include <profring/read.h>
+
 #include "base/counts.h"
 #include "base/map.h"
 #include "format/decode.h"
@@ -59,6 +61,7 @@ struct reader_salvaged {
 struct prof_reader {
 	struct prof_reader_options options;
 	struct prof_capture_info info;
+	struct prof_outcome outcome;
 	struct reader_file *files;
 	size_t nr_files;
 	uint64_t total; /* bytes */
@@ -91,6 +94,7 @@ int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 int prof_reader_index(struct prof_reader *reader);
 void prof_reader_drop_index(struct prof_reader *reader);
 int prof_reader_settle(struct prof_reader *reader);
+void prof_reader_judge(struct prof_reader *reader);
 
 /* Counts a buffer, and returns as prof_first_sight() does. */
 int prof_reader_count(struct prof_reader *reader, uint32_t index,

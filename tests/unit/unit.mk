@@ -20,7 +20,7 @@ $(UNIT_PROGRAMS): $(O)/tests/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_A)
 $(O)/tests/test_cli: $(call obj,tools/profring/parse.c lib/output/text.c)
 $(O)/tests/test_analysis: private PROF_LDLIBS += $(REPORT_LDLIBS)
 $(O)/tests/test_analysis: $(REPORT_OBJS) $(call obj,$(addprefix tools/profring/, \
-	cli.c input.c parse.c progress.c) $(wildcard tools/profring/export/*.c))
+	cli.c input.c parse.c progress.c))
 
 .PHONY: unit-programs
 unit-programs: $(UNIT_PROGRAMS)

@@ -4,7 +4,7 @@
 
 #include "analysis/array.h"
 #include "analysis/values.h"
-#include "export/value.h"
+#include "output/value.h"
 #include "output/html/html.h"
 #include "analysis/timing.h"
 
@@ -26,17 +26,17 @@ static int take_buffer(void *context, uint32_t index,
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(all->reader, index);
 	const char *record = buffer->records;
-	struct roles roles;
+	struct prof_roles roles;
 
 	if (!has_journeys(stream) || buffer->kind)
 		return CLI_OK;
-	roles_find(&roles, &stream->kinds[0]);
-	if (!roles.name || !field_is_named(roles.name))
+	prof_roles_find(&roles, &stream->kinds[0]);
+	if (!roles.name || !prof_field_is_named(roles.name))
 		return CLI_OK;
 	for (uint32_t i = 0; i < buffer->count; i++) {
-		uint64_t stage = field_value(roles.name, record, 0).u;
-		struct span span =
-			record_span(all->reader, index, &roles, record, 0);
+		uint64_t stage = prof_field_value(roles.name, record, 0).u;
+		struct prof_interval span =
+			prof_record_time(all->reader, index, &roles, record, 0);
 
 		if (stage < PROF_JOURNEY_POINTS && stage_name(stage) &&
 		    !span.flaw)

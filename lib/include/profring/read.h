@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a walk's buffers mean: fields, names, times, gaps and the verdict.
+ * Calls that can fail return 0 or a negative errno, as in <profring/capture.h>.
+ */
+#ifndef PROF_READ_H
+#define PROF_READ_H
+
+#include <profring/capture.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+enum prof_value_type {
+	PROF_VALUE_UINT,
+	PROF_VALUE_INT,
+	PROF_VALUE_REAL,
+	PROF_VALUE_TEXT, /* untrusted, and with no NUL */
+	PROF_VALUE_BYTES,
+};
+
+struct prof_value {
+	enum prof_value_type type;
+	union {
+		uint64_t u;
+		int64_t i;
+		double real;
+		const char *data;
+	};
+	size_t size; /* of @data; of a real, the bytes that it had */
+};
+
+/* How many values a field has. Text and bytes are one. */
+static inline uint32_t prof_field_values(const struct prof_field *field)
+{
+	return field->type >= PROF_TEXT || !field->count ? 1 : field->count;
+}
+
+struct prof_value prof_field_value(const struct prof_field *field,
+				   const void *record, uint32_t index);
+
+static inline bool prof_field_is_named(const struct prof_field *field)
+{
+	return field->names && field->type < PROF_F32 && field->count <= 1;
+}
+
+/* What the capture, or else the collectors, call a value. Null if nothing. */
+const char *prof_value_name(const struct prof_reader *reader, uint32_t stream,
+			    const char *table, uint64_t value);
+const char *prof_field_name(const struct prof_reader *reader, uint32_t stream,
+			    const struct prof_field *field, const void *record);
+
+/* The first field of each role that is fit for it, or null. */
+struct prof_roles {
+	const struct prof_field *time, *end, *duration, *track, *name;
+	const struct prof_field *reserved[3];
+};
+
+void prof_roles_find(struct prof_roles *roles, const struct prof_kind *kind);
+
+/* Whether its records have a length, and are not instants. */
+static inline bool prof_roles_last(const struct prof_roles *roles)
+{
+	return roles->duration || (roles->time && roles->end);
+}
+
+/* On the reader's timeline. */
+struct prof_interval {
+	uint64_t start_ns;
+	uint64_t end_ns; /* never before the start */
+	const char *flaw; /* why the record's own end is not used, or null */
+};
+
+/* A record with no time of its own has its buffer's @published. */
+struct prof_interval prof_record_time(const struct prof_reader *reader,
+				      uint32_t stream,
+				      const struct prof_roles *roles,
+				      const void *record, uint64_t published);
+
+/* The run's index for prof_reader_run(), or SIZE_MAX. */
+size_t prof_reader_run_index(const struct prof_reader *reader, uint32_t stream,
+			     uint64_t serial);
+
+/* Follows each lane through one walk, to tell when and where it lost records. */
+struct prof_lanes;
+
+/* One buffer's times, and what its lane lacks just before it. */
+struct prof_gap {
+	uint64_t skipped; /* buffers that are missing */
+	uint64_t dropped; /* records, since the last buffer or the run's start */
+	uint64_t since_ns; /* the end of the buffer before, or else @first_ns */
+	uint64_t first_ns;
+	uint64_t last_ns;
+};
+
+/* When a lane recorded, in one run. */
+struct prof_extent {
+	uint64_t serial;
+	uint64_t first_ns;
+	uint64_t last_ns;
+};
+
+int prof_lanes_open(const struct prof_reader *reader, struct prof_lanes **out);
+void prof_lanes_close(struct prof_lanes *lanes);
+
+/* Takes each buffer of the walk, in turn. */
+int prof_lanes_advance(struct prof_lanes *lanes, uint32_t stream,
+		       const struct prof_buffer *buffer, struct prof_gap *gap);
+
+/*
+ * Null unless the run is one of the lane's last two. A @serial of PROF_UNKNOWN
+ * means its last.
+ */
+const struct prof_extent *prof_lanes_extent(const struct prof_lanes *lanes,
+					    uint32_t stream, uint32_t lane,
+					    uint64_t serial);
+
+/* The sum of the losses whose counts are known. */
+uint64_t prof_counts_lost(const struct prof_counts *counts);
+
+/* The ledgers of all runs, added up. */
+struct prof_outcome {
+	uint64_t runs[PROF_VERDICTS]; /* of each verdict */
+	uint64_t delivered;
+	uint64_t lost; /* under an unknown verdict, at least this many */
+	uint32_t verdict; /* complete only if every run is, and none can be missing */
+	uint32_t reserved;
+};
+
+const struct prof_outcome *
+prof_reader_outcome(const struct prof_reader *reader);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PROF_READ_H */
