@@ -7,6 +7,9 @@ $(O)/obj/lib/%.o: PROF_CPPFLAGS += -Ilib
 $(O)/obj/lib/%.o: PROF_CFLAGS += -fPIC -fvisibility=hidden \
 	-fno-semantic-interposition
 
+# glibc has it apart until 2.34.
+LIB_LDLIBS += -ldl
+
 # Without liburing, drains wait with poll().
 ifndef WITH_LIBURING
 WITH_LIBURING := $(call can_link,liburing.h,io_uring_ring_dontfork,-luring)

@@ -20,6 +20,10 @@
 #include "link/backend.h"
 #include "link/runtime.h"
 
+#ifndef MADV_POPULATE_WRITE /* Linux 5.14, glibc 2.35 */
+#define MADV_POPULATE_WRITE 23
+#endif
+
 /* Above the module's ids, and still exact in a double, as JSON readers need. */
 #define FIRST_ID (1ULL << 52)
 

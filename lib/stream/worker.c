@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* A shard's descriptors, and when whoever drains it has to wake. */
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "base/thread.h"
 #include "stream/stream.h"
 
 #define FIRST_WATCH_NS 50000ULL
@@ -58,7 +58,7 @@ struct ring_order {
 	int err;
 };
 
-static void *make_rings(void *arg)
+static void make_rings(void *arg)
 {
 	struct ring_order *order = arg;
 	struct prof_worker *worker;
@@ -70,7 +70,6 @@ static void *make_rings(void *arg)
 		worker->waiter.spent = false;
 		order->err = prof_uring_open(&worker->waiter);
 	}
-	return NULL;
 }
 
 /* On a thread that ends at once, for the reason that uring.h gives. */
@@ -78,17 +77,10 @@ static int make_rings_aside(struct prof_stream *stream)
 {
 	struct ring_order order = { .stream = stream };
 	pthread_t thread;
-	sigset_t all, old;
-	int err;
+	int err = prof_spawn(NULL, &thread, "prof-rings", make_rings, &order);
 
-	/* A seccomp filter that traps must still reach its handler. */
-	sigfillset(&all);
-	sigdelset(&all, SIGSYS);
-	pthread_sigmask(SIG_BLOCK, &all, &old);
-	err = pthread_create(&thread, NULL, make_rings, &order);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (err)
-		return -err;
+		return err;
 	pthread_join(thread, NULL);
 	return order.err;
 }

@@ -20,7 +20,6 @@ if [ ! -e "$tree" ]; then
 	git -C "$TOP" archive "$COMMIT" | tar -x -C "$tree.new"
 	mv "$tree.new" "$tree"
 fi
-# Against today's headers: the old scripts would remake the shared cache.
 foreign_make -s -C "$tree" -j "$(nproc)" all >&2
 "$TOP/tools/vm/kbuild.sh" 6.1 "$tree/build/module" "$tree"/{Kbuild,kmod,uapi} >&2
 

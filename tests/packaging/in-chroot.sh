@@ -36,7 +36,7 @@ cp -L "$(modinfo -k "$1" -n profring)" /lib/udev/rules.d/60-profring.rules \
 if [ "$2" = deb ]; then
 	apt-get -qq purge -y 'libprofring*' 'profring*'
 else
-	rpm --force-debian -e profring profring-dkms libprofring libprofring-devel
+	rpm --force-debian -e profring profring-dkms libprofring1 libprofring-devel
 fi
 left=$(find /usr /etc /var/lib/dkms -name '*profring*')
 [ -z "$left" ]

@@ -19,7 +19,7 @@ tar -cz -C "$work" --owner 0 --group 0 -f "$work/SOURCES/profring-$1.tar.gz" \
 spec=$(<"$TOP/tools/packaging/profring.spec.in")
 spec=${spec//@VERSION@/$1}
 spec=${spec/@DATE@/$(LC_ALL=C date -ud "$(release_date)" '+%a %b %d %Y')}
-echo "${spec/@MAINTAINER@/"${maintainer//%/%%}"}" >"$work/profring.spec"
+echo "${spec//@MAINTAINER@/"${maintainer//%/%%}"}" >"$work/profring.spec"
 
 # Where rpm is a guest, its database knows of nothing that is installed.
 eval "flags=(${RPMFLAGS:-})"

@@ -81,13 +81,15 @@ void ab_census_take(struct ab_census *census)
 static void add_to_role(json_t *roles, const char *name, double cpu_ns)
 {
 	size_t length = strlen(name);
+	char role[128];
 
 	while (length && strchr("0123456789-_/:#. ", name[length - 1]))
 		length--;
 	if (!length)
 		length = strlen(name);
-	cpu_ns += json_number_value(json_object_getn(roles, name, length));
-	json_object_setn_new(roles, name, length, json_real(cpu_ns));
+	snprintf(role, sizeof(role), "%.*s", (int)length, name);
+	cpu_ns += json_number_value(json_object_get(roles, role));
+	json_object_set_new(roles, role, json_real(cpu_ns));
 }
 
 void ab_census_finish(struct ab_census *census, json_t *sample, double cpu_ns)
