@@ -103,48 +103,45 @@ static void show_progress(const struct prof_reader *reader, uint64_t done)
 					 reader->total);
 }
 
-static int scan_file(const struct prof_reader *reader, uint32_t index,
-		     uint64_t before, prof_visit_fn *visit, void *context)
+int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
+		   struct prof_piece *piece)
 {
-	const struct reader_file *file = &reader->files[index];
-	struct prof_piece piece;
-	struct prof_scan scan;
-	uint64_t shown = 0;
-	int err = prof_scan_open(&scan, file->fd, file->path, file->size);
+	if (!pass->file && !pass->open)
+		show_progress(reader, 0);
+	for (; pass->file < reader->nr_files; pass->file++) {
+		const struct reader_file *file = &reader->files[pass->file];
+		int type = pass->open ? 0 :
+					prof_scan_open(&pass->scan, file->fd,
+						       file->path, file->size);
 
-	while (!err) {
-		int type = prof_scan_next(&scan, &piece);
-
-		if (type <= 0) {
-			err = type;
-			break;
+		pass->open = true;
+		type = type ?: prof_scan_next(&pass->scan, piece);
+		if (type > 0 &&
+		    prof_pass_bytes(pass) - pass->shown >= PROGRESS_STEP) {
+			pass->shown = prof_pass_bytes(pass);
+			show_progress(reader, pass->shown);
 		}
-		err = visit(context, index, type, &piece);
-		if (scan.at - shown >= PROGRESS_STEP) {
-			shown = scan.at;
-			show_progress(reader, before + shown);
-		}
+		if (type)
+			return type;
+		prof_scan_close(&pass->scan);
+		pass->open = false;
+		pass->before += file->size;
 	}
-	prof_scan_close(&scan);
-	return err;
+	show_progress(reader, reader->total);
+	return 0;
 }
 
 int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 		     void *context)
 {
-	uint64_t done = 0;
-	uint32_t i;
+	struct prof_pass pass = { 0 };
+	struct prof_piece piece;
+	int type = 0, err = 0;
 
-	show_progress(reader, 0);
-	for (i = 0; i < reader->nr_files; i++) {
-		int err = scan_file(reader, i, done, visit, context);
-
-		if (err)
-			return err;
-		done += reader->files[i].size;
-	}
-	show_progress(reader, done);
-	return 0;
+	while (!err && (type = prof_pass_next(reader, &pass, &piece)) > 0)
+		err = visit(context, pass.file, type, &piece);
+	prof_scan_close(&pass.scan);
+	return err ?: type;
 }
 
 const struct prof_capture_info *

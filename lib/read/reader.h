@@ -84,6 +84,24 @@ struct prof_reader {
 	struct prof_flaw last_flaw;
 };
 
+/* One reading of all the files. It starts zeroed; close its @scan at the end. */
+struct prof_pass {
+	struct prof_scan scan;
+	uint32_t file;
+	bool open;
+	uint64_t before; /* bytes of the files that are done */
+	uint64_t shown; /* as progress */
+};
+
+/* As prof_scan_next(), through one file after another. */
+int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
+		   struct prof_piece *piece);
+
+static inline uint64_t prof_pass_bytes(const struct prof_pass *pass)
+{
+	return pass->before + (pass->open ? pass->scan.at : 0);
+}
+
 typedef int prof_visit_fn(void *context, uint32_t file, int type,
 			  const struct prof_piece *piece);
 

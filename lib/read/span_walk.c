@@ -4,7 +4,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
-#include "read/span_stack.h"
+#include "read/span_walk.h"
 
 /* A thread's spans in one category. It lives while any is open. */
 struct track {
@@ -15,7 +15,7 @@ struct track {
 	LIST_ENTRY(track) link;
 };
 
-struct lane {
+struct prof_span_lane {
 	uint64_t next_seq;
 	uint64_t serial;
 	uint32_t dropped; /* as its last buffer told */
@@ -26,18 +26,9 @@ struct lane {
 	LIST_HEAD(, track) tracks; /* of a lane of other records */
 };
 
-struct walker {
-	const struct prof_span_reader *spans;
-	struct prof_span_output output;
-	struct lane **lanes; /* by stream */
-	struct prof_map tracks; /* a lane, and a thread and category */
-	struct prof_map
-		halves; /* a stream and handle, to the half that came first */
-};
-
 /* How long a thread's open spans lasted at least, if no record is missing. */
-static uint64_t last_alive(const struct walker *walker, uint32_t stream,
-			   uint32_t thread, uint64_t seen_ns)
+static uint64_t last_alive(const struct prof_span_walker *walker,
+			   uint32_t stream, uint32_t thread, uint64_t seen_ns)
 {
 	const struct prof_span_thread_info *info =
 		prof_span_thread_find(walker->spans, stream, thread);
@@ -48,8 +39,8 @@ static uint64_t last_alive(const struct walker *walker, uint32_t stream,
 }
 
 /* No more of the stack's records will come. */
-static void give_up(struct walker *walker, struct prof_span_stack *stack,
-		    bool lost)
+static void give_up(struct prof_span_walker *walker,
+		    struct prof_span_stack *stack, bool lost)
 {
 	if (stack->count && !lost)
 		stack->now_ns = last_alive(walker, stack->frames->item.stream,
@@ -63,7 +54,8 @@ static uint64_t track_key(uint32_t thread, uint32_t category)
 	return (uint64_t)thread << 32 | category;
 }
 
-static struct track *find_track(struct walker *walker, struct lane *lane,
+static struct track *find_track(struct prof_span_walker *walker,
+				struct prof_span_lane *lane,
 				const struct prof_span_item *item)
 {
 	uint64_t *place =
@@ -86,8 +78,8 @@ static struct track *find_track(struct walker *walker, struct lane *lane,
 	return track;
 }
 
-static void drop_track(struct walker *walker, struct lane *lane,
-		       struct track *track)
+static void drop_track(struct prof_span_walker *walker,
+		       struct prof_span_lane *lane, struct track *track)
 {
 	prof_map_take(&walker->tracks, (uintptr_t)lane,
 		      track_key(track->thread, track->category));
@@ -97,8 +89,9 @@ static void drop_track(struct walker *walker, struct lane *lane,
 }
 
 /* Of one @thread, or with 0 of all. */
-static void give_up_tracks(struct walker *walker, struct lane *lane,
-			   uint32_t thread, bool lost)
+static void give_up_tracks(struct prof_span_walker *walker,
+			   struct prof_span_lane *lane, uint32_t thread,
+			   bool lost)
 {
 	struct track *track, *next;
 
@@ -125,7 +118,7 @@ static void nest(struct prof_span_stack *stack, struct prof_span_item *item,
 }
 
 /* Keeps the open spans that the buffer restates, and opens those that we missed. */
-static void restate(struct lane *lane, struct prof_span_item *item,
+static void restate(struct prof_span_lane *lane, struct prof_span_item *item,
 		    uint32_t depth, struct prof_span_cursor *cursor,
 		    const struct prof_buffer *buffer,
 		    const struct prof_reader *reader)
@@ -160,7 +153,8 @@ static void restate(struct lane *lane, struct prof_span_item *item,
 	lane->gap = false;
 }
 
-static void pair_async(struct walker *walker, struct prof_span_item *item)
+static void pair_async(struct prof_span_walker *walker,
+		       struct prof_span_item *item)
 {
 	struct prof_span_item *first, *begin = item, *end = item;
 	uint64_t *place =
@@ -193,7 +187,8 @@ static void pair_async(struct walker *walker, struct prof_span_item *item)
 	free(first);
 }
 
-static void put_whole(struct walker *walker, struct prof_span_item *item)
+static void put_whole(struct prof_span_walker *walker,
+		      struct prof_span_item *item)
 {
 	uint64_t end_ns = item->start_ns;
 
@@ -210,7 +205,8 @@ static void put_whole(struct walker *walker, struct prof_span_item *item)
 	prof_span_output(&walker->output, item);
 }
 
-static void take_record(struct walker *walker, struct lane *lane,
+static void take_record(struct prof_span_walker *walker,
+			struct prof_span_lane *lane,
 			struct prof_span_item *item,
 			const struct prof_span_record *record)
 {
@@ -248,29 +244,29 @@ static void take_record(struct walker *walker, struct lane *lane,
 	}
 }
 
-static void change_owner(struct walker *walker, struct lane *lane,
-			 uint32_t thread)
+static void change_owner(struct prof_span_walker *walker,
+			 struct prof_span_lane *lane, uint32_t thread)
 {
 	give_up(walker, &lane->own, lane->gap);
 	lane->own.now_ns = 0;
 	lane->owner = thread;
 }
 
-static struct lane *find_lane(struct walker *walker, uint32_t stream,
-			      uint32_t index)
+static struct prof_span_lane *find_lane(struct prof_span_walker *walker,
+					uint32_t stream, uint32_t index)
 {
 	if (!walker->lanes[stream])
 		walker->lanes[stream] =
 			calloc(prof_reader_stream(walker->spans->reader, stream)
 				       ->lanes,
-			       sizeof(struct lane));
+			       sizeof(struct prof_span_lane));
 	if (walker->lanes[stream])
 		return &walker->lanes[stream][index];
 	prof_span_output_no_memory(&walker->output);
 	return NULL;
 }
 
-static void follow(struct walker *walker, struct lane *lane,
+static void follow(struct prof_span_walker *walker, struct prof_span_lane *lane,
 		   const struct prof_buffer *buffer)
 {
 	bool skipped = lane->begun && buffer->seq != lane->next_seq;
@@ -291,11 +287,11 @@ static void follow(struct walker *walker, struct lane *lane,
 static int take_buffer(void *context, uint32_t stream,
 		       const struct prof_buffer *buffer)
 {
-	struct walker *walker = context;
+	struct prof_span_walker *walker = context;
 	const struct prof_reader *reader = walker->spans->reader;
 	struct prof_span_cursor cursor = { 0 };
 	const struct prof_span_record *record = &cursor.record;
-	struct lane *lane;
+	struct prof_span_lane *lane;
 
 	if (!prof_span_buffer(walker->spans, stream, buffer))
 		return 0;
@@ -335,8 +331,8 @@ static int take_buffer(void *context, uint32_t stream,
 static int take_run(void *context, const struct prof_capture_run *run,
 		    const struct prof_counts *counts)
 {
-	struct walker *walker = context;
-	struct lane *lanes = walker->lanes[run->stream];
+	struct prof_span_walker *walker = context;
+	struct prof_span_lane *lanes = walker->lanes[run->stream];
 	uint32_t count =
 		prof_reader_stream(walker->spans->reader, run->stream)->lanes;
 
@@ -355,7 +351,7 @@ static int take_run(void *context, const struct prof_capture_run *run,
 	return 0;
 }
 
-static void finish_halves(struct walker *walker)
+static void finish_halves(struct prof_span_walker *walker)
 {
 	for (size_t i = 0; i < walker->halves.capacity; i++) {
 		const struct prof_map_slot *slot = &walker->halves.slots[i];
@@ -384,9 +380,9 @@ static void finish_halves(struct walker *walker)
 	prof_map_free(&walker->halves);
 }
 
-static void finish_lanes(struct walker *walker, uint32_t stream)
+static void finish_lanes(struct prof_span_walker *walker, uint32_t stream)
 {
-	struct lane *lanes = walker->lanes[stream];
+	struct prof_span_lane *lanes = walker->lanes[stream];
 	uint32_t count =
 		prof_reader_stream(walker->spans->reader, stream)->lanes;
 
@@ -398,27 +394,44 @@ static void finish_lanes(struct walker *walker, uint32_t stream)
 	free(lanes);
 }
 
+int prof_span_walker_start(struct prof_span_walker *walker,
+			   struct prof_walk *walk)
+{
+	*walk = (struct prof_walk){ sizeof(*walk), take_buffer, take_run,
+				    walker };
+	walker->lanes = calloc(walker->spans->nr_streams, sizeof(void *));
+	if (!walker->lanes)
+		prof_span_output_no_memory(&walker->output);
+	return walker->output.err;
+}
+
+int prof_span_walker_finish(struct prof_span_walker *walker, int err)
+{
+	walker->output.err = err;
+	for (size_t i = 0; walker->lanes && i < walker->spans->nr_streams; i++)
+		finish_lanes(walker, i);
+	finish_halves(walker);
+	prof_map_free(&walker->tracks);
+	free(walker->lanes);
+	walker->lanes = NULL;
+	return walker->output.err;
+}
+
 int prof_span_reader_walk(const struct prof_span_reader *spans,
 			  int (*visit)(void *context,
 				       const struct prof_span_item *item),
 			  void *context)
 {
-	struct walker walker = { .spans = spans, .output = { visit, context } };
-	const struct prof_walk walk = { sizeof(walk), take_buffer, take_run,
-					&walker };
+	struct prof_span_walker walker = { .spans = spans,
+					   .output = { visit, context } };
+	struct prof_walk walk;
+	int err;
 
 	if (!spans->nr_threads)
 		return 0;
-	walker.lanes = calloc(spans->nr_streams, sizeof(struct lane *));
-	if (!walker.lanes) {
-		prof_span_output_no_memory(&walker.output);
-		return walker.output.err;
-	}
-	walker.output.err = prof_reader_walk(spans->reader, &walk);
-	for (size_t i = 0; i < spans->nr_streams; i++)
-		finish_lanes(&walker, i);
-	finish_halves(&walker);
-	prof_map_free(&walker.tracks);
-	free(walker.lanes);
-	return walker.output.err;
+	err = prof_span_walker_start(&walker, &walk);
+	return prof_span_walker_finish(&walker,
+				       err   ?:
+					       prof_reader_walk(spans->reader,
+								&walk));
 }

@@ -5,25 +5,11 @@
 
 #include "base/error.h"
 #include "base/sized.h"
-#include "read/reader.h"
+#include "read/walk.h"
 
-struct run_state {
+struct prof_walk_run {
 	uint64_t buffers;
 	bool done;
-};
-
-struct walker {
-	const struct prof_reader *reader;
-	struct prof_walk walk;
-	struct prof_map seen;
-	uint64_t buffers;
-	struct prof_scan side; /* reads single chunks out of turn */
-
-	/* Only for a walk that takes runs. */
-	struct run_state *runs;
-	struct prof_map lane_records; /* run, lane: for runs not yet done */
-	struct prof_map lane_buffers;
-	struct prof_counts *lanes;
 };
 
 static int changed(void)
@@ -31,7 +17,7 @@ static int changed(void)
 	return prof_fail(-ESTALE, "a capture changed while it was read");
 }
 
-static int fetch(struct walker *walker, const struct reader_place *place,
+static int fetch(struct prof_walker *walker, const struct reader_place *place,
 		 struct prof_piece *piece)
 {
 	const struct reader_file *file = &walker->reader->files[place->file];
@@ -45,7 +31,7 @@ static int fetch(struct walker *walker, const struct reader_place *place,
 	return type == PROF_PIECE_CHUNK ? 0 : changed();
 }
 
-static int finish_run(struct walker *walker, size_t index)
+static int finish_run(struct prof_walker *walker, size_t index)
 {
 	const struct reader_run *run = &walker->reader->runs[index];
 	uint32_t lanes =
@@ -82,12 +68,12 @@ static int finish_run(struct walker *walker, size_t index)
 }
 
 /* @buffer is null at a run's ledger, which may come before or after them. */
-static int advance_run(struct walker *walker, uint32_t stream, uint64_t serial,
-		       const struct prof_buffer *buffer)
+static int advance_run(struct prof_walker *walker, uint32_t stream,
+		       uint64_t serial, const struct prof_buffer *buffer)
 {
 	const struct prof_reader *reader = walker->reader;
 	const uint64_t *index = prof_map_find(&reader->run_ids, stream, serial);
-	struct run_state *state;
+	struct prof_walk_run *state;
 
 	if (!index || !walker->runs)
 		return 0;
@@ -109,7 +95,7 @@ static int advance_run(struct walker *walker, uint32_t stream, uint64_t serial,
 	return finish_run(walker, *index);
 }
 
-static int deliver(struct walker *walker, uint32_t stream,
+static int deliver(struct prof_walker *walker, uint32_t stream,
 		   const struct prof_buffer *buffer)
 {
 	const struct prof_walk *walk = &walker->walk;
@@ -121,7 +107,7 @@ static int deliver(struct walker *walker, uint32_t stream,
 	return err ?: advance_run(walker, stream, buffer->serial, buffer);
 }
 
-static bool decode(const struct walker *walker, uint32_t stream,
+static bool decode(const struct prof_walker *walker, uint32_t stream,
 		   const struct prof_piece *piece, struct prof_buffer *buffer)
 {
 	return piece->frame.type == PROF_FRAME_BUFFER &&
@@ -129,17 +115,17 @@ static bool decode(const struct walker *walker, uint32_t stream,
 				  piece->payload, piece->frame.size, buffer);
 }
 
-static int visit(void *context, uint32_t file, int type,
+static int visit(struct prof_walker *walker, int type,
 		 const struct prof_piece *piece)
 {
-	struct walker *walker = context;
 	struct prof_buffer buffer;
 	const uint64_t *stream;
 	int first;
 
 	if (type != PROF_PIECE_CHUNK)
 		return 0;
-	stream = prof_reader_find(walker->reader, piece->frame.stream, file);
+	stream = prof_reader_find(walker->reader, piece->frame.stream,
+				  walker->pass.file);
 	if (!stream)
 		return 0;
 	if (piece->frame.type == PROF_FRAME_RUN_END) {
@@ -156,7 +142,7 @@ static int visit(void *context, uint32_t file, int type,
 	return first ? deliver(walker, *stream, &buffer) : 0;
 }
 
-static int deliver_salvaged(struct walker *walker,
+static int deliver_salvaged(struct prof_walker *walker,
 			    const struct reader_salvaged *salvaged)
 {
 	struct prof_buffer buffer;
@@ -170,44 +156,69 @@ static int deliver_salvaged(struct walker *walker,
 	return deliver(walker, salvaged->stream, &buffer);
 }
 
-static int walk_all(struct walker *walker)
+static int finish(struct prof_walker *walker)
 {
 	const struct prof_reader *reader = walker->reader;
-	int err = prof_reader_scan(reader, visit, walker);
-	size_t i;
+	int err = walker->buffers == reader->buffers ? 0 : changed();
 
-	for (i = 0; !err && i < reader->nr_salvaged; i++)
-		err = deliver_salvaged(walker, &reader->salvaged[i]);
-	if (!err && walker->buffers != reader->buffers)
-		err = changed();
-	for (i = 0; !err && walker->runs && i < reader->info.runs; i++)
+	for (size_t i = 0; !err && walker->runs && i < reader->info.runs; i++)
 		if (!walker->runs[i].done)
 			err = finish_run(walker, i);
+	walker->done = true;
 	return err;
+}
+
+int prof_walker_step(struct prof_walker *walker)
+{
+	const struct prof_reader *reader = walker->reader;
+	struct prof_piece piece;
+	int type = walker->scanned ?
+			   0 :
+			   prof_pass_next(reader, &walker->pass, &piece);
+
+	if (type)
+		return type < 0 ? type : visit(walker, type, &piece);
+	walker->scanned = true;
+	if (walker->salvaged < reader->nr_salvaged)
+		return deliver_salvaged(walker,
+					&reader->salvaged[walker->salvaged++]);
+	return finish(walker);
+}
+
+int prof_walker_open(struct prof_walker *walker,
+		     const struct prof_reader *reader,
+		     const struct prof_walk *walk)
+{
+	int err;
+
+	*walker = (struct prof_walker){ .reader = reader };
+	err = prof_read_sized(&walker->walk, walk, prof_walk, context);
+	if (err || !walk->run)
+		return err;
+	walker->runs = calloc(reader->info.runs + 1, sizeof(*walker->runs));
+	walker->lanes = calloc(PROF_MAX_LANES, sizeof(*walker->lanes));
+	return walker->runs && walker->lanes ? 0 : prof_reader_no_memory();
+}
+
+void prof_walker_close(struct prof_walker *walker)
+{
+	prof_scan_close(&walker->pass.scan);
+	prof_scan_close(&walker->side);
+	prof_map_free(&walker->seen);
+	prof_map_free(&walker->lane_records);
+	prof_map_free(&walker->lane_buffers);
+	free(walker->runs);
+	free(walker->lanes);
 }
 
 int prof_reader_walk(const struct prof_reader *reader,
 		     const struct prof_walk *walk)
 {
-	struct walker walker = { .reader = reader };
-	int err = prof_read_sized(&walker.walk, walk, prof_walk, context);
+	struct prof_walker walker;
+	int err = prof_walker_open(&walker, reader, walk);
 
-	if (err)
-		return err;
-	if (walk->run) {
-		walker.runs =
-			calloc(reader->info.runs + 1, sizeof(*walker.runs));
-		walker.lanes = calloc(PROF_MAX_LANES, sizeof(*walker.lanes));
-	}
-	if (walk->run && (!walker.runs || !walker.lanes))
-		err = prof_reader_no_memory();
-	else
-		err = walk_all(&walker);
-	prof_scan_close(&walker.side);
-	prof_map_free(&walker.seen);
-	prof_map_free(&walker.lane_records);
-	prof_map_free(&walker.lane_buffers);
-	free(walker.runs);
-	free(walker.lanes);
+	while (!err && !walker.done)
+		err = prof_walker_step(&walker);
+	prof_walker_close(&walker);
 	return err;
 }

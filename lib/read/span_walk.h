@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* A walk over spans that its caller drives, with prof_walker_step(). */
+#ifndef PROF_READ_SPAN_WALK_H
+#define PROF_READ_SPAN_WALK_H
+
+#include "read/span_stack.h"
+#include "read/walk.h"
+
+struct prof_span_walker {
+	const struct prof_span_reader *spans;
+	struct prof_span_output output;
+	struct prof_span_lane **lanes; /* by stream */
+	struct prof_map tracks; /* a lane, and a thread and category */
+	/* A stream and handle, to the half that came first. */
+	struct prof_map halves;
+};
+
+/* With @spans and @output set, fills in the @walk that feeds it. */
+int prof_span_walker_start(struct prof_span_walker *walker,
+			   struct prof_walk *walk);
+
+/* Hands out the spans that are still open, unless @err is set, and frees them. */
+int prof_span_walker_finish(struct prof_span_walker *walker, int err);
+
+#endif /* PROF_READ_SPAN_WALK_H */

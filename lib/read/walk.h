@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: MIT */
+/* A walk that its caller drives, one step at a time. */
+#ifndef PROF_READ_WALK_H
+#define PROF_READ_WALK_H
+
+#include "read/reader.h"
+
+struct prof_walker {
+	const struct prof_reader *reader;
+	struct prof_walk walk;
+	struct prof_map seen;
+	uint64_t buffers;
+	struct prof_pass pass;
+	bool scanned; /* the pass is over */
+	size_t salvaged; /* the next of those buffers */
+	bool done;
+	struct prof_scan side; /* reads single chunks out of turn */
+
+	/* Only for a walk that takes runs. */
+	struct prof_walk_run *runs;
+	struct prof_map lane_records; /* run, lane: for runs not yet done */
+	struct prof_map lane_buffers;
+	struct prof_counts *lanes;
+};
+
+/* Close it whatever this returns. */
+int prof_walker_open(struct prof_walker *walker,
+		     const struct prof_reader *reader,
+		     const struct prof_walk *walk);
+/* Hands out at most one buffer. Call it until it fails or sets @done. */
+int prof_walker_step(struct prof_walker *walker);
+void prof_walker_close(struct prof_walker *walker);
+
+#endif /* PROF_READ_WALK_H */
