@@ -39,8 +39,6 @@ $(O)/gen/stages.skel.h: $(O)/obj/bpf/stages.bpf.o
 	@mkdir -p $(@D)
 	$(Q)$(BPFTOOL) gen skeleton $< name prof_probes >$@
 
-$(O)/obj/tools/profring/%.o $(O)/obj/tests/%.o: PROF_CPPFLAGS += -iquote .
-
 PROBES_STATE := $(O)/with/probes.$(firstword $(shell echo $(PROBES_LACK) | cksum))
 $(O)/bin/profring $(call obj,tools/profring/stages/absent.c): $(PROBES_STATE)
 $(call obj,tools/profring/stages/absent.c): \

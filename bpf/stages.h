@@ -9,7 +9,7 @@
 
 #include <linux/types.h>
 
-#include <journey/rules.h>
+#include "journey.h"
 
 /*
  * Each stage's name and the point at which it ends. Only the BPF side makes

@@ -15,7 +15,7 @@
 static bool edu_wait(const struct prof_producer *producer);
 #define prof_port_wait(producer, round) edu_wait(producer)
 
-#include <examples/job.h>
+#include "job.h"
 #include <profring/producer.h>
 
 #define EDU_IRQ_STATUS 0x24

@@ -10,7 +10,7 @@
 #include <linux/module.h>
 #include <linux/pci.h>
 
-#include <examples/ivshmem.h>
+#include "ivshmem.h"
 #include <profring/layout.h>
 #include <profring/provider.h>
 

@@ -7,7 +7,7 @@
 #include <linux/slab.h>
 #include <linux/wait.h>
 
-#include <stress/worker.h>
+#include "worker.h"
 
 #include "sim.h"
 

@@ -11,7 +11,7 @@
 
 #include <profring/layout.h>
 #include <profring/provider.h>
-#include <stress/link.h>
+#include "link.h"
 
 #include "sim.h"
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include <journey/rules.h>
+#include "bpf/journey.h"
 
 /* The N of "one buffer in N" that the tracer asked for. */
 uint32_t prof_usdt_sample_every(void);

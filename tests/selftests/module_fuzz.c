@@ -23,7 +23,7 @@
 
 #include <kselftest.h>
 #include <profring/ring.h>
-#include <stress/plan.h>
+#include "kmod/sim/plan.h"
 
 #include "support/gate.h"
 #include "support/mock.h"

@@ -8,7 +8,7 @@
 #include <errno.h>
 
 #include <kselftest_harness.h>
-#include <stress/plan.h>
+#include "kmod/sim/plan.h"
 
 #include "support/node.h"
 

@@ -34,7 +34,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 # CPPFLAGS, CFLAGS and LDFLAGS are the user's. Fragments add to these instead,
 # for a target or a pattern.
 PROF_CPPFLAGS = -D_GNU_SOURCE -DPROFRING_VERSION='"$(VERSION)"' \
-	-Iuapi -Ilib/include
+	-Iuapi -Ilib/include -iquote .
 PROF_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(VARIANT_FLAGS)
 PROF_LDFLAGS = -pthread -Wl,--as-needed $(VARIANT_FLAGS)
 PROF_LDLIBS =

@@ -13,7 +13,7 @@
 static bool rest(void);
 #define prof_port_wait(producer, round) rest()
 
-#include <examples/ivshmem.h>
+#include "kmod/examples/ivshmem.h"
 #include <profring/producer.h>
 
 static struct ivshmem_mailbox *mailbox;

@@ -3,7 +3,7 @@
 #ifndef SUPPORT_NUMBERED_H
 #define SUPPORT_NUMBERED_H
 
-#include <examples/job.h>
+#include "kmod/examples/job.h"
 #include <profring/profring.h>
 
 #define NUMBERED_LANES 2U

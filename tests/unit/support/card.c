@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <stress/link.h>
+#include "kmod/sim/link.h"
 
 #define BUS_ADDRESS (1ULL << 62)
 

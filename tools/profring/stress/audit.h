@@ -9,7 +9,7 @@
 #include <stdbool.h>
 
 #include <profring/schema.h>
-#include <stress/plan.h>
+#include "kmod/sim/plan.h"
 
 struct audit;
 

@@ -3,7 +3,7 @@
 #ifndef PROFRING_STRESS_CREW_H
 #define PROFRING_STRESS_CREW_H
 
-#include <stress/plan.h>
+#include "kmod/sim/plan.h"
 
 struct prof_stream;
 struct prof_info;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include <stress/worker.h>
+#include "kmod/sim/worker.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include <stress/link.h>
+#include "kmod/sim/link.h"
 
 struct stress_memory {
 	uint8_t *base; /* null unless the stream is in this memory */

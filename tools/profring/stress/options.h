@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 #include <profring/profring.h>
-#include <stress/plan.h>
+#include "kmod/sim/plan.h"
 
 struct stress_options {
 	struct prof_config config; /* less its kinds and callbacks */

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * One queue's producer of numbered records, with the producer's own faults.
  *
@@ -10,10 +10,10 @@
 #define PROF_STRESS_WORKER_H
 
 #ifdef PROF_PORT_H
-#error "include <stress/worker.h> before <profring/producer.h>"
+#error "include worker.h before <profring/producer.h>"
 #endif
 
-#include <stress/plan.h>
+#include "plan.h"
 
 #define prof_port_wait(producer, round) prof_stress_wait(producer, round)
 
@@ -23,7 +23,7 @@ struct prof_stress_worker;
 PROF_FN int prof_stress_wait(const struct prof_producer *producer, __u32 round);
 
 #include <profring/producer.h>
-#include <stress/link.h>
+#include "link.h"
 
 /* The host's monotonic time. */
 static __u64 prof_stress_ns(void);

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * What the example devices do: for each job, write numbered records on every
  * lane and end the run. They take one queue and one kind. Not installed.

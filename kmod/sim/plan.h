@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * The numbered-record workload of "profring stress", which CPU threads run for
  * the tool and kernel threads for profring_sim.ko. Its stream has one kind, and

@@ -1,11 +1,10 @@
-/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * How points make stages. The library, the BPF programs and the stamp reader
  * share these rules, so that a stage means the same whichever way it was timed.
- * This header is not installed.
  */
-#ifndef PROF_JOURNEY_RULES_H
-#define PROF_JOURNEY_RULES_H
+#ifndef PROF_BPF_JOURNEY_H
+#define PROF_BPF_JOURNEY_H
 
 #include <linux/types.h>
 
@@ -68,4 +67,4 @@ static inline __u64 prof_doorbell_of(const struct prof_doorbells *bells,
 	return older ? first : 0;
 }
 
-#endif /* PROF_JOURNEY_RULES_H */
+#endif /* PROF_BPF_JOURNEY_H */

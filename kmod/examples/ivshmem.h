@@ -1,9 +1,9 @@
-/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /* The BAR of the ivshmem example: a mailbox, and then one stream. */
 #ifndef EXAMPLE_IVSHMEM_H
 #define EXAMPLE_IVSHMEM_H
 
-#include <examples/job.h>
+#include "job.h"
 
 #define IVSHMEM_STREAM_OFFSET 4096U
 #define IVSHMEM_TICK_HZ 1000000000U

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note OR MIT */
+/* SPDX-License-Identifier: GPL-2.0 OR MIT */
 /*
  * A copy link that wraps another and makes it fail. It tells operations apart
  * by where in the stream they fall. The caller serialises them once it is armed.
@@ -7,7 +7,7 @@
 #define PROF_STRESS_LINK_H
 
 #include <profring/port.h>
-#include <stress/plan.h>
+#include "plan.h"
 
 #define PROF_FAULT_ERROR (-5) /* -EIO */
 #define PROF_FAULT_FOREVER 0xffffffffU
