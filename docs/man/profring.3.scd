@@ -106,6 +106,9 @@ _buffers_, _max_buffers_
 _policy_, _budget_ns_
 	Drop or block, and how long a lane may block in one run (1 s).
 
+_budget_period_ns_
+	The budget renews after this long (never). It must be longer than the budget.
+
 # STREAMS
 
 *prof_stream_open*(_config_, _&stream_)

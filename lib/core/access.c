@@ -63,6 +63,13 @@ int prof_read(struct prof_shard *shard, void *to, uint64_t offset, size_t size)
 	return link_read(shard->core, shard, to, offset, size);
 }
 
+/* Off the drain path. */
+int prof_read_aside(struct prof_core *core, void *to, uint64_t offset,
+		    size_t size)
+{
+	return link_read(core, NULL, to, offset, size);
+}
+
 int prof_write(struct prof_shard *shard, uint64_t offset, const void *from,
 	       size_t size)
 {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/scale.h"
 #include "core/internal.h"
 
 void prof_core_warn(struct prof_core *core, const char *format, ...)
@@ -49,6 +50,7 @@ static void init_stats(struct prof_core *core)
 	struct prof_stats_page *page = core->stats;
 
 	page->version = PROF_STATS_VERSION;
+	page->flags = PROF_STATS_LIVE_DROPS;
 	page->queues = shape->queues;
 	page->queue_offset = sizeof(*page);
 	page->queue_stride = sizeof(struct prof_queue_stats);
@@ -112,6 +114,9 @@ static void init_lanes(struct prof_core *core, const struct prof_kind *kinds)
 	for (uint32_t kind = 0; kind < shape->kinds; kind++) {
 		const uint32_t *queues = kinds[kind].queues;
 
+		core->pools[kind].period =
+			prof_scale(kinds[kind].budget_period_ns, shape->tick_hz,
+				   PROF_NS_PER_S);
 		for (uint32_t i = 0; i < shape->kind[kind].lanes; i++, lane++) {
 			lane->kind = kind;
 			lane->queue = queues ? queues[i] : i % shape->queues;

@@ -15,7 +15,7 @@ struct prof_core_config {
 	const struct prof_core_ops *ops;
 	struct prof_link *link;
 	const struct prof_layout *layout;
-	const struct prof_kind *kinds; /* only their @queues are read */
+	const struct prof_kind *kinds; /* for their queues and budgets' periods */
 	void *stats; /* the statistics area */
 	uint8_t *notes; /* the notes area */
 	uint64_t stall_ns;
@@ -65,6 +65,15 @@ static inline bool prof_shard_collectable(struct prof_shard *shard)
 {
 	return prof_get_acquire(&shard->ready) != prof_get(&shard->collected);
 }
+
+/* Any thread: the shard's lanes may be left without buffers, with no traffic. */
+bool prof_shard_held_up(struct prof_shard *shard);
+
+/*
+ * One thread at a time, off the drain path: brings what the producers of open
+ * runs have dropped into the statistics. Returns the kinds that have dropped more.
+ */
+uint32_t prof_drops_look(struct prof_core *core);
 
 /* The queue's drain. */
 int prof_queue_recover(struct prof_queue_state *queue);

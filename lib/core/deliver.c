@@ -82,6 +82,8 @@ static void collect(struct prof_core *core, struct prof_run *run,
 	if (!owned && !(buf->view.flags & PROF_BUFFER_NO_RUN))
 		return;
 
+	if (owned)
+		prof_drops_hear(&run->tally[buf->view.lane], &buf->view);
 	buf->view.serial = owned ? run->serial : 0;
 	prof_probe_deliver(core->layout.id, queue->index, buf->position);
 	err = core->ops->collect(core, &buf->view);

@@ -54,6 +54,8 @@ prof_lane_queue(struct prof_core *core, struct prof_lane_state *lane)
 
 /* access.c */
 int prof_read(struct prof_shard *shard, void *to, uint64_t offset, size_t size);
+int prof_read_aside(struct prof_core *core, void *to, uint64_t offset,
+		    size_t size);
 int prof_write(struct prof_shard *shard, uint64_t offset, const void *from,
 	       size_t size);
 int prof_fetch_payload(struct prof_shard *shard, uint64_t offset, size_t size);
@@ -130,6 +132,7 @@ void prof_mark_done(struct prof_core *core, struct prof_buf *buf);
 
 /* run.c */
 struct prof_run *prof_run_enter(struct prof_core *core, uint32_t token);
+struct prof_run *prof_run_enter_slot(struct prof_core *core, uint32_t slot);
 void prof_run_enter_again(struct prof_run *run);
 void prof_run_leave(struct prof_core *core, struct prof_run *run);
 
@@ -155,7 +158,34 @@ static inline bool prof_straggles(const struct prof_queue_state *queue,
 	return queue->closed[PROF_TOKEN_SLOT(buf->token)] == buf->token;
 }
 
-/* totals.c */
+/* drops.c */
+void prof_drops_settle(struct prof_core *core, struct prof_run *run,
+		       uint32_t lane, const struct prof_counts *counts);
+
+static inline void prof_drops_hear(struct prof_tally *tally,
+				   const struct prof_buffer *buffer)
+{
+	prof_set_release(&tally->told, buffer->dropped);
+	prof_set_release(&tally->heard, true);
+}
+
+/* totals.c. A copy link reads many lanes' totals at once. */
+#define PROF_WINDOW 64U
+
+struct prof_window {
+	struct prof_core *core;
+	struct prof_shard *shard; /* null off the drain path */
+	uint32_t token;
+	uint32_t first; /* lane */
+	uint32_t count;
+	struct prof_totals totals[PROF_WINDOW];
+};
+
+void prof_window_open(struct prof_window *window, struct prof_core *core,
+		      struct prof_shard *shard, uint32_t token);
+const struct prof_totals *prof_window_load(struct prof_window *window,
+					   uint32_t lane);
+
 enum prof_totals_state {
 	PROF_TOTALS_READ,
 	PROF_TOTALS_MISSING, /* some lane's may be */

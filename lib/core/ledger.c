@@ -94,22 +94,6 @@ void prof_ledger_lane(struct prof_core *core, struct prof_run *run,
 	count_lane(core, run, lane, prof_get_acquire(&run->final), counts);
 }
 
-static void show_producer_losses(struct prof_core *core, uint32_t lane,
-				 const struct prof_counts *counts)
-{
-	static const enum prof_cause causes[] = {
-		PROF_LOST_NO_BUFFER,
-		PROF_LOST_RING_FULL,
-		PROF_LOST_UNACCOUNTED,
-	};
-
-	for (size_t i = 0; i < sizeof(causes) / sizeof(causes[0]); i++)
-		if (counts->lost[causes[i]])
-			prof_book_stats(prof_lane_queue(core,
-							&core->lanes[lane]),
-					causes[i], counts->lost[causes[i]]);
-}
-
 static void sum(struct prof_core *core, struct prof_run *run,
 		struct prof_cut *cut, bool over, struct prof_ledger *ledger)
 {
@@ -131,7 +115,7 @@ static void sum(struct prof_core *core, struct prof_run *run,
 		count_lane(core, run, lane, over, &counts);
 		wrapped |= prof_counts_add(&ledger->counts, &counts);
 		if (over && counts.produced != PROF_UNKNOWN)
-			show_producer_losses(core, lane, &counts);
+			prof_drops_settle(core, run, lane, &counts);
 	}
 	if (wrapped)
 		prof_core_warn(core,

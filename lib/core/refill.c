@@ -115,8 +115,9 @@ static void sent(struct prof_core *core, struct prof_lane_state *lane)
 int prof_lane_rewrite(struct prof_core *core, struct prof_lane_state *lane,
 		      bool verify)
 {
-	const struct prof_free_ring ring = { .tail = lane->staged,
-					     .queue = lane->queue };
+	const uint64_t period = core->pools[lane->kind].period;
+	const struct prof_free_ring ring = { lane->staged, lane->queue,
+					     prof_split(period) };
 	struct prof_queue_state *queue = prof_lane_queue(core, lane);
 	struct stretch part;
 	int err = 0;
@@ -130,7 +131,8 @@ int prof_lane_rewrite(struct prof_core *core, struct prof_lane_state *lane,
 	}
 	if (!err)
 		err = prof_put(core, prof_free_ring_at(core, lane), &ring,
-			       offsetof(struct prof_free_ring, reserved),
+			       period ? sizeof(ring) :
+					offsetof(struct prof_free_ring, period),
 			       verify);
 	if (err)
 		return err;

@@ -24,6 +24,13 @@ struct prof_run *prof_run_enter(struct prof_core *core, uint32_t token)
 	return run;
 }
 
+/* Whichever run has the slot. */
+struct prof_run *prof_run_enter_slot(struct prof_core *core, uint32_t slot)
+{
+	return prof_run_enter(core, prof_get(&core->runs[slot].gate) >>
+					    GATE_TOKEN_SHIFT);
+}
+
 void prof_run_enter_again(struct prof_run *run)
 {
 	prof_add(&run->gate, 1);

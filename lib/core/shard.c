@@ -40,6 +40,16 @@ bool prof_shard_idle(struct prof_shard *shard)
 	       shard->wake_at == PROF_FOREVER && !prof_shard_collectable(shard);
 }
 
+bool prof_shard_held_up(struct prof_shard *shard)
+{
+	struct prof_queue_state *queue;
+
+	prof_for_each_queue(queue, shard)
+		if (prof_get(&queue->health) != PROF_QUEUE_HEALTHY)
+			return true;
+	return prof_get(&shard->wants_returns) || prof_shard_collectable(shard);
+}
+
 static bool watching(struct prof_shard *shard)
 {
 	struct prof_queue_state *queue;

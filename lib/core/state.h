@@ -158,6 +158,7 @@ struct prof_pool {
 	PROF_OWN_LINE uint64_t hungry; /* a bit for each shard */
 	uint32_t room; /* buffers that it may still grow by */
 	uint32_t asker; /* one more than the shard that wants growth, or 0 */
+	uint64_t period; /* ticks after which a lane's budget renews, or 0 */
 	uint32_t buffers; /* at the start */
 	uint32_t spares; /* likewise */
 	struct prof_buf *fresh; /* until the lanes are first filled */
@@ -169,6 +170,8 @@ struct prof_tally {
 	uint64_t delivered;
 	uint64_t buffers;
 	uint64_t sink_failed;
+	uint32_t told; /* the @dropped of its last buffer */
+	bool heard; /* it has had a buffer */
 	/* The drain's. */
 	uint64_t unreadable;
 	uint64_t unsettled;
@@ -177,6 +180,8 @@ struct prof_tally {
 	uint64_t ring_full;
 	uint64_t waited;
 	bool known; /* the last four */
+	/* Any thread's: the producer's drops that the statistics have, by cause. */
+	uint64_t shown[PROF_LOST_RING_FULL + 1];
 };
 
 struct prof_run {

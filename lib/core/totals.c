@@ -4,39 +4,43 @@
 
 #include "core/internal.h"
 
-/* A copy link reads this many lanes' totals at once. */
-#define WINDOW 64U
+void prof_window_open(struct prof_window *window, struct prof_core *core,
+		      struct prof_shard *shard, uint32_t token)
+{
+	window->core = core;
+	window->shard = shard;
+	window->token = token;
+	window->first = 0;
+	window->count = 0;
+}
 
-struct window {
-	uint32_t first; /* lane */
-	uint32_t count;
-	struct prof_totals totals[WINDOW];
-};
-
-static const struct prof_totals *load(struct prof_queue_state *queue,
-				      uint32_t token, uint32_t lane,
-				      struct window *window)
+/* Null if the link fails. */
+const struct prof_totals *prof_window_load(struct prof_window *window,
+					   uint32_t lane)
 {
 	const size_t size = sizeof(window->totals[0]);
-	struct prof_core *core = queue->core;
+	struct prof_core *core = window->core;
 	uint32_t lanes = core->layout.lanes;
 	uint32_t offset, count;
+	uint64_t at;
 
 	if (lane - window->first < window->count)
 		return &window->totals[lane - window->first];
 
 	offset = core->layout.totals +
-		 (PROF_TOKEN_SLOT(token) * lanes + lane) * size;
+		 (PROF_TOKEN_SLOT(window->token) * lanes + lane) * size;
 	count = (PROF_CHUNK_SIZE - offset % PROF_CHUNK_SIZE) / size;
 	if (count > lanes - lane)
 		count = lanes - lane;
-	if (count > WINDOW)
-		count = WINDOW;
+	if (count > PROF_WINDOW)
+		count = PROF_WINDOW;
 	if (!core->link->fetch)
 		count = 1;
 	window->count = 0;
-	if (prof_read(queue->shard, window->totals,
-		      prof_producer_at(core, offset), count * size))
+	at = prof_producer_at(core, offset);
+	if (window->shard ?
+		    prof_read(window->shard, window->totals, at, count * size) :
+		    prof_read_aside(core, window->totals, at, count * size))
 		return NULL;
 	window->first = lane;
 	window->count = count;
@@ -63,12 +67,12 @@ static bool blank(const struct prof_totals *totals)
 {
 	static const struct prof_totals zero;
 
-	return !memcmp(totals, &zero, offsetof(struct prof_totals, reserved));
+	return !memcmp(totals, &zero, offsetof(struct prof_totals, drops));
 }
 
 /* A lane whose kind is off owes no totals, but may have strays to tell of. */
 static uint32_t read_strays(struct prof_queue_state *queue,
-			    struct prof_run *run, struct window *window)
+			    struct prof_run *run, struct prof_window *window)
 {
 	struct prof_lane_state *lane;
 	uint32_t found = 0;
@@ -79,7 +83,7 @@ static uint32_t read_strays(struct prof_queue_state *queue,
 
 		if (run->kinds >> lane->kind & 1)
 			continue;
-		totals = load(queue, run->token, index, window);
+		totals = prof_window_load(window, index);
 		if (totals && totals->token == run->token &&
 		    totals->check == prof_check(totals, index)) {
 			accept(queue, lane, totals, &run->tally[index]);
@@ -95,10 +99,9 @@ static enum prof_totals_state read_run(struct prof_queue_state *queue,
 	struct prof_core *core = queue->core;
 	uint32_t found = 0, absent = 0, damaged = 0;
 	struct prof_lane_state *lane;
-	struct window window;
+	struct prof_window window;
 
-	window.first = 0;
-	window.count = 0;
+	prof_window_open(&window, core, queue->shard, run->token);
 	TAILQ_FOREACH(lane, &queue->lanes, queue_link) {
 		uint32_t index = lane - core->lanes;
 		const struct prof_totals *totals;
@@ -106,7 +109,7 @@ static enum prof_totals_state read_run(struct prof_queue_state *queue,
 
 		if (!(run->kinds >> lane->kind & 1))
 			continue;
-		totals = load(queue, run->token, index, &window);
+		totals = prof_window_load(&window, index);
 		if (!totals)
 			return PROF_TOTALS_MISSING;
 		whole = totals->check == prof_check(totals, index);

@@ -201,6 +201,9 @@ static int get_stream(struct prof_cursor *cursor,
 		stream->lanes += stream->kinds[i].lanes;
 		description->first_lane[i + 1] = stream->lanes;
 	}
+	/* The first release's payload ends here. */
+	for (i = 0; i < stream->nr_kinds && cursor->at != cursor->end; i++)
+		description->kinds[i].budget_period_ns = prof_get(cursor);
 	return stream->lanes > PROF_MAX_LANES ? -EBADMSG : 0;
 }
 

@@ -155,6 +155,8 @@ void prof_encode_stream(struct prof_bytes *bytes,
 	put(bytes, stream->nr_kinds);
 	for (i = 0; i < stream->nr_kinds; i++)
 		put_kind(bytes, &stream->kinds[i]);
+	for (i = 0; i < stream->nr_kinds; i++)
+		put(bytes, stream->kinds[i].budget_period_ns);
 	end(bytes, start, PROF_FRAME_STREAM);
 }
 

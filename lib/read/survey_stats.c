@@ -91,6 +91,8 @@ static int read_area(struct prof_stream_summary *stream, const char *area,
 		copy_words(&queue[i],
 			   area + page.queue_offset + i * page.queue_stride,
 			   sizeof(*queue));
+		queue[i].health = prof_queue_health_of(&queue[i]);
+		queue[i].drops_lag |= !(page.flags & PROF_STATS_LIVE_DROPS);
 		add_words(&stream->queues, &queue[i], sizeof(*queue));
 		if (queue[i].health > health)
 			health = queue[i].health;

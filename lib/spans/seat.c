@@ -113,7 +113,7 @@ bool prof_seat_make_room(struct prof_seat *seat, uint32_t kind)
 	/* A thread that drops much must not pay system calls for each. */
 	if (!left &&
 	    !prof_source_offered(&lane->source, lane->sealed, &index)) {
-		lane->part.no_buffer++;
+		prof_part_drop(&lane->part, &lane->source, false);
 		return false;
 	}
 	prof_calm_begin(&calm);

@@ -112,7 +112,7 @@ void prof_shared_count_lost(uint64_t records)
 {
 	if (!enter())
 		return;
-	prof_add(&shared.lane[PROF_SPAN_KIND_RECORD].part.no_buffer, records);
+	prof_crowd_drop(&shared.lane[PROF_SPAN_KIND_RECORD], records, false);
 	leave();
 }
 

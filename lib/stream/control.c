@@ -114,6 +114,10 @@ int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline)
 	if (!prof_lock_take(&stream->keeper.lock, deadline))
 		return prof_fail(-ETIMEDOUT, "the pool is still being grown");
 	prof_lock_give(&stream->keeper.lock);
+	if (!prof_lock_take(&stream->onlooker.lock, deadline))
+		return prof_fail(-ETIMEDOUT,
+				 "a thread is still reading the producer's memory");
+	prof_lock_give(&stream->onlooker.lock);
 	err = take_announcer(stream, deadline);
 	if (!err)
 		prof_lock_give(&stream->announcer);

@@ -26,11 +26,14 @@ static void count(struct prof_core *core, struct prof_info *info)
 	add_up(info->runs_ended, core->stats->runs_ended,
 	       sizeof(info->runs_ended));
 	for (uint32_t i = 0; i < core->layout.shape.queues; i++) {
-		uint32_t health = prof_get(&core->queues[i].health);
+		struct prof_queue_state *queue = &core->queues[i];
+		const struct prof_queue_stats state = {
+			.health = prof_get(&queue->health),
+			.losing = prof_get(&queue->stats->losing),
+		};
 
-		add_up(&info->queues, core->queues[i].stats,
-		       sizeof(info->queues));
-		worst = MAX(worst, health);
+		add_up(&info->queues, queue->stats, sizeof(info->queues));
+		worst = MAX(worst, prof_queue_health_of(&state));
 	}
 	info->queues.health = worst;
 	for (uint32_t i = 0; i < core->layout.shape.shards; i++)
@@ -63,6 +66,7 @@ int prof_stream_info(struct prof_stream *stream, struct prof_info *infop)
 	info.wait = prof_get(&stream->wait);
 	info.mode = stream->plan.config.mode;
 	info.kinds = stream->plan.on;
+	prof_onlooker_refresh(stream);
 	count(&stream->core, &info);
 
 	memset(infop, 0, info.size);

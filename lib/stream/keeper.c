@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * Chores that stay off the drain path: growing the pool, pairing the clocks and
- * warning of silence. The keeper rests while there is no traffic.
+ * Chores that stay off the drain path: growing the pool, pairing the clocks,
+ * looking for drops and warning of silence. The keeper rests while there is no traffic.
  */
 #include <inttypes.h>
 #include <sys/param.h>
@@ -83,6 +83,8 @@ static uint64_t watch_silence(struct prof_stream *stream, uint64_t now)
 	if (now < keeper->heard_at + silence)
 		return keeper->heard_at + silence;
 	keeper->warned = true;
+	stream->onlooker.due =
+		now; /* a publisher may have left its writers dry */
 	prof_core_warn(&stream->core,
 		       "silence: run %" PRIu64
 		       " is open, but no buffer has come for %" PRIu64
@@ -119,14 +121,15 @@ static uint64_t watch_traffic(struct prof_stream *stream)
 uint64_t prof_keeper_work(struct prof_stream *stream)
 {
 	struct prof_keeper *keeper = &stream->keeper;
-	uint64_t next;
+	uint64_t next, look;
 
 	prof_swap(&keeper->called, 0);
 	prof_lock_take(&keeper->lock, PROF_FOREVER);
 	grow_pools(stream);
 	next = watch_traffic(stream);
+	look = prof_onlooker_work(stream);
 	prof_lock_give(&keeper->lock);
-	return next;
+	return MIN(next, look);
 }
 
 void prof_keeper_call(struct prof_stream *stream)

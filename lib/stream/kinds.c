@@ -131,13 +131,16 @@ static int check_geometry(const struct prof_kind *kind, uint32_t queues)
 		.buffer_size = kind->buffer_size,
 		.record_size = kind->record_size,
 		.policy = kind->policy,
-		.reserved = kind->reserved[0] || kind->reserved[1] ||
-			    kind->reserved[2],
+		.reserved = kind->reserved[0] || kind->reserved[1],
 	};
 
 	if (prof_kind_error(&shape))
 		return prof_fail(-EINVAL, "kind %s: %s", kind->name,
 				 prof_kind_error(&shape));
+	if (kind->budget_period_ns && kind->budget_period_ns <= kind->budget_ns)
+		return prof_fail(-EINVAL,
+				 "kind %s: budget_period_ns must be longer than budget_ns, which is 1 s unless set",
+				 kind->name);
 	for (uint32_t i = 0; kind->queues && i < kind->lanes; i++)
 		if (kind->queues[i] >= queues)
 			return prof_fail(-EINVAL,

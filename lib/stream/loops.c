@@ -94,11 +94,11 @@ static bool hand_over(struct prof_worker *worker)
 		return false;
 	worker->seen = shard->queued;
 	worker->traffic = true;
+	prof_keeper_hear(worker->stream); /* first: the collector may be long */
 	if (worker->stream->plan.config.mode == PROF_MODE_INLINE)
 		prof_shard_collect(shard, UINT32_MAX);
 	else
 		prof_event_signal(&worker->deliveries);
-	prof_keeper_hear(worker->stream);
 	return true;
 }
 

@@ -3,7 +3,7 @@
  * A stream: the core, and the threads, descriptors and sink around it.
  *
  * Locks are taken in this order: lifecycle, stepper, drain locks by shard, the
- * keeper's lock, announcer, control. No callback and no call that can block for
+ * keeper's lock, the onlooker's, announcer, control. No callback and no call that can block for
  * long holds control, and waiting for any of the others ends at the caller's
  * deadline.
  */
@@ -62,6 +62,22 @@ struct prof_keeper {
 	bool warned;
 };
 
+/* A queue's losses, and when they last rose. */
+struct prof_loss_mark {
+	uint64_t lost;
+	uint64_t at;
+};
+
+/* What is read of the producer's memory beside the drain: see onlooker.c. */
+struct prof_onlooker {
+	struct prof_lock lock; /* to read the link, and over the rest */
+	uint32_t dropping; /* kinds */
+	uint32_t warned; /* kinds */
+	uint64_t due; /* the keeper's next look, or 0 */
+	bool losing; /* any queue is */
+	struct prof_loss_mark marks[PROF_MAX_QUEUES];
+};
+
 struct prof_threadless {
 	struct prof_lock stepper; /* over the rest */
 	int epoll_fd;
@@ -99,6 +115,7 @@ struct prof_stream {
 	struct prof_sink *sink;
 	struct prof_worker *workers;
 	struct prof_keeper keeper;
+	struct prof_onlooker onlooker;
 	struct prof_threadless threadless;
 	struct prof_hearing hearing;
 	struct prof_stand_in stand_in;
@@ -229,6 +246,10 @@ static inline void prof_keeper_hear(struct prof_stream *stream)
 	    prof_swap(&stream->keeper.resting, 0))
 		prof_keeper_call(stream);
 }
+
+/* onlooker.c. The keeper's part returns when it is next due. */
+uint64_t prof_onlooker_work(struct prof_stream *stream);
+void prof_onlooker_refresh(struct prof_stream *stream);
 
 /* threadless.c */
 int prof_threadless_open(struct prof_stream *stream);

@@ -184,7 +184,7 @@ uint64_t prof_worker_doze(struct prof_worker *worker)
 /* After the last look: when the sleep has to end. */
 uint64_t prof_worker_alarm(struct prof_worker *worker, uint64_t watch_at)
 {
-	if (worker->traffic)
+	if (worker->traffic || prof_shard_held_up(worker->shard))
 		prof_keeper_hear(worker->stream);
 	worker->traffic = false;
 	return MIN(watch_at, worker->shard->wake_at);

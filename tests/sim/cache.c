@@ -27,6 +27,7 @@ static void write_back(struct cache *cache, uint32_t i)
 	if (!(cache->dirty >> i & 1))
 		return;
 	cache->dirty &= ~(1ULL << i);
+	memcpy(rig.overwritten, cache->address[i], CACHE_LINE);
 	memcpy(cache->address[i], cache->words[i], CACHE_LINE);
 	if (rig.hooks->written)
 		rig.hooks->written(cache->address[i] - rig.memory);

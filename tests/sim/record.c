@@ -95,7 +95,10 @@ static void note_totals(uint64_t offset)
 	uint32_t entry = totals - rig_totals(0, 0);
 	struct sim_run *run;
 
-	if (totals->check == prof_check(totals, entry % lanes))
+	/* A lane that tells of its drops leaves the rest of the line as it was. */
+	if (totals->check == prof_check(totals, entry % lanes) ||
+	    !memcmp(totals, rig.overwritten,
+		    offsetof(struct prof_totals, drops)))
 		return;
 	sim.damaged_slots |= 1ULL << entry / lanes;
 	for_each_run(run) {

@@ -97,6 +97,7 @@ struct rig_config {
 struct rig {
 	const struct rig_hooks *hooks;
 	uint64_t now;
+	uint8_t overwritten[CACHE_LINE]; /* by the last write-back */
 	struct cache *cache; /* of the processor that is running */
 	struct prof_layout *layout;
 	struct prof_link link;

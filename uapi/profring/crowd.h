@@ -324,6 +324,25 @@ PROF_FN int prof_crowd_rotate(PROF_OWN struct prof_crowd_lane *lane,
 	return 1;
 }
 
+/* As prof_part_spent(). Only a wait that @begins can renew the budget. */
+PROF_FN __u64 prof_crowd_spent(PROF_OWN struct prof_crowd_lane *lane,
+			       int begins)
+{
+	PROF_OWN struct prof_part *part = &lane->part;
+	__u64 last, time, forgiven;
+
+	if (!lane->source.renews)
+		return prof_port_atomic_load(&part->waited);
+	last = prof_port_atomic_load(&part->renewal.time);
+	time = last;
+	if (begins && prof_renewal_due(&lane->source, &time) &&
+	    prof_port_atomic_cas(&part->renewal.time, last, time) == last)
+		prof_port_atomic_store(&part->renewal.waited,
+				       prof_port_atomic_load(&part->waited));
+	forgiven = prof_port_atomic_load(&part->renewal.waited);
+	return prof_port_atomic_load(&part->waited) - forgiven;
+}
+
 /*
  * Pauses once. Time is charged to the lane once, however many writers wait, and
  * only the one that charges it (1) looks at the host again. Negative: give up.
@@ -331,7 +350,7 @@ PROF_FN int prof_crowd_rotate(PROF_OWN struct prof_crowd_lane *lane,
 PROF_FN int prof_crowd_pause(PROF_OWN struct prof_crowd_lane *lane,
 			     struct prof_patience *patience)
 {
-	__u64 waited = prof_port_atomic_load(&lane->part.waited);
+	__u64 waited = prof_crowd_spent(lane, !patience->round);
 	__u64 before = waited;
 	__u64 until, from;
 
@@ -362,6 +381,27 @@ PROF_FN int prof_crowd_try(PROF_OWN struct prof_crowd_lane *lane, __u64 *cursor)
 	return 0;
 }
 
+/*
+ * Counts records as dropped, where the host can see it. Stores can overtake each
+ * other, so each writer looks back once; the host keeps the highest that it sees.
+ */
+PROF_FN void prof_crowd_drop(PROF_OWN struct prof_crowd_lane *lane,
+			     __u64 records, int ring_full)
+{
+	PROF_OWN struct prof_part *part = &lane->part;
+	PROF_MEM struct prof_drops *drops =
+		prof_part_drops(part, &lane->source);
+	PROF_OWN __u64 *count = ring_full ? &part->ring_full : &part->no_buffer;
+	PROF_MEM __u32 *word = ring_full ? &drops->ring_full :
+					   &drops->no_buffer;
+	__u64 own = prof_port_atomic_add(count, records) + records, latest;
+
+	prof_post(word, (__u32)own);
+	latest = prof_port_atomic_load(count);
+	if (latest != own)
+		prof_post(word, (__u32)latest);
+}
+
 PROF_SLOW_FN PROF_MEM void *
 prof_crowd_take(PROF_OWN struct prof_crowd_lane *lane, __u64 cursor,
 		struct prof_ticket *ticket)
@@ -378,10 +418,8 @@ prof_crowd_take(PROF_OWN struct prof_crowd_lane *lane, __u64 cursor,
 		/* If the cursor has moved, that may be all that went wrong. */
 		look = cursor != seen ? 1 : prof_crowd_pause(lane, &patience);
 	}
-	prof_port_atomic_add(prof_port_atomic_load(&lane->queue->blocked) ?
-				     &lane->part.ring_full :
-				     &lane->part.no_buffer,
-			     1);
+	prof_crowd_drop(lane, 1,
+			prof_port_atomic_load(&lane->queue->blocked) != 0);
 	return 0;
 }
 
@@ -458,16 +496,13 @@ PROF_FN int prof_crowd_leave(PROF_OWN struct prof_crowd_lane *lane)
 	prof_crowd_flush(lane);
 	next_seq = PROF_CURSOR_SEQ(lane->cursor) + 1;
 	while ((__u32)lane->published != next_seq) {
-		__u64 waited = lane->part.waited;
-
 		buffer = prof_crowd_sealed(lane);
 		if (!buffer)
 			return 0;
 		if (prof_ready_has_room(&lane->queue->ready)) {
 			prof_crowd_publish(lane->queue);
-		} else if (prof_be_patient(&lane->source, &patience, &waited)) {
-			lane->part.waited = waited;
-		} else {
+		} else if (!prof_part_wait(&lane->part, &lane->source,
+					   &patience)) {
 			lane->part.ring_full += prof_crowd_records(buffer);
 			prof_crowd_pass(lane, buffer);
 		}

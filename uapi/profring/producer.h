@@ -236,7 +236,6 @@ PROF_SLOW_FN void prof_lane_flush(PROF_OWN struct prof_lane *lane)
 PROF_SLOW_FN PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
 {
 	struct prof_patience patience = { 0, 0 };
-	__u64 waited = lane->part.waited;
 	__u32 index;
 
 	do {
@@ -250,19 +249,15 @@ PROF_SLOW_FN PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
 						&index);
 		if (lane->header) {
 			lane->buffer = index;
-			lane->part.waited = waited;
 			lane->limit = lane->source.capacity;
 			if (!(lane->flags & PROF_LANE_HANDOVER))
 				prof_ready_prepare(&lane->queue->ready);
 			return &lane->header[1];
 		}
-	} while (prof_be_patient(&lane->source, &patience, &waited));
+	} while (prof_part_wait(&lane->part, &lane->source, &patience));
 
-	lane->part.waited = waited;
-	if (prof_fetch_own(&lane->blocked))
-		lane->part.ring_full++;
-	else
-		lane->part.no_buffer++;
+	prof_part_drop(&lane->part, &lane->source,
+		       prof_fetch_own(&lane->blocked) != 0);
 	return 0;
 }
 
@@ -352,8 +347,9 @@ PROF_FN void prof_lane_end(PROF_OWN struct prof_lane *lane)
 PROF_SLOW_FN void prof_lane_count_stray(PROF_OWN struct prof_lane *lane)
 {
 	const PROF_OWN struct prof_source *source = &lane->source;
-	struct prof_totals totals = { 0,	0,	  { 0, 0 }, { 0, 0 },
-				      { 0, 0 }, { 0, 0 }, 0,	    { 0 } };
+	struct prof_totals totals = { 0,	0,	     { 0, 0 },
+				      { 0, 0 }, { 0, 0 },    { 0, 0 },
+				      0,	{ 0, 0, 0 }, { 0 } };
 	struct prof_totals stored;
 	struct prof_run_slot run;
 
@@ -416,23 +412,25 @@ PROF_FN int prof_lane_settle(PROF_OWN struct prof_lane *lane, __u32 token)
 	const PROF_OWN struct prof_source *source = &lane->source;
 	struct prof_patience patience = { 0, 0 };
 	struct prof_totals totals;
-	__u64 waited;
+	__u64 forgiven, spent;
 
 	if (!prof_totals_load(source, token, &totals))
 		return 0;
-	waited = prof_join(totals.waited);
+	/* When the budget was renewed, only the writer knows. */
+	forgiven = source->renews ? prof_join(totals.waited) : 0;
+	spent = prof_join(totals.waited) - forgiven;
 	/* The totals lie in the stream, where they can be forged. */
 	while (totals.next_seq - lane->published - 1 < source->slots &&
 	       lane->published != prof_fetch_own(&lane->sealed)) {
 		if (prof_lane_publish(lane) ||
-		    prof_be_patient(source, &patience, &waited))
+		    prof_be_patient(source, &patience, &spent))
 			continue;
 		prof_source_discard(source, lane->published);
 		prof_port_store(&lane->published, lane->published + 1);
 		prof_post_own(&lane->blocked, 0);
 	}
 	if (patience.round && prof_totals_load(source, token, &totals)) {
-		totals.waited = prof_split(waited);
+		totals.waited = prof_split(forgiven + spent);
 		prof_totals_amend(source, &totals);
 	}
 	return 1;

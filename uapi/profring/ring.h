@@ -162,6 +162,7 @@ struct prof_source {
 	__u32 slots;
 	__u32 record_size;
 	__u32 capacity; /* records in a buffer */
+	__u32 renews; /* the free ring has a period for the budget */
 	__u64 budget; /* ticks to wait in a run; 0 under the drop policy */
 };
 
@@ -188,6 +189,12 @@ prof_lane_ring(const PROF_OWN struct prof_producer *producer, __u32 kind,
 				     core * layout->kind[kind].free_stride);
 }
 
+PROF_FN __u64 prof_ring_period(const PROF_MEM struct prof_free_ring *ring)
+{
+	return (__u64)prof_fetch(&ring->period.hi) << 32 |
+	       prof_fetch(&ring->period.lo);
+}
+
 PROF_FN int prof_source_init(PROF_OWN struct prof_source *source,
 			     const PROF_OWN struct prof_producer *producer,
 			     __u32 kind, __u32 core)
@@ -210,6 +217,7 @@ PROF_FN int prof_source_init(PROF_OWN struct prof_source *source,
 			    (__u32)sizeof(struct prof_buffer_header)) /
 			   shape->record_size;
 	source->budget = shape->policy == PROF_POLICY_BLOCK ? shape->budget : 0;
+	source->renews = source->budget && prof_ring_period(ring);
 	return 0;
 }
 
@@ -393,20 +401,76 @@ PROF_FN int prof_source_past(const PROF_OWN struct prof_source *source,
 	       prof_source_ended(source, token);
 }
 
+/* It lies over the words of a run's slot that a lane has no use for. */
+struct prof_renewal {
+	__u32 slot[4];
+	__u64 time; /* when the budget was last renewed */
+	__u64 waited; /* by then */
+};
+
 /* A lane's part in a run. */
 struct prof_part {
 	__u64 committed; /* in buffers that the lane is done with */
 	__u64 no_buffer;
 	__u64 ring_full;
 	__u64 waited; /* ticks */
-	struct prof_run_slot run; /* its token is 0 while the lane is off */
+	union {
+		struct prof_run_slot
+			run; /* its token is 0 while the lane is off */
+		struct prof_renewal renewal;
+	};
 };
+
+PROF_FN PROF_MEM struct prof_drops *
+prof_part_drops(const PROF_OWN struct prof_part *part,
+		const PROF_OWN struct prof_source *source)
+{
+	return &prof_totals_at(source, part->run.token)->drops;
+}
+
+/* A lane's only writer counts a record as dropped, where the host can see it. */
+PROF_FN void prof_part_drop(PROF_OWN struct prof_part *part,
+			    const PROF_OWN struct prof_source *source,
+			    int ring_full)
+{
+	PROF_MEM struct prof_drops *drops = prof_part_drops(part, source);
+
+	if (ring_full)
+		prof_post(&drops->ring_full, (__u32)++part->ring_full);
+	else
+		prof_post(&drops->no_buffer, (__u32)++part->no_buffer);
+}
+
+/* True if a budget that was renewed at @time is due again; @time is then now. */
+PROF_FN int prof_renewal_due(const PROF_OWN struct prof_source *source,
+			     __u64 *time)
+{
+	const __u64 last = *time;
+
+	*time = prof_port_clock(source->producer);
+	return *time - last >= prof_ring_period(source->ring);
+}
+
+/* For a lane's only writer: how much of its budget is spent. */
+PROF_FN __u64 prof_part_spent(PROF_OWN struct prof_part *part,
+			      const PROF_OWN struct prof_source *source)
+{
+	__u64 time = part->renewal.time;
+
+	if (source->renews && prof_renewal_due(source, &time)) {
+		part->renewal.time = time;
+		part->renewal.waited = part->waited;
+	}
+	return part->waited - part->renewal.waited;
+}
 
 /* 1 if the lane has joined @run, 0 if its kind is off, or -PROF_EBUSY. */
 PROF_FN int prof_part_join(PROF_OWN struct prof_part *part,
 			   const PROF_OWN struct prof_source *source,
 			   const struct prof_run_slot *run)
 {
+	PROF_MEM struct prof_drops *drops;
+
 	if (!(run->kinds >> source->kind & 1))
 		return 0;
 	if (part->run.token || prof_source_past(source, run->token))
@@ -419,6 +483,15 @@ PROF_FN int prof_part_join(PROF_OWN struct prof_part *part,
 	part->run.kinds = run->kinds;
 	part->run.id.lo = run->id.lo;
 	part->run.id.hi = run->id.hi;
+	part->renewal.time = 0;
+	part->renewal.waited = 0;
+
+	drops = prof_part_drops(part, source);
+	prof_store(&drops->no_buffer, 0);
+	prof_store(&drops->ring_full, 0);
+	prof_port_clean(drops, sizeof(*drops));
+	prof_port_wmb(); /* the host must not take the last run's for this one's */
+	prof_post(&drops->token, run->token);
 	return 1;
 }
 
@@ -630,6 +703,22 @@ PROF_FN int prof_be_patient(const PROF_OWN struct prof_source *source,
 	if (now > patience->last)
 		*waited += now - patience->last;
 	patience->last = now;
+	return 1;
+}
+
+/* The same, for a lane's only writer. */
+PROF_FN int prof_part_wait(PROF_OWN struct prof_part *part,
+			   const PROF_OWN struct prof_source *source,
+			   struct prof_patience *patience)
+{
+	__u64 spent;
+
+	/* One wait never draws on two periods. */
+	spent = patience->round ? part->waited - part->renewal.waited :
+				  prof_part_spent(part, source);
+	if (!prof_be_patient(source, patience, &spent))
+		return 0;
+	part->waited = part->renewal.waited + spent;
 	return 1;
 }
 

@@ -51,7 +51,7 @@ enum prof_mode {
 
 enum prof_queue_health {
 	PROF_QUEUE_HEALTHY,
-	PROF_QUEUE_STALLED,
+	PROF_QUEUE_STALLED, /* by its link; in a summary, also while it is losing */
 	PROF_QUEUE_QUARANTINED,
 };
 
@@ -72,13 +72,16 @@ struct prof_queue_stats {
 	__u64 starved; /* times that a lane was left short of buffers */
 	__u64 quarantines;
 	__u64 readbacks[PROF_READBACKS];
-	__u64 reserved0[7];
+	/* Written by whoever looks at the producer's drops. */
+	__u64 losing; /* 1 if it has just lost records, or is held up since */
+	__u64 drops_lag; /* 1 if its drops are a lower bound until a run's cut */
+	__u64 reserved0[5];
 	/* Written by the collector. */
 	__u64 delivered_buffers;
 	__u64 delivered; /* records */
 	__u64 bytes;
 	__u64 unattributed_buffers;
-	/* Records. What the producer dropped shows once its run is cut. */
+	/* Records. */
 	__u64 lost[PROF_CAUSE_SLOTS];
 };
 
@@ -113,7 +116,19 @@ struct prof_stats_page {
 	__u64 pool_bytes;
 	__u64 runs_begun;
 	__u64 runs_ended[4]; /* by verdict */
-	__u64 reserved[17];
+	__u64 flags;
+	__u64 reserved[16];
 };
+
+/* Without it, every queue's drops lag. */
+#define PROF_STATS_LIVE_DROPS (1U << 0)
+
+/* The health to show: a queue that is losing records is not healthy. */
+PROF_FN __u64 prof_queue_health_of(const struct prof_queue_stats *stats)
+{
+	if (stats->health == PROF_QUEUE_HEALTHY && stats->losing)
+		return PROF_QUEUE_STALLED;
+	return stats->health;
+}
 
 #endif /* PROF_STATS_H */

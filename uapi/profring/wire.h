@@ -227,7 +227,7 @@ struct prof_index {
 struct prof_free_ring {
 	__u32 tail;
 	__u32 queue; /* that the lane belongs to */
-	__u32 reserved[2];
+	struct prof_wide period; /* ticks after which its budget renews, or 0 */
 };
 
 #define PROF_SLOT_TAG_SHIFT 20
@@ -279,6 +279,16 @@ struct prof_buffer_header {
 	__u32 reserved[8];
 };
 
+/*
+ * What a lane has dropped so far in a run: the low 32 bits. Joining zeroes the
+ * counts, and then stores @token. Only statistics rest on this, never a ledger.
+ */
+struct prof_drops {
+	__u32 token;
+	__u32 no_buffer;
+	__u32 ring_full;
+};
+
 struct prof_totals {
 	__u32 token;
 	__u32 next_seq; /* the lane is done with every buffer before it */
@@ -287,7 +297,8 @@ struct prof_totals {
 	struct prof_wide ring_full;
 	struct prof_wide waited; /* ticks */
 	__u32 check; /* seeded with the lane */
-	__u32 reserved[5];
+	struct prof_drops drops;
+	__u32 reserved[2];
 };
 
 struct prof_end_mark {

@@ -84,7 +84,8 @@ struct prof_kind {
 	uint32_t policy; /* enum prof_policy */
 	uint64_t budget_ns; /* that a lane may block in a run; 1 s */
 	const uint32_t *queues; /* of each lane; by default core % queues */
-	uint64_t reserved[3];
+	uint64_t budget_period_ns; /* after which the budget renews; never */
+	uint64_t reserved[2];
 };
 
 /* Stands for any count that is not known. */

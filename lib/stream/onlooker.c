@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Shows loss while it happens. A lane with no buffer publishes nothing, and its
+ * drain may be stuck in a collector, so the keeper goes and looks. It does so
+ * while there is traffic or a shard is held up, since only then can lanes run dry.
+ */
+#include <string.h>
+
+#include <profring/span_records.h>
+
+#include "base/counts.h"
+#include "base/scale.h"
+#include "stream/stream.h"
+
+#define LOOK_NS (PROF_NS_PER_S / 2)
+/* How long after a loss a queue that is not held up counts as losing. */
+#define LOSING_NS (2 * PROF_NS_PER_S)
+
+/* A link's failures have a health of their own. */
+static uint64_t lost_for_haste(struct prof_queue_stats *stats)
+{
+	return prof_count_add(
+		prof_count_add(prof_get(&stats->lost[PROF_LOST_NO_BUFFER]),
+			       prof_get(&stats->lost[PROF_LOST_RING_FULL])),
+		prof_get(&stats->lost[PROF_LOST_SINK_FAILED]));
+}
+
+static bool judge_queue(struct prof_stream *stream, uint32_t index,
+			uint64_t now)
+{
+	struct prof_queue_state *queue = &stream->core.queues[index];
+	struct prof_loss_mark *mark = &stream->onlooker.marks[index];
+	uint64_t lost = lost_for_haste(queue->stats);
+	bool losing = prof_get(&queue->stats->losing);
+
+	if (lost != mark->lost) {
+		*mark = (struct prof_loss_mark){ lost, now };
+		losing = true;
+	} else if (losing && now >= mark->at + LOSING_NS) {
+		losing = prof_shard_held_up(queue->shard) &&
+			 prof_get(&stream->core.open_runs);
+	}
+	prof_set(&queue->stats->losing, losing);
+	return losing;
+}
+
+/* With the lock. */
+static void look(struct prof_stream *stream, uint64_t now)
+{
+	struct prof_onlooker *onlooker = &stream->onlooker;
+
+	if (prof_stream_live(stream))
+		onlooker->dropping |= prof_drops_look(&stream->core);
+	onlooker->losing = false;
+	for (uint32_t i = 0; i < stream->plan.shape.queues; i++)
+		onlooker->losing |= judge_queue(stream, i, now);
+}
+
+/* For a caller that must not wait: for the keeper, or for a link. */
+void prof_onlooker_refresh(struct prof_stream *stream)
+{
+	if (stream->core.link->fetch || !prof_lock_try(&stream->onlooker.lock))
+		return;
+	look(stream, prof_monotonic());
+	if (stream->onlooker.losing)
+		prof_keeper_hear(stream); /* to say when that is over */
+	prof_lock_give(&stream->onlooker.lock);
+}
+
+/* Threads that record spans have an allowance instead, which does renew. */
+static void warn_of_budgets(struct prof_stream *stream, uint32_t kinds)
+{
+	for (uint32_t i = 0; i < stream->plan.shape.kinds; i++) {
+		const struct prof_kind *kind = &stream->plan.kinds[i];
+
+		if (kinds >> i & 1 && kind->policy == PROF_POLICY_BLOCK &&
+		    !kind->budget_period_ns &&
+		    strcmp(kind->collector, PROF_SPANS_COLLECTOR) != 0)
+			prof_core_warn(&stream->core,
+				       "a lane of kind %s has spent its budget, and drops instead of waiting for the rest of its run: set budget_period_ns to renew it",
+				       kind->name);
+	}
+}
+
+static bool may_lose(struct prof_stream *stream)
+{
+	bool held_up = false;
+
+	if (!prof_get(&stream->keeper.resting) || stream->onlooker.losing)
+		return true;
+	for (uint32_t i = 0; i < stream->plan.shape.shards; i++)
+		held_up |= prof_shard_held_up(&stream->core.shards[i]);
+	return held_up && prof_get(&stream->core.open_runs) &&
+	       prof_stream_live(stream);
+}
+
+uint64_t prof_onlooker_work(struct prof_stream *stream)
+{
+	struct prof_onlooker *onlooker = &stream->onlooker;
+	uint64_t now = prof_monotonic();
+	uint32_t fresh = 0;
+
+	if (now < onlooker->due)
+		return onlooker->due;
+	/* Whoever has it may be slow, and the pool must grow meanwhile. */
+	if (!prof_lock_try(&onlooker->lock))
+		return now + LOOK_NS / 8;
+	if (onlooker->due) {
+		look(stream, now);
+		fresh = onlooker->dropping & ~onlooker->warned;
+		onlooker->warned |= fresh;
+	}
+	onlooker->due = may_lose(stream) ? now + LOOK_NS : 0;
+	prof_lock_give(&onlooker->lock);
+	warn_of_budgets(stream, fresh);
+	return onlooker->due ?: PROF_FOREVER;
+}
