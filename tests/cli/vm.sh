@@ -46,7 +46,7 @@ test_kernel_warning_fails() {
 
 # mock_boots BOOT...: runs a command under a QEMU whose Nth boot only writes the
 # Nth BOOT to the console. One that says "done" also gives the command's status,
-# and one that says "hang" never ends.
+# one that says "hang" never ends, and one that says "abort" does that.
 mock_boots() {
 	mkdir -p bin
 	printf '%s\n' "$@" >script
@@ -61,7 +61,10 @@ mock_boots() {
 			tar -c -T /dev/null >>"$VM_DIR/out"
 			echo "${boot##*done }" >>"$VM_DIR/status"
 		esac
-		case $boot in *hang*) exec sleep 100 ;; esac
+		case $boot in
+		*hang*) exec sleep 100 ;;
+		*abort*) ulimit -c 0 && kill -ABRT $$ ;;
+		esac
 	END
 	PATH=$PWD/bin:$PATH VM_RESULTS=$PWD VM_STUCK=$PWD/stuck VM_CMD=true \
 		"$TOP/tools/vm/run.sh"
@@ -76,6 +79,8 @@ test_only_a_trip_before_the_command_is_booted_again() {
 	run 1 mock_boots "$trip" "$trip" "$trip" "${begun}done 0"
 	contains stderr 'Kernel panic'
 	run 1 mock_boots "$begun$trip" "${begun}done 0"
+	run 0 mock_boots abort "${begun}done 0"
+	run 1 mock_boots "${begun}abort" "${begun}done 0"
 	run 1 mock_boots 'Oops: 0002' "${begun}done 0"
 	run 1 mock_boots "WARNING: early\n$trip" "${begun}done 0"
 	contains stderr 'WARNING: early'

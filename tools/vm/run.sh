@@ -26,6 +26,7 @@ WARNINGS='WARNING:|\<BUG\>|\<Oops\>|Call [Tt]race:|Kernel panic|UBSAN:'
 WARNINGS+='|DMAR:.* fault|^unreferenced object'
 BEGINS='vm: the command begins'
 NO_BOOT='did not boot'
+ABORTED=134
 
 kernel=${VM_KERNEL:-6.1}
 limit=${VM_TIMEOUT:-900}
@@ -152,6 +153,7 @@ question_guest() {
 # The outer limit holds if this script is killed.
 boot() {
 	overran=''
+	ended=0
 	: >"$results/console.log"
 	timeout --foreground -k 5 $((limit + 30)) "${qemu[@]}" \
 		-serial "file:$results/console.log" -monitor "pipe:$VM_DIR/hmp" \
@@ -163,7 +165,7 @@ boot() {
 	relays+=($!)
 	watch_guest
 	[ -z "$overran" ] || question_guest
-	wait $guest || true
+	wait $guest || ended=$?
 	guest=''
 	wait "${relays[@]}"
 	[ -z "$overran" ] || keep_console
@@ -171,10 +173,13 @@ boot() {
 
 # With a thread for each CPU, QEMU 7.2 now and then keeps its translation of a
 # breakpoint that the kernel's code patching has removed. The kernel then oopses,
-# or returns to that breakpoint for ever. Either counts only before the command,
-# when nothing of ours has run, and the oops only as the log's first trouble.
+# or returns to that breakpoint for ever. More rarely QEMU itself aborts. Each
+# counts only before the command, when nothing of ours has run, and the oops only
+# as the log's first trouble.
 tripped_while_booting() {
 	[[ $overran != "$NO_BOOT"* ]] || return 0
+	[ "$ended" != "$ABORTED" ] || grep -aq "$BEGINS" "$results/console.log" ||
+		return 0
 	[[ $(grep -aE -m 1 "int3: 0000|$BEGINS|$WARNINGS" \
 		"$results/console.log") = *'int3: 0000'* ]] && [ ! -s "$VM_DIR/status" ]
 }
