@@ -146,6 +146,7 @@ int prof_core_init(struct prof_core *core,
 	core->stats = config->stats;
 	core->done = (void *)(config->notes + config->layout->done);
 	core->stall_ns = config->stall_ns;
+	core->has_output = config->has_output;
 	while (core->delivery_mask + 1 < shape->max_buffers)
 		core->delivery_mask = core->delivery_mask << 1 | 1;
 

@@ -19,6 +19,7 @@ struct prof_core_config {
 	void *stats; /* the statistics area */
 	uint8_t *notes; /* the notes area */
 	uint64_t stall_ns;
+	bool has_output;
 };
 
 /* Set-up: init, add buffers, prime. Destroy follows even a failed init. */

@@ -187,11 +187,7 @@ void prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot)
 		snapshot->failed_queues = PROF_UNKNOWN;
 }
 
-/*
- * Ends the cut as it stands: a queue that is not done has failed. The caller is
- * in the gate of @run, if there is one, or has shut it.
- */
-void prof_cut_finish(struct prof_cut *cut, struct prof_run *run)
+static void judge(struct prof_cut *cut, struct prof_run *run)
 {
 	struct prof_core *core = cut->core;
 
@@ -200,8 +196,71 @@ void prof_cut_finish(struct prof_cut *cut, struct prof_run *run)
 			cut->failed[i / 64] |= 1ULL << i % 64;
 	if (run)
 		prof_ledger_finish(core, run, cut);
+}
+
+static void declare_done(struct prof_cut *cut)
+{
 	prof_set(&cut->dropped, true);
-	prof_probe_cut(PROF_POINT_CUT_STAGE2, core->layout.id, cut->number);
+	prof_probe_cut(PROF_POINT_CUT_STAGE2, cut->core->layout.id,
+		       cut->number);
 	prof_swap(&cut->done, 1);
-	core->ops->cut_done(cut);
+	cut->core->ops->cut_done(cut);
+}
+
+/*
+ * Ends the cut as it stands: a queue that is not done has failed. The caller is
+ * in the gate of @run, if there is one, or has shut it.
+ */
+void prof_cut_finish(struct prof_cut *cut, struct prof_run *run)
+{
+	judge(cut, run);
+	declare_done(cut);
+}
+
+static struct prof_run *run_of(struct prof_cut *cut)
+{
+	return cut->token ? &cut->core->runs[PROF_TOKEN_SLOT(cut->token)] :
+			    NULL;
+}
+
+static void all_written(struct prof_parcel *parcel, int err)
+{
+	struct prof_cut *cut = prof_parcel_in(parcel, struct prof_cut);
+	struct prof_run *run = run_of(cut);
+
+	declare_done(cut);
+	if (run)
+		prof_run_leave(cut->core, run);
+	prof_sub(&cut->refs, 1);
+}
+
+/* Only now is a run's ledger known, which in its turn has to be written. */
+static void buffers_written(struct prof_parcel *parcel, int err)
+{
+	struct prof_cut *cut = prof_parcel_in(parcel, struct prof_cut);
+
+	judge(cut, run_of(cut));
+	parcel->done = all_written;
+	if (cut->token)
+		cut->core->ops->post(cut->core, parcel);
+	else
+		all_written(parcel, 0);
+}
+
+/* Every shard is through. The caller is in the gate of @run, if there is one. */
+void prof_cut_collected(struct prof_cut *cut, struct prof_run *run)
+{
+	struct prof_core *core = cut->core;
+
+	if (!core->has_output) {
+		prof_cut_finish(cut, run);
+		return;
+	}
+	prof_add(&cut->refs, 1);
+	if (run) {
+		prof_run_enter_again(run);
+		core->ops->run_drained(core);
+	}
+	cut->parcel.done = buffers_written;
+	core->ops->post(core, &cut->parcel);
 }

@@ -56,7 +56,7 @@ static void book(struct prof_queue_state *queue, struct prof_run *run,
 	struct prof_tally *tally = &run->tally[view->lane];
 
 	if (failed) {
-		prof_bump(&tally->sink_failed, view->count);
+		prof_add(&tally->sink_failed, view->count);
 		prof_book_stats(queue, PROF_LOST_SINK_FAILED, view->count);
 		return;
 	}
@@ -66,6 +66,26 @@ static void book(struct prof_queue_state *queue, struct prof_run *run,
 	prof_bump(&queue->stats->delivered_buffers, 1);
 	prof_bump(&queue->stats->bytes,
 		  (uint64_t)view->count * view->record_size);
+}
+
+static void written(struct prof_parcel *parcel, int err)
+{
+	struct prof_buf *buf = prof_parcel_in(parcel, struct prof_buf);
+	struct prof_core *core = buf->shard->core;
+
+	if (buf->view.serial)
+		book(&core->queues[buf->view.queue],
+		     &core->runs[PROF_TOKEN_SLOT(buf->token)], &buf->view, err);
+	prof_buffer_release(&buf->view);
+}
+
+/* The output holds the buffer itself, and books it once that is written. */
+static void post(struct prof_core *core, struct prof_buf *buf)
+{
+	prof_buffer_hold(&buf->view);
+	buf->parcel.buffer = &buf->view;
+	buf->parcel.done = written;
+	core->ops->post(core, &buf->parcel);
 }
 
 /* @run is the one that the buffer's token names, entered, or null. */
@@ -87,7 +107,9 @@ static void collect(struct prof_core *core, struct prof_run *run,
 	buf->view.serial = owned ? run->serial : 0;
 	prof_probe_deliver(core->layout.id, queue->index, buf->position);
 	err = core->ops->collect(core, &buf->view);
-	if (owned)
+	if (!err && core->has_output)
+		post(core, buf);
+	else if (owned)
 		book(queue, run, &buf->view, err != 0);
 }
 

@@ -199,6 +199,7 @@ enum prof_totals_state prof_totals_read(struct prof_queue_state *queue,
 void prof_cut_failures(struct prof_cut *cut, bool settled, uint64_t *failed,
 		       uint64_t *count);
 void prof_cut_finish(struct prof_cut *cut, struct prof_run *run);
+void prof_cut_collected(struct prof_cut *cut, struct prof_run *run);
 void prof_cuts_reap(struct prof_core *core);
 
 /* target.c */

@@ -4,6 +4,7 @@
  *
  *   drain      whoever steps the shard: one thread at a time
  *   collector  whoever collects for the shard: likewise
+ *   output     whoever hands parcels back: one thread at a time
  *   control    whoever holds the caller's lock over runs and cuts
  *
  * Positions and sequence numbers are the wire's, extended to 64 bits.
@@ -16,6 +17,7 @@
 #include <profring/profring.h>
 
 #include "base/atomic.h"
+#include "base/parcel.h"
 #include "core/link.h"
 
 /* The most descriptors that a queue drains in one turn. */
@@ -35,6 +37,7 @@ struct prof_buf {
 	uint32_t holds; /* any thread */
 	bool held; /* since its delivery began */
 	bool unreadable;
+	struct prof_parcel parcel;
 };
 
 /* The drain's. claimed <= offered <= sending <= staged <= claimed + slots. */
@@ -166,10 +169,11 @@ struct prof_pool {
 
 /* One lane in one run. */
 struct prof_tally {
-	/* The collector's. */
+	/* The collector's, or the output's if there is one. */
 	uint64_t delivered;
 	uint64_t buffers;
-	uint64_t sink_failed;
+	uint64_t sink_failed; /* either may add to it */
+	/* The collector's. */
 	uint32_t told; /* the @dropped of its last buffer */
 	bool heard; /* it has had a buffer */
 	/* The drain's. */
@@ -239,6 +243,7 @@ struct prof_cut {
 	uint32_t collecting; /* shards */
 	int fd; /* closed with the cut; else the caller's business */
 	bool dropped; /* nobody wants the answer any more */
+	struct prof_parcel parcel; /* its place in line for the output */
 	uint32_t done;
 	uint64_t failed[PROF_MAX_QUEUES / 64]; /* once done */
 };
@@ -250,6 +255,13 @@ struct prof_core_ops {
 	uint64_t (*ticks_to_ns)(struct prof_core *core, uint64_t ticks);
 	int (*collect)(struct prof_core *core,
 		       const struct prof_buffer *buffer);
+	/*
+	 * Only with an output: what was collected is held until its parcel is
+	 * done, and a cut is done once all before its own parcel are.
+	 */
+	void (*post)(struct prof_core *core, struct prof_parcel *parcel);
+	/* Likewise, on a drain: a run has only the output left to wait for. */
+	void (*run_drained)(struct prof_core *core);
 	/* The shard must be stepped again before its drain sleeps on. */
 	void (*kick)(struct prof_shard *shard);
 	/* prof_pool_wanted() has something to say. */
@@ -270,6 +282,7 @@ struct prof_core {
 	struct prof_stats_page *stats;
 	struct prof_done_mark *done;
 	uint64_t stall_ns;
+	bool has_output;
 	uint32_t delivery_mask;
 	struct prof_shard *shards;
 	struct prof_queue_state *queues;

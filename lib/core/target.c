@@ -206,7 +206,7 @@ static void finish_part(struct prof_shard *shard, struct prof_cut_part *part)
 					 PROF_CUT_DONE);
 	prof_set(&part->finished, true);
 	if (!prof_sub(&cut->collecting, 1))
-		prof_cut_finish(cut, run);
+		prof_cut_collected(cut, run);
 	if (run)
 		prof_run_leave(shard->core, run);
 }

@@ -22,15 +22,22 @@ int prof_journal_init(struct prof_journal *journal, void *memory, size_t size,
 	return 0;
 }
 
-void prof_journal_add(struct prof_journal *journal,
+void prof_journal_rewind(struct prof_journal *journal, size_t used)
+{
+	journal->used = used;
+	__atomic_store_n(&journal->page->used, used, __ATOMIC_SEQ_CST);
+}
+
+bool prof_journal_add(struct prof_journal *journal,
 		      const struct prof_bytes *chunk)
 {
 	if (chunk->failed || chunk->size > journal->room - journal->used)
-		return;
+		return false;
 	memcpy((uint8_t *)&journal->page[1] + journal->used, chunk->data,
 	       chunk->size);
 	journal->used += chunk->size;
 	__atomic_store_n(&journal->page->used, journal->used, __ATOMIC_RELEASE);
+	return true;
 }
 
 void prof_journal_clock(struct prof_journal *journal,

@@ -47,8 +47,11 @@ struct prof_journal {
 
 int prof_journal_init(struct prof_journal *journal, void *memory, size_t size,
 		      const struct prof_bytes *stream);
-void prof_journal_add(struct prof_journal *journal,
+/* False if there is no room. */
+bool prof_journal_add(struct prof_journal *journal,
 		      const struct prof_bytes *chunk);
+/* Forgets the chunks past the first @used bytes. */
+void prof_journal_rewind(struct prof_journal *journal, size_t used);
 void prof_journal_clock(struct prof_journal *journal,
 			const struct prof_clock_pair *pair);
 void prof_journal_run_begin(struct prof_journal *journal,

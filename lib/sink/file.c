@@ -277,6 +277,16 @@ const char *prof_file_path(const struct prof_file *file)
 	return file->path;
 }
 
+bool prof_file_regular(const struct prof_file *file)
+{
+	return file->regular;
+}
+
+int prof_file_write(struct prof_file *file, struct iovec *parts, int count)
+{
+	return append(file, parts, count, 0);
+}
+
 int prof_file_bytes(struct prof_file *file, const struct prof_bytes *bytes)
 {
 	struct iovec part = { bytes->data, bytes->size };

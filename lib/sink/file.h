@@ -3,6 +3,8 @@
 #ifndef PROF_SINK_FILE_H
 #define PROF_SINK_FILE_H
 
+#include <sys/uio.h>
+
 #include "format/encode.h"
 
 struct prof_file;
@@ -12,8 +14,10 @@ struct prof_file;
 
 int prof_file_open(const char *path, uint32_t flags, struct prof_file **out);
 const char *prof_file_path(const struct prof_file *file);
+bool prof_file_regular(const struct prof_file *file);
 
 /* Each is written whole or, as far as the file allows, not at all. */
+int prof_file_write(struct prof_file *file, struct iovec *parts, int count);
 int prof_file_bytes(struct prof_file *file, const struct prof_bytes *bytes);
 int prof_file_buffer(struct prof_file *file, uint64_t id,
 		     const struct prof_buffer *buffer);

@@ -1,246 +1,419 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Whatever can be large lies on a tape, which a dump borrows. So under the lock
+ * a dump copies only the clock pairs and a few words for each open run.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/queue.h>
+#include <sys/sysinfo.h>
 
+#include "base/error.h"
 #include "base/map.h"
+#include "format/decode.h"
 #include "sink/flight.h"
+#include "sink/tape.h"
 
 #define MAX_CLOCKS 1024U
 /* For the ledgers of ended runs that have no buffer left in the ring. */
 #define HISTORY_BYTES ((size_t)8 << 20)
+#define SMALL_BLOCK ((size_t)16 << 10)
+#define LARGE_BLOCK ((size_t)256 << 10)
 
-struct flight_run {
-	TAILQ_ENTRY(flight_run) link;
-	uint64_t serial;
-	uint64_t buffers; /* in the ring */
-	uint64_t overwritten; /* records */
-	bool ended;
-	struct prof_bytes chunks;
+/* In the order of a dump. */
+enum {
+	NAMES,
+	HISTORY, /* a RUN_BEGIN, a RUN_END and an OVERWRITTEN for each run */
+	RING, /* buffers; and after a run's last, its RUN_BEGIN and RUN_END */
+	TAPES
 };
 
-TAILQ_HEAD(flight_runs, flight_run);
+struct open_run {
+	uint64_t serial; /* or 0 */
+	uint64_t last; /* where on the ring its last buffer ends */
+	struct prof_bytes begin;
+};
+
+struct clocks {
+	uint32_t count;
+	struct prof_clock_pair pairs[MAX_CLOCKS];
+};
 
 struct prof_flight {
 	uint64_t id;
-	uint8_t *ring;
 	uint64_t size;
-	uint64_t head; /* of the oldest chunk; both run freely */
-	uint64_t tail;
-	struct prof_bytes names;
-	struct prof_map by_serial; /* of the live runs */
-	struct flight_runs live;
-	struct flight_runs history;
-	size_t history_bytes;
-	uint32_t nr_clocks;
-	struct prof_clock_pair clocks[MAX_CLOCKS];
+
+	pthread_mutex_t lock; /* over the rest */
+	struct prof_tape tapes[TAPES];
+	uint64_t buffer_bytes; /* on the ring */
+	uint64_t runs;
+	struct prof_map overwritten; /* serial: records; until it is history */
+	struct prof_bytes scratch;
+	struct open_run open[PROF_MAX_RUNS];
+	struct clocks clocks;
 };
 
-struct prof_flight *prof_flight_new(uint64_t id, uint64_t keep_bytes)
-{
-	struct prof_flight *flight = calloc(1, sizeof(*flight));
+struct dump {
+	struct prof_loan loans[TAPES];
+	struct prof_bytes before; /* the ring */
+	struct prof_bytes after;
+	struct clocks clocks;
+};
 
-	if (!flight)
-		return NULL;
-	flight->ring = malloc(keep_bytes);
-	if (!flight->ring) {
-		free(flight);
-		return NULL;
-	}
-	flight->id = id;
-	flight->size = keep_bytes;
-	TAILQ_INIT(&flight->live);
-	TAILQ_INIT(&flight->history);
-	return flight;
+static int no_memory(void)
+{
+	return prof_fail(-ENOMEM, "out of memory for the flight recorder");
 }
 
-static void free_run(struct flight_run *run)
+int prof_flight_new(uint64_t id, uint64_t keep_bytes, struct prof_flight **out)
 {
-	prof_bytes_free(&run->chunks);
-	free(run);
+	size_t block = MIN(MAX(keep_bytes / 16, SMALL_BLOCK), LARGE_BLOCK);
+	struct prof_flight *flight;
+	struct sysinfo system;
+
+	if (!sysinfo(&system) &&
+	    keep_bytes / system.mem_unit > system.totalram + system.totalswap)
+		return prof_fail(-ENOMEM,
+				 "a flight recorder of %" PRIu64
+				 " bytes is larger than this machine's memory",
+				 keep_bytes);
+	flight = calloc(1, sizeof(*flight));
+	if (!flight)
+		return no_memory();
+	flight->id = id;
+	flight->scratch.id = id;
+	flight->size = keep_bytes;
+	pthread_mutex_init(&flight->lock, NULL);
+	for (int i = 0; i < TAPES; i++) {
+		if (!prof_tape_init(&flight->tapes[i],
+				    i == RING ? block : SMALL_BLOCK)) {
+			prof_flight_free(flight);
+			return no_memory();
+		}
+	}
+	*out = flight;
+	return 0;
 }
 
 void prof_flight_free(struct prof_flight *flight)
 {
-	struct flight_run *run, *next;
-
 	if (!flight)
 		return;
-	TAILQ_CONCAT(&flight->live, &flight->history, link);
-	for (run = TAILQ_FIRST(&flight->live); run; run = next) {
-		next = TAILQ_NEXT(run, link);
-		free_run(run);
-	}
-	prof_map_free(&flight->by_serial);
-	prof_bytes_free(&flight->names);
-	free(flight->ring);
+	for (int i = 0; i < TAPES; i++)
+		prof_tape_free(&flight->tapes[i]);
+	for (uint32_t i = 0; i < PROF_MAX_RUNS; i++)
+		prof_bytes_free(&flight->open[i].begin);
+	prof_map_free(&flight->overwritten);
+	prof_bytes_free(&flight->scratch);
+	pthread_mutex_destroy(&flight->lock);
 	free(flight);
 }
 
-/* One failure must not spoil what is already kept. */
-static bool keep(struct prof_bytes *bytes, const struct prof_bytes *chunk)
+static bool keep(struct prof_tape *tape, const struct prof_bytes *chunks)
 {
-	bool kept;
-
-	if (chunk->failed)
+	if (chunks->failed || !prof_tape_reserve(tape, chunks->size))
 		return false;
-	prof_bytes_add(bytes, chunk->data, chunk->size);
-	kept = !bytes->failed;
-	bytes->failed = false;
-	return kept;
+	prof_tape_add(tape, chunks->data, chunks->size);
+	return true;
 }
 
 bool prof_flight_name(struct prof_flight *flight,
 		      const struct prof_bytes *chunk)
 {
-	return keep(&flight->names, chunk);
+	bool kept;
+
+	pthread_mutex_lock(&flight->lock);
+	kept = keep(&flight->tapes[NAMES], chunk);
+	pthread_mutex_unlock(&flight->lock);
+	return kept;
 }
 
 void prof_flight_clock(struct prof_flight *flight,
 		       const struct prof_clock_pair *pair)
 {
-	size_t i;
+	struct clocks *clocks = &flight->clocks;
 
+	pthread_mutex_lock(&flight->lock);
 	/* Halving again and again leaves the pairs thinner with age. */
-	if (flight->nr_clocks == MAX_CLOCKS) {
-		flight->nr_clocks /= 2;
-		for (i = 1; i < flight->nr_clocks; i++)
-			flight->clocks[i] = flight->clocks[2 * i + 1];
+	if (clocks->count == MAX_CLOCKS) {
+		clocks->count /= 2;
+		for (size_t i = 1; i < clocks->count; i++)
+			clocks->pairs[i] = clocks->pairs[2 * i + 1];
 	}
-	flight->clocks[flight->nr_clocks++] = *pair;
+	clocks->pairs[clocks->count++] = *pair;
+	pthread_mutex_unlock(&flight->lock);
 }
 
-static struct flight_run *find_run(struct prof_flight *flight, uint64_t serial)
+static struct open_run *find_open(struct prof_flight *flight, uint64_t serial)
 {
-	uint64_t *value = prof_map_find(&flight->by_serial, serial, 0);
-
-	return value ? (struct flight_run *)(uintptr_t)*value : NULL;
+	for (uint32_t i = 0; i < PROF_MAX_RUNS; i++)
+		if (flight->open[i].serial == serial)
+			return &flight->open[i];
+	return NULL;
 }
 
-static size_t footprint(const struct flight_run *run)
+static void empty(struct prof_bytes *bytes)
 {
-	return sizeof(*run) + run->chunks.capacity;
+	bytes->size = 0;
+	bytes->failed = false;
 }
 
-static void retire_if_spent(struct prof_flight *flight, struct flight_run *run)
+bool prof_flight_run_begin(struct prof_flight *flight, uint64_t serial,
+			   const struct prof_bytes *chunk)
 {
-	struct flight_run *next;
+	struct open_run *run;
+	bool kept = false;
 
-	if (!run->ended || run->buffers)
-		return;
-	prof_map_take(&flight->by_serial, run->serial, 0);
-	TAILQ_REMOVE(&flight->live, run, link);
-	TAILQ_INSERT_TAIL(&flight->history, run, link);
-	flight->history_bytes += footprint(run);
-
-	for (run = TAILQ_FIRST(&flight->history);
-	     run && flight->history_bytes > HISTORY_BYTES; run = next) {
-		next = TAILQ_NEXT(run, link);
-		TAILQ_REMOVE(&flight->history, run, link);
-		flight->history_bytes -= footprint(run);
-		free_run(run);
+	pthread_mutex_lock(&flight->lock);
+	flight->runs = MAX(flight->runs, serial);
+	run = chunk->failed ? NULL : find_open(flight, 0);
+	if (run) {
+		empty(&run->begin);
+		prof_bytes_add(&run->begin, chunk->data, chunk->size);
+		kept = !run->begin.failed;
+		run->serial = kept ? serial : 0;
+		run->last = 0;
 	}
-}
-
-bool prof_flight_run(struct prof_flight *flight, uint64_t serial,
-		     const struct prof_bytes *chunk, bool ends)
-{
-	struct flight_run *run = find_run(flight, serial);
-	uint64_t *value;
-	bool kept;
-
-	if (!run) {
-		run = calloc(1, sizeof(*run));
-		value = run ? prof_map_insert(&flight->by_serial, serial, 0) :
-			      NULL;
-		if (!value) {
-			free(run);
-			return false;
-		}
-		*value = (uintptr_t)run;
-		run->serial = serial;
-		TAILQ_INSERT_TAIL(&flight->live, run, link);
-	}
-	kept = keep(&run->chunks, chunk);
-	run->ended = ends;
-	retire_if_spent(flight, run);
+	pthread_mutex_unlock(&flight->lock);
 	return kept;
 }
 
-static void ring_put(struct prof_flight *flight, const void *data, size_t size)
+/* The size of @count chunks. */
+static size_t measure(struct prof_spot spot, int count)
 {
-	size_t at = flight->tail % flight->size;
-	size_t first = MIN(size, flight->size - at);
+	uint64_t start = spot.at;
+	struct prof_frame frame;
 
-	memcpy(flight->ring + at, data, first);
-	memcpy(flight->ring, (const uint8_t *)data + first, size - first);
-	flight->tail += size;
+	while (count--) {
+		prof_spot_read(&spot, &frame, sizeof(frame));
+		prof_spot_read(&spot, NULL, frame.size);
+	}
+	return spot.at - start;
+}
+
+/* The scratch holds the run's RUN_BEGIN and RUN_END. */
+static bool make_history(struct prof_flight *flight, uint64_t serial)
+{
+	struct prof_tape *history = &flight->tapes[HISTORY];
+
+	prof_encode_overwritten(&flight->scratch, serial,
+				prof_map_take(&flight->overwritten, serial, 0));
+	if (!keep(history, &flight->scratch))
+		return false;
+	while (history->tail.at - history->head.at > HISTORY_BYTES)
+		prof_tape_drop(history, measure(history->head, 3));
+	return true;
+}
+
+bool prof_flight_run_end(struct prof_flight *flight, uint64_t serial,
+			 const struct prof_bytes *chunk)
+{
+	struct prof_bytes *both = &flight->scratch;
+	struct prof_tape *ring = &flight->tapes[RING];
+	struct open_run *run;
+	bool kept = false;
+
+	pthread_mutex_lock(&flight->lock);
+	run = find_open(flight, serial);
+	if (run) {
+		run->serial = 0;
+		empty(both);
+		prof_bytes_add(both, run->begin.data, run->begin.size);
+		prof_bytes_add(both, chunk->data, chunk->size);
+		both->failed |= chunk->failed;
+		kept = run->last > ring->head.at ? keep(ring, both) :
+						   make_history(flight, serial);
+	}
+	pthread_mutex_unlock(&flight->lock);
+	return kept;
+}
+
+/* With no memory to count them, a reader finds the records unaccounted. */
+static void count_overwritten(struct prof_flight *flight,
+			      const struct prof_stored_buffer *buffer)
+{
+	uint64_t *records = NULL;
+
+	if (buffer->serial)
+		records = prof_map_insert(&flight->overwritten, buffer->serial,
+					  0);
+	if (records)
+		*records += buffer->count;
+}
+
+/* The ring begins with the two chunks of a run. Returns their size. */
+static size_t retire_oldest(struct prof_flight *flight)
+{
+	struct prof_spot spot = flight->tapes[RING].head;
+	struct prof_bytes *both = &flight->scratch;
+	size_t size = measure(spot, 2);
+	struct prof_cursor cursor;
+	const void *data;
+
+	empty(both);
+	for (size_t left = size, part; left; left -= part) {
+		part = prof_spot_next(&spot, left, &data);
+		prof_bytes_add(both, data, part);
+	}
+	if (!both->failed) {
+		cursor = (struct prof_cursor){
+			.at = both->data + sizeof(struct prof_frame),
+			.end = both->data + size,
+		};
+		make_history(flight, prof_get(&cursor));
+	}
+	return size;
 }
 
 static void overwrite_oldest(struct prof_flight *flight)
 {
+	struct prof_tape *ring = &flight->tapes[RING];
+	struct prof_spot spot = ring->head;
 	struct prof_buffer_head head;
-	size_t at = flight->head % flight->size;
-	size_t first = MIN(sizeof(head), flight->size - at);
-	struct flight_run *run;
+	size_t size;
 
-	memcpy(&head, flight->ring + at, first);
-	memcpy((uint8_t *)&head + first, flight->ring, sizeof(head) - first);
-	flight->head += sizeof(head.frame) + head.frame.size;
-	run = find_run(flight, head.buffer.serial);
-	if (run && run->buffers) {
-		run->overwritten += head.buffer.count;
-		run->buffers--;
-		retire_if_spent(flight, run);
+	prof_spot_read(&spot, &head.frame, sizeof(head.frame));
+	if (head.frame.type == PROF_FRAME_BUFFER) {
+		prof_spot_read(&spot, &head.buffer, sizeof(head.buffer));
+		count_overwritten(flight, &head.buffer);
+		size = sizeof(head.frame) + head.frame.size;
+		flight->buffer_bytes -= size;
+	} else {
+		size = retire_oldest(flight);
 	}
+	prof_tape_drop(ring, size);
 }
 
 void prof_flight_buffer(struct prof_flight *flight,
 			const struct prof_buffer *buffer)
 {
+	struct prof_tape *ring = &flight->tapes[RING];
 	struct prof_buffer_head head;
 	size_t size = sizeof(head) + prof_records_size(buffer);
-	struct flight_run *run;
+	struct open_run *run;
 
 	prof_encode_buffer(&head, flight->id, buffer);
-	run = find_run(flight, head.buffer.serial);
-	if (size > flight->size) {
-		if (run)
-			run->overwritten += buffer->count;
-		return;
-	}
-	if (run)
-		run->buffers++;
-	while (flight->tail - flight->head > flight->size - size)
+	pthread_mutex_lock(&flight->lock);
+	while (size <= flight->size &&
+	       flight->buffer_bytes > flight->size - size)
 		overwrite_oldest(flight);
-	ring_put(flight, &head, sizeof(head));
-	ring_put(flight, buffer->records, size - sizeof(head));
-}
-
-static void add_runs(const struct flight_runs *runs, struct prof_bytes *bytes)
-{
-	const struct flight_run *run;
-
-	for (run = TAILQ_FIRST(runs); run; run = TAILQ_NEXT(run, link)) {
-		prof_bytes_add(bytes, run->chunks.data, run->chunks.size);
-		prof_encode_overwritten(bytes, run->serial, run->overwritten);
+	if (size <= flight->size && prof_tape_reserve(ring, size)) {
+		prof_tape_add(ring, &head, sizeof(head));
+		prof_tape_add(ring, buffer->records, size - sizeof(head));
+		flight->buffer_bytes += size;
+		run = find_open(flight, head.buffer.serial);
+		if (run)
+			run->last = ring->tail.at;
+	} else {
+		count_overwritten(flight, &head.buffer);
 	}
+	pthread_mutex_unlock(&flight->lock);
 }
 
-void prof_flight_snapshot(const struct prof_flight *flight,
-			  struct prof_bytes *bytes)
+static void borrow(struct prof_flight *flight, struct dump *dump)
 {
-	size_t at = flight->head % flight->size;
-	size_t size = flight->tail - flight->head;
-	size_t first = MIN(size, flight->size - at);
-	uint32_t i;
+	const struct prof_map *counts = &flight->overwritten;
 
-	prof_bytes_add(bytes, flight->names.data, flight->names.size);
-	for (i = 0; i < flight->nr_clocks; i++)
-		prof_encode_clock(bytes, &flight->clocks[i]);
-	add_runs(&flight->history, bytes);
-	add_runs(&flight->live, bytes);
-	prof_bytes_add(bytes, flight->ring + at, first);
-	prof_bytes_add(bytes, flight->ring, size - first);
+	for (int i = 0; i < TAPES; i++)
+		prof_tape_lend(&flight->tapes[i], &dump->loans[i]);
+	dump->clocks = flight->clocks;
+	for (uint32_t i = 0; i < PROF_MAX_RUNS; i++) {
+		const struct open_run *run = &flight->open[i];
+
+		if (!run->serial)
+			continue;
+		prof_bytes_add(&dump->before, run->begin.data, run->begin.size);
+		if (!prof_map_find(counts, run->serial, 0))
+			prof_encode_overwritten(&dump->after, run->serial, 0);
+	}
+	for (size_t i = 0; i < counts->capacity; i++)
+		if (counts->slots[i].used)
+			prof_encode_overwritten(&dump->after,
+						counts->slots[i].key[0],
+						counts->slots[i].value);
+}
+
+/* Copies out whole chunks, a large block's worth, and returns their size. */
+static size_t gather(const struct prof_loan *loan, struct prof_bytes *chunks)
+{
+	struct prof_spot spot = loan->head;
+	const void *data;
+
+	empty(chunks);
+	while (spot.at < loan->end && spot.at - loan->head.at < LARGE_BLOCK) {
+		for (size_t left = measure(spot, 1), part; left; left -= part) {
+			part = prof_spot_next(&spot, left, &data);
+			prof_bytes_add(chunks, data, part);
+		}
+	}
+	return spot.at - loan->head.at;
+}
+
+/* The lock is never held for more than a few blocks, nor across a free(). */
+static void repay(struct prof_flight *flight, struct prof_tape *tape,
+		  struct prof_loan *loan, size_t size)
+{
+	void *spare;
+
+	do {
+		pthread_mutex_lock(&flight->lock);
+		prof_tape_repay(tape, loan, size);
+		spare = prof_tape_shed(tape);
+		pthread_mutex_unlock(&flight->lock);
+		size = 0;
+		free(spare);
+	} while (spare);
+}
+
+/* After @err it writes nothing, and only gives the loan back. */
+static int write_loan(struct prof_flight *flight, struct dump *dump, int index,
+		      struct prof_output *output, int err)
+{
+	struct prof_loan *loan = &dump->loans[index];
+	struct prof_bytes chunks = { .id = flight->id };
+
+	while (loan->head.at < loan->end) {
+		size_t size =
+			err ? MIN(loan->end - loan->head.at, LARGE_BLOCK) :
+			      gather(loan, &chunks);
+
+		repay(flight, &flight->tapes[index], loan, size);
+		err = err ?: prof_output_bytes(output, &chunks);
+	}
+	pthread_mutex_lock(&flight->lock);
+	prof_tape_settle(loan);
+	pthread_mutex_unlock(&flight->lock);
+	prof_bytes_free(&chunks);
+	return err;
+}
+
+int prof_flight_dump(struct prof_flight *flight, struct prof_output *output,
+		     uint64_t *runs)
+{
+	struct dump *dump = calloc(1, sizeof(*dump));
+	int err;
+
+	if (!dump)
+		return no_memory();
+	dump->before.id = flight->id;
+	dump->after.id = flight->id;
+	pthread_mutex_lock(&flight->lock);
+	borrow(flight, dump);
+	*runs = flight->runs;
+	pthread_mutex_unlock(&flight->lock);
+
+	for (uint32_t i = 0; i < dump->clocks.count; i++)
+		prof_encode_clock(&dump->before, &dump->clocks.pairs[i]);
+	err = write_loan(flight, dump, NAMES, output, 0);
+	err = err ?: prof_output_bytes(output, &dump->before);
+	err = write_loan(flight, dump, HISTORY, output, err);
+	err = write_loan(flight, dump, RING, output, err);
+	err = err ?: prof_output_bytes(output, &dump->after);
+	prof_bytes_free(&dump->before);
+	prof_bytes_free(&dump->after);
+	free(dump);
+	return err;
 }

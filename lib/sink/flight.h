@@ -1,32 +1,33 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The flight recorder: the newest buffers in a ring, and beside it all that
- * gives them meaning. The caller locks.
+ * The flight recorder: the newest buffers, and beside them all that gives them
+ * meaning. Any thread may call, and none waits for a dump's output.
  */
 #ifndef PROF_SINK_FLIGHT_H
 #define PROF_SINK_FLIGHT_H
 
-#include "sink/file.h"
+#include "sink/output.h"
 
 struct prof_flight;
 
-/* Null with no memory. */
-struct prof_flight *prof_flight_new(uint64_t id, uint64_t keep_bytes);
+int prof_flight_new(uint64_t id, uint64_t keep_bytes, struct prof_flight **out);
 void prof_flight_free(struct prof_flight *flight);
 
 /* These return false with no memory. Names are kept for good. */
 bool prof_flight_name(struct prof_flight *flight,
 		      const struct prof_bytes *chunk);
-bool prof_flight_run(struct prof_flight *flight, uint64_t serial,
-		     const struct prof_bytes *chunk, bool ends);
+bool prof_flight_run_begin(struct prof_flight *flight, uint64_t serial,
+			   const struct prof_bytes *chunk);
+bool prof_flight_run_end(struct prof_flight *flight, uint64_t serial,
+			 const struct prof_bytes *chunk);
 
 void prof_flight_clock(struct prof_flight *flight,
 		       const struct prof_clock_pair *pair);
 void prof_flight_buffer(struct prof_flight *flight,
 			const struct prof_buffer *buffer);
 
-/* Appends the chunks of all that it holds. */
-void prof_flight_snapshot(const struct prof_flight *flight,
-			  struct prof_bytes *bytes);
+/* Writes all that it holds now. @runs is the highest serial by then. */
+int prof_flight_dump(struct prof_flight *flight, struct prof_output *output,
+		     uint64_t *runs);
 
 #endif /* PROF_SINK_FLIGHT_H */

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -7,21 +8,29 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "format/journal.h"
-#include "sink/file.h"
 #include "sink/flight.h"
 #include "sink/origin.h"
 #include "sink/sink.h"
+#include "sink/spool.h"
 
 struct prof_sink {
 	uint64_t id;
 	uint32_t lanes;
 	struct prof_parent *parent;
 	struct prof_bytes description;
-	struct prof_file *file; /* has a lock of its own, taken second */
+	struct prof_flight *flight; /* has a lock of its own, taken second */
+	struct prof_spool spool;
+	const char *path; /* null with no output */
+	bool lasts; /* the output is a file, which salvage can be read with */
+	void (*wake)(void *context);
+	void *context;
 
-	pthread_mutex_t lock; /* over the rest */
+	pthread_mutex_t lock; /* over the rest; never held across a write */
 	struct prof_journal journal;
-	struct prof_flight *flight;
+	uint64_t unwritten; /* names in line for the output */
+	size_t lent_from; /* where the journal has those alone, or 0 */
+	struct prof_bytes cut_names; /* to take their place once written */
+	int error; /* the first that kept something out of the line */
 	struct prof_map names; /* the hash of each that has been kept */
 	uint64_t runs;
 };
@@ -66,14 +75,16 @@ static int open_file(struct prof_sink *sink,
 		flags = PROF_FILE_NUMBERED;
 	else if (config->overwrite)
 		flags = PROF_WRITER_OVERWRITE;
-	err = prof_file_open(config->output, flags, &sink->file);
-	if (!err)
-		err = prof_file_bytes(sink->file, &sink->description);
-	if (!err && config->numbered)
+	err = prof_output_open(config->output, flags, &sink->description,
+			       &sink->spool.output);
+	if (err)
+		return err;
+	sink->path = prof_output_path(sink->spool.output);
+	sink->lasts = prof_output_lasts(sink->spool.output);
+	if (config->numbered)
 		sink->parent = prof_parent_greet(sink->id, config->device,
-						 prof_file_path(sink->file),
-						 config->memory_fd);
-	return err;
+						 sink->path, config->memory_fd);
+	return 0;
 }
 
 int prof_sink_open(const struct prof_sink_config *config,
@@ -86,17 +97,20 @@ int prof_sink_open(const struct prof_sink_config *config,
 		return no_memory();
 	sink->id = config->layout->id;
 	sink->lanes = config->layout->lanes;
+	sink->spool.id = sink->id;
+	sink->wake = config->wake;
+	sink->context = config->context;
 	pthread_mutex_init(&sink->lock, NULL);
 	describe(sink, config);
-	if (config->keep_bytes)
-		sink->flight = prof_flight_new(sink->id, config->keep_bytes);
-
-	if (sink->description.failed || (config->keep_bytes && !sink->flight))
+	if (sink->description.failed)
 		err = no_memory();
 	else
 		err = prof_journal_init(&sink->journal, config->journal,
 					config->layout->shape.journal_size,
 					&sink->description);
+	if (!err && config->keep_bytes)
+		err = prof_flight_new(sink->id, config->keep_bytes,
+				      &sink->flight);
 	if (!err && config->output)
 		err = open_file(sink, config);
 	if (err)
@@ -108,37 +122,132 @@ int prof_sink_open(const struct prof_sink_config *config,
 
 const char *prof_sink_path(const struct prof_sink *sink)
 {
-	return sink->file ? prof_file_path(sink->file) : NULL;
+	return sink->path;
 }
 
-/* Frees @chunk. @kept says whether the flight recorder, if any, has it. */
-static int emit(struct prof_sink *sink, struct prof_bytes *chunk, bool kept)
+bool prof_sink_work(struct prof_sink *sink)
 {
-	int err = sink->file ? prof_file_bytes(sink->file, chunk) : 0;
-
-	if (!err && (!kept || chunk->failed))
-		err = no_memory();
-	prof_bytes_free(chunk);
-	return err;
+	return prof_spool_work(&sink->spool);
 }
 
-/* Long names leave half of the journal to the others, and then go in cut. */
-static void journal_name(struct prof_sink *sink, const struct prof_bytes *whole,
+void prof_sink_post(struct prof_sink *sink, struct prof_parcel *parcel)
+{
+	if (prof_spool_post(&sink->spool, parcel))
+		sink->wake(sink->context);
+}
+
+/*
+ * Frees @chunks. @kept says whether the flight recorder, if any, has them.
+ * Returns as prof_spool_note(), for announce() once the lock has been dropped.
+ */
+static int line_up(struct prof_sink *sink, struct prof_bytes *chunks, bool kept,
+		   prof_written_fn *written, uint64_t value)
+{
+	int ret = chunks->failed || !kept ? no_memory() : 0;
+
+	if (!sink->path) {
+		prof_bytes_free(chunks);
+		return ret;
+	}
+	ret = prof_spool_note(&sink->spool, chunks, written, sink, value);
+	if (ret < 0 && !sink->error)
+		sink->error = ret;
+	return ret;
+}
+
+static int announce(struct prof_sink *sink, int ret)
+{
+	if (ret > 0)
+		sink->wake(sink->context);
+	return MIN(ret, 0);
+}
+
+int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks)
+{
+	int ret;
+
+	pthread_mutex_lock(&sink->lock);
+	ret = line_up(sink, chunks, true, NULL, 0);
+	pthread_mutex_unlock(&sink->lock);
+	return announce(sink, ret);
+}
+
+struct visit {
+	struct prof_parcel parcel;
+	sem_t done;
+};
+
+static void end_visit(struct prof_parcel *parcel, int err)
+{
+	sem_post(&prof_parcel_in(parcel, struct visit)->done);
+}
+
+/* Waits for all that is in line. There may be no thread to write it but this. */
+static void wait_for_output(struct prof_sink *sink)
+{
+	struct visit visit = { .parcel.done = end_visit };
+	int cancel;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	sem_init(&visit.done, 0, 0);
+	prof_spool_post(&sink->spool, &visit.parcel);
+	prof_sink_work(sink);
+	while (sem_wait(&visit.done))
+		;
+	sem_destroy(&visit.done);
+	pthread_setcancelstate(cancel, NULL);
+}
+
+/* With no name left in line, the journal has its last quarter back. */
+static void settle_names(struct prof_sink *sink)
+{
+	if (sink->unwritten)
+		return;
+	if (sink->lent_from)
+		prof_journal_rewind(&sink->journal, sink->lent_from);
+	sink->lent_from = 0;
+	prof_journal_add(&sink->journal, &sink->cut_names);
+	prof_bytes_free(&sink->cut_names);
+}
+
+static void name_written(void *context, uint64_t value, int err)
+{
+	struct prof_sink *sink = context;
+
+	pthread_mutex_lock(&sink->lock);
+	sink->unwritten--;
+	settle_names(sink);
+	pthread_mutex_unlock(&sink->lock);
+}
+
+/*
+ * Long names leave half of the journal to the others, and then go in cut. All
+ * leave a quarter to those that are on their way to a file, which stay there
+ * whole until they have arrived. False if even that is full.
+ */
+static bool journal_name(struct prof_sink *sink, const struct prof_bytes *whole,
 			 const char *table, uint64_t value, const char *name)
 {
 	struct prof_journal *journal = &sink->journal;
-	struct prof_bytes cut = { .id = sink->id };
+	size_t room = journal->room - (sink->lasts ? journal->room / 4 : 0);
+	size_t used = sink->lent_from ?: journal->used;
+	struct prof_bytes *cut = &sink->cut_names;
+	size_t before = cut->size;
 	char text[PROF_MAX_NAME + 1];
 
-	if (strlen(name) <= PROF_MAX_NAME ||
-	    journal->used + whole->size <= journal->room / 2) {
-		prof_journal_add(journal, whole);
-		return;
-	}
-	prof_encode_name(&cut, table, value,
+	if (!sink->lent_from &&
+	    used + whole->size <=
+		    (strlen(name) > PROF_MAX_NAME ? journal->room / 2 : room))
+		return prof_journal_add(journal, whole);
+	cut->id = sink->id;
+	prof_encode_name(cut, table, value,
 			 prof_stored_label(text, PROF_MAX_NAME, name));
-	prof_journal_add(journal, &cut);
-	prof_bytes_free(&cut);
+	if (used + cut->size > room)
+		cut->size = before;
+	if (!sink->lasts)
+		return true;
+	sink->lent_from = used;
+	return prof_journal_add(journal, whole);
 }
 
 int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
@@ -146,23 +255,30 @@ int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
 {
 	struct prof_bytes chunk = { .id = sink->id };
 	uint64_t hash = prof_hash_text(name);
+	bool safe = true;
 	uint64_t *last;
-	int err = 0;
+	int ret = 0;
 
 	pthread_mutex_lock(&sink->lock);
 	last = prof_map_insert(&sink->names, prof_hash_text(table), value);
 	if (!last) {
-		err = no_memory();
+		ret = no_memory();
 	} else if (*last != hash) {
 		prof_encode_name(&chunk, table, value, name);
-		journal_name(sink, &chunk, table, value, name);
-		err = emit(sink, &chunk,
-			   !sink->flight ||
-				   prof_flight_name(sink->flight, &chunk));
-		*last = err ? 0 : hash;
+		safe = journal_name(sink, &chunk, table, value, name);
+		ret = line_up(sink, &chunk,
+			      !sink->flight ||
+				      prof_flight_name(sink->flight, &chunk),
+			      sink->lasts ? name_written : NULL, 0);
+		sink->unwritten += sink->lasts && ret >= 0;
+		settle_names(sink);
+		*last = ret < 0 ? 0 : hash;
 	}
 	pthread_mutex_unlock(&sink->lock);
-	return err;
+	ret = announce(sink, ret);
+	if (!ret && !safe)
+		wait_for_output(sink);
+	return ret;
 }
 
 int prof_sink_clock(struct prof_sink *sink, const struct prof_clock_pair *pair)
@@ -171,13 +287,13 @@ int prof_sink_clock(struct prof_sink *sink, const struct prof_clock_pair *pair)
 
 	pthread_mutex_lock(&sink->lock);
 	prof_journal_clock(&sink->journal, pair);
+	pthread_mutex_unlock(&sink->lock);
 	if (sink->flight)
 		prof_flight_clock(sink->flight, pair);
-	pthread_mutex_unlock(&sink->lock);
-	if (!sink->file)
+	if (!sink->path)
 		return 0;
 	prof_encode_clock(&chunk, pair);
-	return emit(sink, &chunk, true);
+	return prof_sink_chunks(sink, &chunk);
 }
 
 int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
@@ -192,87 +308,85 @@ int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
 	};
 	struct prof_bytes chunk = { .id = sink->id };
 	bool kept;
+	int ret;
 
-	if (sink->file || sink->flight)
+	if (sink->path || sink->flight)
 		prof_encode_run_begin(&chunk, run, serial, kinds,
 				      entry.begin_ns);
+	kept = !sink->flight ||
+	       prof_flight_run_begin(sink->flight, serial, &chunk);
 	pthread_mutex_lock(&sink->lock);
 	sink->runs = MAX(sink->runs, serial);
 	prof_journal_run_begin(&sink->journal, &entry);
-	kept = !sink->flight ||
-	       prof_flight_run(sink->flight, serial, &chunk, false);
+	ret = line_up(sink, &chunk, kept, NULL, 0);
 	pthread_mutex_unlock(&sink->lock);
-	return emit(sink, &chunk, kept);
+	return announce(sink, ret);
 }
 
-int prof_sink_buffer(struct prof_sink *sink, const struct prof_buffer *buffer)
+void prof_sink_keep(struct prof_sink *sink, const struct prof_buffer *buffer)
 {
-	int err = 0;
-
-	if (sink->file)
-		err = prof_file_buffer(sink->file, sink->id, buffer);
-	if (!err && sink->flight) {
-		pthread_mutex_lock(&sink->lock);
+	if (sink->flight)
 		prof_flight_buffer(sink->flight, buffer);
-		pthread_mutex_unlock(&sink->lock);
-	}
-	return err;
+}
+
+/* Until the ledger is in the file, salvage must supply it. */
+static void ledger_written(void *context, uint64_t serial, int err)
+{
+	struct prof_sink *sink = context;
+
+	if (err)
+		return;
+	pthread_mutex_lock(&sink->lock);
+	prof_journal_run_end(&sink->journal, serial);
+	pthread_mutex_unlock(&sink->lock);
 }
 
 int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 		      const struct prof_counts *lanes)
 {
 	struct prof_bytes chunk = { .id = sink->id };
-	bool kept = true;
-	int err;
+	bool kept;
+	int ret;
 
-	if (sink->file || sink->flight)
+	if (sink->path || sink->flight)
 		prof_encode_run_end(&chunk, PROF_FRAME_RUN_END, ledger,
 				    prof_host_clock(PROF_CLOCK_MONOTONIC),
 				    lanes, sink->lanes);
-	if (sink->flight) {
-		pthread_mutex_lock(&sink->lock);
-		kept = prof_flight_run(sink->flight, ledger->serial, &chunk,
-				       true);
-		pthread_mutex_unlock(&sink->lock);
-	}
-	err = emit(sink, &chunk, kept);
-	if (err)
-		return err;
-
-	/* Only now: until the ledger is in the file, salvage must supply it. */
+	kept = !sink->flight ||
+	       prof_flight_run_end(sink->flight, ledger->serial, &chunk);
 	pthread_mutex_lock(&sink->lock);
-	prof_journal_run_end(&sink->journal, ledger->serial);
+	ret = line_up(sink, &chunk, kept, ledger_written, ledger->serial);
+	if (!ret && !sink->path)
+		prof_journal_run_end(&sink->journal, ledger->serial);
 	pthread_mutex_unlock(&sink->lock);
-	return 0;
+	return MIN(ret, 0);
 }
 
-int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite)
+int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
+		   const struct prof_bytes *extra)
 {
-	struct prof_bytes bytes = { .id = sink->id };
-	struct prof_file *file;
+	struct prof_bytes last = { .id = sink->id };
+	struct prof_output *output;
+	uint64_t runs = 0;
 	int err;
 
 	if (!sink->flight)
 		return prof_fail(-EINVAL,
 				 "the stream has no flight recorder: open it with keep_bytes");
-	err = prof_file_open(path, overwrite ? PROF_WRITER_OVERWRITE : 0,
-			     &file);
+	err = prof_output_open(path, overwrite ? PROF_WRITER_OVERWRITE : 0,
+			       &sink->description, &output);
 	if (err)
 		return err;
-
-	/* A copy, so that the drain never waits for the disk. */
-	prof_bytes_add(&bytes, sink->description.data, sink->description.size);
-	pthread_mutex_lock(&sink->lock);
-	prof_flight_snapshot(sink->flight, &bytes);
-	prof_encode_close(&bytes, PROF_FRAME_CLOSE, PROF_UNKNOWN, sink->runs);
-	pthread_mutex_unlock(&sink->lock);
-
-	err = prof_file_bytes(file, &bytes);
-	prof_bytes_free(&bytes);
-	if (!err)
-		return prof_file_close(file);
-	prof_file_cancel(file);
+	err = prof_flight_dump(sink->flight, output, &runs);
+	if (!err && extra)
+		err = prof_output_bytes(output, extra);
+	if (err) {
+		prof_output_cancel(output);
+		return err;
+	}
+	prof_encode_close(&last, PROF_FRAME_CLOSE, PROF_UNKNOWN, runs);
+	err = prof_output_close(output, &last);
+	prof_bytes_free(&last);
 	return err;
 }
 
@@ -281,6 +395,7 @@ static void destroy(struct prof_sink *sink, int err)
 	prof_parent_leave(sink->parent, err);
 	prof_map_free(&sink->names);
 	prof_flight_free(sink->flight);
+	prof_bytes_free(&sink->cut_names);
 	prof_bytes_free(&sink->description);
 	pthread_mutex_destroy(&sink->lock);
 	free(sink);
@@ -288,29 +403,36 @@ static void destroy(struct prof_sink *sink, int err)
 
 int prof_sink_close(struct prof_sink *sink, uint64_t unattributed)
 {
+	struct prof_bytes last = { .id = sink->id };
 	int err = 0;
 
-	if (sink->file) {
-		/* The description again, as all is lost without it. */
-		prof_encode_close(&sink->description, PROF_FRAME_CLOSE,
-				  unattributed, sink->runs);
-		prof_file_bytes(sink->file, &sink->description);
-		err = prof_file_close(sink->file);
+	while (prof_sink_work(sink))
+		;
+	if (sink->spool.output) {
+		prof_encode_close(&last, PROF_FRAME_CLOSE, unattributed,
+				  sink->runs);
+		err = prof_output_close(sink->spool.output, &last);
+		prof_bytes_free(&last);
 	}
+	if (!err && sink->error)
+		err = prof_fail(sink->error,
+				"the capture lacks names or ledgers, for which there was no room while its output lagged");
 	destroy(sink, err);
 	return err;
 }
 
 void prof_sink_cancel(struct prof_sink *sink)
 {
-	if (sink->file)
-		prof_file_cancel(sink->file);
+	if (sink->spool.output)
+		prof_output_cancel(sink->spool.output);
+	sink->spool.output = NULL;
+	prof_sink_work(sink);
 	destroy(sink, -ECANCELED);
 }
 
 void prof_sink_disown(struct prof_sink *sink)
 {
-	if (sink->file)
-		prof_file_disown(sink->file);
+	if (sink->spool.output)
+		prof_output_disown(sink->spool.output);
 	prof_parent_disown(sink->parent);
 }

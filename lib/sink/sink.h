@@ -3,13 +3,18 @@
  * All that a stream keeps: its journal, in the stream's own memory for salvage,
  * and its capture file or flight recorder, if it has one.
  *
- * Any thread may make any call at any time. Failures are a negative errno, with
+ * Any thread may make any call at any time. What is for the output joins a line,
+ * and only prof_sink_work() waits for the output. The sink starts no thread: it
+ * asks for that call through @wake. Failures are a negative errno, with
  * prof_last_error() set.
  */
 #ifndef PROF_SINK_SINK_H
 #define PROF_SINK_SINK_H
 
 #include <profring/profring.h>
+
+#include "base/parcel.h"
+#include "format/encode.h"
 
 struct prof_sink;
 
@@ -26,6 +31,9 @@ struct prof_sink_config {
 	bool overwrite;
 	bool numbered; /* if @output is taken, write to OUTPUT.PID.N */
 	uint64_t keep_bytes; /* of a flight recorder, or 0 */
+	/* prof_sink_work() has to be called. It may be, from here. */
+	void (*wake)(void *context);
+	void *context;
 };
 
 int prof_sink_open(const struct prof_sink_config *config,
@@ -34,23 +42,42 @@ int prof_sink_open(const struct prof_sink_config *config,
 /* The capture's real name, or null. */
 const char *prof_sink_path(const struct prof_sink *sink);
 
+/*
+ * On return salvage can find the name. So it does wait for a file, if the
+ * journal is full of names that have yet to be written.
+ */
 int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
 		   const char *name);
 int prof_sink_clock(struct prof_sink *sink, const struct prof_clock_pair *pair);
 int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
 			uint32_t token, uint32_t kinds);
 
-/* On success the records are with the kernel, and outlive this process. */
-int prof_sink_buffer(struct prof_sink *sink, const struct prof_buffer *buffer);
+/* Copies a buffer to the flight recorder, if there is one. */
+void prof_sink_keep(struct prof_sink *sink, const struct prof_buffer *buffer);
+
+/*
+ * Puts @parcel in line for the output. When it is done with no error, its records
+ * are with the kernel, and outlive this process.
+ */
+void prof_sink_post(struct prof_sink *sink, struct prof_parcel *parcel);
+
+/* Puts whole chunks in line for the output, if there is one, and frees them. */
+int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks);
 
 /*
  * Once for each run, when its cut is done or it is retired without. @lanes has
- * an entry for each lane of the stream.
+ * an entry for each lane of the stream. So that the caller may hold a lock, it
+ * leaves the waking to the caller.
  */
 int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 		      const struct prof_counts *lanes);
 
-int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite);
+/* Writes what is in line, or has the thread that is at it do so. True if any. */
+bool prof_sink_work(struct prof_sink *sink);
+
+/* @extra, which may be null, has chunks to go after the flight recorder's. */
+int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
+		   const struct prof_bytes *extra);
 
 /* Ends the capture, frees the sink and returns the first error it ever had. */
 int prof_sink_close(struct prof_sink *sink, uint64_t unattributed);

@@ -40,12 +40,11 @@ static bool help(struct prof_worker *worker)
 
 /*
  * Has each shard see to a new cut. The caller steps an idle one itself, which
- * wakes no thread, unless that could block on the link or the capture.
+ * wakes no thread, unless that could block on the link.
  */
 void prof_cuts_prompt(struct prof_stream *stream)
 {
 	bool can_help = !stream->core.link->fetch &&
-			!stream->plan.config.output &&
 			!prof_stream_threadless(stream);
 	struct prof_worker *worker;
 
@@ -128,6 +127,9 @@ static int lagging(struct prof_cut *cut)
 			describe_queue(text + used, sizeof(text) - used, i,
 				       queue);
 	}
+	if (cut->core->has_output && !prof_get(&cut->collecting))
+		return prof_fail(-ETIMEDOUT,
+				 "the cut is not done: all is drained, but the output has yet to take it");
 	/* Queues that have failed still wait for their collector. */
 	if (!count && snapshot.lagging_shards)
 		snprintf(text, sizeof(text), "; shard %d has yet to finish",

@@ -45,7 +45,20 @@ static int hook_collect(struct prof_core *core,
 
 	if (config->collect)
 		err = config->collect(config->context, buffer);
-	return err ?: prof_sink_buffer(stream->sink, buffer);
+	if (!err)
+		prof_sink_keep(stream->sink, buffer);
+	return err;
+}
+
+static void hook_post(struct prof_core *core, struct prof_parcel *parcel)
+{
+	prof_sink_post(prof_stream_of(core)->sink, parcel);
+}
+
+/* Not left to the writer, which has no leave to touch the device. */
+static void hook_run_drained(struct prof_core *core)
+{
+	prof_clock_sample(prof_stream_of(core), RUN_PAIR_AGE_NS);
 }
 
 static void hook_kick(struct prof_shard *shard)
@@ -62,13 +75,16 @@ static void hook_run_end(struct prof_core *core, struct prof_run *run)
 {
 	struct prof_stream *stream = prof_stream_of(core);
 
-	prof_clock_sample(stream, RUN_PAIR_AGE_NS);
+	if (!core->has_output || prof_run_is_shut(run))
+		hook_run_drained(core);
 	pthread_mutex_lock(&stream->ledger_lock);
 	for (uint32_t i = 0; stream->lane_counts && i < core->layout.lanes; i++)
 		prof_ledger_lane(core, run, i, &stream->lane_counts[i]);
 	/* If this fails, the capture shows the run as unknown, and closing fails. */
 	prof_sink_run_end(stream->sink, &run->ledger, stream->lane_counts);
 	pthread_mutex_unlock(&stream->ledger_lock);
+	if (core->has_output)
+		prof_scribe_call(stream);
 }
 
 static void hook_cut_done(struct prof_cut *cut)
@@ -90,6 +106,8 @@ const struct prof_core_ops prof_stream_hooks = {
 	.now = hook_now,
 	.ticks_to_ns = hook_ticks_to_ns,
 	.collect = hook_collect,
+	.post = hook_post,
+	.run_drained = hook_run_drained,
 	.kick = hook_kick,
 	.hungry = hook_hungry,
 	.run_end = hook_run_end,

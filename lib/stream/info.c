@@ -100,5 +100,5 @@ int prof_stream_dump(struct prof_stream *stream, const char *path,
 		return prof_fail(-EINVAL,
 				 "a dump takes a path, and no flag but PROF_STREAM_OVERWRITE");
 	prof_clock_sample(stream, 0);
-	return prof_sink_dump(stream->sink, path, flags);
+	return prof_sink_dump(stream->sink, path, flags, NULL);
 }

@@ -67,6 +67,7 @@ static int open_core(struct prof_stream *stream)
 		.stats = backend->stats,
 		.notes = backend->notes,
 		.stall_ns = stream->plan.config.stall_ns,
+		.has_output = stream->plan.config.output,
 	};
 	int err = prof_core_init(&stream->core, &config);
 
@@ -108,6 +109,8 @@ static int open_sink(struct prof_stream *stream)
 		.overwrite = config->flags & PROF_STREAM_OVERWRITE,
 		.numbered = stream->plan.requested,
 		.keep_bytes = config->keep_bytes,
+		.wake = prof_scribe_call,
+		.context = stream,
 	};
 
 	if (config->output || config->keep_bytes) {
@@ -228,8 +231,10 @@ static int wait_for_holders(struct prof_stream *stream, uint64_t deadline)
 	if (prof_stream_await(stream, none_held, stream, deadline))
 		return 0;
 	return prof_fail(-EBUSY,
-			 "cannot close the stream: %u buffers are still held",
-			 prof_get(&stream->core.held));
+			 "cannot close the stream: %u buffers are still held%s",
+			 prof_get(&stream->core.held),
+			 stream->core.has_output ? ", or wait for the output" :
+						   "");
 }
 
 static bool collector_lags(struct prof_stream *stream)

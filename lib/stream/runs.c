@@ -146,8 +146,11 @@ int prof_run_retire(struct prof_stream *stream, uint64_t id, uint64_t deadline,
 		set_idle(stream, run);
 		return prof_fail(-ETIMEDOUT,
 				 "cannot retire run %" PRIu64
-				 ": a collector has, or holds, one of its buffers",
-				 id);
+				 ": a collector has, or holds, one of its buffers%s",
+				 id,
+				 stream->core.has_output ?
+					 ", or the output lags" :
+					 "");
 	}
 	end(stream, run, ledger);
 	return 0;

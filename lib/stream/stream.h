@@ -78,6 +78,14 @@ struct prof_onlooker {
 	struct prof_loss_mark marks[PROF_MAX_QUEUES];
 };
 
+/* The thread that waits for the output, so that no other has to. */
+struct prof_scribe {
+	struct prof_thread thread;
+	PROF_OWN_LINE struct prof_event event;
+	uint32_t called;
+	uint32_t attends; /* it does, or a threadless stream's stepper */
+};
+
 struct prof_threadless {
 	struct prof_lock stepper; /* over the rest */
 	int epoll_fd;
@@ -116,6 +124,7 @@ struct prof_stream {
 	struct prof_worker *workers;
 	struct prof_keeper keeper;
 	struct prof_onlooker onlooker;
+	struct prof_scribe scribe;
 	struct prof_threadless threadless;
 	struct prof_hearing hearing;
 	struct prof_stand_in stand_in;
@@ -250,6 +259,11 @@ static inline void prof_keeper_hear(struct prof_stream *stream)
 /* onlooker.c. The keeper's part returns when it is next due. */
 uint64_t prof_onlooker_work(struct prof_stream *stream);
 void prof_onlooker_refresh(struct prof_stream *stream);
+
+/* scribe.c */
+void prof_scribe_call(void *stream);
+void prof_scribe_dismiss(struct prof_stream *stream);
+void prof_scribe_main(void *arg);
 
 /* threadless.c */
 int prof_threadless_open(struct prof_stream *stream);

@@ -151,6 +151,8 @@ static bool step_all(struct prof_stream *stream, bool rouse, uint64_t *alarm)
 
 	prof_for_each_worker(worker, stream)
 		found |= step_shard(worker, rouse, alarm);
+	if (stream->core.has_output)
+		found |= prof_sink_work(stream->sink);
 	if (prof_get(&stream->keeper.called) ||
 	    (loop->keeper_at != PROF_FOREVER &&
 	     prof_monotonic() >= loop->keeper_at))

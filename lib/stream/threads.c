@@ -69,6 +69,10 @@ static int spawn_all(struct prof_stream *stream)
 
 	strcpy(keeper->thread.name, "prof-keeper");
 	err = spawn(stream, &keeper->thread, prof_keeper_main, stream);
+	strcpy(stream->scribe.thread.name, "prof-writer");
+	if (!err && stream->core.has_output)
+		err = spawn(stream, &stream->scribe.thread, prof_scribe_main,
+			    stream);
 	prof_for_each_worker(worker, stream)
 		err = err ?: spawn_worker(stream, worker);
 	return err;
@@ -80,11 +84,24 @@ static int join(struct prof_thread *thread, uint64_t deadline)
 		return 0;
 	if (!prof_wait_event(&thread->stream->progress,
 			     prof_get_acquire(&thread->exited), deadline))
-		return prof_fail(-ETIMEDOUT,
-				 "thread %s is still in a collector, or in an operation of the link",
-				 thread->name);
+		return prof_fail(-ETIMEDOUT, "thread %s is still %s",
+				 thread->name,
+				 thread == &thread->stream->scribe.thread ?
+					 "waiting for the output" :
+					 "in a collector, or in an operation of the link");
 	pthread_join(thread->id, NULL);
 	thread->started = false;
+	return 0;
+}
+
+static int outwait_stepper(struct prof_stream *stream, uint64_t deadline)
+{
+	struct prof_lock *stepper = &stream->threadless.stepper;
+
+	if (!prof_lock_take(stepper, deadline))
+		return prof_fail(-ETIMEDOUT,
+				 "another thread is still stepping the stream");
+	prof_lock_give(stepper);
 	return 0;
 }
 
@@ -97,18 +114,10 @@ static int join_all(struct prof_stream *stream, uint64_t deadline)
 		err = err ?: join(&worker->drain, deadline);
 		err = err ?: join(&worker->collector, deadline);
 	}
-	return err;
-}
-
-static int outwait_stepper(struct prof_stream *stream, uint64_t deadline)
-{
-	struct prof_lock *stepper = &stream->threadless.stepper;
-
-	if (!prof_lock_take(stepper, deadline))
-		return prof_fail(-ETIMEDOUT,
-				 "another thread is still stepping the stream");
-	prof_lock_give(stepper);
-	return 0;
+	if (err)
+		return err;
+	prof_scribe_dismiss(stream);
+	return join(&stream->scribe.thread, deadline);
 }
 
 /* With no doorbell, the memory's owner watches while a run is open, if it can. */
@@ -150,7 +159,7 @@ int prof_stream_halt(struct prof_stream *stream, uint64_t deadline)
 	prof_workers_kick(stream);
 	prof_event_signal(&stream->keeper.event);
 	prof_stream_update_watch(stream);
-	return join_all(stream, deadline) ?: outwait_stepper(stream, deadline);
+	return outwait_stepper(stream, deadline) ?: join_all(stream, deadline);
 }
 
 static int start(struct prof_stream *stream)
@@ -167,6 +176,7 @@ static int start(struct prof_stream *stream)
 	if (err)
 		return err;
 
+	prof_swap(&stream->scribe.attends, stream->core.has_output);
 	prof_set_release(&stream->running, true);
 	prof_clock_sample(stream, 0);
 	err = prof_stream_threadless(stream) ? 0 : spawn_all(stream);

@@ -367,6 +367,11 @@ salvage_cuts_the_long_names_that_the_journal_cannot_hold(void **state)
 	open_stream(rig.path[OWN], 0);
 	give_long_names();
 	assert_int_equal(salvage(memory_fd()), 0);
+	read_files(OTHER, OTHER);
+	expect_long_names(LONG_NAMES);
+
+	assert_int_equal(prof_stream_quiesce(rig.stream, soon()), 0);
+	assert_int_equal(salvage(memory_fd()), 0);
 	read_files(OWN, OTHER);
 	expect_long_names(LONG_NAMES);
 

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/atomic.h"
+#include "base/error.h"
+#include "sink/spool.h"
+
+/* Buffers are bounded by their pool, and the rest by this. */
+#define MAX_NOTE_BYTES ((uint64_t)64 << 20)
+/* A write ends after so much, to give its buffers back while they are wanted. */
+#define BATCH_BYTES ((size_t)256 << 10)
+
+#define ROLE_TAKEN 1U
+#define ROLE_AGAIN 2U
+
+struct note {
+	struct prof_parcel parcel;
+	struct prof_spool *spool;
+	prof_written_fn *written;
+	void *context;
+	uint64_t value;
+	size_t size;
+	uint8_t chunks[];
+};
+
+bool prof_spool_post(struct prof_spool *spool, struct prof_parcel *parcel)
+{
+	struct prof_parcel *top = prof_get(&spool->posted);
+
+	do
+		parcel->next = top;
+	while (!prof_cas(&spool->posted, &top, parcel));
+	return !top;
+}
+
+static void note_done(struct prof_parcel *parcel, int err)
+{
+	struct note *note = prof_parcel_in(parcel, struct note);
+
+	prof_sub(&note->spool->note_bytes, sizeof(*note) + note->size);
+	if (note->written)
+		note->written(note->context, note->value, err);
+	free(note);
+}
+
+int prof_spool_note(struct prof_spool *spool, struct prof_bytes *chunks,
+		    prof_written_fn *written, void *context, uint64_t value)
+{
+	bool full = prof_get(&spool->note_bytes) > MAX_NOTE_BYTES;
+	struct note *note = NULL;
+
+	if (!full && !chunks->failed)
+		note = malloc(sizeof(*note) + chunks->size);
+	if (note) {
+		*note = (struct note){
+			.parcel.done = note_done,
+			.spool = spool,
+			.written = written,
+			.context = context,
+			.value = value,
+			.size = chunks->size,
+		};
+		memcpy(note->chunks, chunks->data, chunks->size);
+		prof_add(&spool->note_bytes, sizeof(*note) + note->size);
+	}
+	prof_bytes_free(chunks);
+	if (note)
+		return prof_spool_post(spool, &note->parcel);
+	if (full)
+		return prof_fail(-ENOBUFS,
+				 "the output has stalled, with 64 MiB of names and ledgers waiting for it");
+	return prof_fail(-ENOMEM, "out of memory for the stream's capture");
+}
+
+static bool only_marks(const struct prof_parcel *parcel)
+{
+	return !parcel->buffer && parcel->done != note_done;
+}
+
+static size_t unwrap(struct prof_spool *spool, uint32_t index,
+		     struct prof_parcel *parcel)
+{
+	struct prof_entry *entry = &spool->entries[index];
+	struct prof_buffer_head *head = &spool->heads[index];
+
+	if (parcel->buffer) {
+		prof_encode_buffer(head, spool->id, parcel->buffer);
+		*entry = (struct prof_entry){
+			.part = { { head, sizeof(*head) },
+				  { (void *)parcel->buffer->records,
+				    prof_records_size(parcel->buffer) } }
+		};
+	} else {
+		struct note *note = prof_parcel_in(parcel, struct note);
+
+		*entry = (struct prof_entry){ .part = { { note->chunks,
+							  note->size } } };
+	}
+	return prof_entry_size(entry);
+}
+
+/* Writes the first few parcels at once, and returns the rest. */
+static struct prof_parcel *write_batch(struct prof_spool *spool,
+				       struct prof_parcel *first)
+{
+	struct prof_parcel *parcel = first, *next;
+	uint32_t count = 0;
+	size_t size = 0;
+
+	for (; parcel && !only_marks(parcel) && count < PROF_MAX_ENTRIES &&
+	       size < BATCH_BYTES;
+	     parcel = parcel->next)
+		size += unwrap(spool, count++, parcel);
+	if (!count)
+		spool->entries[count++].err = 0;
+	else if (spool->output)
+		prof_output_write(spool->output, spool->entries, count);
+	for (uint32_t i = 0; i < count; i++, first = next) {
+		next = first->next;
+		first->done(first, spool->entries[i].err);
+	}
+	return first;
+}
+
+static bool write_posted(struct prof_spool *spool)
+{
+	struct prof_parcel *parcel = prof_swap(&spool->posted, NULL);
+	struct prof_parcel *line = NULL, *next;
+
+	if (!parcel)
+		return false;
+	for (; parcel; parcel = next) {
+		next = parcel->next;
+		parcel->next = line;
+		line = parcel;
+	}
+	while (line)
+		line = write_batch(spool, line);
+	return true;
+}
+
+bool prof_spool_work(struct prof_spool *spool)
+{
+	bool found = false;
+	uint32_t role;
+
+	if (prof_or(&spool->role, ROLE_TAKEN | ROLE_AGAIN) & ROLE_TAKEN)
+		return false;
+	do {
+		role = ROLE_TAKEN;
+		prof_swap(&spool->role, role);
+		found |= write_posted(spool);
+	} while (!prof_cas(&spool->role, &role, 0));
+	return found;
+}
