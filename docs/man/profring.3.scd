@@ -234,6 +234,9 @@ Each describes its own calls.
 *<profring/capture.h>*
 	Reading, writing and salvaging captures.
 
+*<profring/table.h>*, *<profring/read.h>*
+	A capture as tables of typed columns; its times, names, gaps and verdict.
+
 *<profring/inspect.h>*
 	Devices, streams and their statistics, from outside.
 

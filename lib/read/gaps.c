@@ -11,8 +11,8 @@ struct lane {
 	uint64_t next_seq;
 	uint32_t dropped; /* as its last buffer told */
 	struct prof_extent now;
-	struct prof_extent
-		before; /* a run may end after its lanes have gone on */
+	/* A run may end after its lanes have gone on. */
+	struct prof_extent before;
 };
 
 struct prof_lanes {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The records of a stream of spans, and what they say of its threads. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -62,6 +63,36 @@ bool prof_span_buffer(const struct prof_span_reader *spans, uint32_t stream,
 {
 	return spans->streams[stream].lanes &&
 	       buffer->kind <= PROF_SPAN_KIND_RECORD;
+}
+
+const char *prof_span_type_name(uint32_t type)
+{
+	static const char *const names[] = {
+		[PROF_SPAN_BEGIN] = "begin",
+		[PROF_SPAN_END] = "end",
+		[PROF_SPAN_INSTANT] = "instant",
+		[PROF_SPAN_COUNTER] = "counter",
+		[PROF_SPAN_ASYNC_BEGIN] = "async_begin",
+		[PROF_SPAN_ASYNC_END] = "async_end",
+		[PROF_SPAN_FLOW_BEGIN] = "flow_begin",
+		[PROF_SPAN_FLOW_END] = "flow_end",
+		[PROF_SPAN_WHOLE] = "whole",
+		[PROF_SPAN_NOTE] = "note",
+	};
+
+	return type <= PROF_SPAN_NOTE ? names[type] : NULL;
+}
+
+const char *prof_span_label(const struct prof_reader *reader, uint32_t stream,
+			    uint32_t id, char spare[PROF_SPAN_LABEL_SIZE])
+{
+	const char *name =
+		prof_reader_name(reader, stream, PROF_NAMES_SPAN, id);
+
+	if (name)
+		return name;
+	snprintf(spare, PROF_SPAN_LABEL_SIZE, "span %u", id);
+	return spare;
 }
 
 static int no_memory(void)

@@ -23,6 +23,17 @@ size_t prof_reader_run_index(const struct prof_reader *reader, uint32_t stream,
 	return SIZE_MAX;
 }
 
+/* @runs counts those of each verdict. Without @whole, more may be missing. */
+static uint32_t worst(const uint64_t runs[PROF_VERDICTS], bool whole)
+{
+	if (!whole || runs[PROF_VERDICT_UNKNOWN])
+		return PROF_VERDICT_UNKNOWN;
+	if (runs[PROF_VERDICT_LOSSY])
+		return PROF_VERDICT_LOSSY;
+	return runs[PROF_VERDICT_COMPLETE] ? PROF_VERDICT_COMPLETE :
+					     PROF_VERDICT_UNKNOWN;
+}
+
 void prof_reader_judge(struct prof_reader *reader)
 {
 	const struct prof_capture_info *info = &reader->info;
@@ -35,15 +46,30 @@ void prof_reader_judge(struct prof_reader *reader)
 		outcome->delivered += ledger->counts.delivered;
 		outcome->lost += prof_counts_lost(&ledger->counts);
 	}
-	if (!info->runs || !info->intact || outcome->runs[PROF_VERDICT_UNKNOWN])
-		outcome->verdict = PROF_VERDICT_UNKNOWN;
-	else if (outcome->runs[PROF_VERDICT_LOSSY])
-		outcome->verdict = PROF_VERDICT_LOSSY;
-	else
-		outcome->verdict = PROF_VERDICT_COMPLETE;
+	outcome->verdict = worst(outcome->runs, info->intact);
 }
 
 const struct prof_outcome *prof_reader_outcome(const struct prof_reader *reader)
 {
 	return &reader->outcome;
+}
+
+uint32_t prof_reader_verdict(const struct prof_reader *reader,
+			     const struct prof_run_range *ranges, size_t count)
+{
+	uint64_t runs[PROF_VERDICTS] = { 0 };
+	bool whole = true;
+
+	if (!count)
+		return reader->outcome.verdict;
+	for (size_t i = 0; i < count; i++)
+		whole &= reader->info.intact ||
+			 ranges[i].first == ranges[i].last;
+	for (size_t i = 0; i < reader->info.runs; i++) {
+		const struct prof_ledger *ledger = &reader->runs[i].run.ledger;
+
+		runs[ledger->verdict] +=
+			prof_runs_include(ranges, count, ledger->run);
+	}
+	return worst(runs, whole);
 }

@@ -132,6 +132,28 @@ struct prof_outcome {
 const struct prof_outcome *
 prof_reader_outcome(const struct prof_reader *reader);
 
+/* Ids of runs, from @first to @last inclusive. */
+struct prof_run_range {
+	uint64_t first;
+	uint64_t last;
+};
+
+static inline bool prof_runs_include(const struct prof_run_range *ranges,
+				     size_t count, uint64_t run)
+{
+	for (size_t i = 0; i < count; i++)
+		if (run >= ranges[i].first && run <= ranges[i].last)
+			return true;
+	return false;
+}
+
+/*
+ * The worst verdict of the runs in @ranges, or with no range the outcome's. It is
+ * unknown if they hold no run, or are wide enough to hold one that is missing.
+ */
+uint32_t prof_reader_verdict(const struct prof_reader *reader,
+			     const struct prof_run_range *ranges, size_t count);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Turns a capture's streams of spans back into spans, with their threads.
+ * <profring/table.h> has the same as rows; this is for drawing them as they nest.
  * Calls that can fail return 0 or a negative errno, as in <profring/capture.h>.
  */
 #ifndef PROF_SPAN_READER_H
@@ -55,6 +56,15 @@ int prof_span_reader_walk(const struct prof_span_reader *spans,
 			  int (*visit)(void *context,
 				       const struct prof_span_item *item),
 			  void *context);
+
+/* The word for a record's type, or null if it is only the library's own. */
+const char *prof_span_type_name(uint32_t type);
+
+#define PROF_SPAN_LABEL_SIZE 16
+
+/* The text of a name or a category, or else such as "span 7", in @spare. */
+const char *prof_span_label(const struct prof_reader *reader, uint32_t stream,
+			    uint32_t id, char spare[PROF_SPAN_LABEL_SIZE]);
 
 /* How many threads have recorded, in all streams. */
 size_t prof_span_reader_threads(const struct prof_span_reader *spans);

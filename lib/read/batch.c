@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/utf8.h"
+#include "read/batch.h"
+
+static int no_memory(struct prof_batch *batch)
+{
+	batch->err = prof_fail(-ENOMEM, "out of memory for a batch of rows");
+	return batch->err;
+}
+
+struct prof_batch *prof_batch_new(const struct prof_column *columns,
+				  size_t count)
+{
+	struct prof_batch *batch =
+		calloc(1, sizeof(*batch) + count * sizeof(*batch->columns));
+
+	if (!batch)
+		return NULL;
+	batch->nr_columns = count;
+	for (size_t i = 0; i < count; i++) {
+		struct prof_batch_column *own = &batch->columns[i];
+
+		own->field.type = columns[i].type;
+		own->field.count = columns[i].width;
+		own->width = columns[i].width;
+		own->flags = columns[i].flags;
+		if (own->field.type != PROF_TEXT)
+			continue;
+		own->offsets = calloc(1, sizeof(*own->offsets));
+		own->text = malloc(1);
+		if (!own->offsets || !own->text)
+			no_memory(batch);
+	}
+	if (!prof_batch_reserve(batch, 1))
+		return batch;
+	prof_batch_free(batch);
+	return NULL;
+}
+
+void prof_batch_free(struct prof_batch *batch)
+{
+	for (size_t i = 0; batch && i < batch->nr_columns; i++) {
+		struct prof_batch_column *own = &batch->columns[i];
+
+		free(own->values);
+		free(own->valid);
+		free(own->offsets);
+		free(own->text);
+		prof_map_free(&own->ids);
+		prof_map_free(&own->hashes);
+	}
+	free(batch);
+}
+
+static bool grow_column(struct prof_batch_column *own, size_t old, size_t room)
+{
+	void *grown;
+
+	if (own->width) {
+		grown = reallocarray(own->values, room, own->width);
+		if (!grown)
+			return false;
+		own->values = grown;
+	}
+	if (own->flags & PROF_COLUMN_NULLABLE) {
+		grown = realloc(own->valid, room / 8);
+		if (!grown)
+			return false;
+		own->valid = grown;
+		memset(own->valid + old / 8, 0xff, (room - old) / 8);
+	}
+	return true;
+}
+
+int prof_batch_reserve(struct prof_batch *batch, size_t more)
+{
+	size_t room = batch->rows + more;
+
+	if (batch->err || room <= batch->room)
+		return batch->err;
+	room = roundup(MAX(room, 2 * batch->room), 8);
+	for (size_t i = 0; i < batch->nr_columns; i++)
+		if (!grow_column(&batch->columns[i], batch->room, room))
+			return no_memory(batch);
+	batch->room = room;
+	return 0;
+}
+
+void prof_batch_seal(struct prof_batch *batch)
+{
+	for (size_t i = 0; i < batch->nr_columns; i++) {
+		struct prof_batch_column *own = &batch->columns[i];
+
+		own->cells.values = own->values;
+		own->cells.valid = own->valid;
+		own->cells.offsets = own->offsets;
+		own->cells.text = own->text;
+		prof_map_free(&own->ids);
+		prof_map_free(&own->hashes);
+	}
+}
+
+void prof_batch_number(struct prof_batch *batch, size_t column, size_t row,
+		       uint64_t number)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+
+	if (own->width == sizeof(uint64_t))
+		((uint64_t *)own->values)[row] = number;
+	else
+		((uint32_t *)own->values)[row] = number;
+}
+
+void prof_batch_null(struct prof_batch *batch, size_t column, size_t row)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+
+	prof_batch_number(batch, column, row, 0);
+	own->valid[row / 8] &= ~(1U << row % 8);
+	own->cells.nulls++;
+}
+
+void prof_batch_count(struct prof_batch *batch, size_t column, size_t row,
+		      uint64_t count)
+{
+	if (count == PROF_UNKNOWN)
+		prof_batch_null(batch, column, row);
+	else
+		prof_batch_number(batch, column, row, count);
+}
+
+static int reserve_text(struct prof_batch *batch, struct prof_batch_column *own,
+			size_t size)
+{
+	size_t room =
+		own->offsets[own->cells.entries] + PROF_UTF8_GROWTH * size;
+	void *grown = prof_array_grow(own->offsets, own->cells.entries + 1,
+				      sizeof(*own->offsets));
+
+	if (!grown)
+		return no_memory(batch);
+	own->offsets = grown;
+	if (room <= own->text_room)
+		return 0;
+	if (room > INT32_MAX) {
+		batch->err =
+			prof_fail(-E2BIG,
+				  "a batch holds over 2 GiB of text: ask for fewer rows");
+		return batch->err;
+	}
+	grown = realloc(own->text, 2 * room);
+	if (!grown)
+		return no_memory(batch);
+	own->text = grown;
+	own->text_room = 2 * room;
+	return 0;
+}
+
+void prof_batch_text(struct prof_batch *batch, size_t column, const char *text,
+		     size_t size)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+	char *end;
+
+	if (batch->err || reserve_text(batch, own, size))
+		return;
+	end = prof_utf8_copy(own->text + own->offsets[own->cells.entries], text,
+			     size);
+	own->offsets[++own->cells.entries] = (int32_t)(end - own->text);
+}
+
+static struct prof_value entry_of(const struct prof_batch_column *own,
+				  size_t entry)
+{
+	return (struct prof_value){
+		.type = PROF_VALUE_TEXT,
+		.data = own->text + own->offsets[entry],
+		.size = own->offsets[entry + 1] - own->offsets[entry],
+	};
+}
+
+/* Takes the last entry back if an earlier one equals it. Returns what is left. */
+static size_t merge_last(struct prof_batch *batch,
+			 struct prof_batch_column *own)
+{
+	size_t last = own->cells.entries - 1;
+	const struct prof_value text = entry_of(own, last);
+	uint64_t hash = prof_label_hash(text.data, text.size);
+
+	for (uint64_t attempt = 0;; attempt++) {
+		uint64_t *place = prof_map_insert(&own->hashes, hash, attempt);
+		struct prof_value other;
+
+		if (!place) {
+			no_memory(batch);
+			return last;
+		}
+		if (!*place) {
+			*place = last + 1;
+			return last;
+		}
+		other = entry_of(own, *place - 1);
+		if (other.size == text.size &&
+		    !memcmp(other.data, text.data, text.size)) {
+			own->cells.entries--;
+			return *place - 1;
+		}
+	}
+}
+
+bool prof_batch_repeat(struct prof_batch *batch, size_t column, size_t row,
+		       uint32_t stream, uint64_t id)
+{
+	const uint64_t *known =
+		prof_map_find(&batch->columns[column].ids, stream, id);
+
+	if (known && *known == 1)
+		prof_batch_null(batch, column, row);
+	else if (known)
+		prof_batch_number(batch, column, row, *known - 2);
+	return known;
+}
+
+void prof_batch_name(struct prof_batch *batch, size_t column, size_t row,
+		     uint32_t stream, uint64_t id, const char *name)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+	uint64_t *known = prof_map_insert(&own->ids, stream, id);
+
+	if (!known) {
+		no_memory(batch);
+		return;
+	}
+	if (name)
+		prof_batch_text(batch, column, name, strlen(name));
+	*known = name && !batch->err ? merge_last(batch, own) + 2 : 1;
+	prof_batch_repeat(batch, column, row, stream, id);
+}
+
+size_t prof_batch_rows(const struct prof_batch *batch)
+{
+	return batch->rows;
+}
+
+const struct prof_cells *prof_batch_cells(const struct prof_batch *batch,
+					  size_t column)
+{
+	return column < batch->nr_columns ? &batch->columns[column].cells :
+					    NULL;
+}
+
+bool prof_batch_value(const struct prof_batch *batch, size_t column, size_t row,
+		      struct prof_value *value)
+{
+	const struct prof_batch_column *own;
+
+	if (column >= batch->nr_columns || row >= batch->rows)
+		return false;
+	own = &batch->columns[column];
+	if (own->valid && !(own->valid[row / 8] >> row % 8 & 1))
+		return false;
+	if (own->field.type != PROF_TEXT)
+		*value = prof_field_value(&own->field,
+					  own->values + row * own->width, 0);
+	else if (own->flags & PROF_COLUMN_DICTIONARY)
+		*value = entry_of(own, ((const uint32_t *)own->values)[row]);
+	else
+		*value = entry_of(own, row);
+	return true;
+}

@@ -1,0 +1,256 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/error.h"
+#include "base/sized.h"
+#include "base/utf8.h"
+#include "read/table.h"
+
+#define BATCH_ROWS 65536U
+#define BATCH_BYTES (4U << 20)
+#define CALL_BYTES (64U << 20) /* of the files, that one call reads */
+
+static uint32_t width_of(const struct prof_column *column)
+{
+	if (column->type == PROF_BYTES)
+		return column->field->count ?: 1;
+	if (column->type != PROF_TEXT)
+		return prof_type_size(column->type);
+	return column->flags & PROF_COLUMN_DICTIONARY ? sizeof(int32_t) : 0;
+}
+
+int prof_table_add(struct prof_table *table, const struct prof_column *columns,
+		   size_t count)
+{
+	for (; count--; columns++) {
+		struct prof_column *all = prof_array_grow(table->columns,
+							  table->nr_columns,
+							  sizeof(*all));
+		size_t size = strlen(columns->name);
+		char *name = all ? calloc(size + 1, PROF_UTF8_GROWTH) : NULL;
+
+		table->columns = all ?: table->columns;
+		if (!name)
+			return prof_reader_no_memory();
+		prof_utf8_copy(name, columns->name, size);
+		all += table->nr_columns++;
+		*all = *columns;
+		all->name = name;
+		all->width = width_of(all);
+	}
+	return 0;
+}
+
+bool prof_table_wants_kind(const struct prof_table *table,
+			   const struct prof_kind *kind)
+{
+	return !table->selection.kind ||
+	       !strcmp(table->selection.kind, kind->name);
+}
+
+bool prof_table_wants_run(const struct prof_table *table, uint64_t run,
+			  bool known)
+{
+	const struct prof_selection *selection = &table->selection;
+
+	return !selection->nr_runs ||
+	       (known &&
+		prof_runs_include(selection->runs, selection->nr_runs, run));
+}
+
+static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
+{
+	if (a->nr_fields != b->nr_fields || a->record_size != b->record_size)
+		return false;
+	for (uint32_t i = 0; i < a->nr_fields; i++) {
+		const struct prof_field *left = &a->fields[i];
+		const struct prof_field *right = &b->fields[i];
+
+		if (strcmp(left->name, right->name) != 0 ||
+		    left->type != right->type ||
+		    left->offset != right->offset ||
+		    left->role != right->role || left->count != right->count)
+			return false;
+	}
+	return true;
+}
+
+/* Takes the schema from a stream that has records of the kind, if any has. */
+static int find_kind(struct prof_table *table, bool *spans, bool *alike)
+{
+	const struct prof_capture_stream *stream;
+	bool found = false;
+
+	for (size_t i = 0; (stream = prof_reader_stream(table->reader, i));
+	     i++) {
+		for (uint32_t at = 0; at < stream->nr_kinds; at++) {
+			const struct prof_kind *kind = &stream->kinds[at];
+
+			if (!prof_table_wants_kind(table, kind) ||
+			    (table->kind && !stream->records[at]))
+				continue;
+			if (found) {
+				*alike &= same_fields(kind, table->kind);
+				continue;
+			}
+			table->kind = kind;
+			found = stream->records[at];
+			*spans = at == PROF_SPAN_KIND_MARK &&
+				 prof_span_kinds_match(stream->kinds,
+						       stream->nr_kinds);
+		}
+	}
+	if (!table->kind && table->selection.kind)
+		return prof_fail(-ENOENT, "there is no kind '%s'",
+				 table->selection.kind);
+	return 0;
+}
+
+static int copy_selection(struct prof_table *table,
+			  const struct prof_selection *from)
+{
+	struct prof_selection *to = &table->selection, own = { 0 };
+	int err = prof_read_sized(&own, from, prof_selection, batch_rows);
+	struct prof_run_range *runs;
+
+	if (err)
+		return err;
+	runs = calloc(own.nr_runs + 1, sizeof(*runs));
+	*to = own;
+	to->to_ns = own.to_ns ?: UINT64_MAX;
+	to->runs = runs;
+	to->kind = own.kind ? strdup(own.kind) : NULL;
+	if (!runs || (own.kind && !to->kind))
+		return prof_reader_no_memory();
+	for (size_t i = 0; i < own.nr_runs; i++)
+		runs[i] = own.runs[i];
+	return 0;
+}
+
+static int start(struct prof_table *table, bool gaps, struct prof_walk *walk)
+{
+	bool spans = false, alike = true;
+	int err = find_kind(table, &spans, &alike);
+
+	if (err || gaps)
+		return err ?: prof_table_start_gaps(table, walk);
+	if (!table->selection.kind)
+		return prof_fail(-EINVAL,
+				 "a table holds one kind of record: name it");
+	if (!alike)
+		return prof_fail(-EINVAL,
+				 "the streams differ in the fields of '%s': read them one at a time",
+				 table->selection.kind);
+	return spans ? prof_table_start_spans(table, walk) :
+		       prof_table_start_records(table, walk);
+}
+
+static int open_table(const struct prof_reader *reader,
+		      const struct prof_selection *selection, bool gaps,
+		      struct prof_table **out)
+{
+	struct prof_table *table = calloc(1, sizeof(*table));
+	struct prof_walk walk = { .size = sizeof(walk), .context = table };
+	int err;
+
+	if (!table)
+		return prof_reader_no_memory();
+	table->reader = reader;
+	err = copy_selection(table, selection);
+	err = err ?: start(table, gaps, &walk);
+	err = err ?: prof_walker_open(&table->walker, reader, &walk);
+	if (err) {
+		prof_table_close(table);
+		return err;
+	}
+	if (!table->selection.batch_rows)
+		table->selection.batch_rows =
+			gaps ? BATCH_ROWS :
+			       MIN(BATCH_ROWS,
+				   BATCH_BYTES / table->kind->record_size);
+	*out = table;
+	return 0;
+}
+
+int prof_table_open(const struct prof_reader *reader,
+		    const struct prof_selection *selection,
+		    struct prof_table **out)
+{
+	return open_table(reader, selection, false, out);
+}
+
+int prof_table_open_gaps(const struct prof_reader *reader,
+			 const struct prof_selection *selection,
+			 struct prof_table **out)
+{
+	return open_table(reader, selection, true, out);
+}
+
+void prof_table_close(struct prof_table *table)
+{
+	if (!table)
+		return;
+	prof_span_walker_finish(&table->span_walker, -ECANCELED);
+	prof_span_reader_close(table->spans);
+	prof_walker_close(&table->walker);
+	prof_lanes_close(table->lanes);
+	prof_map_free(&table->told);
+	free(table->chosen);
+	for (size_t i = 0; i < table->nr_columns; i++)
+		free((void *)table->columns[i].name);
+	free(table->columns);
+	free((void *)table->selection.kind);
+	free((void *)table->selection.runs);
+	free(table);
+}
+
+const struct prof_column *prof_table_column(const struct prof_table *table,
+					    size_t index)
+{
+	return index < table->nr_columns ? &table->columns[index] : NULL;
+}
+
+size_t prof_table_find(const struct prof_table *table, const char *name)
+{
+	for (size_t i = 0; i < table->nr_columns; i++)
+		if (!strcmp(table->columns[i].name, name))
+			return i;
+	return SIZE_MAX;
+}
+
+static int fill(struct prof_table *table)
+{
+	struct prof_walker *walker = &table->walker;
+	uint64_t until = prof_pass_bytes(&walker->pass) + CALL_BYTES;
+	int err = 0;
+
+	while (!err && !walker->done &&
+	       table->batch->rows < table->selection.batch_rows &&
+	       prof_pass_bytes(&walker->pass) < until)
+		err = prof_walker_step(walker);
+	if (walker->done)
+		err = prof_span_walker_finish(&table->span_walker, err);
+	return err;
+}
+
+int prof_table_next(struct prof_table *table, struct prof_batch **out)
+{
+	if (table->err)
+		return prof_fail(table->err, "the table has failed before");
+	if (table->walker.done)
+		return 0;
+	table->batch = prof_batch_new(table->columns, table->nr_columns);
+	if (!table->batch)
+		return prof_reader_no_memory();
+	table->err = fill(table);
+	if (table->err || (table->walker.done && !table->batch->rows)) {
+		prof_batch_free(table->batch);
+		return table->err;
+	}
+	prof_batch_seal(table->batch);
+	*out = table->batch;
+	return 1;
+}

@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: MIT
+/* A row for each record of a kind, and a column for each value in it. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "read/table.h"
+
+#define NAME_SIZE (PROF_MAX_NAME + 16)
+
+enum {
+	STREAM,
+	RUN,
+	LANE,
+	TIME,
+	DURATION,
+};
+
+static const struct prof_column own_columns[] = {
+	[STREAM] = { "stream_index", PROF_U32 },
+	[RUN] = { "run", PROF_U64, .flags = PROF_COLUMN_NULLABLE },
+	[LANE] = { "lane", PROF_U32 },
+	[TIME] = { "time_ns", PROF_I64 },
+	[DURATION] = { "duration_ns", PROF_I64, .flags = PROF_COLUMN_NULLABLE },
+};
+
+/* How many of those the kind has. */
+static size_t count_own(const struct prof_roles *roles)
+{
+	if (prof_roles_last(roles))
+		return DURATION + 1;
+	return roles->time || roles->end ? TIME + 1 : LANE + 1;
+}
+
+/* Returns how many records lie in the window, and points @records at them. */
+static size_t put_times(struct prof_table *table, uint32_t stream,
+			const struct prof_buffer *buffer, const char **records)
+{
+	size_t own = count_own(&table->roles), size = buffer->record_size;
+	struct prof_batch *batch = table->batch;
+	const char *record = buffer->records;
+	size_t row = batch->rows;
+
+	*records = table->chosen ?: record;
+	if (own <= TIME && !table->chosen)
+		return buffer->count;
+	for (uint32_t i = 0; i < buffer->count; i++, record += size) {
+		struct prof_interval time =
+			prof_record_time(table->reader, stream, &table->roles,
+					 record, buffer->published);
+
+		if (table->chosen) {
+			if (!prof_table_wants_time(table, time.start_ns,
+						   time.end_ns))
+				continue;
+			memcpy(table->chosen + (row - batch->rows) * size,
+			       record, size);
+		}
+		if (own > TIME)
+			prof_batch_number(batch, TIME, row, time.start_ns);
+		if (own > DURATION)
+			prof_batch_count(batch, DURATION, row,
+					 time.flaw ?
+						 PROF_UNKNOWN :
+						 time.end_ns - time.start_ns);
+		row++;
+	}
+	return row - batch->rows;
+}
+
+static inline __attribute__((__always_inline__)) void
+gather_as(char *to, size_t width, const char *from, size_t stride, size_t count)
+{
+	for (; count--; to += width, from += stride)
+		memcpy(to, from, width);
+}
+
+/* With a constant width, each copy is one move. */
+static void gather(struct prof_batch *batch, size_t column, const void *from,
+		   size_t stride, size_t count)
+{
+	size_t width = batch->columns[column].width;
+	char *to = batch->columns[column].values + batch->rows * width;
+
+	if (width == 8)
+		gather_as(to, 8, from, stride, count);
+	else if (width == 4)
+		gather_as(to, 4, from, stride, count);
+	else if (width == 2)
+		gather_as(to, 2, from, stride, count);
+	else if (width == 1)
+		gather_as(to, 1, from, stride, count);
+	else
+		gather_as(to, width, from, stride, count);
+}
+
+static void put_texts(const struct prof_table *table, size_t column,
+		      uint32_t stream, const char *record, size_t count)
+{
+	const struct prof_field *field = table->columns[column].field;
+	struct prof_batch *batch = table->batch;
+
+	for (size_t row = batch->rows; count--;
+	     row++, record += table->kind->record_size) {
+		struct prof_value value = prof_field_value(field, record, 0);
+
+		if (value.type == PROF_VALUE_TEXT)
+			prof_batch_text(batch, column, value.data, value.size);
+		else if (!prof_batch_repeat(batch, column, row, stream,
+					    value.u))
+			prof_batch_name(batch, column, row, stream, value.u,
+					prof_field_name(table->reader, stream,
+							field, record));
+	}
+}
+
+static int put_buffer(void *context, uint32_t stream,
+		      const struct prof_buffer *buffer)
+{
+	struct prof_table *table = context;
+	const struct prof_kind *kinds =
+		prof_reader_stream(table->reader, stream)->kinds;
+	bool in_run = !(buffer->flags & PROF_BUFFER_NO_RUN);
+	struct prof_batch *batch = table->batch;
+	size_t count, offset = 0;
+	const char *records;
+
+	if (!buffer->count ||
+	    !prof_table_wants_kind(table, &kinds[buffer->kind]) ||
+	    !prof_table_wants_run(table, buffer->run, in_run) ||
+	    prof_batch_reserve(batch, buffer->count))
+		return batch->err;
+	count = put_times(table, stream, buffer, &records);
+	gather(batch, STREAM, &stream, 0, count);
+	gather(batch, RUN, &buffer->run, 0, count);
+	gather(batch, LANE, &buffer->core, 0, count);
+	for (size_t i = 0; !in_run && i < count; i++)
+		prof_batch_null(batch, RUN, batch->rows + i);
+	for (size_t i = count_own(&table->roles); i < table->nr_columns; i++) {
+		const struct prof_column *column = &table->columns[i];
+
+		if (column->field != column[-1].field)
+			offset = column->field->offset;
+		if (column->type == PROF_TEXT)
+			put_texts(table, i, stream, records, count);
+		else
+			gather(batch, i, records + offset, buffer->record_size,
+			       count);
+		offset += column->width;
+	}
+	batch->rows += count;
+	return batch->err;
+}
+
+/* A field keeps its own name, and our column gives way. */
+static int add_own(struct prof_table *table, struct prof_column column)
+{
+	char name[NAME_SIZE];
+
+	snprintf(name, sizeof(name), "buffer_%s", column.name);
+	for (uint32_t i = 0; i < table->kind->nr_fields; i++)
+		if (!strcmp(table->kind->fields[i].name,
+			    name + strlen("buffer_")))
+			column.name = name;
+	return prof_table_add(table, &column, 1);
+}
+
+static int add_field(struct prof_table *table, const struct prof_field *field)
+{
+	uint32_t count = prof_field_values(field);
+	char name[NAME_SIZE];
+	struct prof_column column = { name, field->type, .field = field };
+	int err = 0;
+
+	for (uint32_t i = 0; !err && i < count; i++) {
+		snprintf(name, sizeof(name), count > 1 ? "%s_%u" : "%s",
+			 field->name, i);
+		err = prof_table_add(table, &column, 1);
+	}
+	if (err || !prof_field_is_named(field))
+		return err;
+	snprintf(name, sizeof(name), "%s_name", field->name);
+	column.type = PROF_TEXT;
+	column.flags = PROF_COLUMN_NAMES;
+	return prof_table_add(table, &column, 1);
+}
+
+int prof_table_start_records(struct prof_table *table, struct prof_walk *walk)
+{
+	int err = 0;
+
+	walk->buffer = put_buffer;
+	if (table->selection.from_ns || table->selection.to_ns != UINT64_MAX) {
+		table->chosen = malloc(PROF_MAX_PAYLOAD);
+		if (!table->chosen)
+			return prof_reader_no_memory();
+	}
+	prof_roles_find(&table->roles, table->kind);
+	for (size_t i = 0; !err && i < count_own(&table->roles); i++)
+		err = add_own(table, own_columns[i]);
+	for (uint32_t i = 0; !err && i < table->kind->nr_fields; i++)
+		err = add_field(table, &table->kind->fields[i]);
+	return err;
+}
