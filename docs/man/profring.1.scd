@@ -46,6 +46,10 @@ _/dev/prof1_, or a PCI address. The default is _/dev/prof0_ if that exists, else
 
 @help profring record
 
+With *--nvtx* or *--openmp* the program needs no change: its runtime loads an
+adapter from the folder _profring_ beside the library. *--openmp* runs a program
+that was built by gcc on libomp.
+
 ## report
 
 @help profring report

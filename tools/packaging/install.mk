@@ -39,6 +39,8 @@ install: all man ## Install all but the module [PREFIX= DESTDIR=]
 	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' $(PROGRAMS:%=$(O)/bin/%)
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(LIB_A) $(LIB_SO).$(VERSION)
 	$(Q)cp -P $(LIB_SO) $(LIB_SO).$(SOVERSION) '$(DESTDIR)$(LIBDIR)'
+	$(Q)install -d '$(DESTDIR)$(LIBDIR)/profring'
+	$(if $(strip $(ADAPTERS)),$(Q)install -m 644 -t '$(DESTDIR)$(LIBDIR)/profring' $(ADAPTERS))
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/profring' $(PUBLIC_HEADERS)
 	$(call fill_in,profring.pc,$(LIBDIR)/pkgconfig)
 	$(call fill_in,profring-config.cmake,$(CMAKEDIR))
@@ -59,7 +61,7 @@ uninstall: ## Remove what install put there, given the same settings
 		$(notdir $(PUBLIC_HEADERS))) \
 		$(MAN_PAGES:build/man/%='$(DESTDIR)$(MANDIR)/%') \
 		'$(DESTDIR)$(COMPLETION)' '$(DESTDIR)$(UDEVDIR)/60-profring.rules'
-	$(Q)rm -rf '$(DESTDIR)$(CMAKEDIR)'
+	$(Q)rm -rf '$(DESTDIR)$(CMAKEDIR)' '$(DESTDIR)$(LIBDIR)/profring'
 	$(Q)rmdir '$(DESTDIR)$(INCLUDEDIR)/profring' 2>/dev/null || true
 	$(refresh_linker_cache)
 

@@ -2,19 +2,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <profring/span_records.h>
+
 #include "cli.h"
+#include "record/adapters.h"
 #include "record/child.h"
 #include "stages/journeys.h"
 
 enum {
 	OPT_DEVICE = CLI_LONG_ONLY,
 	OPT_COLLECT,
+	OPT_LEVEL,
+	OPT_NVTX,
+	OPT_OPENMP,
 	OPT_STAGES,
 	OPT_FORCE
 };
@@ -23,6 +30,11 @@ static const struct cli_option options[] = {
 	{ "device", OPT_DEVICE, "D", "embedded, a path or a PCI address" },
 	{ "collect", OPT_COLLECT, "A,B",
 	  "The collectors to switch on, or all" },
+	{ "level", OPT_LEVEL, "N", "Record spans up to this level (1)" },
+	{ "nvtx", OPT_NVTX, NULL,
+	  "Record the program's NVTX ranges and marks" },
+	{ "openmp", OPT_OPENMP, NULL,
+	  "Record its OpenMP regions, waits and tasks" },
 	{ "stages", OPT_STAGES, NULL,
 	  "Add each buffer's journey to the capture" },
 	{ "output", 'o', "FILE",
@@ -35,6 +47,9 @@ struct recording {
 	const char *device;
 	const char *collect;
 	const char *output;
+	unsigned int level;
+	bool nvtx;
+	bool openmp;
 	bool stages;
 	bool force;
 	bool created; /* the output, by this process */
@@ -53,6 +68,10 @@ static void parse(struct recording *recording, int argc, char **argv)
 			recording->collect = optarg;
 		if (key == 'o')
 			recording->output = optarg;
+		if (key == OPT_LEVEL)
+			recording->level = cli_number(1, INT32_MAX);
+		recording->nvtx |= key == OPT_NVTX;
+		recording->openmp |= key == OPT_OPENMP;
 		recording->stages |= key == OPT_STAGES;
 		recording->force |= key == OPT_FORCE;
 	}
@@ -117,13 +136,34 @@ static bool output_is_empty(const struct recording *recording)
 	       (S_ISREG(status.st_mode) && !status.st_size);
 }
 
+/* An adapter needs spans, whichever collectors the flag or the environment lists. */
+static int set_collectors(const struct recording *recording)
+{
+	const char *list = recording->collect ?: getenv("PROFRING_COLLECT");
+	bool adapted = recording->nvtx || recording->openmp;
+	char *whole;
+	int err;
+
+	if (!list)
+		return 0;
+	if (asprintf(&whole, "%s%s", list,
+		     adapted && *list ? "," PROF_SPANS_COLLECTOR : "") < 0)
+		return -1;
+	err = setenv("PROFRING_COLLECT", whole, 1);
+	free(whole);
+	return err;
+}
+
 static int set_environment(const struct recording *recording)
 {
+	char level[16];
+
+	snprintf(level, sizeof(level), "%u", recording->level);
 	if (setenv("PROFRING_OUTPUT", recording->path, 1) ||
 	    (recording->device &&
 	     setenv("PROFRING_DEVICE", recording->device, 1)) ||
-	    (recording->collect &&
-	     setenv("PROFRING_COLLECT", recording->collect, 1)))
+	    (recording->level && setenv("PROFRING_LEVEL", level, 1)) ||
+	    set_collectors(recording))
 		return cli_errno(errno, "cannot set the environment");
 	return CLI_OK;
 }
@@ -165,8 +205,12 @@ static int record(struct recording *recording, char **argv)
 	if (program < 0)
 		return CLI_FAILED;
 	if (output_is_empty(recording))
-		cli_note("nothing was recorded: %s opened no stream with libprofring",
-			 argv[0]);
+		cli_note("nothing was recorded: %s opened no stream with libprofring%s%s",
+			 argv[0],
+			 recording->nvtx ? ", and made no NVTX call" : "",
+			 recording->openmp ?
+				 ", and ran no OpenMP region on libomp" :
+				 "");
 	return program ?: own;
 }
 
@@ -177,7 +221,10 @@ static int run_record(int argc, char **argv)
 
 	parse(&recording, argc, argv);
 	/* First, so that a mistyped command does not cost the old capture. */
-	if (child_check(argv[optind]) || prepare_output(&recording))
+	if (child_check(argv[optind]) ||
+	    (recording.nvtx && adapters_use_nvtx()) ||
+	    (recording.openmp && adapters_use_openmp()) ||
+	    prepare_output(&recording))
 		return CLI_FAILED;
 	status = record(&recording, argv + optind);
 	if (recording.created && output_is_empty(&recording))

@@ -7,6 +7,8 @@ LINT_TREE := .ci bpf docs kmod lib tests tools uapi
 C_PATTERNS := %.c %.h %.cu %.cuh %.cc %.cpp
 LINT_ALL := $(sort $(filter $(C_PATTERNS) %.sh %.bash %.py %.js \
 	.ci/run tools/vm/guest/%,$(shell find $(LINT_TREE) -type f)))
+# Fragments list what needs a header that this machine lacks.
+LINT_ALL := $(filter-out $(UNBUILDABLE),$(LINT_ALL))
 LINT_KERNEL := $(filter kmod/%,$(LINT_ALL)) $(shell grep -rl --include='*.c' \
 	'^.include <linux/module.h>' docs tests tools 2>/dev/null)
 LINT_USER := $(filter-out %.bpf.c $(LINT_KERNEL),$(filter %.c,$(LINT_ALL)))

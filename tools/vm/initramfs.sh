@@ -62,6 +62,10 @@ stage_base() {
 	fi
 	mkdir -p "$STAGE"/{dev,etc,in,modules,out,proc,root,run,sys,tmp,usr/lib}
 	stage /usr/lib "$1"/lib/libprofring.so.?
+	[ ! -d "$1/lib/profring" ] || stage /usr/lib/profring "$1"/lib/profring/*.so
+	# "record --openmp" preloads this, so no program brings it.
+	[[ -n $SYSROOT || ! -e /usr/lib/x86_64-linux-gnu/libomp.so.5 ]] ||
+		stage /usr/lib /usr/lib/x86_64-linux-gnu/libomp.so.5
 	for name in bash bpftool busybox jq; do
 		programs+=("$(PATH=$path command -v "$name")") ||
 			die "$name is missing; run 'make deps-vm'"
