@@ -4,7 +4,7 @@
 #define PROFRING_ANALYSIS_RECORDING_H
 
 #include "analysis/array.h"
-#include "analysis/values.h"
+#include "analysis/source.h"
 #include "input.h"
 
 #define KIND_BIT(name) (1U << PROF_KIND_##name)

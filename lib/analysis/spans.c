@@ -7,7 +7,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/distribution.h"
-#include "analysis/values.h"
+#include "analysis/source.h"
 #include "output/value.h"
 
 #define CACHED_NAMES 1024U

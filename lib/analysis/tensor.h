@@ -3,7 +3,7 @@
 #ifndef PROFRING_ANALYSIS_TENSOR_H
 #define PROFRING_ANALYSIS_TENSOR_H
 
-#include "analysis/values.h"
+#include "analysis/source.h"
 
 enum tensor_state {
 	TENSOR_MISSING, /* a piece was lost, or the record makes no sense */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
-#include "analysis/values.h"
+#include "analysis/source.h"
 #include "analysis/timing.h"
 
 #define RUNS_IN_FULL 3

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "analysis/nest.h"
-#include "analysis/values.h"
+#include "analysis/source.h"
 #include "output/timeline.h"
 
 /* One lane of scopes. */

@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "analysis/analysis.h"
-#include "analysis/values.h"
+#include "analysis/source.h"
 #include "output/html/html.h"
 
 #define CORES 2

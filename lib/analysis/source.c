@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/array.h"
-#include "analysis/values.h"
+#include "analysis/source.h"
 #include "output/value.h"
 #include "output/text.h"
 
