@@ -31,7 +31,7 @@ $(LIB_SO).$(VERSION): $(LIB_OBJS) lib/libprofring.map
 		-Wl,-soname,libprofring.so.$(SOVERSION) -Wl,-z,defs,-z,nodelete \
 		-Wl,--version-script,lib/libprofring.map $(LIB_LDLIBS)
 
-$(LIB_SO): $(LIB_SO).$(VERSION)
+$(LIB_SO) $(REPORT_SO): %: %.$(VERSION)
 	$(Q)ln -sf $(<F) $@.$(SOVERSION) && ln -sf $(@F).$(SOVERSION) $@
 
 all: $(LIB_A) $(LIB_SO)

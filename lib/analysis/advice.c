@@ -9,8 +9,7 @@
 #include <profring/span_records.h>
 
 #include "analysis/advice.h"
-#include "cli.h"
-#include "output/ledger.h"
+#include "analysis/ledger.h"
 
 #define MODEST_POOL (512ULL << 20)
 #define BUFFER_OVERHEAD 128 /* at least what a flight recorder adds to each */
@@ -93,7 +92,7 @@ static int add_run(void *context, const struct prof_capture_run *run,
 	if (!use->kinds)
 		use->kinds = calloc(stream->nr_kinds, sizeof(*use->kinds));
 	if (!use->kinds)
-		return cli_errno(ENOMEM, "cannot add up the losses");
+		return fail_errno(ENOMEM, "cannot add up the losses");
 	for (kind = 0; kind < stream->nr_kinds; kind++)
 		for (core = 0; core < stream->kinds[kind].lanes; core++)
 			add_lane(use, &use->kinds[kind], &stream->kinds[kind],
@@ -198,7 +197,7 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 	const struct stream_use *use = &gathering->streams[index];
 	const struct loss *loss = &use->kinds[kind].loss[cause];
 	const char *words = remedy(cause);
-	struct advice advice = { 0 };
+	struct advice advice = { .from = json_null(), .to = json_null() };
 
 	if (cause == PROF_LOST_NO_BUFFER &&
 	    prof_span_kinds_match(stream->kinds, stream->nr_kinds))
@@ -217,18 +216,18 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 			      power_of_two(MAX(use->bytes,
 					       (double)stream->keep_bytes + 1)),
 			      ", which holds all of these runs.");
-	return json_pack("{s:I, s:o, s:s, s:o, s:I, s:s, s:s?, s:o?, s:o?}",
+	return json_pack("{s:I, s:o, s:s, s:o, s:I, s:s, s:s?, s:o, s:o}",
 			 "stream_index", (json_int_t)index, "kind",
-			 cli_json_text(stream->kinds[kind].name, SIZE_MAX),
-			 "cause", prof_cause_name(cause), "records",
+			 text_json(stream->kinds[kind].name), "cause",
+			 prof_cause_name(cause), "records",
 			 count_json(loss->records), "worst_lane",
 			 (json_int_t)loss->worst_lane, "advice",
 			 advice.setting ? advice.text : words, "setting",
 			 advice.setting, "from", advice.from, "to", advice.to);
 }
 
-static int list_stream(const struct gathering *gathering, uint32_t index,
-		       json_t *losses)
+static void list_stream(const struct gathering *gathering, uint32_t index,
+			json_t **losses)
 {
 	const struct kind_use *kinds = gathering->streams[index].kinds;
 	uint32_t count = prof_reader_stream(gathering->reader, index)->nr_kinds;
@@ -236,12 +235,9 @@ static int list_stream(const struct gathering *gathering, uint32_t index,
 
 	for (kind = 0; kinds && kind < count; kind++)
 		for (cause = 0; cause < PROF_CAUSES; cause++)
-			if (kinds[kind].loss[cause].records &&
-			    json_array_append_new(losses,
-						  loss_json(gathering, index,
-							    kind, cause)))
-				return cli_errno(ENOMEM, "cannot list losses");
-	return CLI_OK;
+			if (kinds[kind].loss[cause].records)
+				list_add(losses, loss_json(gathering, index,
+							   kind, cause));
 }
 
 static bool any_loss(const struct prof_reader *reader)
@@ -255,25 +251,25 @@ static bool any_loss(const struct prof_reader *reader)
 	return false;
 }
 
-int advice_gather(struct input *input, json_t *losses)
+int advice_gather(const struct prof_reader *reader, json_t **losses)
 {
-	size_t count = prof_reader_info(input->reader)->streams, i;
-	struct gathering gathering = { .reader = input->reader };
+	size_t count = prof_reader_info(reader)->streams, i;
+	struct gathering gathering = { .reader = reader };
 	const struct prof_walk walk = { sizeof(walk), NULL, add_run,
 					&gathering };
-	int status;
+	int err;
 
-	if (!any_loss(input->reader))
-		return CLI_OK;
+	if (!any_loss(reader))
+		return 0;
 	gathering.streams = calloc(count, sizeof(*gathering.streams));
 	if (!gathering.streams)
-		return cli_errno(ENOMEM, "cannot add up the losses");
-	status = input_walk(input, &walk);
+		return fail_errno(ENOMEM, "cannot add up the losses");
+	err = prof_reader_walk(reader, &walk);
 	for (i = 0; i < count; i++) {
-		if (!status)
-			status = list_stream(&gathering, i, losses);
+		if (!err)
+			list_stream(&gathering, i, losses);
 		free(gathering.streams[i].kinds);
 	}
 	free(gathering.streams);
-	return status;
+	return err;
 }

@@ -1,13 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /* Where records were lost, and which setting would have kept them. */
-#ifndef PROFRING_CAPTURE_ADVICE_H
-#define PROFRING_CAPTURE_ADVICE_H
+#ifndef PROFRING_ANALYSIS_ADVICE_H
+#define PROFRING_ANALYSIS_ADVICE_H
 
-#include <jansson.h>
+#include "analysis/ledger.h"
 
-#include "input.h"
-
-/* Appends to @losses for each stream, kind and cause. Returns a status. */
-int advice_gather(struct input *input, json_t *losses);
+/* Adds to the list *@losses for each stream, kind and cause. */
+int advice_gather(const struct prof_reader *reader, json_t **losses);
 
 #endif

@@ -23,21 +23,23 @@ static int analyse(void *runs, struct recording *recording)
 
 		if (!(recording->on & collectors[i].kinds))
 			continue;
-		result = must(collectors[i].analyse(recording));
-		json_object_set_new(result, "partial",
-				    json_boolean(recording->partial &
-						 collectors[i].kinds));
-		json_object_set_new(run, collectors[i].key, result);
+		result = collectors[i].analyse(recording);
+		object_set(&result, "partial",
+			   json_boolean(recording->partial &
+					collectors[i].kinds));
+		if (json_object_set_new(run, collectors[i].key, result))
+			return no_memory();
 	}
-	return CLI_OK;
+	return 0;
 }
 
-int analysis_attach(struct input *input, json_t *runs, const uint64_t *only)
+int analysis_attach(const struct prof_reader *reader, json_t *runs,
+		    const uint64_t *only)
 {
 	const struct recording_walk walk = { .kinds = PROF_ALL_KINDS,
 					     .run = only,
 					     .visit = analyse,
 					     .context = runs };
 
-	return recordings_walk(input, &walk);
+	return recordings_walk(reader, &walk);
 }

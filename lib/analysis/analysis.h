@@ -3,23 +3,23 @@
 #ifndef PROFRING_ANALYSIS_H
 #define PROFRING_ANALYSIS_H
 
-#include <jansson.h>
-
-#include "input.h"
+#include "analysis/source.h"
 
 struct recording;
 
 /*
  * Gives each of @runs, which are in the reader's order, a key for each
- * collector that it had on; with @only, just the runs of that id. Returns an exit status.
+ * collector that it had on; with @only, just the runs of that id. 
  */
-int analysis_attach(struct input *input, json_t *runs, const uint64_t *only);
+int analysis_attach(const struct prof_reader *reader, json_t *runs,
+		    const uint64_t *only);
 
 /* Gives @report its "summary" and "warnings", and "spans" if there are any. */
-int spans_attach(struct input *input, json_t *report, const uint64_t *only);
+int spans_attach(const struct prof_reader *reader, json_t **report,
+		 const uint64_t *only);
 
-/* Prints all those keys: of a few runs in full, and of many the findings. */
-void analysis_print(const json_t *report);
+/* Histograms by stage, of the journeys that "record --stages" saved. */
+int stage_times(const struct prof_reader *reader, json_t **stages);
 
 json_t *timeline_json(struct recording *recording);
 json_t *pmu_json(struct recording *recording);

@@ -9,7 +9,7 @@
 struct scan {
 	uint64_t id, size, length;
 	uint32_t core, tag, flags;
-	struct oddities found;
+	struct nonfinites found;
 };
 
 struct arg {
@@ -28,7 +28,7 @@ struct args {
 static struct args *args_of(struct recording *recording)
 {
 	if (!recording->args)
-		recording->args = must(calloc(1, sizeof(struct args)));
+		recording->args = calloc(1, sizeof(struct args));
 	return recording->args;
 }
 
@@ -42,29 +42,27 @@ void args_free(struct args *args)
 	free(args);
 }
 
-void args_load(struct recording *recording, const void *data, uint32_t core)
+int args_load(struct recording *recording, const void *data, uint32_t core)
 {
 	struct args *args = args_of(recording);
-	struct arg *arg = array_add(&args->all);
+	struct arg arg = { .core = core };
 
-	*arg = (struct arg){ .core = core };
-	memcpy(&arg->record, data, sizeof(arg->record));
-	arg->state = tensor_state_alone(&arg->record);
+	memcpy(&arg.record, data, sizeof(arg.record));
+	arg.state = tensor_state_alone(&arg.record);
+	return args ? array_push(&args->all, arg) : no_memory();
 }
 
 static int scan_payload(void *context, const struct prof_payload *payload)
 {
 	struct args *args = context;
-	struct scan *scan = array_add(&args->scans);
-
-	*scan = (struct scan){ .id = payload->id,
-			       .size = payload->size,
-			       .length = payload->length,
-			       .core = payload->core,
-			       .tag = payload->tag,
-			       .flags = payload->flags };
-	tensor_scan(payload, &scan->found);
-	return 0;
+	struct scan scan = { .id = payload->id,
+			     .size = payload->size,
+			     .length = payload->length,
+			     .core = payload->core,
+			     .tag = payload->tag,
+			     .flags = payload->flags };
+	tensor_scan(payload, &scan.found);
+	return array_push(&args->scans, scan);
 }
 
 int args_load_payloads(struct recording *recording,
@@ -74,10 +72,10 @@ int args_load_payloads(struct recording *recording,
 	const struct prof_assembler_config config = { .size = sizeof(config),
 						      .deliver = scan_payload,
 						      .context = args };
-	int err = args->assembler ?
-			  0 :
-			  prof_assembler_open(&config, &args->assembler);
+	int err = args ? 0 : no_memory();
 
+	if (!err && !args->assembler)
+		err = prof_assembler_open(&config, &args->assembler);
 	return err ?: prof_assembler_feed(args->assembler, buffer);
 }
 
@@ -100,8 +98,6 @@ static int by_time(const void *left, const void *right)
 
 static void join(struct args *args)
 {
-	if (args->assembler)
-		prof_assembler_flush(args->assembler);
 	array_sort(&args->scans, by_id);
 	array_sort(&args->all, by_time);
 	array_for_each(arg, &args->all) {
@@ -125,13 +121,12 @@ static bool meaningful(const struct arg *arg)
 	       arg->record.moment != PROF_ARG_BEFORE;
 }
 
-static uint64_t odd(const struct arg *arg, enum oddity oddity)
+static uint64_t count_of(const struct arg *arg, enum nonfinite type)
 {
-	return arg->scan && meaningful(arg) ? arg->scan->found.count[oddity] :
-					      0;
+	return arg->scan && meaningful(arg) ? arg->scan->found.count[type] : 0;
 }
 
-/* Whether the task made @culprit's oddity from finite inputs. May be null. */
+/* Whether the task made @culprit's value from finite inputs. May be null. */
 static json_t *inputs_finite(const struct recording *recording,
 			     const struct arg *culprit)
 {
@@ -144,7 +139,8 @@ static json_t *inputs_finite(const struct recording *recording,
 		    arg->record.time > culprit->record.time ||
 		    arg->record.moment != PROF_ARG_BEFORE || !meaningful(arg))
 			continue;
-		if (odd(arg, ODD_NAN) || odd(arg, ODD_INFINITY))
+		if (count_of(arg, NONFINITE_NAN) ||
+		    count_of(arg, NONFINITE_INFINITY))
 			return json_false();
 		any = true;
 		whole &= arg->state == TENSOR_WHOLE;
@@ -159,30 +155,30 @@ static json_t *index_json(const struct prof_arg_record *record, uint64_t place)
 	for (uint32_t i = record->rank; i && i <= PROF_MAX_RANK; i--) {
 		uint64_t size = record->shape[i - 1] ?: 1;
 
-		json_array_insert_new(index, 0, count_json(place % size));
+		index = drop_if(json_array_insert_new(index, 0,
+						      count_json(place % size)),
+				index);
 		place /= size;
 	}
 	return index;
 }
 
-static json_t *first_json(const struct recording *recording, enum oddity oddity)
+static json_t *first_json(const struct recording *recording,
+			  enum nonfinite type)
 {
 	array_for_each(arg, &recording->args->all) {
 		json_t *first;
 
-		if (!odd(arg, oddity))
+		if (!count_of(arg, type))
 			continue;
-		first = tensor_json(recording->origin, &arg->record, arg->core);
-		json_object_update_new(first,
-				       json_pack("{sososo}", "index",
-						 index_json(&arg->record,
-							    arg->scan->found.first
-								    [oddity]),
-						 "count",
-						 count_json(odd(arg, oddity)),
-						 "inputs_finite",
-						 inputs_finite(recording,
-							       arg)));
+		first = tensor_json(recording->source, &arg->record, arg->core);
+		object_merge(&first,
+			     json_pack("{sososo}", "index",
+				       index_json(&arg->record,
+						  arg->scan->found.first[type]),
+				       "count", count_json(count_of(arg, type)),
+				       "inputs_finite",
+				       inputs_finite(recording, arg)));
 		return first;
 	}
 	return json_null();
@@ -194,11 +190,14 @@ json_t *args_json(struct recording *recording)
 	bool listed = recording_whole(recording, KIND_BIT(ARG)), came;
 	struct args *args = args_of(recording);
 
+	if (!args || (args->assembler && prof_assembler_flush(args->assembler)))
+		return NULL;
 	join(args);
 	array_for_each(arg, &args->all) {
 		states[arg->state]++;
 		bytes += arg->scan ? arg->scan->length : 0;
-		not_finite += odd(arg, ODD_NAN) || odd(arg, ODD_INFINITY);
+		not_finite += count_of(arg, NONFINITE_NAN) ||
+			      count_of(arg, NONFINITE_INFINITY);
 	}
 	came = listed && !states[TENSOR_CUT] && !states[TENSOR_MISSING];
 	return json_pack("{sosososososososo}", "tensors",
@@ -209,6 +208,7 @@ json_t *args_json(struct recording *recording)
 			 count_json(states[TENSOR_MISSING]), "not_finite",
 			 found_json(not_finite,
 				    came && !states[TENSOR_METADATA]),
-			 "first_nan", first_json(recording, ODD_NAN),
-			 "first_infinity", first_json(recording, ODD_INFINITY));
+			 "first_nan", first_json(recording, NONFINITE_NAN),
+			 "first_infinity",
+			 first_json(recording, NONFINITE_INFINITY));
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/recording.h"
 
-void args_load(struct recording *recording, const void *data, uint32_t core);
+int args_load(struct recording *recording, const void *data, uint32_t core);
 int args_load_payloads(struct recording *recording,
 		       const struct prof_buffer *buffer);
 void args_free(struct args *args);

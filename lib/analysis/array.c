@@ -1,20 +1,14 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/array.h"
-#include "cli.h"
 
-void *must(void *allocation)
+void *array_grow(void *at, size_t *room, size_t size)
 {
-	if (!allocation)
-		exit(cli_error("out of memory; a run's records must fit in it"));
-	return allocation;
-}
+	size_t more = *room + *room / 2 + 16;
 
-void *array_make_room(void *at, size_t count, size_t *room, size_t size)
-{
-	if (at && count < *room)
-		return at;
-	*room = count + count / 2 + 16;
-	return must(reallocarray(at, *room, size));
+	at = reallocarray(at, more, size);
+	if (at)
+		*room = more;
+	return at;
 }
 
 /* qsort() takes as much memory again, even for what is already in order. */

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-/* Arrays that grow. Running out of memory ends the program with a message. */
+/* Arrays that start zeroed, and grow. */
 #ifndef PROFRING_ANALYSIS_ARRAY_H
 #define PROFRING_ANALYSIS_ARRAY_H
 
 #include <stdlib.h>
+
+#include "analysis/error.h"
 
 #define DECLARE_ARRAY(name, type)     \
 	struct {                      \
@@ -11,15 +13,22 @@
 		size_t count, room;   \
 	}(name)
 
-__attribute__((__returns_nonnull__)) void *must(void *allocation);
-__attribute__((__returns_nonnull__)) void *
-array_make_room(void *at, size_t count, size_t *room, size_t size);
+/* Returns the larger array, or null with the old one left as it was. */
+void *array_grow(void *at, size_t *room, size_t size);
 
-/* The new last element, which the caller fills in. */
-#define array_add(a)                                                \
-	((a)->at = array_make_room((a)->at, (a)->count, &(a)->room, \
-				   sizeof(*(a)->at)),               \
-	 &(a)->at[(a)->count++])
+/* Appends a value, and yields 0 or -ENOMEM. */
+#define array_push(a, ...)                                                   \
+	({                                                                   \
+		void *at_ = (a)->at;                                         \
+		if ((a)->count == (a)->room)                                 \
+			at_ = array_grow(at_, &(a)->room, sizeof(*(a)->at)); \
+		if (at_) {                                                   \
+			(a)->at = at_;                                       \
+			(a)->at[(a)->count] = (__VA_ARGS__);                 \
+			(a)->count++;                                        \
+		}                                                            \
+		at_ ? 0 : no_memory();                                       \
+	})
 
 #define array_for_each(item, a)                      \
 	for (__typeof__(*(a)->at) *(item) = (a)->at; \

@@ -43,14 +43,14 @@ static json_t *steps_json(const struct recording *recording, struct path *path)
 		json_t *item =
 			json_pack("{sososIso}", "task", id_json(first->task),
 				  "function",
-				  origin_name_json(recording->origin,
+				  source_name_json(recording->source,
 						   PROF_NAMES_FUNCTION,
 						   first->function),
 				  "core", (json_int_t)first->core, "start_ns",
 				  count_json(first->start - recording->first));
 
-		json_object_update_new(item, split_json(step));
-		json_array_append_new(steps, item);
+		object_merge(&item, split_json(step));
+		list_add(&steps, item);
 	}
 	return steps;
 }
@@ -82,7 +82,8 @@ static json_t *path_json(struct graph *graph)
 	json_t *result;
 	bool partial;
 
-	graph_critical_path(graph, &path);
+	if (graph_critical_path(graph, &path))
+		return NULL;
 	if (!path.steps.count)
 		return json_null();
 	array_for_each(step, &path.steps) {
@@ -99,10 +100,9 @@ static json_t *path_json(struct graph *graph)
 	partial = path.broken || compute.lacking ||
 		  graph->recording->partial & GRAPH_KINDS & ~KIND_BIT(PHASE);
 	result = split_json(&all);
-	json_object_set_new(result, "partial", json_boolean(partial));
-	json_object_set_new(result, "tasks", count_json(path.steps.count));
-	json_object_set_new(result, "steps",
-			    steps_json(graph->recording, &path));
+	object_set(&result, "partial", json_boolean(partial));
+	object_set(&result, "tasks", count_json(path.steps.count));
+	object_set(&result, "steps", steps_json(graph->recording, &path));
 	free(path.steps.at);
 	return result;
 }
@@ -121,18 +121,16 @@ static json_t *causes_json(const struct recording *recording)
 	size_t first = 0;
 
 	array_for_each(dep, &recording->deps)
-		*array_add(&all) = dep->cause;
+		causes = drop_if(array_push(&all, dep->cause), causes);
 	array_sort(&all, by_cause);
 	for (size_t i = 1; i <= all.count; i++) {
 		if (i < all.count && all.at[i] == all.at[first])
 			continue;
-		json_array_append_new(causes,
-				      json_pack("{soso}", "name",
-						origin_name_json(recording->origin,
-								 PROF_NAMES_CAUSE,
-								 all.at[first]),
-						"edges",
-						count_json(i - first)));
+		list_add(&causes, json_pack("{soso}", "name",
+					    source_name_json(recording->source,
+							     PROF_NAMES_CAUSE,
+							     all.at[first]),
+					    "edges", count_json(i - first)));
 		first = i;
 	}
 	free(all.at);
@@ -146,13 +144,14 @@ json_t *deps_json(struct recording *recording)
 	struct graph graph;
 	json_t *result;
 
-	graph_init(&graph, recording);
+	if (graph_init(&graph, recording))
+		return NULL;
 	result = json_pack("{sosososo}", "tasks",
 			   found_json(graph.nodes.count, edges && tasks),
 			   "edges", found_json(recording->deps.count, edges),
 			   "repeated_ids", found_json(graph.repeated, tasks),
 			   "critical_path", path_json(&graph));
 	graph_free(&graph);
-	json_object_set_new(result, "causes", causes_json(recording));
+	object_set(&result, "causes", causes_json(recording));
 	return result;
 }

@@ -25,23 +25,24 @@ static uint64_t middle_of(unsigned int bucket)
 	       (1ULL << shift) / 2;
 }
 
-void distribution_add(struct distribution *distribution, uint64_t value)
+int distribution_add(struct distribution *distribution, uint64_t value)
 {
 	distribution->min =
 		distribution->count++ ? MIN(distribution->min, value) : value;
 	distribution->max = MAX(distribution->max, value);
-	if (distribution->count <= BUCKETS) {
-		*array_add(&distribution->values) = value;
-		return;
-	}
+	if (distribution->count <= BUCKETS)
+		return array_push(&distribution->values, value);
 	if (!distribution->buckets) {
-		distribution->buckets = must(calloc(BUCKETS, sizeof(uint64_t)));
+		distribution->buckets = calloc(BUCKETS, sizeof(uint64_t));
+		if (!distribution->buckets)
+			return no_memory();
 		array_for_each(old, &distribution->values)
 			distribution->buckets[bucket_of(*old)]++;
 		free(distribution->values.at);
 		distribution->values.at = NULL;
 	}
 	distribution->buckets[bucket_of(value)]++;
+	return 0;
 }
 
 static int ascending(const void *left, const void *right)

@@ -14,7 +14,7 @@ struct distribution {
 	uint64_t *buckets;
 };
 
-void distribution_add(struct distribution *distribution, uint64_t value);
+int distribution_add(struct distribution *distribution, uint64_t value);
 
 /* By nearest rank. PROF_UNKNOWN with no values. */
 uint64_t distribution_percentile(struct distribution *distribution,

@@ -31,7 +31,7 @@ struct node *graph_node(const struct graph *graph, uint64_t task)
 	return array_find(&graph->nodes, &key, node_by_task);
 }
 
-static void add_executed(struct graph *graph)
+static int add_executed(struct graph *graph)
 {
 	struct recording *recording = graph->recording;
 	struct node *node = NULL;
@@ -39,57 +39,66 @@ static void add_executed(struct graph *graph)
 	array_sort(&recording->executions, execution_by_task);
 	array_for_each(execution, &recording->executions) {
 		if (!node || node->task != execution->task) {
-			node = array_add(&graph->nodes);
-			*node = (struct node){ execution->task, execution,
-					       execution, PROF_UNKNOWN };
+			if (array_push(&graph->nodes,
+				       (struct node){ execution->task,
+						      execution, execution,
+						      PROF_UNKNOWN }))
+				return -ENOMEM;
+			node = &graph->nodes.at[graph->nodes.count - 1];
 			continue;
 		}
 		graph->repeated += execution == node->first + 1;
 		if (execution_end(execution) > execution_end(node->last))
 			node->last = execution;
 	}
+	return 0;
+}
+
+static int add_if_absent(struct graph *more, const struct graph *graph,
+			 uint64_t task)
+{
+	const struct node node = { .task = task, .submitted = PROF_UNKNOWN };
+
+	return graph_node(graph, task) ? 0 : array_push(&more->nodes, node);
 }
 
 /* Tasks that only an edge or a submission speaks of. */
-static void add_unexecuted(struct graph *graph)
+static int add_unexecuted(struct graph *graph)
 {
 	struct graph more = {};
-	struct node node = { .submitted = PROF_UNKNOWN };
+	int err = 0;
 
 	array_for_each(dep, &graph->recording->deps) {
-		for (int end = 0; end < 2; end++) {
-			node.task = end ? dep->task : dep->after;
-			if (!graph_node(graph, node.task))
-				*array_add(&more.nodes) = node;
-		}
+		err = err ?: add_if_absent(&more, graph, dep->after);
+		err = err ?: add_if_absent(&more, graph, dep->task);
 	}
-	array_for_each(submit, &graph->recording->submits) {
-		node.task = submit->record.task;
-		if (!graph_node(graph, node.task))
-			*array_add(&more.nodes) = node;
-	}
-	if (!more.nodes.count)
-		return;
+	array_for_each(submit, &graph->recording->submits)
+		err = err ?: add_if_absent(&more, graph, submit->record.task);
 	array_sort(&more.nodes, node_by_task);
 	array_for_each(other, &more.nodes)
 		if (other == more.nodes.at || other[-1].task != other->task)
-			*array_add(&graph->nodes) = *other;
+			err = err ?: array_push(&graph->nodes, *other);
+	if (more.nodes.count)
+		array_sort(&graph->nodes, node_by_task);
 	graph_free(&more);
-	array_sort(&graph->nodes, node_by_task);
+	return err;
 }
 
-void graph_init(struct graph *graph, struct recording *recording)
+int graph_init(struct graph *graph, struct recording *recording)
 {
 	*graph = (struct graph){ .recording = recording };
 	array_sort(&recording->deps, dep_by_task);
-	add_executed(graph);
-	add_unexecuted(graph);
+	if (add_executed(graph) || add_unexecuted(graph)) {
+		graph_free(graph);
+		return -ENOMEM;
+	}
 	array_for_each(submit, &recording->submits) {
 		struct node *node = graph_node(graph, submit->record.task);
 
 		if (node && submit->record.start < node->submitted)
 			node->submitted = submit->record.start;
 	}
+	return 0;
 }
 
 void graph_free(struct graph *graph)
@@ -193,7 +202,7 @@ static void split_all(const struct recording *recording, struct path *path,
 		head->core_ns = PROF_UNKNOWN;
 }
 
-void graph_critical_path(struct graph *graph, struct path *path)
+int graph_critical_path(struct graph *graph, struct path *path)
 {
 	struct node *node = NULL;
 
@@ -203,7 +212,10 @@ void graph_critical_path(struct graph *graph, struct path *path)
 			node = later(node, other);
 	for (; node; node = last_awaited(graph, node, path)) {
 		node->last->critical = true;
-		*array_add(&path->steps) = (struct step){ .node = node };
+		if (array_push(&path->steps, (struct step){ .node = node })) {
+			free(path->steps.at);
+			return -ENOMEM;
+		}
 	}
 
 	for (size_t i = 0; i < path->steps.count / 2; i++) {
@@ -217,4 +229,20 @@ void graph_critical_path(struct graph *graph, struct path *path)
 	if (path->steps.count)
 		split_all(graph->recording, path,
 			  path->broken || graph_partial(graph));
+	return 0;
+}
+
+int graph_init_marked(struct graph *graph, struct recording *recording)
+{
+	int err = graph_init(graph, recording);
+	struct path path;
+
+	if (err)
+		return err;
+	err = graph_critical_path(graph, &path);
+	if (err)
+		graph_free(graph);
+	else
+		free(path.steps.at);
+	return err;
 }

@@ -38,7 +38,11 @@ struct path {
 	bool broken; /* a task on it waits for one whose time is not known */
 };
 
-void graph_init(struct graph *graph, struct recording *recording);
+/* These leave nothing to free if they fail. */
+int graph_init(struct graph *graph, struct recording *recording);
+/* The same, with the executions of the critical path marked. */
+int graph_init_marked(struct graph *graph, struct recording *recording);
+
 void graph_free(struct graph *graph);
 struct node *graph_node(const struct graph *graph, uint64_t task);
 
@@ -49,6 +53,6 @@ static inline bool graph_partial(const struct graph *graph)
 }
 
 /* Marks the path's executions too. The caller frees path->steps.at. */
-void graph_critical_path(struct graph *graph, struct path *path);
+int graph_critical_path(struct graph *graph, struct path *path);
 
 #endif

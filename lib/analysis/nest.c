@@ -27,8 +27,8 @@ static void add_piece(struct nest *nest, const char *piece)
 }
 
 /* After a gap the pieces may be another name's, and the cut one has to do. */
-static void follow_name(struct nest *nest,
-			const struct prof_scope_record *record, bool gap)
+static int follow_name(struct nest *nest,
+		       const struct prof_scope_record *record, bool gap)
 {
 	nest->whole_name = NULL;
 	if (gap)
@@ -37,16 +37,18 @@ static void follow_name(struct nest *nest,
 		if (record->event != PROF_SCOPE_NAME && nest->spelt)
 			nest->whole_name = nest->name;
 		nest->spelt = 0;
-		return;
+		return 0;
 	}
 	if (!nest->name)
-		nest->name = must(malloc(PROF_MAX_LABEL + 1));
+		nest->name = malloc(PROF_MAX_LABEL + 1);
+	if (!nest->name)
+		return no_memory();
 	add_piece(nest, record->name);
 	add_piece(nest, record->file);
+	return 0;
 }
 
-const struct prof_scope_record *
-nest_feed(struct nest *nest, const struct prof_scope_record *record)
+int nest_feed(struct nest *nest, const struct prof_scope_record *record)
 {
 	__u64 depth = (__u64)record->depth + (record->event == PROF_SCOPE_END);
 	__u64 lost = (__u32)(record->serial - nest->serial);
@@ -63,16 +65,18 @@ nest_feed(struct nest *nest, const struct prof_scope_record *record)
 	if (scope && scope->depth != depth - 1)
 		scope = NULL;
 
-	follow_name(nest, record, lost);
+	if (follow_name(nest, record, lost))
+		return -ENOMEM;
+	nest->around = record->event == PROF_SCOPE_LEVEL ? scope : NULL;
 	nest->time = record->time;
 	nest->depth =
 		(__u64)record->depth + (record->event == PROF_SCOPE_BEGIN);
 	nest->serial = record->serial + 1;
 	if (record->event == PROF_SCOPE_BEGIN)
-		*array_add(&nest->open) = *record;
-	else if (record->event == PROF_SCOPE_END && scope)
+		return array_push(&nest->open, *record);
+	if (record->event == PROF_SCOPE_END && scope)
 		close_innermost(nest, record->time, true);
-	return record->event == PROF_SCOPE_LEVEL ? scope : NULL;
+	return 0;
 }
 
 void nest_finish(struct nest *nest)

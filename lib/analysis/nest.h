@@ -23,14 +23,11 @@ struct nest {
 	char *name; /* room for a label, once the lane has had a long one */
 	size_t spelt; /* bytes of it, in records with no gap among them */
 	const char *whole_name; /* of the last record, if it had one spelt out */
+	const struct prof_scope_record *around; /* of the last, if a level */
 };
 
-/*
- * Takes the lane's next record. For a level, returns the begin of the scope
- * around it, if that is known, until the next call.
- */
-const struct prof_scope_record *
-nest_feed(struct nest *nest, const struct prof_scope_record *record);
+/* Takes the lane's next record. @around is null where the scope is not known. */
+int nest_feed(struct nest *nest, const struct prof_scope_record *record);
 
 /* Closes what is open, as unfinished, and leaves the nest ready for a run. */
 void nest_finish(struct nest *nest);

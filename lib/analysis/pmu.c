@@ -19,6 +19,7 @@ static json_t *counter_json(const struct prof_pmu_record *at, size_t count,
 {
 	double sum = 0, in_cycles = 0, cycles = 0;
 	uint64_t total = 0, known = 0;
+	json_t *result;
 
 	for (size_t i = 0; i < count; i++) {
 		uint64_t value = reading(&at[i], counter);
@@ -33,16 +34,17 @@ static json_t *counter_json(const struct prof_pmu_record *at, size_t count,
 		in_cycles += (double)value;
 		cycles += (double)at[i].cycles;
 	}
-	return json_pack("{sososo*}", "total",
-			 known < count	   ? json_null() :
-			 total > INT64_MAX ? json_real(sum) :
-					     json_integer(total),
-			 "per_task", ratio_json(sum, known), "per_cycle",
-			 counter == CYCLES ? NULL :
-					     ratio_json(in_cycles, cycles));
+	result = json_pack("{soso}", "total",
+			   known < count     ? json_null() :
+			   total > INT64_MAX ? json_real(sum) :
+					       json_integer(total),
+			   "per_task", ratio_json(sum, known));
+	if (counter != CYCLES)
+		object_set(&result, "per_cycle", ratio_json(in_cycles, cycles));
+	return result;
 }
 
-static json_t *function_json(const struct origin *origin,
+static json_t *function_json(const struct source *source,
 			     const struct prof_pmu_record *at, size_t count)
 {
 	json_t *counters = json_array();
@@ -54,13 +56,12 @@ static json_t *function_json(const struct origin *origin,
 	for (uint32_t i = 0; i < used && i < PROF_PMU_COUNTERS; i++) {
 		json_t *counter = counter_json(at, count, i);
 
-		json_object_set_new(counter, "name",
-				    origin_name_json(origin, PROF_NAMES_COUNTER,
-						     i));
-		json_array_append_new(counters, counter);
+		object_set(&counter, "name",
+			   source_name_json(source, PROF_NAMES_COUNTER, i));
+		list_add(&counters, counter);
 	}
 	return json_pack("{sosososo}", "name",
-			 origin_name_json(origin, PROF_NAMES_FUNCTION,
+			 source_name_json(source, PROF_NAMES_FUNCTION,
 					  at->function),
 			 "tasks", count_json(count), "cycles",
 			 counter_json(at, count, CYCLES), "counters", counters);
@@ -83,9 +84,8 @@ json_t *pmu_json(struct recording *recording)
 	for (size_t i = 1; i <= count; i++) {
 		if (i < count && at[i].function == at[first].function)
 			continue;
-		json_array_append_new(functions,
-				      function_json(recording->origin,
-						    &at[first], i - first));
+		list_add(&functions, function_json(recording->source,
+						   &at[first], i - first));
 		first = i;
 	}
 	return json_pack("{so}", "functions", functions);

@@ -4,12 +4,11 @@
 #include "analysis/args.h"
 #include "analysis/recording.h"
 #include "analysis/scopes.h"
-#include "output/value.h"
 
 struct loader {
 	const struct prof_reader *reader;
 	const struct recording_walk *walk;
-	struct origin *origins;
+	struct source *sources;
 	struct recording **open; /* by run index */
 };
 
@@ -17,16 +16,16 @@ bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 		    const uint64_t *only)
 {
 	const struct prof_capture_run *run;
-	struct origin origin = {};
+	struct source source = {};
 
 	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++) {
-		if (!origin.stream || origin.index != run->stream)
-			origin_init(&origin, reader, run->stream);
+		if (!source.stream || source.index != run->stream)
+			source_init(&source, reader, run->stream);
 		if ((!only || *only == run->ledger.run) &&
-		    origin.kind[collector] >= 0 &&
-		    run->ledger.kinds >> origin.kind[collector] & 1 &&
-		    (!stream_has_spans(origin.stream) ||
-		     origin.stream->records[PROF_SPAN_KIND_TASK]))
+		    source.kind[collector] >= 0 &&
+		    run->ledger.kinds >> source.kind[collector] & 1 &&
+		    (!stream_has_spans(source.stream) ||
+		     source.stream->records[PROF_SPAN_KIND_TASK]))
 			return true;
 	}
 	return false;
@@ -35,15 +34,15 @@ bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 bool recording_lane_whole(const struct recording *recording, uint32_t collector,
 			  uint32_t core)
 {
-	const struct origin *origin = recording->origin;
+	const struct source *source = recording->source;
 	const struct prof_counts *lane = &recording->lanes[core];
 
 	if (!(recording->on >> collector & 1) ||
-	    core >= origin_lanes(origin, collector) ||
+	    core >= source_lanes(source, collector) ||
 	    recording->run->flags & PROF_RUN_DAMAGED)
 		return false;
-	for (int kind = 0; kind < origin->kind[collector]; kind++)
-		lane += origin->stream->kinds[kind].lanes;
+	for (int kind = 0; kind < source->kind[collector]; kind++)
+		lane += source->stream->kinds[kind].lanes;
 	return lane->produced != PROF_UNKNOWN &&
 	       lane->produced == lane->delivered;
 }
@@ -52,8 +51,8 @@ uint32_t recording_cores(const struct recording *recording)
 {
 	uint32_t cores = 0;
 
-	if (!stream_has_spans(recording->origin->stream))
-		return origin_lanes(recording->origin, PROF_KIND_TASK);
+	if (!stream_has_spans(recording->source->stream))
+		return source_lanes(recording->source, PROF_KIND_TASK);
 	array_for_each(execution, &recording->executions)
 		if (execution->core >= cores)
 			cores = execution->core + 1;
@@ -63,8 +62,8 @@ uint32_t recording_cores(const struct recording *recording)
 /* Converts a time of the timeline, which grows to hold it. */
 static uint64_t place(struct recording *recording, uint64_t ticks)
 {
-	const struct origin *origin = recording->origin;
-	uint64_t ns = prof_reader_ns(origin->reader, origin->index, ticks);
+	const struct source *source = recording->source;
+	uint64_t ns = prof_reader_ns(source->reader, source->index, ticks);
 
 	if (ns < recording->first)
 		recording->first = ns;
@@ -83,15 +82,16 @@ static bool place_span(struct recording *recording, __u64 *start, __u64 *end)
 	return untimed;
 }
 
-static void load_task(struct recording *recording, const void *data,
-		      uint32_t core)
+static int load_task(struct recording *recording, const void *data,
+		     uint32_t core)
 {
 	struct prof_task_record record;
+	struct execution execution;
 	bool untimed;
 
 	memcpy(&record, data, sizeof(record));
 	untimed = place_span(recording, &record.start, &record.end);
-	*array_add(&recording->executions) = (struct execution){
+	execution = (struct execution){
 		.start = record.start,
 		.end = untimed ? PROF_UNKNOWN : record.end,
 		.task = record.task,
@@ -102,60 +102,64 @@ static void load_task(struct recording *recording, const void *data,
 		.token = record.token,
 		.core = core,
 	};
+	return array_push(&recording->executions, execution);
 }
 
-static void load_dispatch(struct recording *recording, const void *data,
-			  uint32_t core)
+static int load_dispatch(struct recording *recording, const void *data,
+			 uint32_t core)
 {
-	struct prof_dispatch_record *record = array_add(&recording->dispatches);
+	struct prof_dispatch_record record;
 
-	memcpy(record, data, sizeof(*record));
-	record->ready = origin_ns(recording->origin, record->ready);
-	if (record->dispatched != PROF_NO_VALUE)
-		record->dispatched = place(recording, record->dispatched);
-	record->finished = origin_ns(recording->origin, record->finished);
+	memcpy(&record, data, sizeof(record));
+	record.ready = source_ns(recording->source, record.ready);
+	if (record.dispatched != PROF_NO_VALUE)
+		record.dispatched = place(recording, record.dispatched);
+	record.finished = source_ns(recording->source, record.finished);
+	return array_push(&recording->dispatches, record);
 }
 
-static void load_phase(struct recording *recording, const void *data,
+static int load_phase(struct recording *recording, const void *data,
+		      uint32_t core)
+{
+	struct phase phase = { .core = core };
+
+	memcpy(&phase.record, data, sizeof(phase.record));
+	phase.untimed =
+		place_span(recording, &phase.record.start, &phase.record.end);
+	return array_push(&recording->phases, phase);
+}
+
+static int load_submit(struct recording *recording, const void *data,
 		       uint32_t core)
 {
-	struct phase *phase = array_add(&recording->phases);
+	struct submit submit = { .core = core };
 
-	memcpy(&phase->record, data, sizeof(phase->record));
-	phase->untimed =
-		place_span(recording, &phase->record.start, &phase->record.end);
-	phase->core = core;
+	memcpy(&submit.record, data, sizeof(submit.record));
+	submit.untimed =
+		place_span(recording, &submit.record.start, &submit.record.end);
+	return array_push(&recording->submits, submit);
 }
 
-static void load_submit(struct recording *recording, const void *data,
-			uint32_t core)
+static int load_pmu(struct recording *recording, const void *data,
+		    uint32_t core)
 {
-	struct submit *submit = array_add(&recording->submits);
+	struct prof_pmu_record record;
 
-	memcpy(&submit->record, data, sizeof(submit->record));
-	submit->untimed = place_span(recording, &submit->record.start,
-				     &submit->record.end);
-	submit->core = core;
+	memcpy(&record, data, sizeof(record));
+	return array_push(&recording->pmu, record);
 }
 
-static void load_pmu(struct recording *recording, const void *data,
-		     uint32_t core)
+static int load_dep(struct recording *recording, const void *data,
+		    uint32_t core)
 {
-	struct prof_pmu_record *record = array_add(&recording->pmu);
+	struct prof_dep_record record;
 
-	memcpy(record, data, sizeof(*record));
+	memcpy(&record, data, sizeof(record));
+	return array_push(&recording->deps, record);
 }
 
-static void load_dep(struct recording *recording, const void *data,
-		     uint32_t core)
-{
-	struct prof_dep_record *record = array_add(&recording->deps);
-
-	memcpy(record, data, sizeof(*record));
-}
-
-static void (*const load[PROF_COLLECTOR_KINDS])(struct recording *,
-						const void *, uint32_t) = {
+static int (*const load[PROF_COLLECTOR_KINDS])(struct recording *, const void *,
+					       uint32_t) = {
 	[PROF_KIND_TASK] = load_task,	[PROF_KIND_DISPATCH] = load_dispatch,
 	[PROF_KIND_PHASE] = load_phase, [PROF_KIND_SUBMIT] = load_submit,
 	[PROF_KIND_PMU] = load_pmu,	[PROF_KIND_DEP] = load_dep,
@@ -243,42 +247,48 @@ static void recording_free(struct recording *recording)
 	free(recording);
 }
 
-/* Null for a run that is not wanted. */
-static struct recording *recording_of(struct loader *loader, uint32_t stream,
-				      uint64_t serial)
+/* Gives null for a run that is not wanted. */
+static int recording_of(struct loader *loader, uint32_t stream, uint64_t serial,
+			struct recording **out)
 {
 	size_t index = prof_reader_run_index(loader->reader, stream, serial);
 	const struct prof_capture_run *run =
 		prof_reader_run(loader->reader, index);
 	struct recording *recording;
 
+	*out = NULL;
 	if (!run ||
 	    (loader->walk->run && *loader->walk->run != run->ledger.run))
-		return NULL;
-	if (loader->open[index])
-		return loader->open[index];
-	recording = must(calloc(1, sizeof(*recording)));
-	recording->origin = &loader->origins[stream];
+		return 0;
+	*out = loader->open[index];
+	if (*out)
+		return 0;
+	recording = calloc(1, sizeof(*recording));
+	if (!recording)
+		return no_memory();
+	recording->source = &loader->sources[stream];
 	recording->run = run;
 	recording->index = index;
 	recording->first = PROF_UNKNOWN;
 	loader->open[index] = recording;
-	return recording;
+	*out = recording;
+	return 0;
 }
 
 static int take_buffer(void *context, uint32_t stream,
 		       const struct prof_buffer *buffer)
 {
 	struct loader *loader = context;
-	int id = origin_collector(&loader->origins[stream], buffer->kind);
+	int id = source_collector(&loader->sources[stream], buffer->kind);
 	const char *record = buffer->records;
 	struct recording *recording;
+	int err;
 
 	if (id < 0 || !(loader->walk->kinds >> id & 1))
 		return 0;
-	recording = recording_of(loader, stream, buffer->serial);
+	err = recording_of(loader, stream, buffer->serial, &recording);
 	if (!recording)
-		return 0;
+		return err;
 	recording->on |= 1U << id;
 	recording->records += buffer->count;
 	if (loader->walk->limit && recording->records > loader->walk->limit) {
@@ -287,10 +297,10 @@ static int take_buffer(void *context, uint32_t stream,
 	}
 	if (id == PROF_KIND_PAYLOAD)
 		return args_load_payloads(recording, buffer);
-	for (uint32_t i = 0; i < buffer->count; i++)
-		load[id](recording, record + i * buffer->record_size,
-			 buffer->core);
-	return 0;
+	for (uint32_t i = 0; !err && i < buffer->count; i++)
+		err = load[id](recording, record + i * buffer->record_size,
+			       buffer->core);
+	return err;
 }
 
 /* A tracer counts the records that it has no lane for, but not by their kind. */
@@ -302,15 +312,15 @@ static bool may_have_strays(const struct prof_ledger *ledger)
 
 static void read_ledger(struct recording *recording, uint32_t kinds)
 {
-	const struct origin *origin = recording->origin;
+	const struct source *source = recording->source;
 
 	for (uint32_t id = 0; id < PROF_COLLECTOR_KINDS; id++) {
-		if (origin->kind[id] >= 0 && kinds >> id & 1 &&
-		    recording->run->ledger.kinds >> origin->kind[id] & 1)
+		if (source->kind[id] >= 0 && kinds >> id & 1 &&
+		    recording->run->ledger.kinds >> source->kind[id] & 1)
 			recording->on |= 1U << id;
 		if (!(recording->on >> id & 1))
 			continue;
-		for (uint32_t core = 0; core < origin_lanes(origin, id); core++)
+		for (uint32_t core = 0; core < source_lanes(source, id); core++)
 			if (!recording_lane_whole(recording, id, core))
 				recording->partial |= 1U << id;
 	}
@@ -322,7 +332,7 @@ static void read_ledger(struct recording *recording, uint32_t kinds)
 static bool is_taskless(const struct recording *recording)
 {
 	return !recording->records &&
-	       stream_has_spans(recording->origin->stream);
+	       stream_has_spans(recording->source->stream);
 }
 
 static int end_run(void *context, const struct prof_capture_run *run,
@@ -330,52 +340,51 @@ static int end_run(void *context, const struct prof_capture_run *run,
 {
 	struct loader *loader = context;
 	const struct recording_walk *walk = loader->walk;
-	struct recording *recording =
-		recording_of(loader, run->stream, run->ledger.serial);
-	int status = CLI_OK;
+	struct recording *recording;
+	int err = recording_of(loader, run->stream, run->ledger.serial,
+			       &recording);
 
 	if (!recording)
-		return CLI_OK;
+		return err;
 	recording->lanes = lanes;
 	read_ledger(recording, walk->kinds);
 	if (recording->on && !is_taskless(recording)) {
 		join(recording);
-		scopes_finish(recording->scopes);
-		status = walk->visit(walk->context, recording);
+		err = scopes_finish(recording->scopes);
+		err = err ?: walk->visit(walk->context, recording);
 	}
 	loader->open[recording->index] = NULL;
 	recording_free(recording);
-	return status;
+	return err;
 }
 
-int recordings_walk(struct input *input, const struct recording_walk *walk)
+int recordings_walk(const struct prof_reader *reader,
+		    const struct recording_walk *walk)
 {
-	const struct prof_reader *reader = input->reader;
 	const struct prof_capture_info *info = prof_reader_info(reader);
 	struct loader loader = {
 		.reader = reader,
 		.walk = walk,
-		.origins =
-			must(calloc(info->streams + 1, sizeof(struct origin))),
-		.open = must(calloc(info->runs + 1, sizeof(*loader.open))),
+		.sources = calloc(info->streams + 1, sizeof(struct source)),
+		.open = calloc(info->runs + 1, sizeof(*loader.open)),
 	};
 	const struct prof_walk steps = { .size = sizeof(steps),
 					 .buffer = take_buffer,
 					 .run = end_run,
 					 .context = &loader };
 	bool any = false;
-	int result = 0;
+	int result = loader.sources && loader.open ? 0 : no_memory();
 
-	for (uint32_t i = 0; i < info->streams; i++) {
-		origin_init(&loader.origins[i], reader, i);
+	for (uint32_t i = 0; !result && i < info->streams; i++) {
+		source_init(&loader.sources[i], reader, i);
 		for (uint32_t id = 0; id < PROF_COLLECTOR_KINDS; id++)
-			any |= loader.origins[i].kind[id] >= 0;
+			any |= loader.sources[i].kind[id] >= 0;
 	}
 	if (any)
-		result = input_walk(input, &steps);
-	for (size_t i = 0; i < info->runs; i++)
+		result = prof_reader_walk(reader, &steps);
+	for (size_t i = 0; loader.open && i < info->runs; i++)
 		recording_free(loader.open[i]);
 	free(loader.open);
-	free(loader.origins);
+	free(loader.sources);
 	return result;
 }

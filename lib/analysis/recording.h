@@ -5,7 +5,6 @@
 
 #include "analysis/array.h"
 #include "analysis/source.h"
-#include "input.h"
 
 #define KIND_BIT(name) (1U << PROF_KIND_##name)
 
@@ -34,7 +33,7 @@ struct args;
 struct scopes;
 
 struct recording {
-	const struct origin *origin;
+	const struct source *source;
 	const struct prof_capture_run *run;
 	size_t index; /* of the run, in the reader */
 
@@ -69,9 +68,10 @@ struct recording_walk {
 
 /*
  * Visits each run that had any of the kinds on, as it ends, so that only open
- * runs are in memory. Returns an exit status.
+ * runs are in memory. 
  */
-int recordings_walk(struct input *input, const struct recording_walk *walk);
+int recordings_walk(const struct prof_reader *reader,
+		    const struct recording_walk *walk);
 
 /* Whether any run had a collector's kind on: any with the id @only, if given. */
 bool capture_had_on(const struct prof_reader *reader, uint32_t collector,

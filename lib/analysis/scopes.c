@@ -19,31 +19,38 @@ static struct site *site_of(struct scopes *scopes,
 			    const struct prof_scope_record *record)
 {
 	struct site key = { .line = record->line, .number = scopes->nr_sites };
-	struct site **slot;
+	struct site **found, *site;
 
 	memcpy(key.name, record->name, PROF_SCOPE_TEXT);
 	memcpy(key.file, record->file, PROF_SCOPE_TEXT);
-	slot = must(tsearch(&key, &scopes->sites, site_order));
-	if (*slot == &key) {
-		*slot = must(malloc(sizeof(key)));
-		**slot = key;
-		scopes->nr_sites++;
+	found = tfind(&key, &scopes->sites, site_order);
+	if (found)
+		return *found;
+	site = malloc(sizeof(*site));
+	if (site)
+		*site = key;
+	if (!site || !tsearch(site, &scopes->sites, site_order)) {
+		free(site);
+		scopes->err = no_memory();
+		return NULL;
 	}
-	return *slot;
+	scopes->nr_sites++;
+	return site;
 }
 
 static void add_span(void *context, const struct prof_scope_record *begin,
 		     __u64 end, bool finished)
 {
 	struct scopes *scopes = context;
-
-	*array_add(&scopes->spans) = (struct scope_span){
+	const struct scope_span span = {
 		.site = site_of(scopes, begin),
 		.begin = begin->time,
 		.end = end < begin->time ? begin->time : end,
 		.core = scopes->core,
 		.finished = finished && end >= begin->time,
 	};
+
+	scopes->err = scopes->err ?: array_push(&scopes->spans, span);
 }
 
 static struct scopes *scopes_of(struct recording *recording)
@@ -52,9 +59,15 @@ static struct scopes *scopes_of(struct recording *recording)
 
 	if (scopes)
 		return scopes;
-	scopes = must(calloc(1, sizeof(*scopes)));
-	scopes->nr_nests = origin_lanes(recording->origin, PROF_KIND_SCOPE);
-	scopes->nests = must(calloc(scopes->nr_nests + 1, sizeof(struct nest)));
+	scopes = calloc(1, sizeof(*scopes));
+	if (!scopes)
+		return NULL;
+	scopes->nr_nests = source_lanes(recording->source, PROF_KIND_SCOPE);
+	scopes->nests = calloc(scopes->nr_nests + 1, sizeof(struct nest));
+	if (!scopes->nests) {
+		free(scopes);
+		return NULL;
+	}
 	for (uint32_t i = 0; i < scopes->nr_nests; i++)
 		scopes->nests[i] =
 			(struct nest){ .closed = add_span, .context = scopes };
@@ -62,43 +75,50 @@ static struct scopes *scopes_of(struct recording *recording)
 	return scopes;
 }
 
-void scopes_load(struct recording *recording, const void *data, uint32_t core)
+int scopes_load(struct recording *recording, const void *data, uint32_t core)
 {
-	const struct origin *origin = recording->origin;
+	const struct source *source = recording->source;
 	struct scopes *scopes = scopes_of(recording);
-	const struct prof_scope_record *around;
 	struct prof_scope_record record;
+	struct level level;
+	struct nest *nest;
 
+	if (!scopes)
+		return no_memory();
 	memcpy(&record, data, sizeof(record));
 	record.time =
-		prof_reader_ns(origin->reader, origin->index, record.time);
+		prof_reader_ns(source->reader, source->index, record.time);
 	scopes->core = core;
-	around = nest_feed(&scopes->nests[core], &record);
-	if (scopes->nests[core].whole_name) {
+	nest = &scopes->nests[core];
+	if (nest_feed(nest, &record))
+		return -ENOMEM;
+	if (nest->whole_name) {
 		struct site *site = site_of(scopes, &record);
 
-		if (!site->whole_name)
-			site->whole_name =
-				must(strdup(scopes->nests[core].whole_name));
+		if (site && !site->whole_name)
+			site->whole_name = strdup(nest->whole_name);
+		if (!site || !site->whole_name)
+			return no_memory();
 	}
 	if (record.event != PROF_SCOPE_LEVEL || record.level == PROF_NO_VALUE)
-		return;
-	*array_add(&scopes->levels) = (struct level){
-		.resource = site_of(scopes, &record),
-		.scope = around ? site_of(scopes, around) : NULL,
-		.time = record.time,
-		.level = record.level,
-		.capacity = record.capacity,
-		.core = core,
-	};
+		return scopes->err;
+	level = (struct level){ .resource = site_of(scopes, &record),
+				.time = record.time,
+				.level = record.level,
+				.capacity = record.capacity,
+				.core = core };
+	if (nest->around)
+		level.scope = site_of(scopes, nest->around);
+	return scopes->err ?: array_push(&scopes->levels, level);
 }
 
-void scopes_finish(struct scopes *scopes)
+int scopes_finish(struct scopes *scopes)
 {
 	for (uint32_t i = 0; scopes && i < scopes->nr_nests; i++) {
 		scopes->core = i;
 		nest_finish(&scopes->nests[i]);
 	}
+	return scopes ? scopes->err : 0;
 }
 
 static void free_site(void *node)
@@ -125,10 +145,8 @@ static json_t *site_json(const struct site *site)
 {
 	if (!site)
 		return json_null();
-	return json_pack("{sososI}", "name",
-			 cli_json_text(site_name(site), SIZE_MAX), "file",
-			 cli_json_text(site->file, SIZE_MAX), "line",
-			 (json_int_t)site->line);
+	return json_pack("{sososI}", "name", text_json(site_name(site)), "file",
+			 text_json(site->file), "line", (json_int_t)site->line);
 }
 
 struct site_times {
@@ -161,10 +179,12 @@ static void add_time(struct site_times *times, const struct scope_span *span)
 
 static json_t *spans_json(struct scopes *scopes)
 {
-	struct site_times *all =
-		must(calloc(scopes->nr_sites + 1, sizeof(*all)));
-	json_t *result = json_array();
+	struct site_times *all = calloc(scopes->nr_sites + 1, sizeof(*all));
+	json_t *result;
 
+	if (!all)
+		return NULL;
+	result = json_array();
 	array_sort(&scopes->spans, by_thread);
 	array_for_each(span, &scopes->spans) {
 		struct site_times *times = &all[span->site->number];
@@ -180,24 +200,20 @@ static json_t *spans_json(struct scopes *scopes)
 		if (!t->site)
 			continue;
 		item = site_json(t->site);
-		json_object_update_new(item,
-				       json_pack("{sosososo}", "count",
-						 count_json(t->count),
-						 "unfinished",
-						 count_json(t->count -
-							    t->finished),
-						 "total_ns",
-						 count_json(t->finished ?
-								    t->total :
-								    PROF_UNKNOWN),
-						 "max_ns",
-						 count_json(t->finished ?
-								    t->max :
-								    PROF_UNKNOWN)));
-		json_array_append_new(result, item);
+		object_merge(&item,
+			     json_pack("{sosososo}", "count",
+				       count_json(t->count), "unfinished",
+				       count_json(t->count - t->finished),
+				       "total_ns",
+				       count_json(t->finished ? t->total :
+								PROF_UNKNOWN),
+				       "max_ns",
+				       count_json(t->finished ? t->max :
+								PROF_UNKNOWN)));
+		list_add(&result, item);
 	}
 	free(all);
-	return largest_first(result, "total_ns", SIZE_MAX);
+	return largest_first(result, "total_ns");
 }
 
 static bool exhausted(const struct level *level)
@@ -241,9 +257,8 @@ static json_t *peak_json(const struct recording *recording,
 	return json_pack("{sososososo}", "peak", count_json(level->level),
 			 "capacity", count_json(level->capacity), "scope",
 			 site_json(level->scope), "thread",
-			 cli_json_text(origin_thread(recording->origin,
-						     level->core, thread),
-				       SIZE_MAX),
+			 text_json(source_thread(recording->source, level->core,
+						 thread)),
 			 "exhausted",
 			 known ? json_boolean(exhausted(level)) : json_null());
 }
@@ -261,28 +276,29 @@ static json_t *resource_json(const struct recording *recording, size_t *next)
 	     i++) {
 		if (i > *next && at[i].scope == at[i - 1].scope)
 			continue;
-		json_array_append_new(peaks, peak_json(recording, &at[i]));
+		list_add(&peaks, peak_json(recording, &at[i]));
 		if (by_severity(&at[i], worst) < 0)
 			worst = &at[i];
 	}
 	*next = i;
 	result = json_pack("{so}", "name",
-			   cli_json_text(site_name(worst->resource), SIZE_MAX));
-	json_object_update_new(result, peak_json(recording, worst));
-	json_object_set_new(result, "peaks",
-			    largest_first(peaks, "peak", SIZE_MAX));
+			   text_json(site_name(worst->resource)));
+	object_merge(&result, peak_json(recording, worst));
+	object_set(&result, "peaks", largest_first(peaks, "peak"));
 	return result;
 }
 
 json_t *scopes_json(struct recording *recording)
 {
 	struct scopes *scopes = scopes_of(recording);
-	json_t *resources = json_array();
+	json_t *resources;
 
+	if (!scopes)
+		return NULL;
+	resources = json_array();
 	array_sort(&scopes->levels, by_resource);
 	for (size_t next = 0; next < scopes->levels.count;)
-		json_array_append_new(resources,
-				      resource_json(recording, &next));
+		list_add(&resources, resource_json(recording, &next));
 	return json_pack("{soso}", "scopes", spans_json(scopes), "resources",
 			 resources);
 }

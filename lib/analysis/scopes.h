@@ -43,11 +43,12 @@ struct scopes {
 	struct nest *nests;
 	uint32_t nr_nests;
 	uint32_t core; /* whose nest is being fed */
+	int err; /* a site or a span found no memory */
 };
 
-void scopes_load(struct recording *recording, const void *data, uint32_t core);
+int scopes_load(struct recording *recording, const void *data, uint32_t core);
 /* These take null. */
-void scopes_finish(struct scopes *scopes);
+int scopes_finish(struct scopes *scopes);
 void scopes_free(struct scopes *scopes);
 
 #endif

@@ -1,61 +1,70 @@
 /* SPDX-License-Identifier: MIT */
-/* Numbers and names as the analyses give them. */
+/* The stream that records come from: its collectors' kinds, times and names. */
 #ifndef PROFRING_ANALYSIS_VALUES_H
 #define PROFRING_ANALYSIS_VALUES_H
 
-#include <profring/capture.h>
 #include <profring/collectors.h>
+#include <profring/read.h>
+#include <profring/span_reader.h>
 
-#include "cli.h"
-#include "output/ledger.h"
+#include "analysis/json.h"
 
 #define NAME_SIZE (PROF_MAX_NAME + 1)
 
 /* One stream of a capture, and which of its kinds are the collectors'. */
-struct origin {
+struct source {
 	const struct prof_reader *reader;
 	const struct prof_capture_stream *stream;
 	uint32_t index;
 	int kind[PROF_COLLECTOR_KINDS]; /* of the stream, or -1 */
 };
 
-void origin_init(struct origin *origin, const struct prof_reader *reader,
+void source_init(struct source *source, const struct prof_reader *reader,
 		 uint32_t index);
 
 /* Which enum prof_collector_kind the stream's @kind is, or -1. */
-int origin_collector(const struct origin *origin, uint32_t kind);
+int source_collector(const struct source *source, uint32_t kind);
 
-uint32_t origin_lanes(const struct origin *origin, uint32_t collector);
+uint32_t source_lanes(const struct source *source, uint32_t collector);
 
 /* On the capture's timeline. PROF_NO_VALUE gives PROF_UNKNOWN. */
-uint64_t origin_ns(const struct origin *origin, uint64_t ticks);
+uint64_t source_ns(const struct source *source, uint64_t ticks);
 
 /* The name of @value in @table, or else such as "function 7". Untrusted. */
-const char *origin_name(const struct origin *origin, const char *table,
+const char *source_name(const struct source *source, const char *table,
 			uint64_t value, char buf[NAME_SIZE]);
-json_t *origin_name_json(const struct origin *origin, const char *table,
+json_t *source_name_json(const struct source *source, const char *table,
 			 uint64_t value);
 
-/* For people: escaped, and cut as a label if it is longer than any other name. */
-#define SHOWN_SIZE (4 * NAME_SIZE)
-const char *name_shown(char buf[SHOWN_SIZE], const char *name);
-
 /* Null if the runtime gave it none. Untrusted. */
-const char *origin_core_type(const struct origin *origin, uint32_t core);
-json_t *origin_core_type_json(const struct origin *origin, uint32_t core);
+const char *source_core_type(const struct source *source, uint32_t core);
+json_t *source_core_type_json(const struct source *source, uint32_t core);
 
 /* Such as "core 3", or "core 3 (vector)". Untrusted. */
-const char *origin_core(const struct origin *origin, uint32_t core,
+const char *source_core(const struct source *source, uint32_t core,
 			char buf[NAME_SIZE]);
 
 /* Whose lane of scopes that is, such as "scheduler 1". Untrusted. */
-const char *origin_thread(const struct origin *origin, uint32_t core,
+const char *source_thread(const struct source *source, uint32_t core,
 			  char buf[NAME_SIZE]);
 
-/* As count_json(), but every value is known. */
-json_t *id_json(uint64_t id);
-/* Null if @whole is zero. */
-json_t *ratio_json(double part, double whole);
+static inline bool stream_has_spans(const struct prof_capture_stream *stream)
+{
+	return prof_span_kinds_match(stream->kinds, stream->nr_kinds);
+}
+
+/* A name in a stream of spans, or else such as "span 7". */
+#define SPAN_NAME_SIZE 32
+const char *span_name(const struct prof_reader *reader, uint32_t stream,
+		      uint32_t id, char buf[SPAN_NAME_SIZE]);
+
+/* A counter's value, from its bits. */
+static inline struct prof_value span_level(uint64_t bits)
+{
+	return (struct prof_value){ .type = PROF_VALUE_REAL,
+				    .u = bits,
+				    .size = sizeof(double) };
+}
 
 /* Stops short of PROF_UNKNOWN, where a plain sum would wrap. */
 static inline uint64_t add_capped(uint64_t a, uint64_t b)
@@ -68,8 +77,5 @@ static inline uint64_t time_between(uint64_t from, uint64_t to)
 {
 	return to > from ? to - from : 0;
 }
-
-/* Puts the objects of @array in falling order of @key, and keeps @most. */
-json_t *largest_first(json_t *array, const char *key, size_t most);
 
 #endif

@@ -8,7 +8,6 @@
 #include "analysis/analysis.h"
 #include "analysis/distribution.h"
 #include "analysis/source.h"
-#include "output/value.h"
 
 #define CACHED_NAMES 1024U
 #define LISTED_OPEN 1000U
@@ -55,6 +54,16 @@ static int by_text(const void *left, const void *right)
 	return order ?: strcmp(a->category, b->category);
 }
 
+static void free_row(void *node)
+{
+	struct row *row = node;
+
+	distribution_free(&row->durations);
+	free((char *)row->name);
+	free((char *)row->category);
+	free(row);
+}
+
 static struct row *find_row(struct summary_maker *maker, enum row_type type,
 			    const struct prof_span_item *item)
 {
@@ -72,15 +81,21 @@ static struct row *find_row(struct summary_maker *maker, enum row_type type,
 
 	if (found)
 		return *found;
-	row = must(malloc(sizeof(*row)));
+	row = malloc(sizeof(*row));
+	if (!row)
+		return NULL;
 	*row = key;
-	row->name = must(strdup(key.name));
-	row->category = must(strdup(key.category));
-	must(tsearch(row, &maker->tree, by_text));
-	*array_add(&maker->rows) = row;
-	return row;
+	row->name = strdup(key.name);
+	row->category = strdup(key.category);
+	if (!row->name || !row->category ||
+	    !tsearch(row, &maker->tree, by_text)) {
+		free_row(row);
+		return NULL;
+	}
+	return array_push(&maker->rows, row) ? NULL : row;
 }
 
+/* Null with no memory. */
 static struct row *row_of(struct summary_maker *maker, enum row_type type,
 			  const struct prof_span_item *item)
 {
@@ -105,39 +120,37 @@ static void list_open(struct summary_maker *maker, const struct row *row,
 
 	if (maker->never_ended++ >= LISTED_OPEN)
 		return;
-	json_array_append_new(maker->open,
-			      json_pack("{sIsIso?sosIsoso}", "stream_index",
-					(json_int_t)item->stream, "thread",
-					(json_int_t)item->thread, "thread_name",
-					thread ? cli_json_text(thread,
-							       SIZE_MAX) :
-						 NULL,
-					"name",
-					cli_json_text(row->name, SIZE_MAX),
-					"depth", (json_int_t)item->depth,
-					"start_ns", count_json(item->start_ns),
-					"at_least_ns",
-					count_json(time_between(item->start_ns,
-								item->end_ns))));
+	list_add(&maker->open,
+		 json_pack("{sIsIsososIsoso}", "stream_index",
+			   (json_int_t)item->stream, "thread",
+			   (json_int_t)item->thread, "thread_name",
+			   thread ? text_json(thread) : json_null(), "name",
+			   text_json(row->name), "depth",
+			   (json_int_t)item->depth, "start_ns",
+			   count_json(item->start_ns), "at_least_ns",
+			   count_json(time_between(item->start_ns,
+						   item->end_ns))));
 }
 
-static void add_span(struct summary_maker *maker,
-		     const struct prof_span_item *item)
+static int add_span(struct summary_maker *maker,
+		    const struct prof_span_item *item)
 {
 	struct row *row;
 
 	if (item->flags & PROF_SPAN_UNMATCHED) {
 		maker->unmatched++;
-		return;
+		return 0;
 	}
 	row = row_of(maker, ROW_SPAN, item);
+	if (!row)
+		return no_memory();
 	if (item->flags & PROF_SPAN_UNFINISHED) {
 		row->unfinished++;
 		if (item->flags & PROF_SPAN_END_LOST)
 			maker->ends_lost++;
 		else
 			list_open(maker, row, item);
-		return;
+		return 0;
 	}
 	row->count++;
 	row->total_ns = add_capped(row->total_ns, item->added_ns);
@@ -145,7 +158,7 @@ static void add_span(struct summary_maker *maker,
 		row->self_ns = PROF_UNKNOWN;
 	else
 		row->self_ns = add_capped(row->self_ns, item->self_ns);
-	distribution_add(&row->durations, item->end_ns - item->start_ns);
+	return distribution_add(&row->durations, item->end_ns - item->start_ns);
 }
 
 static void add_level(struct row *row, const struct prof_span_item *item)
@@ -164,17 +177,26 @@ static void add_level(struct row *row, const struct prof_span_item *item)
 static int add_item(void *context, const struct prof_span_item *item)
 {
 	struct summary_maker *maker = context;
+	struct row *row;
 
-	if (item->type == PROF_SPAN_NOTE)
-		row_of(maker, ROW_NOTE, item);
+	if (item->type == PROF_SPAN_NOTE && !row_of(maker, ROW_NOTE, item))
+		return no_memory();
 	if (maker->only && item->run != *maker->only)
 		return 0;
 	if (item->type == PROF_SPAN_END || item->type == PROF_SPAN_ASYNC_END)
-		add_span(maker, item);
-	else if (item->type == PROF_SPAN_INSTANT)
-		row_of(maker, ROW_INSTANT, item)->count++;
-	else if (item->type == PROF_SPAN_COUNTER)
-		add_level(row_of(maker, ROW_COUNTER, item), item);
+		return add_span(maker, item);
+	if (item->type != PROF_SPAN_INSTANT && item->type != PROF_SPAN_COUNTER)
+		return 0;
+	row = row_of(maker,
+		     item->type == PROF_SPAN_INSTANT ? ROW_INSTANT :
+						       ROW_COUNTER,
+		     item);
+	if (!row)
+		return no_memory();
+	if (row->type == ROW_COUNTER)
+		add_level(row, item);
+	else
+		row->count++;
 	return 0;
 }
 
@@ -210,7 +232,7 @@ static json_t *figures_json(struct row *row)
 static json_t *rows_json(const struct summary_maker *maker, enum row_type type,
 			 const char *order)
 {
-	json_t *list = must(json_array());
+	json_t *list = json_array();
 
 	array_for_each(at, &maker->rows) {
 		struct row *row = *at;
@@ -218,18 +240,15 @@ static json_t *rows_json(const struct summary_maker *maker, enum row_type type,
 
 		if (row->type != type)
 			continue;
-		item = must(json_pack("{soso?so}", "name",
-				      cli_json_text(row->name, SIZE_MAX),
-				      "category",
-				      *row->category ?
-					      cli_json_text(row->category,
-							    SIZE_MAX) :
-					      NULL,
-				      "count", count_json(row->count)));
-		json_object_update_new(item, figures_json(row));
-		json_array_append_new(list, item);
+		item = json_pack("{sososo}", "name", text_json(row->name),
+				 "category",
+				 *row->category ? text_json(row->category) :
+						  json_null(),
+				 "count", count_json(row->count));
+		object_merge(&item, figures_json(row));
+		list_add(&list, item);
 	}
-	return largest_first(list, order, SIZE_MAX);
+	return largest_first(list, order);
 }
 
 static bool is_cut(const char *name)
@@ -240,14 +259,13 @@ static bool is_cut(const char *name)
 	       !strncmp(name + length - PROF_LABEL_MARK, "...#", 4);
 }
 
-static void warn_of(json_t *warnings, uint64_t count, const char *what)
+static void warn_of(json_t **warnings, uint64_t count, const char *what)
 {
 	if (count)
-		json_array_append_new(warnings, json_sprintf("%s: %" PRIu64,
-							     what, count));
+		list_add(warnings, json_sprintf("%s: %" PRIu64, what, count));
 }
 
-static void add_warnings(const struct summary_maker *maker, json_t *warnings)
+static void add_warnings(const struct summary_maker *maker, json_t **warnings)
 {
 	uint64_t cut = 0, nameless = 0;
 
@@ -258,9 +276,7 @@ static void add_warnings(const struct summary_maker *maker, json_t *warnings)
 		if (!strcmp(row->name, PROF_SPAN_MISSING_TEXT))
 			nameless += row->count + row->unfinished;
 		if (row->type == ROW_NOTE)
-			json_array_append_new(warnings,
-					      cli_json_text(row->name,
-							    SIZE_MAX));
+			list_add(warnings, text_json(row->name));
 	}
 	warn_of(warnings, maker->never_ended,
 		"spans that never ended, left out of the times");
@@ -289,48 +305,38 @@ static bool any_span_may_be_missing(const struct summary_maker *maker)
 	return !prof_reader_info(maker->reader)->intact;
 }
 
-static void free_row(void *node)
-{
-	struct row *row = node;
-
-	distribution_free(&row->durations);
-	free((char *)row->name);
-	free((char *)row->category);
-	free(row);
-}
-
-static void attach(struct summary_maker *maker, json_t *report)
+static void attach(struct summary_maker *maker, json_t **report)
 {
 	size_t threads = prof_span_reader_threads(maker->spans);
-	json_t *warnings = must(json_array());
+	json_t *warnings = json_array();
 
-	add_warnings(maker, warnings);
-	json_object_set_new(report, "warnings", warnings);
-	json_object_set_new(report, "summary",
-			    rows_json(maker, ROW_SPAN, "total_ns"));
+	add_warnings(maker, &warnings);
+	object_set(report, "warnings", warnings);
+	object_set(report, "summary", rows_json(maker, ROW_SPAN, "total_ns"));
 	if (!threads)
 		return;
-	json_object_set_new(report, "spans",
-			    json_pack("{sosbsososO}", "threads",
-				      count_json(threads), "partial",
-				      any_span_may_be_missing(maker),
-				      "instants",
-				      rows_json(maker, ROW_INSTANT, "count"),
-				      "counters",
-				      rows_json(maker, ROW_COUNTER, "count"),
-				      "open", maker->open));
+	object_set(report, "spans",
+		   json_pack("{sosbsososO}", "threads", count_json(threads),
+			     "partial", any_span_may_be_missing(maker),
+			     "instants", rows_json(maker, ROW_INSTANT, "count"),
+			     "counters", rows_json(maker, ROW_COUNTER, "count"),
+			     "open", maker->open));
 }
 
-int spans_attach(struct input *input, json_t *report, const uint64_t *only)
+int spans_attach(const struct prof_reader *reader, json_t **report,
+		 const uint64_t *only)
 {
-	struct summary_maker *maker = must(calloc(1, sizeof(*maker)));
+	struct summary_maker *maker = calloc(1, sizeof(*maker));
 	struct prof_span_reader *spans = NULL;
-	int err = prof_span_reader_open(input->reader, &spans);
+	int err;
 
-	maker->reader = input->reader;
+	if (!maker)
+		return no_memory();
+	err = prof_span_reader_open(reader, &spans);
+	maker->reader = reader;
 	maker->spans = spans;
 	maker->only = only;
-	maker->open = must(json_array());
+	maker->open = json_array();
 	err = err ?: prof_span_reader_walk(spans, add_item, maker);
 	if (!err)
 		attach(maker, report);
@@ -339,5 +345,5 @@ int spans_attach(struct input *input, json_t *report, const uint64_t *only)
 	free(maker->rows.at);
 	free(maker);
 	prof_span_reader_close(spans);
-	return input_status(input, err);
+	return err || *report ? err : no_memory();
 }

@@ -34,7 +34,7 @@ const char *tensor_state_name(enum tensor_state state)
 	return names[state];
 }
 
-json_t *tensor_json(const struct origin *origin,
+json_t *tensor_json(const struct source *source,
 		    const struct prof_arg_record *record, uint32_t core)
 {
 	static const char *const directions[] = { "in", "out", "inout" };
@@ -42,16 +42,15 @@ json_t *tensor_json(const struct origin *origin,
 	json_t *shape = json_array(), *strides = json_array();
 
 	for (uint32_t i = 0; i < record->rank && i < PROF_MAX_RANK; i++) {
-		json_array_append_new(shape, count_json(record->shape[i]));
-		json_array_append_new(strides,
-				      json_integer(record->strides[i]));
+		list_add(&shape, count_json(record->shape[i]));
+		list_add(&strides, json_integer(record->strides[i]));
 	}
 	return json_pack("{sososIsosIss?ss?ss?soso}", "task",
 			 id_json(record->task), "function",
-			 origin_name_json(origin, PROF_NAMES_FUNCTION,
+			 source_name_json(source, PROF_NAMES_FUNCTION,
 					  record->function),
 			 "core", (json_int_t)core, "core_type",
-			 origin_core_type_json(origin, core), "arg",
+			 source_core_type_json(source, core), "arg",
 			 (json_int_t)record->arg, "direction",
 			 record->direction < ARRAY_SIZE(directions) ?
 				 directions[record->direction] :
@@ -90,26 +89,26 @@ static const struct float_format formats[] = {
 	[PROF_ELEMENT_F8_E8M0] = { 0xff, 0xff, 0xff, false },
 };
 
-void tensor_scan(const struct prof_payload *payload, struct oddities *found)
+void tensor_scan(const struct prof_payload *payload, struct nonfinites *found)
 {
 	uint32_t size = prof_element_size(payload->tag);
 	const char *data = payload->data;
 	const struct float_format *format;
 
-	*found = (struct oddities){};
+	*found = (struct nonfinites){};
 	if (!size || payload->tag >= ARRAY_SIZE(formats))
 		return;
 	format = &formats[payload->tag];
 	for (uint64_t i = 0; format->bits && i < payload->length / size; i++) {
-		enum oddity oddity;
+		enum nonfinite type;
 		uint64_t bits = 0;
 
 		memcpy(&bits, data + i * size, size);
 		bits &= format->bits;
 		if (bits < format->odd || (format->only && bits != format->nan))
 			continue;
-		oddity = bits < format->nan ? ODD_INFINITY : ODD_NAN;
-		if (!found->count[oddity]++)
-			found->first[oddity] = i;
+		type = bits < format->nan ? NONFINITE_INFINITY : NONFINITE_NAN;
+		if (!found->count[type]++)
+			found->first[type] = i;
 	}
 }

@@ -27,21 +27,21 @@ enum tensor_state tensor_state(const struct prof_arg_record *record,
 const char *tensor_state_name(enum tensor_state state);
 
 /* The task, function, core, argument, element type, shape and strides. */
-json_t *tensor_json(const struct origin *origin,
+json_t *tensor_json(const struct source *source,
 		    const struct prof_arg_record *record, uint32_t core);
 
-enum oddity {
-	ODD_NAN,
-	ODD_INFINITY,
-	ODDITIES
+enum nonfinite {
+	NONFINITE_NAN,
+	NONFINITE_INFINITY,
+	NONFINITE_TYPES
 };
 
-struct oddities {
-	uint64_t count[ODDITIES];
-	uint64_t first[ODDITIES]; /* the element's place in row-major order */
+struct nonfinites {
+	uint64_t count[NONFINITE_TYPES];
+	uint64_t first[NONFINITE_TYPES]; /* the element's place in row-major order */
 };
 
 /* Finds none among integers, or in FP4, which has none. */
-void tensor_scan(const struct prof_payload *payload, struct oddities *found);
+void tensor_scan(const struct prof_payload *payload, struct nonfinites *found);
 
 #endif

@@ -35,10 +35,12 @@ struct spread {
 static json_t *spread_json(struct spread *spread, const struct execution *at,
 			   size_t count, measure_fn *measure)
 {
-	uint64_t *values = must(calloc(count + 1, sizeof(*values)));
+	uint64_t *values = calloc(count + 1, sizeof(*values));
 	size_t known = 0;
 
-	spread->total = 0;
+	*spread = (struct spread){};
+	if (!values)
+		return NULL;
 	for (size_t i = 0; i < count; i++) {
 		values[known] = measure(&at[i]);
 		if (values[known] != PROF_UNKNOWN)
@@ -90,20 +92,19 @@ static json_t *slow_json(const struct recording *recording,
 	for (size_t i = 0; i < list->count; i++) {
 		const struct execution *execution = &list->at[i].execution;
 
-		json_array_append_new(
-			tasks,
-			json_pack("{sososIsososo}", "task",
-				  id_json(execution->task), "function",
-				  origin_name_json(recording->origin,
-						   PROF_NAMES_FUNCTION,
-						   execution->function),
-				  "core", (json_int_t)execution->core,
-				  "start_ns",
-				  count_json(execution->start -
-					     recording->first),
-				  "execution_ns",
-				  count_json(duration(execution)), "median_ns",
-				  count_json(list->at[i].median)));
+		list_add(&tasks,
+			 json_pack("{sososIsososo}", "task",
+				   id_json(execution->task), "function",
+				   source_name_json(recording->source,
+						    PROF_NAMES_FUNCTION,
+						    execution->function),
+				   "core", (json_int_t)execution->core,
+				   "start_ns",
+				   count_json(execution->start -
+					      recording->first),
+				   "execution_ns",
+				   count_json(duration(execution)), "median_ns",
+				   count_json(list->at[i].median)));
 	}
 	return tasks;
 }
@@ -120,7 +121,7 @@ static json_t *function_json(const struct recording *recording,
 	for (size_t i = 0; i < count; i++)
 		note_if_slow(slow, &at[i], own.timing.p50_ns);
 	return json_pack("{sosososososo}", "name",
-			 origin_name_json(recording->origin,
+			 source_name_json(recording->source,
 					  PROF_NAMES_FUNCTION, at->function),
 			 "tasks", count_json(count), "total_ns",
 			 count_json(own.timing.count ? own.total :
@@ -148,24 +149,23 @@ static json_t *functions_json(struct recording *recording,
 		for (end = i + 1; end < count; end++)
 			if (at[end].function != at[i].function)
 				break;
-		json_array_append_new(functions,
-				      function_json(recording, &at[i], end - i,
-						    slow));
+		list_add(&functions,
+			 function_json(recording, &at[i], end - i, slow));
 	}
-	return largest_first(functions, "total_ns", SIZE_MAX);
+	return largest_first(functions, "total_ns");
 }
 
 /* Each is a time, doubled, plus 1 if a period begins then and 0 if one ends. */
-struct edges {
+struct periods {
 	DECLARE_ARRAY(all, uint64_t);
+	bool failed; /* out of memory */
 };
 
-static void add_period(struct edges *edges, uint64_t from, uint64_t to)
+static void add_period(struct periods *periods, uint64_t from, uint64_t to)
 {
-	if (from >= to)
-		return;
-	*array_add(&edges->all) = 2 * from + 1;
-	*array_add(&edges->all) = 2 * to;
+	if (from < to && (array_push(&periods->all, 2 * from + 1) ||
+			  array_push(&periods->all, 2 * to)))
+		periods->failed = true;
 }
 
 static int by_time(const void *left, const void *right)
@@ -176,7 +176,7 @@ static int by_time(const void *left, const void *right)
 }
 
 /* The time with a task waiting and fewer than @cores periods of work. */
-static uint64_t idle_while_ready(struct edges *work, struct edges *waits,
+static uint64_t idle_while_ready(struct periods *work, struct periods *waits,
 				 uint32_t cores)
 {
 	uint64_t total = 0, since = 0;
@@ -188,13 +188,13 @@ static uint64_t idle_while_ready(struct edges *work, struct edges *waits,
 	while (n < waits->all.count) {
 		bool of_work = i < work->all.count &&
 			       work->all.at[i] < waits->all.at[n];
-		uint64_t edge = of_work ? work->all.at[i++] :
-					  waits->all.at[n++];
+		uint64_t bound = of_work ? work->all.at[i++] :
+					   waits->all.at[n++];
 
 		if (busy < cores && waiting > 0)
-			total += edge / 2 - since;
-		since = edge / 2;
-		*(of_work ? &busy : &waiting) += edge % 2 ? 1 : -1;
+			total += bound / 2 - since;
+		since = bound / 2;
+		*(of_work ? &busy : &waiting) += bound % 2 ? 1 : -1;
 	}
 	return total;
 }
@@ -205,7 +205,7 @@ struct use {
 	uint32_t cores;
 	uint64_t tasks, busy;
 	bool lossy, untimed;
-	struct edges work, waits;
+	struct periods work, waits;
 };
 
 /* @at is the core's executions, in order of their starts. */
@@ -245,17 +245,14 @@ static json_t *use_json(json_t *head, const struct use *use, uint64_t span)
 {
 	bool timed = !use->lossy && !use->untimed;
 
-	json_object_update_new(head,
-			       json_pack("{sososo}", "tasks",
-					 found_json(use->tasks, !use->lossy),
-					 "busy_ns",
-					 count_json(timed ? use->busy :
-							    PROF_UNKNOWN),
-					 "busy_share",
-					 ratio_json(use->busy,
-						    timed ? (double)span *
-								    use->cores :
-							    0)));
+	object_merge(&head,
+		     json_pack("{sososo}", "tasks",
+			       found_json(use->tasks, !use->lossy), "busy_ns",
+			       count_json(timed ? use->busy : PROF_UNKNOWN),
+			       "busy_share",
+			       ratio_json(use->busy,
+					  timed ? (double)span * use->cores :
+						  0)));
 	return head;
 }
 
@@ -264,6 +261,8 @@ static json_t *idle_json(struct use *use, uint64_t span)
 {
 	if (!span)
 		return json_null();
+	if (use->work.failed || use->waits.failed)
+		return NULL;
 	return ratio_json(idle_while_ready(&use->work, &use->waits, use->cores),
 			  span);
 }
@@ -275,20 +274,18 @@ struct uses {
 
 static struct use *use_of_type(struct uses *uses, const char *type)
 {
-	struct use *added;
-
 	array_for_each(use, &uses->types)
 		if (!strcmp(use->type, type))
 			return use;
-	added = array_add(&uses->types);
-	*added = (struct use){ .type = type };
-	return added;
+	if (array_push(&uses->types, (struct use){ .type = type }))
+		return NULL;
+	return &uses->types.at[uses->types.count - 1];
 }
 
 static json_t *cores_json(struct recording *recording, uint64_t span,
 			  struct uses *uses)
 {
-	const struct origin *origin = recording->origin;
+	const struct source *source = recording->source;
 	uint32_t cores = recording_cores(recording);
 	const struct execution *at = recording->executions.at;
 	json_t *result = json_array();
@@ -296,7 +293,8 @@ static json_t *cores_json(struct recording *recording, uint64_t span,
 
 	array_sort(&recording->executions, execution_by_core);
 	for (uint32_t core = 0; core < cores; core++) {
-		const char *type = origin_core_type(origin, core);
+		const char *type = source_core_type(source, core);
+		struct use *alike = type ? use_of_type(uses, type) : NULL;
 		struct use own = {};
 		size_t count = 0;
 
@@ -304,15 +302,14 @@ static json_t *cores_json(struct recording *recording, uint64_t span,
 			count++;
 		add_core(&own, recording, core, at, count);
 		add_core(&uses->all, recording, core, at, count);
-		if (type)
-			add_core(use_of_type(uses, type), recording, core, at,
-				 count);
-		json_array_append_new(
-			result,
-			use_json(json_pack("{sIso}", "core", (json_int_t)core,
-					   "type",
-					   origin_core_type_json(origin, core)),
-				 &own, span));
+		if (alike)
+			add_core(alike, recording, core, at, count);
+		result = drop_if(type && !alike, result);
+		list_add(&result,
+			 use_json(json_pack("{sIso}", "core", (json_int_t)core,
+					    "type",
+					    source_core_type_json(source, core)),
+				  &own, span));
 		use_free(&own);
 		if (count)
 			at += count;
@@ -328,12 +325,12 @@ static json_t *types_json(struct uses *uses, uint64_t span, bool known)
 
 	array_for_each(use, &uses->types) {
 		json_t *head = json_pack("{sosIso}", "name",
-					 cli_json_text(use->type, SIZE_MAX),
-					 "cores", (json_int_t)use->cores,
+					 text_json(use->type), "cores",
+					 (json_int_t)use->cores,
 					 "idle_while_ready_share",
 					 idle_json(use, known ? span : 0));
 
-		json_array_append_new(result, use_json(head, use, span));
+		list_add(&result, use_json(head, use, span));
 		use_free(use);
 	}
 	free(uses->types.at);
@@ -368,16 +365,14 @@ static json_t *phases_json(struct recording *recording)
 		if (next < recording->phases.count &&
 		    !by_phase(phase, phase + 1))
 			continue;
-		json_array_append_new(phases,
-				      json_pack("{sosososo}", "name",
-						origin_name_json(recording->origin,
-								 PROF_NAMES_PHASE,
-								 phase->record
-									 .phase),
-						"count", count_json(count),
-						"tasks", count_json(tasks),
-						"total_ns",
-						found_json(total, timed)));
+		list_add(&phases,
+			 json_pack("{sosososo}", "name",
+				   source_name_json(recording->source,
+						    PROF_NAMES_PHASE,
+						    phase->record.phase),
+				   "count", count_json(count), "tasks",
+				   count_json(tasks), "total_ns",
+				   found_json(total, timed)));
 		count = 0;
 		tasks = 0;
 		total = 0;
@@ -420,7 +415,7 @@ json_t *timeline_json(struct recording *recording)
 	known = whole && recording->executions.count && !untimed &&
 		!undispatched && !recording->unmatched;
 	if (!(recording->on & KIND_BIT(DISPATCH)) &&
-	    !origin_lanes(recording->origin, PROF_KIND_DISPATCH))
+	    !source_lanes(recording->source, PROF_KIND_DISPATCH))
 		undispatched = 0; /* none was to be expected */
 	idle = idle_json(&uses.all, known ? span : 0);
 	use_free(&uses.all);

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include "bpf/stages.h"
 
@@ -56,12 +57,15 @@ unsigned int timing_slowest(const struct stream_timing *stream);
 /* The same, leaving out the stages that are waits. */
 unsigned int timing_slowest_work(const struct stream_timing *stream);
 
-#define DURATION_SIZE 24
-const char *format_duration(char buf[DURATION_SIZE], uint64_t ns);
+static inline uint64_t bar_limit(unsigned int bar)
+{
+	return bar < 63 ? UINT64_C(1) << bar : INT64_MAX;
+}
 
-void timing_print_heading(const char *label, int width);
-void timing_print_row(const char *name, int width, const struct timing *timing);
-void timings_print(const struct timings *timings, bool histograms);
+void timing_print_heading(FILE *out, const char *label, int width);
+void timing_print_row(FILE *out, const char *name, int width,
+		      const struct timing *timing);
+void timings_print(FILE *out, const struct timings *timings, bool histograms);
 
 json_t *timing_json(const struct timing *timing);
 json_t *timings_json(const struct timings *timings);

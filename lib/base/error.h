@@ -2,10 +2,9 @@
 #ifndef PROF_BASE_ERROR_H
 #define PROF_BASE_ERROR_H
 
-#define PROF_MESSAGE_SIZE 512
+#include <profring/schema.h>
 
-void prof_set_error(const char *format, ...)
-	__attribute__((format(printf, 1, 2)));
+#define PROF_MESSAGE_SIZE 512
 
 /* Sets what prof_last_error() returns, and yields the negative errno @err. */
 #define prof_fail(err, ...)                  \

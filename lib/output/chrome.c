@@ -161,12 +161,12 @@ static void write_event(void *context, const struct row *row,
 		put_value(out, ":", event->annotations[i].value);
 	}
 	fputs("}}", out);
-	for (i = 0; i < event->nr_flows_in; i++)
+	for (i = 0; i < event->flows.nr_in; i++)
 		write_flow(trace, "f", row, event->start_ns,
-			   event->flows_in[i]);
-	for (i = 0; i < event->nr_flows_out; i++)
+			   event->flows.in[i]);
+	for (i = 0; i < event->flows.nr_out; i++)
 		write_flow(trace, "s", row, event->start_ns,
-			   event->flows_out[i]);
+			   event->flows.out[i]);
 }
 
 static void write_level(void *context, const struct row *row, uint64_t ns,
@@ -210,16 +210,17 @@ static const struct trace_ops chrome_ops = {
 int export_chrome(struct export_job *job)
 {
 	struct chrome trace = {
-		.out = output_open(job->output, &job->input, job->force),
 		.separator = "{\"traceEvents\":[\n",
-		.wants_origin = prof_reader_info(job->input.reader)->real_time,
+		.wants_origin = prof_reader_info(job->reader)->real_time,
 		.made_up_tids = prof_span_reader_threads(job->spans) ?
 					TRACE_MADE_UP_IDS :
 					0,
 	};
+	int err = output_open(&job->output, job->reader);
 
-	if (!trace.out)
-		return CLI_FAILED;
-	return output_close(trace.out, job->output,
-			    trace_write(job, &chrome_ops, &trace, trace.out));
+	if (err)
+		return err;
+	trace.out = job->output.file;
+	return output_close(&job->output,
+			    trace_write(job, &chrome_ops, &trace));
 }

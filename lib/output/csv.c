@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli.h"
 #include "output/export.h"
 #include "output/value.h"
 
@@ -107,7 +106,7 @@ static void put_header(const struct table *table)
 static void put_record(const struct table *table, uint32_t stream,
 		       const struct prof_buffer *buffer, const void *record)
 {
-	const struct prof_reader *reader = table->job->input.reader;
+	const struct prof_reader *reader = table->job->reader;
 	uint32_t i, element;
 
 	if (table->timed) {
@@ -142,13 +141,13 @@ static int put_buffer(void *context, uint32_t stream,
 {
 	const struct table *table = context;
 	const struct prof_kind *kinds =
-		prof_reader_stream(table->job->input.reader, stream)->kinds;
+		prof_reader_stream(table->job->reader, stream)->kinds;
 	char start[3 * NUMBER_SIZE], *end;
 	size_t i;
 
 	if (strcmp(kinds[buffer->kind].name, table->kind->name) != 0 ||
 	    !export_wants(table->job, stream, buffer) || !buffer->count)
-		return CLI_OK;
+		return 0;
 	end = stpcpy(number_format(start, value_uint(stream)), ",");
 	if (!(buffer->flags & PROF_BUFFER_NO_RUN))
 		end = number_format(end, value_uint(buffer->run));
@@ -159,9 +158,7 @@ static int put_buffer(void *context, uint32_t stream,
 			   (const char *)buffer->records +
 				   i * buffer->record_size);
 	}
-	if (ferror(table->out))
-		return cli_errno(errno, "cannot write %s", table->job->output);
-	return CLI_OK;
+	return output_check(&table->job->output);
 }
 
 static void put_count(const struct table *table, uint64_t count, bool known)
@@ -177,8 +174,8 @@ static void put_span_name(const struct table *table, uint32_t stream,
 {
 	char buf[SPAN_NAME_SIZE];
 
-	put_cell(table, value_text(id ? span_name(table->job->input.reader,
-						  stream, id, buf) :
+	put_cell(table, value_text(id ? span_name(table->job->reader, stream,
+						  id, buf) :
 					"",
 				   SIZE_MAX));
 }
@@ -199,13 +196,12 @@ static int put_span(void *context, const struct prof_span_item *item)
 		     item->type == PROF_SPAN_ASYNC_END;
 
 	if (item->type == PROF_SPAN_BEGIN || !export_wants_run(job, item->run))
-		return CLI_OK;
+		return 0;
 	if (lasts && !(item->flags & PROF_SPAN_UNMATCHED))
 		type = item->type == PROF_SPAN_END ? "span" : "async";
 	fprintf(table->out, "%u", item->stream);
 	put_count(table, item->run, true);
-	put_count(table,
-		  prof_reader_stream(job->input.reader, item->stream)->pid,
+	put_count(table, prof_reader_stream(job->reader, item->stream)->pid,
 		  true);
 	put_count(table, item->thread, true);
 	put_cell(table, value_text(thread ?: "", SIZE_MAX));
@@ -225,9 +221,7 @@ static int put_span(void *context, const struct prof_span_item *item)
 	else
 		putc_unlocked(',', table->out);
 	putc_unlocked('\n', table->out);
-	if (ferror(table->out))
-		return cli_errno(errno, "cannot write %s", job->output);
-	return CLI_OK;
+	return output_check(&job->output);
 }
 
 static int put_table(struct table *table)
@@ -238,10 +232,11 @@ static int put_table(struct table *table)
 	    !strcmp(table->kind->name, "span") &&
 	    !strcmp(table->kind->collector, PROF_SPANS_COLLECTOR)) {
 		fputs(SPAN_COLUMNS, table->out);
-		return export_walk_spans(table->job, put_span, table);
+		return prof_span_reader_walk(table->job->spans, put_span,
+					     table);
 	}
 	put_header(table);
-	return input_walk(&table->job->input, &walk);
+	return prof_reader_walk(table->job->reader, &walk);
 }
 
 static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
@@ -268,7 +263,8 @@ static unsigned int rank(const struct export_job *job,
 			 const struct prof_capture_stream *stream, size_t index)
 {
 	const struct prof_kind *kind = &stream->kinds[index];
-	bool named = job->kind && !strcmp(job->kind, kind->name);
+	bool named = job->options.kind &&
+		     !strcmp(job->options.kind, kind->name);
 	uint64_t records = stream->records[index];
 
 	if (!export_wants_kind(job, kind))
@@ -278,7 +274,7 @@ static unsigned int rank(const struct export_job *job,
 	    !named)
 		return 0;
 	if (stream_has_spans(stream) && index == PROF_SPAN_KIND_MARK) {
-		named = job->kind;
+		named = job->options.kind;
 		records |= stream->records[PROF_SPAN_KIND_RECORD];
 	}
 	return 1 + 4 * named + 2 * !(stream->flags & PROF_CAPTURE_AUXILIARY) +
@@ -294,7 +290,7 @@ static const struct prof_kind *choose_kind(const struct export_job *job)
 	size_t i, kind;
 	char list[1024];
 
-	for (i = 0; (stream = prof_reader_stream(job->input.reader, i)); i++) {
+	for (i = 0; (stream = prof_reader_stream(job->reader, i)); i++) {
 		for (kind = 0; kind < stream->nr_kinds; kind++) {
 			unsigned int own = rank(job, stream, kind);
 
@@ -308,15 +304,16 @@ static const struct prof_kind *choose_kind(const struct export_job *job)
 			}
 		}
 	}
-	if (several || !chosen)
-		cli_usage_error("csv holds one kind of record: choose it with --kind; these have records: %s",
-				export_list_kinds(job, list, sizeof(list)));
-	return chosen;
+	if (chosen && !several)
+		return chosen;
+	prof_set_error("csv holds one kind of record: choose it with --kind; these have records: %s",
+		       export_list_kinds(job, list, sizeof(list)));
+	return NULL;
 }
 
 static int check_schemas(const struct table *table)
 {
-	const struct prof_reader *reader = table->job->input.reader;
+	const struct prof_reader *reader = table->job->reader;
 	const struct prof_capture_stream *stream;
 	size_t i, kind;
 
@@ -326,36 +323,34 @@ static int check_schemas(const struct table *table)
 			    !strcmp(stream->kinds[kind].name,
 				    table->kind->name) &&
 			    !same_fields(&stream->kinds[kind], table->kind))
-				return cli_error("the streams differ in the fields of '%s': export them one at a time",
+				return prof_fail(-ENOTUNIQ,
+						 "the streams differ in the fields of '%s': export them one at a time",
 						 table->kind->name);
-	return CLI_OK;
+	return 0;
 }
 
 int export_csv(struct export_job *job)
 {
 	struct table table = { .job = job, .kind = choose_kind(job) };
-	const struct prof_value longest = {
-		.type = PROF_VALUE_TEXT,
-		.size = table.kind->record_size + PROF_MAX_LABEL,
-	};
-	int status = check_schemas(&table);
+	struct prof_value longest = { .type = PROF_VALUE_TEXT };
+	int err = table.kind ? check_schemas(&table) : -EINVAL;
 
-	if (status)
-		return status;
+	if (err)
+		return err;
 	if (!table.kind->nr_fields)
-		cli_note("kind '%s' has no fields, so the rows lack its records' contents: set the kind's fields and nr_fields",
-			 table.kind->name);
+		export_note(job,
+			    "kind '%s' has no fields, so the rows lack its records' contents: set the kind's fields and nr_fields",
+			    table.kind->name);
 	prof_roles_find(&table.roles, table.kind);
 	table.lasting = prof_roles_last(&table.roles);
 	table.timed = table.lasting || table.roles.time || table.roles.end;
+	longest.size = table.kind->record_size + PROF_MAX_LABEL;
 	table.cell = malloc(value_room(longest));
 	if (!table.cell)
-		return cli_errno(ENOMEM, "cannot start the export");
-	table.out = output_open(job->output, &job->input, job->force);
-	status = CLI_FAILED;
-	if (table.out)
-		status =
-			output_close(table.out, job->output, put_table(&table));
+		return fail_errno(ENOMEM, "cannot start the export");
+	err = output_open(&job->output, job->reader);
+	table.out = job->output.file;
+	err = err ?: output_close(&job->output, put_table(&table));
 	free(table.cell);
-	return status;
+	return err;
 }

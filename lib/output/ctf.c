@@ -5,12 +5,10 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "cli.h"
 #include "output/ctf.h"
 #include "output/export.h"
 #include "output/folder.h"
 #include "output/value.h"
-#include "output/ledger.h"
 
 #define METADATA "metadata"
 #define LANE_FILE(number) "stream" number "-kind" number "-lane" number ".ctf"
@@ -29,6 +27,7 @@ struct channel {
 struct ctf {
 	struct export_job *job;
 	const struct prof_reader *reader;
+	struct folder folder;
 	struct prof_lanes *lanes;
 	struct channel **channels; /* by stream and lane */
 	uint64_t **told; /* by open run and lane: drops that buffers told of */
@@ -48,6 +47,7 @@ static int write_packet(struct ctf *ctf)
 	struct ctf_packet *packet = &ctf->packet;
 	char name[3 * NUMBER_SIZE];
 	FILE *file;
+	int err;
 
 	packet->timestamp_end = ctf->channel->ns;
 	packet->content_size = 8 * (sizeof(*packet) + ctf->size);
@@ -57,15 +57,15 @@ static int write_packet(struct ctf *ctf)
 	snprintf(name, sizeof(name), LANE_FILE("%u"), packet->stream,
 		 packet->stream_id % PROF_MAX_KINDS, packet->lane);
 	/* Lanes may outnumber the descriptors that a process may have. */
-	file = folder_append(name);
-	if (!file)
-		return CLI_FAILED;
+	err = folder_append(&ctf->folder, name, &file);
+	if (err)
+		return err;
 	fwrite(packet, sizeof(*packet), 1, file);
 	if (ctf->size)
 		fwrite(ctf->data, 1, ctf->size, file);
 	packet->timestamp_begin = packet->timestamp_end;
 	ctf->size = 0;
-	return folder_finish(file, name);
+	return folder_finish(&ctf->folder, file, name);
 }
 
 /* Readers give the rise of each count, so a file starts with an empty packet. */
@@ -77,7 +77,7 @@ static int begin_packet(struct ctf *ctf, uint32_t stream,
 			calloc(prof_reader_stream(ctf->reader, stream)->lanes,
 			       sizeof(struct channel));
 	if (!ctf->channels[stream])
-		return cli_errno(ENOMEM, "cannot follow the lanes");
+		return fail_errno(ENOMEM, "cannot follow the lanes");
 	ctf->channel = &ctf->channels[stream][place->lane];
 	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
 	ctf->packet = (struct ctf_packet){
@@ -90,7 +90,7 @@ static int begin_packet(struct ctf *ctf, uint32_t stream,
 		.stream = stream,
 		.lane = place->core,
 	};
-	return ctf->channel->packets ? CLI_OK : write_packet(ctf);
+	return ctf->channel->packets ? 0 : write_packet(ctf);
 }
 
 static bool make_room(struct ctf *ctf, size_t size)
@@ -144,13 +144,15 @@ static bool put_field(struct ctf *ctf, const struct prof_field *field,
 
 static int packet_status(bool fits)
 {
-	return fits ? CLI_OK : cli_errno(ENOMEM, "cannot build a packet");
+	return fits ? 0 : fail_errno(ENOMEM, "cannot build a packet");
 }
 
 static int begin_event(struct ctf *ctf, uint64_t ns)
 {
-	if (ctf->size > PACKET_LIMIT && write_packet(ctf))
-		return CLI_FAILED;
+	int err = ctf->size > PACKET_LIMIT ? write_packet(ctf) : 0;
+
+	if (err)
+		return err;
 	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
 	return packet_status(put_bytes(ctf, &ctf->channel->ns,
 				       sizeof(ctf->channel->ns)));
@@ -159,12 +161,11 @@ static int begin_event(struct ctf *ctf, uint64_t ns)
 static int put_record(struct ctf *ctf, const struct prof_kind *kind,
 		      uint64_t ns, const char *record)
 {
-	int status = begin_event(ctf, ns);
+	int err = begin_event(ctf, ns);
 
-	for (uint32_t i = 0; !status && i < kind->nr_fields; i++)
-		status =
-			packet_status(put_field(ctf, &kind->fields[i], record));
-	return status;
+	for (uint32_t i = 0; !err && i < kind->nr_fields; i++)
+		err = packet_status(put_field(ctf, &kind->fields[i], record));
+	return err;
 }
 
 static bool put_span_name(struct ctf *ctf, uint32_t id)
@@ -206,18 +207,18 @@ static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
 {
 	struct prof_span_cursor cursor = { 0 };
 	const struct prof_span_record *record = &cursor.record;
-	int status = CLI_OK;
+	int err = 0;
 
-	while (!status && prof_span_next(&cursor, buffer)) {
+	while (!err && prof_span_next(&cursor, buffer)) {
 		if (record->flags & PROF_SPAN_REPEATED ||
 		    !span_type_name(record->type))
 			continue;
-		status = begin_event(ctf, prof_reader_ns(ctf->reader,
-							 ctf->packet.stream,
-							 record->time));
-		status = status ?: packet_status(put_span_fields(ctf, record));
+		err = begin_event(ctf, prof_reader_ns(ctf->reader,
+						      ctf->packet.stream,
+						      record->time));
+		err = err ?: packet_status(put_span_fields(ctf, record));
 	}
-	return status;
+	return err;
 }
 
 /* Readers place a loss between the ends of two packets. */
@@ -227,15 +228,17 @@ static int put_drops(struct ctf *ctf, uint32_t stream,
 {
 	size_t lanes = prof_reader_stream(ctf->reader, stream)->lanes;
 	size_t run = prof_reader_run_index(ctf->reader, stream, buffer->serial);
+	int err;
 
 	if (run == SIZE_MAX)
-		return CLI_OK;
+		return 0;
 	if (!ctf->told[run])
 		ctf->told[run] = calloc(lanes, sizeof(**ctf->told));
 	if (!ctf->told[run])
-		return cli_errno(ENOMEM, "cannot follow the lanes");
-	if (begin_packet(ctf, stream, buffer, gap->first_ns))
-		return CLI_FAILED;
+		return fail_errno(ENOMEM, "cannot follow the lanes");
+	err = begin_packet(ctf, stream, buffer, gap->first_ns);
+	if (err)
+		return err;
 	ctf->told[run][buffer->lane] += gap->dropped;
 	ctf->channel->discarded += gap->dropped;
 	return write_packet(ctf);
@@ -251,16 +254,19 @@ static int put_buffer(void *context, uint32_t stream,
 	struct prof_roles roles;
 	struct prof_gap gap;
 	uint32_t i;
+	int err;
 
-	if (prof_lanes_advance(ctf->lanes, stream, buffer, &gap))
-		return cli_error("%s", prof_last_error());
+	err = prof_lanes_advance(ctf->lanes, stream, buffer, &gap);
+	if (err)
+		return err;
 	ctf->last_ns = gap.first_ns;
 	if (!export_wants(ctf->job, stream, buffer))
-		return CLI_OK;
-	if (gap.dropped && put_drops(ctf, stream, buffer, &gap))
-		return CLI_FAILED;
-	if (begin_packet(ctf, stream, buffer, gap.first_ns))
-		return CLI_FAILED;
+		return 0;
+	if (gap.dropped)
+		err = put_drops(ctf, stream, buffer, &gap);
+	err = err ?: begin_packet(ctf, stream, buffer, gap.first_ns);
+	if (err)
+		return err;
 	ctf->channel->packets += MIN(gap.skipped, UINT32_MAX);
 	if (prof_span_buffer(ctf->job->spans, stream, buffer))
 		return put_spans(ctf, buffer) ?: write_packet(ctf);
@@ -270,8 +276,9 @@ static int put_buffer(void *context, uint32_t stream,
 			prof_record_time(ctf->reader, stream, &roles, record,
 					 buffer->published);
 
-		if (put_record(ctf, kind, span.start_ns, record))
-			return CLI_FAILED;
+		err = put_record(ctf, kind, span.start_ns, record);
+		if (err)
+			return err;
 	}
 	return write_packet(ctf);
 }
@@ -284,12 +291,14 @@ static int put_loss(struct ctf *ctf, const struct prof_capture_run *run,
 		prof_lanes_extent(ctf->lanes, run->stream, place->lane,
 				  PROF_UNKNOWN);
 	uint64_t ns = 0;
+	int err;
 
 	if (!last || !last->last_ns)
 		ns = run->begin_ns == PROF_UNKNOWN ? ctf->last_ns :
 						     run->begin_ns;
-	if (begin_packet(ctf, run->stream, place, ns))
-		return CLI_FAILED;
+	err = begin_packet(ctf, run->stream, place, ns);
+	if (err)
+		return err;
 	ctf->channel->discarded += lost;
 	return write_packet(ctf);
 }
@@ -304,9 +313,10 @@ static int put_run(void *context, const struct prof_capture_run *run,
 		&ctf->told[prof_reader_run_index(ctf->reader, run->stream,
 						 run->ledger.serial)];
 	struct prof_buffer place = { .run = run->ledger.run };
+	int err = 0;
 
 	if (!export_wants_run(ctf->job, place.run))
-		return CLI_OK;
+		return 0;
 	for (; place.kind < stream->nr_kinds; place.kind++) {
 		const struct prof_kind *kind = &stream->kinds[place.kind];
 
@@ -316,49 +326,49 @@ static int put_run(void *context, const struct prof_capture_run *run,
 
 			if (*told)
 				lost -= MIN(lost, (*told)[place.lane]);
-			if (lost && export_wants_kind(ctf->job, kind) &&
-			    put_loss(ctf, run, &place, lost))
-				return CLI_FAILED;
+			if (lost && export_wants_kind(ctf->job, kind))
+				err = err ?: put_loss(ctf, run, &place, lost);
 		}
 	}
 	free(*told);
 	*told = NULL;
-	return CLI_OK;
+	return err;
 }
 
 static int write_trace(struct ctf *ctf)
 {
 	const struct prof_walk walk = { sizeof(walk), put_buffer, put_run,
 					ctf };
-	FILE *metadata = folder_append(METADATA);
+	FILE *metadata;
+	int err = folder_append(&ctf->folder, METADATA, &metadata);
 
-	if (!metadata)
-		return CLI_FAILED;
+	if (err)
+		return err;
 	ctf_metadata(metadata, ctf->reader, export_verdict(ctf->job));
-	if (folder_finish(metadata, METADATA))
-		return CLI_FAILED;
-	return input_walk(&ctf->job->input, &walk);
+	err = folder_finish(&ctf->folder, metadata, METADATA);
+	return err ?: prof_reader_walk(ctf->job->reader, &walk);
 }
 
 int export_ctf(struct export_job *job)
 {
-	size_t streams = prof_reader_info(job->input.reader)->streams;
-	size_t runs = prof_reader_info(job->input.reader)->runs;
+	size_t streams = prof_reader_info(job->reader)->streams;
+	size_t runs = prof_reader_info(job->reader)->runs;
 	struct ctf ctf = {
 		.job = job,
-		.reader = job->input.reader,
+		.reader = job->reader,
 	};
-	int status;
+	int err;
 
-	if (folder_open(job->output, METADATA, LANE_FILE("*")))
-		return CLI_FAILED;
+	err = folder_open(&ctf.folder, &job->output, METADATA, LANE_FILE("*"));
+	if (err)
+		return err;
 	ctf.channels = calloc(streams, sizeof(void *));
 	ctf.told = calloc(runs + 1, sizeof(void *));
 	if (ctf.channels && ctf.told &&
 	    !prof_lanes_open(ctf.reader, &ctf.lanes))
-		status = write_trace(&ctf);
+		err = write_trace(&ctf);
 	else
-		status = cli_errno(ENOMEM, "cannot start the export");
+		err = fail_errno(ENOMEM, "cannot start the export");
 	while (ctf.told && runs--)
 		free(ctf.told[runs]);
 	free(ctf.told);
@@ -367,5 +377,5 @@ int export_ctf(struct export_job *job)
 	free(ctf.channels);
 	free(ctf.data);
 	prof_lanes_close(ctf.lanes);
-	return folder_close(status);
+	return folder_close(&ctf.folder, err);
 }

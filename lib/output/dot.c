@@ -2,17 +2,17 @@
 /* The graph of tasks for Graphviz: a cluster for each run. */
 #include <inttypes.h>
 
-#include "output/exports.h"
 #include "analysis/graph.h"
-#include "analysis/timing.h"
+#include "output/export.h"
+#include "output/text.h"
 
 /* Inside a quoted label, where Graphviz reads escapes and entities. */
-static void put_name(FILE *out, const struct origin *origin, const char *table,
+static void put_name(FILE *out, const struct source *source, const char *table,
 		     uint32_t value)
 {
 	char buf[NAME_SIZE], safe[SHOWN_SIZE];
 
-	name_shown(safe, origin_name(origin, table, value, buf));
+	name_shown(safe, source_name(source, table, value, buf));
 	for (const char *c = safe; *c; c++) {
 		if (*c == '"' || *c == '\\')
 			fputc('\\', out);
@@ -26,7 +26,7 @@ static void put_name(FILE *out, const struct origin *origin, const char *table,
 static void put_node(FILE *out, const struct recording *recording,
 		     const struct node *node)
 {
-	char time[DURATION_SIZE];
+	char time[PROF_DURATION_SIZE];
 
 	fprintf(out, "\t\tt%zu_%" PRIu64 " [label=\"task %" PRIu64,
 		recording->index, node->task, node->task);
@@ -37,12 +37,13 @@ static void put_node(FILE *out, const struct recording *recording,
 		return;
 	}
 	fputs("\\n", out);
-	put_name(out, recording->origin, PROF_NAMES_FUNCTION,
+	put_name(out, recording->source, PROF_NAMES_FUNCTION,
 		 node->first->function);
 	if (!execution_untimed(node->last))
 		fprintf(out, "\\n%s",
-			format_duration(time, time_between(node->first->start,
-							   node->last->end)));
+			prof_duration_text(time,
+					   time_between(node->first->start,
+							node->last->end)));
 	fputs(node->last->critical ? "\", color=red, penwidth=2];\n" : "\"];\n",
 	      out);
 }
@@ -52,7 +53,7 @@ static void put_edge(FILE *out, const struct recording *recording,
 {
 	fprintf(out, "\t\tt%zu_%llu -> t%zu_%llu [label=\"", recording->index,
 		dep->after, recording->index, dep->task);
-	put_name(out, recording->origin, PROF_NAMES_CAUSE, dep->cause);
+	put_name(out, recording->source, PROF_NAMES_CAUSE, dep->cause);
 	if (dep->arg != PROF_NO_ARG)
 		fprintf(out, "\\narg %u", dep->arg);
 	fputs("\"];\n", out);
@@ -61,24 +62,24 @@ static void put_edge(FILE *out, const struct recording *recording,
 static int put_run(void *context, struct recording *recording)
 {
 	uint64_t run = recording->run->ledger.run;
-	FILE *out = context;
+	const struct export_job *job = context;
+	FILE *out = job->output.file;
 	struct graph graph;
-	struct path path;
 
 	if (!(recording->on & KIND_BIT(DEP)))
-		return CLI_OK;
-	graph_init(&graph, recording);
-	graph_critical_path(&graph, &path);
-	free(path.steps.at);
+		return 0;
+	if (graph_init_marked(&graph, recording))
+		return -ENOMEM;
 	if (graph_partial(&graph))
-		cli_note("the graph of run %" PRIu64
-			 " is partial: records may be missing",
-			 run);
+		export_note(job,
+			    "the graph of run %" PRIu64
+			    " is partial: records may be missing",
+			    run);
 
 	fprintf(out, "\tsubgraph cluster_%zu {\n\t\tlabel=\"run %" PRIu64,
 		recording->index, run);
-	if (recording->origin->index)
-		fprintf(out, " of stream %u", recording->origin->index);
+	if (recording->source->index)
+		fprintf(out, " of stream %u", recording->source->index);
 	if (graph_partial(&graph))
 		fputs(" (partial: records may be missing)", out);
 	fputs("\";\n", out);
@@ -88,28 +89,28 @@ static int put_run(void *context, struct recording *recording)
 		put_edge(out, recording, dep);
 	fputs("\t}\n", out);
 	graph_free(&graph);
-	return CLI_OK;
+	return 0;
 }
 
 int export_dot(struct export_job *job)
 {
 	struct recording_walk walk = {
 		.kinds = GRAPH_KINDS,
-		.run = job->one_run ? &job->run : NULL,
+		.run = job->options.run,
 		.visit = put_run,
+		.context = job,
 	};
-	int status;
-	FILE *out;
+	int err;
 
-	if (!capture_had_on(job->input.reader, PROF_KIND_DEP, walk.run))
-		return cli_error("there is no graph to export: record with --collect deps");
-	out = output_open(job->output, &job->input, job->force);
-	if (!out)
-		return CLI_FAILED;
+	if (!capture_had_on(job->reader, PROF_KIND_DEP, walk.run))
+		return prof_fail(-ENOENT,
+				 "there is no graph to export: record with --collect deps");
+	err = output_open(&job->output, job->reader);
+	if (err)
+		return err;
 	fputs("digraph tasks {\n\tnode [shape=box];\n\tedge [fontsize=9];\n",
-	      out);
-	walk.context = out;
-	status = recordings_walk(&job->input, &walk);
-	fputs("}\n", out);
-	return output_close(out, job->output, status);
+	      job->output.file);
+	err = recordings_walk(job->reader, &walk);
+	fputs("}\n", job->output.file);
+	return output_close(&job->output, err);
 }

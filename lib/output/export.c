@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: MIT
-/* --kind and --run. */
+/* The way into every export: its format, its choices and its notes. */
 #include <inttypes.h>
+#include <stdarg.h>
 #include <string.h>
 
 #include <profring/read.h>
 
-#include "cli.h"
+#include "analysis/report.h"
+#include "analysis/summary.h"
 #include "output/export.h"
+#include "output/text.h"
 
 bool export_wants_kind(const struct export_job *job,
 		       const struct prof_kind *kind)
 {
 	/* "span" stands for all that a thread records. */
-	return !job->kind || !strcmp(job->kind, kind->name) ||
-	       !strcmp(job->kind, kind->collector) ||
-	       (!strcmp(job->kind, "span") &&
+	return !job->options.kind || !strcmp(job->options.kind, kind->name) ||
+	       !strcmp(job->options.kind, kind->collector) ||
+	       (!strcmp(job->options.kind, "span") &&
 		!strcmp(kind->name, "span_event") &&
 		!strcmp(kind->collector, PROF_SPANS_COLLECTOR));
 }
@@ -23,33 +26,24 @@ bool export_wants(const struct export_job *job, uint32_t stream,
 		  const struct prof_buffer *buffer)
 {
 	const struct prof_kind *kinds =
-		prof_reader_stream(job->input.reader, stream)->kinds;
+		prof_reader_stream(job->reader, stream)->kinds;
 
-	if (job->one_run &&
-	    (buffer->flags & PROF_BUFFER_NO_RUN || buffer->run != job->run))
+	if (job->options.run && (buffer->flags & PROF_BUFFER_NO_RUN ||
+				 buffer->run != *job->options.run))
 		return false;
 	return export_wants_kind(job, &kinds[buffer->kind]);
 }
 
-int export_walk_spans(struct export_job *job,
-		      int (*visit)(void *context,
-				   const struct prof_span_item *item),
-		      void *context)
-{
-	return input_status(&job->input,
-			    prof_span_reader_walk(job->spans, visit, context));
-}
-
 uint32_t export_verdict(const struct export_job *job)
 {
-	const struct prof_reader *reader = job->input.reader;
+	const struct prof_reader *reader = job->reader;
 	uint32_t verdict = PROF_VERDICT_COMPLETE;
 	const struct prof_capture_run *run;
 
-	if (!job->one_run)
+	if (!job->options.run)
 		return prof_reader_outcome(reader)->verdict;
 	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++) {
-		if (run->ledger.run != job->run)
+		if (run->ledger.run != *job->options.run)
 			continue;
 		if (run->ledger.verdict == PROF_VERDICT_UNKNOWN)
 			return PROF_VERDICT_UNKNOWN;
@@ -79,7 +73,7 @@ const char *export_list_kinds(const struct export_job *job, char *list,
 	size_t i, kind;
 
 	*list = '\0';
-	for (i = 0; (stream = prof_reader_stream(job->input.reader, i)); i++) {
+	for (i = 0; (stream = prof_reader_stream(job->reader, i)); i++) {
 		for (kind = 0; kind < stream->nr_kinds; kind++) {
 			const char *name = stream->kinds[kind].name;
 			size_t used = strlen(list);
@@ -97,35 +91,114 @@ static bool has_kind(const struct export_job *job)
 	const struct prof_capture_stream *stream;
 	size_t i, kind;
 
-	for (i = 0; (stream = prof_reader_stream(job->input.reader, i)); i++)
+	for (i = 0; (stream = prof_reader_stream(job->reader, i)); i++)
 		for (kind = 0; kind < stream->nr_kinds; kind++)
 			if (export_wants_kind(job, &stream->kinds[kind]))
 				return true;
 	return false;
 }
 
-static bool has_run(const struct export_job *job)
-{
-	const struct prof_capture_run *run;
-	size_t i;
-
-	for (i = 0; (run = prof_reader_run(job->input.reader, i)); i++)
-		if (run->ledger.run == job->run)
-			return true;
-	return false;
-}
-
-int export_check_filters(const struct export_job *job)
+static int check_filters(const struct export_job *job)
 {
 	char list[1024];
 
 	if (!has_kind(job))
-		return cli_error("--kind: there is no kind '%s'; these have records: %s",
-				 job->kind,
+		return prof_fail(-ENOENT,
+				 "--kind: there is no kind '%s'; these have records: %s",
+				 job->options.kind,
 				 export_list_kinds(job, list, sizeof(list)));
-	if (job->one_run && !has_run(job))
-		return cli_error("--run: there is no run %" PRIu64
+	if (job->options.run &&
+	    !capture_has_run(job->reader, *job->options.run))
+		return prof_fail(-ENOENT,
+				 "--run: there is no run %" PRIu64
 				 "; 'profring report' lists the runs",
-				 job->run);
-	return CLI_OK;
+				 *job->options.run);
+	return 0;
+}
+
+void export_note(const struct export_job *job, const char *fmt, ...)
+{
+	char text[PATH_MAX];
+	va_list args;
+
+	va_start(args, fmt);
+	vsnprintf(text, sizeof(text), fmt, args);
+	va_end(args);
+	if (job->options.note)
+		job->options.note(job->options.context, text);
+}
+
+static void tell_of_loss(const struct export_job *job)
+{
+	uint32_t verdict = export_verdict(job);
+	char headline[HEADLINE_SIZE];
+
+	if (verdict == PROF_VERDICT_COMPLETE)
+		return;
+	if (job->options.run)
+		export_note(job,
+			    "the verdict of run %" PRIu64
+			    " is %s: see 'profring report'",
+			    *job->options.run, prof_verdict_name(verdict));
+	else
+		export_note(job, "%s: see 'profring report'",
+			    summary_headline(headline, job->reader));
+}
+
+static const struct format {
+	const char *name;
+	int (*write)(struct export_job *job);
+} formats[] = {
+	{ "perfetto", export_perfetto }, { "chrome", export_chrome },
+	{ "ctf", export_ctf },		 { "csv", export_csv },
+	{ "dot", export_dot },		 { "npy", export_npy },
+};
+
+const char *prof_export_format(size_t index)
+{
+	return index < ARRAY_SIZE(formats) ? formats[index].name : NULL;
+}
+
+static int export_as(struct export_job *job, const struct format *format)
+{
+	int err;
+
+	if ((job->options.task || job->options.function) &&
+	    format->write != export_npy)
+		return prof_fail(-EINVAL,
+				 "--task and --function are for --format npy");
+	if (job->options.kind &&
+	    (format->write == export_dot || format->write == export_npy))
+		return prof_fail(-EINVAL,
+				 "--format %s chooses its own kinds: leave --kind out",
+				 format->name);
+	err = check_filters(job);
+	err = err ?: prof_span_reader_open(job->reader, &job->spans);
+	err = err ?: format->write(job);
+	if (!err)
+		tell_of_loss(job);
+	prof_span_reader_close(job->spans);
+	return err;
+}
+
+int prof_export(const struct prof_reader *reader, const char *format,
+		const struct prof_report_options *options,
+		const struct prof_output *output)
+{
+	struct export_job job = { .reader = reader };
+	int err = options_copy(&job.options, options);
+	locale_t callers;
+	size_t i = 0;
+
+	err = err ?: output_init(&job.output, output);
+	if (err)
+		return err;
+	while (i < ARRAY_SIZE(formats) && strcmp(formats[i].name, format) != 0)
+		i++;
+	if (i == ARRAY_SIZE(formats))
+		return prof_fail(-EINVAL, "there is no format '%s'", format);
+	callers = locale_enter();
+	err = export_as(&job, &formats[i]);
+	locale_leave(callers);
+	return err;
 }

@@ -8,22 +8,19 @@
 #include "output/file.h"
 
 struct export_job {
-	struct input input;
+	const struct prof_reader *reader;
 	struct prof_span_reader *spans;
-	const char *output;
-	bool force;
-	const char *kind; /* null for all */
-	bool one_run;
-	uint64_t run;
-	/* For npy alone. */
-	const char *function; /* null for all */
-	bool one_task;
-	uint64_t task;
+	struct prof_report_options options;
+	struct output output;
 };
+
+/* Tells the caller's note callback. */
+__printf(2, 3) void export_note(const struct export_job *job, const char *fmt,
+				...);
 
 static inline bool export_wants_run(const struct export_job *job, uint64_t run)
 {
-	return !job->one_run || run == job->run;
+	return !job->options.run || run == *job->options.run;
 }
 
 bool export_wants_kind(const struct export_job *job,
@@ -32,12 +29,6 @@ bool export_wants_kind(const struct export_job *job,
 bool export_wants(const struct export_job *job, uint32_t stream,
 		  const struct prof_buffer *buffer);
 
-/* As input_walk(), over the spans of all runs. */
-int export_walk_spans(struct export_job *job,
-		      int (*visit)(void *context,
-				   const struct prof_span_item *item),
-		      void *context);
-
 /* The worst of the wanted runs' verdicts; unknown if a run may be missing. */
 uint32_t export_verdict(const struct export_job *job);
 
@@ -45,11 +36,11 @@ uint32_t export_verdict(const struct export_job *job);
 const char *export_list_kinds(const struct export_job *job, char *list,
 			      size_t size);
 
-/* Each returns an exit status, and has said what went wrong. */
-int export_check_filters(const struct export_job *job);
 int export_perfetto(struct export_job *job);
 int export_chrome(struct export_job *job);
 int export_ctf(struct export_job *job);
 int export_csv(struct export_job *job);
+int export_dot(struct export_job *job);
+int export_npy(struct export_job *job);
 
 #endif

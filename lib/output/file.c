@@ -1,63 +1,54 @@
 // SPDX-License-Identifier: MIT
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <stdatomic.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/sized.h"
 #include "output/file.h"
-#include "cli.h"
 
-#define PART ".part"
-
-static const int deadly[] = { SIGHUP, SIGINT, SIGQUIT, SIGPIPE, SIGTERM };
-static void (*volatile on_death)(void);
-
-/* The file being written, if it is to be renamed, and its name to be. */
-static char part[PATH_MAX], target[PATH_MAX];
-
-static void discard_output(void)
+int output_init(struct output *output, const struct prof_output *given)
 {
-	if (on_death)
-		on_death();
+	struct prof_output *to = &output->to;
+	int err = prof_read_sized(to, given, prof_output, flags);
+
+	if (err)
+		return err;
+	if (to->flags & ~(uint64_t)PROF_OUTPUT_FORCE)
+		return prof_fail(-EINVAL, "the output has unknown flags");
+	to->path = to->path ?: "-";
+	if (!to->file && !strcmp(to->path, "-"))
+		return prof_fail(-EINVAL, "the output needs a path or a file");
+	*output->part = '\0';
+	return 0;
 }
 
-static void die(int number)
+void output_set_draft(struct output *output, void (*discard)(void *context),
+		      void *context)
 {
-	discard_output();
-	signal(number, SIG_DFL);
-	raise(number);
+	if (discard)
+		output->draft = (struct prof_draft){ discard, context };
+	atomic_signal_fence(memory_order_release);
+	if (output->to.draft)
+		*output->to.draft = discard ? &output->draft : NULL;
 }
 
-void output_on_death(void (*discard)(void))
+void prof_draft_discard(struct prof_draft *draft)
 {
-	const struct sigaction action = { .sa_handler = die };
-	static bool installed;
-	struct sigaction old;
-
-	on_death = discard;
-	if (installed)
-		return;
-	installed = true;
-	atexit(discard_output);
-	signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
-	for (size_t i = 0; i < ARRAY_SIZE(deadly); i++)
-		if (!sigaction(deadly[i], NULL, &old) &&
-		    old.sa_handler == SIG_DFL)
-			sigaction(deadly[i], &action, NULL);
+	if (draft)
+		draft->discard(draft->context);
 }
 
 void output_block_signals(sigset_t *old)
 {
-	sigset_t set;
+	sigset_t all;
 
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(deadly); i++)
-		sigaddset(&set, deadly[i]);
-	sigprocmask(SIG_BLOCK, &set, old);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, old);
 }
 
 static bool same_file(const struct stat *a, const struct stat *b)
@@ -65,12 +56,14 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static bool is_input(const struct stat *output, const struct input *input)
+static bool is_input(const struct stat *output,
+		     const struct prof_reader *reader)
 {
+	const char *path;
 	struct stat other;
 
-	for (size_t i = 0; i < input->nr_paths; i++)
-		if (!stat(input->paths[i], &other) && same_file(&other, output))
+	for (size_t i = 0; (path = prof_reader_path(reader, i)); i++)
+		if (!stat(path, &other) && same_file(&other, output))
 			return true;
 	return false;
 }
@@ -88,99 +81,122 @@ static bool is_capture(const char *path)
 }
 
 static int check_target(const char *path, const struct stat *old,
-			const struct input *input, bool force)
+			const struct prof_reader *reader, bool force)
 {
-	if (is_input(old, input))
-		return cli_error("%s is a capture being read: choose another name",
+	if (is_input(old, reader))
+		return prof_fail(-EEXIST,
+				 "%s is a capture being read: choose another name",
 				 path);
 	if (!force && is_capture(path))
-		return cli_error("%s is a capture: choose another name, or overwrite it with --force",
+		return prof_fail(-EEXIST,
+				 "%s is a capture: choose another name, or overwrite it with --force",
 				 path);
 	if (access(path, W_OK))
-		return cli_errno(errno, "cannot write %s", path);
-	return CLI_OK;
+		return fail_errno(errno, "cannot write %s", path);
+	return 0;
 }
 
-static void remove_part(void)
+static void remove_part(void *part)
 {
 	unlink(part);
 }
 
-static mode_t new_file_mode(void)
+/* Unlike mkstemp(), this lets the umask decide the mode. */
+static int create_part(struct output *output, mode_t mode)
 {
-	mode_t mask = umask(0);
+	uint32_t tag;
+	int fd;
 
-	umask(mask);
-	return 0666 & ~mask;
+	do {
+		if (getrandom(&tag, sizeof(tag), 0) < 0)
+			return -1;
+		errno = ENAMETOOLONG;
+		if (snprintf(output->part, PATH_MAX, "%s.%06x.part",
+			     output->target, tag >> 8) >= PATH_MAX)
+			return -1;
+		fd = open(output->part, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			  mode);
+	} while (fd < 0 && errno == EEXIST);
+	return fd;
 }
 
-/* Beside the file that @path leads to, so that a rename can replace that. */
-static FILE *open_part(const char *path, mode_t mode)
+/* Beside the file that the path leads to, so that a rename can replace that. */
+static FILE *open_part(struct output *output, const struct stat *old)
 {
 	FILE *file = NULL;
 	sigset_t mask;
 	int fd;
 
-	if (!realpath(path, target))
-		snprintf(target, sizeof(target), "%s", path);
-	if (snprintf(part, sizeof(part), "%s.XXXXXX" PART, target) >=
-	    (int)sizeof(part)) {
-		errno = ENAMETOOLONG;
-		return NULL;
-	}
+	if (!realpath(output->to.path, output->target))
+		snprintf(output->target, PATH_MAX, "%s", output->to.path);
 	output_block_signals(&mask);
-	fd = mkostemps(part, strlen(PART), O_CLOEXEC);
-	if (fd >= 0) {
-		output_on_death(remove_part);
-		fchmod(fd, mode); /* which some file systems lack */
+	fd = create_part(output, old ? 0600 : 0666);
+	if (fd >= 0 && old)
+		fchmod(fd,
+		       old->st_mode & 0777); /* which some file systems lack */
+	if (fd >= 0)
 		file = fdopen(fd, "w");
-	}
-	if (fd >= 0 && !file)
+	if (file) {
+		output_set_draft(output, remove_part, output->part);
+	} else if (fd >= 0) {
 		close(fd);
-	sigprocmask(SIG_SETMASK, &mask, NULL);
-	return file;
-}
-
-FILE *output_open(const char *path, const struct input *input, bool force)
-{
-	struct stat old, standard;
-	FILE *file = NULL;
-
-	if (!strcmp(path, "-"))
-		return stdout;
-	if (stat(path, &old)) {
-		if (errno == ENOENT)
-			file = open_part(path, new_file_mode());
-	} else if (S_ISREG(old.st_mode)) {
-		if (check_target(path, &old, input, force))
-			return NULL;
-		if (!fstat(STDOUT_FILENO, &standard) &&
-		    same_file(&old, &standard))
-			return stdout;
-		file = open_part(path, old.st_mode & 0777);
-	} else {
-		file = fopen(path, "we");
+		remove_part(output->part);
 	}
-	if (file)
-		__fsetlocking(file, FSETLOCKING_BYCALLER);
-	else
-		cli_errno(errno, "cannot write %s", path);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
 	return file;
 }
 
-int output_close(FILE *file, const char *path, int status)
+static int cannot_write(const struct output *output)
 {
+	return fail_errno(errno, "cannot write %s", output->to.path);
+}
+
+int output_open(struct output *output, const struct prof_reader *reader)
+{
+	const struct prof_output *to = &output->to;
+	struct stat old, given;
+	int err;
+
+	output->file = to->file;
+	if (!strcmp(to->path, "-"))
+		return 0;
+	if (stat(to->path, &old)) {
+		output->file = errno == ENOENT ? open_part(output, NULL) : NULL;
+	} else if (S_ISREG(old.st_mode)) {
+		err = check_target(to->path, &old, reader,
+				   to->flags & PROF_OUTPUT_FORCE);
+		if (err || (to->file && !fstat(fileno(to->file), &given) &&
+			    same_file(&old, &given)))
+			return err;
+		output->file = open_part(output, &old);
+	} else {
+		output->file = fopen(to->path, "we");
+	}
+	if (!output->file)
+		return cannot_write(output);
+	__fsetlocking(output->file, FSETLOCKING_BYCALLER);
+	return 0;
+}
+
+int output_check(const struct output *output)
+{
+	return ferror(output->file) ? cannot_write(output) : 0;
+}
+
+int output_close(struct output *output, int err)
+{
+	FILE *file = output->file;
 	bool failed = ferror(file);
 
-	failed |= file == stdout ? fflush(file) : fclose(file);
-	if (failed && !status)
-		status = cli_errno(errno, "cannot write %s", path);
-	if (on_death != remove_part)
-		return status;
-	if (!status && rename(part, target))
-		status = cli_errno(errno, "cannot write %s", path);
-	if (status)
-		remove_part();
-	output_on_death(NULL);
-	return status;
+	failed |= file == output->to.file ? fflush(file) : fclose(file);
+	if (failed && !err)
+		err = cannot_write(output);
+	if (!*output->part)
+		return err;
+	if (!err && rename(output->part, output->target))
+		err = cannot_write(output);
+	if (err)
+		remove_part(output->part);
+	output_set_draft(output, NULL, NULL);
+	return err;
 }

@@ -1,33 +1,45 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Files that are made from captures, one at a time. A viewer would open a part
- * of a trace without complaint, so a file gets its name only once it is whole.
- * Each call has said what went wrong.
+ * Files that are made from captures. A viewer would open a part of a trace
+ * without complaint, so a file gets its name only once it is whole.
  */
-#ifndef PROFRING_CAPTURE_OUTPUT_H
-#define PROFRING_CAPTURE_OUTPUT_H
+#ifndef PROFRING_OUTPUT_FILE_H
+#define PROFRING_OUTPUT_FILE_H
 
+#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
 
-#include "input.h"
+#include <profring/report.h>
 
-/*
- * "-" is standard output. Replaces another capture only with @force, and one of
- * @input's never. Returns NULL on failure.
- */
-FILE *output_open(const char *path, const struct input *input, bool force);
+#include "analysis/error.h"
 
-/* Puts the file in place if it is whole and @status is 0. Returns a status. */
-int output_close(FILE *file, const char *path, int status);
+struct prof_draft {
+	void (*discard)(void *context); /* safe in a signal handler */
+	void *context;
+};
 
-/*
- * Has @discard called if the program exits or a signal ends it, until the next
- * call, which may give null. It must be safe in a signal handler.
- */
-void output_on_death(void (*discard)(void));
+struct output {
+	struct prof_output to; /* whose path is never null */
+	struct prof_draft draft;
+	FILE *file;
+	/* The file being written, if it is to be renamed, and its name to be. */
+	char part[PATH_MAX], target[PATH_MAX];
+};
 
-/* Holds back those signals, until the caller restores the mask @old. */
+int output_init(struct output *output, const struct prof_output *to);
+
+/* Replaces another capture only by force, and one of @reader's never. */
+int output_open(struct output *output, const struct prof_reader *reader);
+/* Fails if a write has. */
+int output_check(const struct output *output);
+/* Puts the file in place if it is whole and @err is 0. Returns the first error. */
+int output_close(struct output *output, int err);
+
+/* Tells the caller how to remove what is unfinished; with null, that none is. */
+void output_set_draft(struct output *output, void (*discard)(void *context),
+		      void *context);
+
+/* Holds back this thread's signals, until it restores the mask @old. */
 void output_block_signals(sigset_t *old);
 
 #endif

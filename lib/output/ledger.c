@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
-#include "cli.h"
+#include "analysis/ledger.h"
+#include "analysis/summary.h"
 #include "output/ledger.h"
 
+#define STREAM_ENDS (PROF_CAPTURE_CLOSED | PROF_CAPTURE_SALVAGED)
+#define COUNT_SIZE 24
 #define ROW "%8s  %-8s %12s %12s %12s"
 
-const char *count_text(char buf[COUNT_SIZE], uint64_t count)
+static const char *count_text(char buf[COUNT_SIZE], uint64_t count)
 {
 	if (count == PROF_UNKNOWN)
 		return "unknown";
@@ -15,35 +19,9 @@ const char *count_text(char buf[COUNT_SIZE], uint64_t count)
 	return buf;
 }
 
-static json_t *number_json(uint64_t number)
-{
-	if (number > INT64_MAX)
-		return json_sprintf("%" PRIu64, number);
-	return json_integer((json_int_t)number);
-}
-
-json_t *count_json(uint64_t count)
-{
-	return count == PROF_UNKNOWN ? json_null() : number_json(count);
-}
-
-uint64_t ledger_loss(const struct prof_counts *counts)
-{
-	unsigned int cause;
-
-	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
-		if (counts->lost[cause] == PROF_UNKNOWN)
-			return PROF_UNKNOWN;
-	return prof_counts_lost(counts);
-}
-
-static bool queue_failed(const struct prof_ledger *ledger, unsigned int queue)
-{
-	return ledger->failed[queue / 64] >> queue % 64 & 1;
-}
-
 /* The numbers come before the word "failed", where none passes for a count. */
-static void print_failed(const struct prof_ledger *ledger, const char *gap)
+static void print_failed(FILE *out, const struct prof_ledger *ledger,
+			 const char *gap)
 {
 	unsigned int i, count = 0;
 
@@ -51,21 +29,22 @@ static void print_failed(const struct prof_ledger *ledger, const char *gap)
 		count += queue_failed(ledger, i);
 	if (!count)
 		return;
-	printf("%squeue%s", gap, count > 1 ? "s" : "");
+	fprintf(out, "%squeue%s", gap, count > 1 ? "s" : "");
 	for (i = 0; i < PROF_MAX_QUEUES; i++)
 		if (queue_failed(ledger, i))
-			printf(" %u", i);
-	printf(" failed%s", ledger->failed_queues == PROF_UNKNOWN ?
-				    ", and perhaps others" :
-				    "");
+			fprintf(out, " %u", i);
+	fprintf(out, " failed%s",
+		ledger->failed_queues == PROF_UNKNOWN ? ", and perhaps others" :
+							"");
 }
 
-void ledger_print_heading(void)
+void prof_ledger_print_heading(FILE *out)
 {
-	printf(ROW "\n", "run", "verdict", "produced", "delivered", "lost");
+	fprintf(out, ROW "\n", "run", "verdict", "produced", "delivered",
+		"lost");
 }
 
-void ledger_print(const struct prof_ledger *ledger)
+void prof_ledger_print(FILE *out, const struct prof_ledger *ledger)
 {
 	const struct prof_counts *counts = &ledger->counts;
 	const char *gap = "  ";
@@ -73,79 +52,136 @@ void ledger_print(const struct prof_ledger *ledger)
 	unsigned int i;
 
 	snprintf(text[0], COUNT_SIZE, "%" PRIu64, ledger->run);
-	printf(ROW, text[0], prof_verdict_name(ledger->verdict),
-	       count_text(text[1], counts->produced),
-	       count_text(text[2], counts->delivered),
-	       count_text(text[3], ledger_loss(counts)));
+	fprintf(out, ROW, text[0], prof_verdict_name(ledger->verdict),
+		count_text(text[1], counts->produced),
+		count_text(text[2], counts->delivered),
+		count_text(text[3], ledger_loss(counts)));
 	for (i = 0; i < PROF_CAUSES; i++) {
 		if (!counts->lost[i] || counts->lost[i] == PROF_UNKNOWN)
 			continue;
-		printf("%s%s %" PRIu64, gap, prof_cause_name(i),
-		       counts->lost[i]);
+		fprintf(out, "%s%s %" PRIu64, gap, prof_cause_name(i),
+			counts->lost[i]);
 		gap = ", ";
 	}
 	if (counts->waited_ns && counts->waited_ns != PROF_UNKNOWN) {
-		printf("%sproducers waited %.3f ms", gap,
-		       (double)counts->waited_ns / 1e6);
+		fprintf(out, "%sproducers waited %.3f ms", gap,
+			(double)counts->waited_ns / 1e6);
 		gap = ", ";
 	}
-	print_failed(ledger, gap);
-	putchar('\n');
+	print_failed(out, ledger, gap);
+	putc('\n', out);
 }
 
-json_t *ledger_document(const char *device, uint32_t link, uint32_t wait,
-			uint64_t unattributed_buffers)
+static void print_text(FILE *out, const char *before, const char *text)
 {
-	return json_pack("{s:o, s:s?, s:s?, s:o, s:[]}", "device",
-			 device ? cli_json_text(device, SIZE_MAX) : json_null(),
-			 "link", prof_link_name(link), "wait",
-			 prof_wait_name(wait), "unattributed_buffers",
-			 count_json(unattributed_buffers), "runs");
+	fputs(before, out);
+	prof_text_print(out, text, SIZE_MAX);
 }
 
-static json_t *failed_json(const struct prof_ledger *ledger)
+/* The analyses name any stream but the first by its @index. */
+static void print_stream(FILE *out, const struct prof_capture_stream *stream,
+			 size_t index)
 {
-	unsigned int queue;
-	json_t *queues;
+	const char *gap = "Records: ";
+	uint32_t i;
 
-	if (ledger->failed_queues == PROF_UNKNOWN)
-		return json_null();
-	queues = json_array();
-	for (queue = 0; queue < PROF_MAX_QUEUES; queue++) {
-		if (queue_failed(ledger, queue) &&
-		    json_array_append_new(queues, json_integer(queue))) {
-			json_decref(queues);
-			return NULL;
-		}
+	fprintf(out, "\nStream %" PRIu64, stream->id);
+	if (index)
+		fprintf(out, " (stream %zu below)", index);
+	print_text(out, " of ", stream->program);
+	fprintf(out, " (pid %" PRIu64, stream->pid);
+	print_text(out, " on ", stream->host);
+	print_text(out, "): device ", stream->device);
+	fprintf(out, ", link %s, wait %s\n",
+		prof_link_name(stream->link) ?: "unknown",
+		prof_wait_name(stream->wait) ?: "unknown");
+	for (i = 0; i < stream->nr_kinds; i++) {
+		if (!stream->records[i])
+			continue;
+		print_text(out, gap, stream->kinds[i].name);
+		fprintf(out, " %" PRIu64, stream->records[i]);
+		gap = ", ";
 	}
-	return queues;
+	if (*gap == ',')
+		putc('\n', out);
 }
 
-static json_t *lost_json(const struct prof_counts *counts)
+static void print_remarks(FILE *out, const struct prof_capture_stream *stream)
 {
-	json_t *lost = json_object();
-	unsigned int cause;
+	char text[COUNT_SIZE];
 
-	for (cause = 0; cause < PROF_CAUSES; cause++) {
-		if (json_object_set_new(lost, prof_cause_name(cause),
-					count_json(counts->lost[cause]))) {
-			json_decref(lost);
-			return NULL;
-		}
+	if (stream->unattributed_buffers)
+		fprintf(out, "Unattributed buffers: %s\n",
+			count_text(text, stream->unattributed_buffers));
+	if (stream->missing_runs && stream->missing_runs != PROF_UNKNOWN)
+		fprintf(out,
+			"Runs that were begun, but are not here: %" PRIu64 "\n",
+			stream->missing_runs);
+	if (stream->duplicate_buffers)
+		fprintf(out,
+			"Buffers found twice, and counted once: %" PRIu64 "\n",
+			stream->duplicate_buffers);
+	if ((stream->flags & STREAM_ENDS) == PROF_CAPTURE_SALVAGED)
+		fputs("Its program did not close it, and what was left in memory was salvaged.\n",
+		      out);
+	if (!(stream->flags & STREAM_ENDS))
+		fprintf(out,
+			"It has no end: it is still being written, or was cut off.%s\n",
+			strcmp(stream->device, "embedded") != 0 ?
+				" If its program died, try 'profring salvage'." :
+				"");
+	if (stream->flags & PROF_CAPTURE_UNPAIRED)
+		fputs("Its clock was never paired with the host's, so its times have no known origin.\n",
+		      out);
+}
+
+static void print_losses(FILE *out, const json_t *losses, size_t stream)
+{
+	const char *kind, *cause, *advice;
+	json_int_t index, records, lane;
+	json_t *loss;
+	size_t i;
+
+	json_array_foreach(losses, i, loss) {
+		if (json_unpack(loss, "{s:I, s:s, s:s, s:I, s:I, s:s}",
+				"stream_index", &index, "kind", &kind, "cause",
+				&cause, "records", &records, "worst_lane",
+				&lane, "advice", &advice) ||
+		    (size_t)index != stream)
+			continue;
+		print_text(out, "\nKind ", kind);
+		fprintf(out,
+			" lost %lld record%s as %s, most in lane %lld.\n  %s\n",
+			records, plural(records), cause, lane, advice);
 	}
-	return lost;
 }
 
-json_t *ledger_json(const struct prof_ledger *ledger)
+void print_ledgers(FILE *out, const struct prof_reader *reader,
+		   const json_t *report)
 {
-	const struct prof_counts *counts = &ledger->counts;
+	const struct prof_capture_stream *stream;
+	const struct prof_capture_run *run;
+	size_t i, next = 0;
 
-	return json_pack("{s:o, s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "run",
-			 number_json(ledger->run), "verdict",
-			 prof_verdict_name(ledger->verdict), "produced",
-			 count_json(counts->produced), "delivered",
-			 count_json(counts->delivered), "failed_queues",
-			 failed_json(ledger), "lost", lost_json(counts),
-			 "buffers", count_json(counts->buffers), "waited_ns",
-			 count_json(counts->waited_ns));
+	fprintf(out, "Verdict: %s (%s)\n",
+		prof_verdict_name(prof_reader_outcome(reader)->verdict),
+		json_string_value(json_object_get(report, "headline")));
+	for (i = 0; (stream = prof_reader_stream(reader, i)); i++) {
+		size_t first = next;
+
+		if (stream->flags & PROF_CAPTURE_AUXILIARY)
+			continue;
+		print_stream(out, stream, i);
+		print_remarks(out, stream);
+		for (;
+		     (run = prof_reader_run(reader, next)) && run->stream <= i;
+		     next++) {
+			if (next == first) {
+				putc('\n', out);
+				prof_ledger_print_heading(out);
+			}
+			prof_ledger_print(out, &run->ledger);
+		}
+		print_losses(out, json_object_get(report, "losses"), i);
+	}
 }

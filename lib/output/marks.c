@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "output/marks.h"
-#include "output/ledger.h"
 
 struct mark {
 	struct event event;
@@ -21,29 +20,30 @@ static void begin_mark(struct mark *mark, const char *category,
 				      .annotations = mark->annotations };
 }
 
-static void note(struct mark *mark, const char *name, struct prof_value value)
+static void annotate(struct mark *mark, const char *name,
+		     struct prof_value value)
 {
 	mark->annotations[mark->event.nr_annotations++] =
 		(struct annotation){ name, value };
 }
 
-static void note_count(struct mark *mark, const char *name, uint64_t count)
+static void annotate_count(struct mark *mark, const char *name, uint64_t count)
 {
-	note(mark, name,
-	     count == PROF_UNKNOWN ? value_text("unknown", SIZE_MAX) :
-				     value_uint(count));
+	annotate(mark, name,
+		 count == PROF_UNKNOWN ? value_text("unknown", SIZE_MAX) :
+					 value_uint(count));
 }
 
-static void note_counts(struct mark *mark, const struct prof_counts *counts)
+static void annotate_counts(struct mark *mark, const struct prof_counts *counts)
 {
 	unsigned int cause;
 
-	note_count(mark, "produced", counts->produced);
-	note_count(mark, "delivered", counts->delivered);
+	annotate_count(mark, "produced", counts->produced);
+	annotate_count(mark, "delivered", counts->delivered);
 	for (cause = 0; cause < PROF_CAUSES; cause++)
 		if (counts->lost[cause])
-			note_count(mark, prof_cause_name(cause),
-				   counts->lost[cause]);
+			annotate_count(mark, prof_cause_name(cause),
+				       counts->lost[cause]);
 }
 
 static struct track *loss_track(struct timeline *timeline, uint32_t stream,
@@ -63,9 +63,9 @@ void mark_gap(struct timeline *timeline, uint32_t stream,
 	begin_mark(&mark, "loss", gap->since_ns, gap->first_ns);
 	snprintf(mark.name, sizeof(mark.name), "gap");
 	if (gap->dropped)
-		note_count(&mark, "dropped_records", gap->dropped);
+		annotate_count(&mark, "dropped_records", gap->dropped);
 	if (gap->skipped)
-		note_count(&mark, "missing_buffers", gap->skipped);
+		annotate_count(&mark, "missing_buffers", gap->skipped);
 	timeline_slice(timeline,
 		       loss_track(timeline, stream, kind, buffer->core),
 		       &mark.event);
@@ -119,9 +119,9 @@ static uint64_t mark_lanes(struct timeline *timeline,
 		begin_mark(&mark, "loss", extent->first_ns,
 			   MAX(extent->last_ns, all->last_ns));
 		snprintf(mark.name, sizeof(mark.name), "lost");
-		note(&mark, "run", value_uint(run->ledger.run));
-		note_count(&mark, "records", lost);
-		note_counts(&mark, &counts[core]);
+		annotate(&mark, "run", value_uint(run->ledger.run));
+		annotate_count(&mark, "records", lost);
+		annotate_counts(&mark, &counts[core]);
 		timeline_slice(timeline,
 			       loss_track(timeline, run->stream, kind, core),
 			       &mark.event);
@@ -136,7 +136,7 @@ uint64_t mark_run(struct timeline *timeline, const struct export_job *job,
 		  const struct prof_lanes *lanes, uint64_t near_ns)
 {
 	const struct prof_capture_stream *stream =
-		prof_reader_stream(job->input.reader, run->stream);
+		prof_reader_stream(job->reader, run->stream);
 	const struct prof_extent all =
 		run_extent(run, lanes, stream->lanes, near_ns);
 	const char *verdict = prof_verdict_name(run->ledger.verdict);
@@ -147,9 +147,9 @@ uint64_t mark_run(struct timeline *timeline, const struct export_job *job,
 	begin_mark(&mark, "run", all.first_ns, all.last_ns);
 	snprintf(mark.name, sizeof(mark.name), "run %" PRIu64 " (%s)",
 		 run->ledger.run, verdict);
-	note(&mark, "run", value_uint(run->ledger.run));
-	note(&mark, "verdict", value_text(verdict, SIZE_MAX));
-	note_counts(&mark, &run->ledger.counts);
+	annotate(&mark, "run", value_uint(run->ledger.run));
+	annotate(&mark, "verdict", value_text(verdict, SIZE_MAX));
+	annotate_counts(&mark, &run->ledger.counts);
 	timeline_slice(timeline, timeline_track(timeline, run->stream, "runs"),
 		       &mark.event);
 
@@ -162,5 +162,5 @@ uint64_t mark_run(struct timeline *timeline, const struct export_job *job,
 		counts += kind->lanes;
 		first += kind->lanes;
 	}
-	return job->kind ? lost : prof_counts_lost(&run->ledger.counts);
+	return job->options.kind ? lost : prof_counts_lost(&run->ledger.counts);
 }

@@ -6,9 +6,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "output/exports.h"
 #include "analysis/recording.h"
 #include "analysis/tensor.h"
+#include "output/export.h"
 #include "output/folder.h"
 
 #define INDEX "index.json"
@@ -26,12 +26,13 @@ struct entry {
 
 struct npy {
 	struct export_job *job;
-	struct origin origin; /* of the stream being exported */
+	struct source source; /* of the stream being exported */
 	DECLARE_ARRAY(entries, struct entry); /* likewise */
 	struct prof_assembler *assembler;
 	size_t listed; /* of earlier streams */
 	size_t not_whole;
-	bool failed; /* the assembler goes on to the end of its buffer */
+	struct folder folder;
+	int err; /* the assembler goes on to the end of its buffer */
 	FILE *index;
 };
 
@@ -40,19 +41,19 @@ static bool wanted(const struct npy *npy, const struct prof_arg_record *record)
 	const struct export_job *job = npy->job;
 	char buf[NAME_SIZE];
 
-	if (job->one_task && record->task != job->task)
+	if (job->options.task && record->task != *job->options.task)
 		return false;
-	return !job->function ||
-	       !strcmp(job->function,
-		       origin_name(&npy->origin, PROF_NAMES_FUNCTION,
+	return !job->options.function ||
+	       !strcmp(job->options.function,
+		       source_name(&npy->source, PROF_NAMES_FUNCTION,
 				   record->function, buf));
 }
 
 static bool carries(const struct npy *npy, uint32_t stream,
 		    const struct prof_buffer *buffer, int collector)
 {
-	return stream == npy->origin.index && buffer->serial &&
-	       origin_collector(&npy->origin, buffer->kind) == collector &&
+	return stream == npy->source.index && buffer->serial &&
+	       source_collector(&npy->source, buffer->kind) == collector &&
 	       export_wants_run(npy->job, buffer->run);
 }
 
@@ -66,15 +67,16 @@ static int find_records(void *context, uint32_t stream,
 	struct npy *npy = context;
 
 	if (!carries(npy, stream, buffer, PROF_KIND_ARG))
-		return CLI_OK;
+		return 0;
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&entry.record, records + i * sizeof(entry.record),
 		       sizeof(entry.record));
 		entry.state = tensor_state_alone(&entry.record);
-		if (wanted(npy, &entry.record))
-			*array_add(&npy->entries) = entry;
+		if (wanted(npy, &entry.record) &&
+		    array_push(&npy->entries, entry))
+			return -ENOMEM;
 	}
-	return CLI_OK;
+	return 0;
 }
 
 static int by_payload(const void *left, const void *right)
@@ -148,28 +150,23 @@ static int write_tensor(void *context, const struct prof_payload *payload)
 	char name[FILE_NAME_SIZE];
 	FILE *file;
 
-	if (npy->failed || !entry || entry->written || !size ||
+	if (npy->err || !entry || entry->written || !size ||
 	    entry->state == TENSOR_METADATA ||
 	    payload->tag != entry->record.element)
-		return CLI_OK;
+		return 0;
 	entry->state = tensor_state(&entry->record, payload->size, payload->tag,
 				    payload->flags);
 	entry->length = payload->length - payload->length % size;
-	file = folder_append(file_name(name, npy, entry));
-	npy->failed = !file;
-	if (!file)
-		return CLI_FAILED;
+	npy->err =
+		folder_append(&npy->folder, file_name(name, npy, entry), &file);
+	if (npy->err)
+		return npy->err;
 	put_header(file, entry, entry->length / size);
 	if (entry->length)
 		fwrite(payload->data, 1, entry->length, file);
 	entry->written = true;
-	npy->failed = folder_finish(file, name);
-	return npy->failed ? CLI_FAILED : CLI_OK;
-}
-
-static int assembled(int result)
-{
-	return result < 0 ? cli_error("%s", prof_last_error()) : result;
+	npy->err = folder_finish(&npy->folder, file, name);
+	return npy->err;
 }
 
 static int feed_payloads(void *context, uint32_t stream,
@@ -178,32 +175,34 @@ static int feed_payloads(void *context, uint32_t stream,
 	struct npy *npy = context;
 
 	if (!carries(npy, stream, buffer, PROF_KIND_PAYLOAD))
-		return CLI_OK;
-	return assembled(prof_assembler_feed(npy->assembler, buffer));
+		return 0;
+	return prof_assembler_feed(npy->assembler, buffer);
 }
 
-static void list_entry(struct npy *npy, const struct entry *entry)
+static int list_entry(struct npy *npy, const struct entry *entry)
 {
 	char name[FILE_NAME_SIZE];
+	bool failed;
 	json_t *item =
-		must(json_pack("{ss?sssosIsoso}", "file",
-			       entry->written ? file_name(name, npy, entry) :
-						NULL,
-			       "state", tensor_state_name(entry->state),
-			       "bytes", count_json(entry->length),
-			       "stream_index", (json_int_t)npy->origin.index,
-			       "run", id_json(entry->run), "time_ns",
-			       count_json(origin_ns(&npy->origin,
-						    entry->record.time))));
+		json_pack("{ss?sssosIsoso}", "file",
+			  entry->written ? file_name(name, npy, entry) : NULL,
+			  "state", tensor_state_name(entry->state), "bytes",
+			  count_json(entry->length), "stream_index",
+			  (json_int_t)npy->source.index, "run",
+			  id_json(entry->run), "time_ns",
+			  count_json(source_ns(&npy->source,
+					       entry->record.time)));
 
-	json_object_update_new(item, tensor_json(&npy->origin, &entry->record,
-						 entry->core));
+	object_merge(&item,
+		     tensor_json(&npy->source, &entry->record, entry->core));
 	fputs(npy->listed || entry != npy->entries.at ? ",\n" : "\n",
 	      npy->index);
-	json_dumpf(item, npy->index, 0);
+	failed = !item ||
+		 (json_dumpf(item, npy->index, 0) && !ferror(npy->index));
 	json_decref(item);
 	npy->not_whole += entry->state == TENSOR_MISSING ||
 			  entry->state == TENSOR_CUT;
+	return failed ? no_memory() : 0;
 }
 
 static int export_stream(struct npy *npy)
@@ -214,67 +213,68 @@ static int export_stream(struct npy *npy)
 	struct prof_walk walk = { .size = sizeof(walk),
 				  .buffer = find_records,
 				  .context = npy };
-	int status;
+	int err;
 
 	npy->entries.count = 0;
-	status = input_walk(&npy->job->input, &walk);
-	if (status || !npy->entries.count)
-		return status;
+	err = prof_reader_walk(npy->job->reader, &walk);
+	if (err || !npy->entries.count)
+		return err;
 	array_sort(&npy->entries, by_payload_and_time);
 
 	walk.buffer = feed_payloads;
 	npy->assembler = NULL;
-	status = assembled(prof_assembler_open(&config, &npy->assembler));
-	status = status ?: input_walk(&npy->job->input, &walk);
-	status = status ?: assembled(prof_assembler_flush(npy->assembler));
+	err = prof_assembler_open(&config, &npy->assembler);
+	err = err ?: prof_reader_walk(npy->job->reader, &walk);
+	err = err ?: prof_assembler_flush(npy->assembler);
 	prof_assembler_close(npy->assembler);
-	if (status)
-		return status;
 	array_for_each(entry, &npy->entries)
-		list_entry(npy, entry);
+		err = err ?: list_entry(npy, entry);
 	npy->listed += npy->entries.count;
-	return CLI_OK;
+	return err;
 }
 
 static int export_streams(struct npy *npy)
 {
-	const struct prof_reader *reader = npy->job->input.reader;
-	int status = CLI_OK;
+	const struct prof_reader *reader = npy->job->reader;
+	int err = 0;
 
 	fprintf(npy->index, "{\"verdict\": \"%s\", \"tensors\": [",
 		prof_verdict_name(export_verdict(npy->job)));
-	for (uint32_t i = 0; !status && i < prof_reader_info(reader)->streams;
+	for (uint32_t i = 0; !err && i < prof_reader_info(reader)->streams;
 	     i++) {
-		origin_init(&npy->origin, reader, i);
-		if (npy->origin.kind[PROF_KIND_ARG] >= 0)
-			status = export_stream(npy);
+		source_init(&npy->source, reader, i);
+		if (npy->source.kind[PROF_KIND_ARG] >= 0)
+			err = export_stream(npy);
 	}
 	free(npy->entries.at);
 	fputs("\n]}\n", npy->index);
-	if (!status)
-		return folder_finish(npy->index, INDEX);
+	if (!err)
+		return folder_finish(&npy->folder, npy->index, INDEX);
 	fclose(npy->index);
-	return status;
+	return err;
 }
 
 int export_npy(struct export_job *job)
 {
 	struct npy npy = { .job = job };
-	int status;
+	int err;
 
-	if (!capture_had_on(job->input.reader, PROF_KIND_ARG,
-			    job->one_run ? &job->run : NULL))
-		return cli_error("there are no tensors to export: record with --collect args");
-	if (folder_open(job->output, INDEX, FILE_PATTERN))
-		return CLI_FAILED;
-	npy.index = folder_append(INDEX);
-	status = npy.index ? export_streams(&npy) : CLI_FAILED;
-	if (!status && !npy.listed && (job->one_task || job->function))
-		status = cli_error(
+	if (!capture_had_on(job->reader, PROF_KIND_ARG, job->options.run))
+		return prof_fail(-ENOENT,
+				 "there are no tensors to export: record with --collect args");
+	err = folder_open(&npy.folder, &job->output, INDEX, FILE_PATTERN);
+	if (err)
+		return err;
+	err = folder_append(&npy.folder, INDEX, &npy.index);
+	err = err ?: export_streams(&npy);
+	if (!err && !npy.listed && (job->options.task || job->options.function))
+		err = prof_fail(
+			-ENOENT,
 			"no tensor matches --task and --function; an export without them lists all in " INDEX);
-	status = folder_close(status);
-	if (!status && npy.not_whole)
-		cli_note("%zu of %zu tensors are not whole: see %s/" INDEX,
-			 npy.not_whole, npy.listed, job->output);
-	return status;
+	err = folder_close(&npy.folder, err);
+	if (!err && npy.not_whole)
+		export_note(job,
+			    "%zu of %zu tensors are not whole: see %s/" INDEX,
+			    npy.not_whole, npy.listed, job->output.to.path);
+	return err;
 }

@@ -100,10 +100,13 @@ static struct name *find_name(struct perfetto *trace, const char *text)
 		if (!strcmp(name->text, text))
 			return name;
 	}
-	if (trace->nr_names < NAME_SLOTS / 2)
-		name->text = strdup(text);
-	if (!name->text)
+	if (trace->nr_names >= NAME_SLOTS / 2)
 		return NULL;
+	name->text = strdup(text);
+	if (!name->text) {
+		trace->failed = true;
+		return NULL;
+	}
 	name->iid = ++trace->nr_names;
 	return name;
 }
@@ -253,10 +256,10 @@ static void write_start(struct perfetto *trace, const struct row *row,
 	}
 	start.debug_annotations = annotations;
 	start.n_debug_annotations = event->nr_annotations;
-	start.flow_ids = event->flows_out;
-	start.n_flow_ids = event->nr_flows_out;
-	start.terminating_flow_ids = event->flows_in;
-	start.n_terminating_flow_ids = event->nr_flows_in;
+	start.flow_ids = event->flows.out;
+	start.n_flow_ids = event->flows.nr_out;
+	start.terminating_flow_ids = event->flows.in;
+	start.n_terminating_flow_ids = event->flows.nr_in;
 	put_event(trace, row, type, event->start_ns, &start);
 }
 
@@ -320,30 +323,30 @@ static const struct trace_ops perfetto_ops = {
 static int write_trace(struct export_job *job, struct perfetto *trace)
 {
 	Pf__TracePacket first = PF__TRACE_PACKET__INIT;
-	int status;
+	int err = output_open(&job->output, job->reader);
 
-	trace->out = output_open(job->output, &job->input, job->force);
-	if (!trace->out)
-		return CLI_FAILED;
+	if (err)
+		return err;
+	trace->out = job->output.file;
 	set_flags(&first, PF__TRACE_PACKET__FLAGS__STATE_CLEARED);
 	put_packet(trace, &first);
-	status = trace_write(job, &perfetto_ops, trace, trace->out);
-	if (!status && trace->failed)
-		status = cli_errno(ENOMEM, "cannot build a packet");
-	return output_close(trace->out, job->output, status);
+	err = trace_write(job, &perfetto_ops, trace);
+	if (!err && trace->failed)
+		err = fail_errno(ENOMEM, "cannot build a packet");
+	return output_close(&job->output, err);
 }
 
 int export_perfetto(struct export_job *job)
 {
 	struct perfetto *trace = calloc(1, sizeof(*trace));
-	int status;
+	int err;
 
 	if (!trace)
-		return cli_errno(ENOMEM, "cannot start the export");
-	status = write_trace(job, trace);
+		return fail_errno(ENOMEM, "cannot start the export");
+	err = write_trace(job, trace);
 	for (size_t i = 0; i < NAME_SLOTS; i++)
 		free(trace->names[i].text);
 	free(trace->data);
 	free(trace);
-	return status;
+	return err;
 }

@@ -2,9 +2,9 @@
 /* The analyses as text. It is made from their JSON, so the two agree. */
 #include <string.h>
 
-#include "analysis/analysis.h"
-#include "analysis/source.h"
-#include "analysis/timing.h"
+#include "analysis/report.h"
+#include "output/ledger.h"
+#include "output/text.h"
 
 #define RUNS_IN_FULL 3
 #define FINDINGS 20
@@ -53,7 +53,8 @@ static struct word duration(const json_t *object, const char *key)
 	struct word word = text(object, key);
 
 	if (json_is_integer(get(object, key)))
-		format_duration(word.s, json_integer_value(get(object, key)));
+		prof_duration_text(word.s,
+				   json_integer_value(get(object, key)));
 	return word;
 }
 
@@ -78,234 +79,247 @@ static struct word place(const json_t *scope)
 	return word;
 }
 
-static void print_run_name(const char *before, const json_t *run)
+static void print_run_name(FILE *out, const char *before, const json_t *run)
 {
-	printf("%s %s", before, text(run, "run").s);
+	fprintf(out, "%s %s", before, text(run, "run").s);
 	if (real(run, "stream_index"))
-		printf(" of stream %s", text(run, "stream_index").s);
+		fprintf(out, " of stream %s", text(run, "stream_index").s);
 }
 
-static void heading(const json_t *run, const char *collector)
+static void heading(FILE *out, const json_t *run, const char *collector)
 {
-	print_run_name("\nRun", run);
-	printf(", %s%s: ", collector,
-	       json_is_true(get(get(run, collector), "partial")) ?
-		       " (partial: records may be missing)" :
-		       "");
+	print_run_name(out, "\nRun", run);
+	fprintf(out, ", %s%s: ", collector,
+		json_is_true(get(get(run, collector), "partial")) ?
+			" (partial: records may be missing)" :
+			"");
 }
 
 /* The next row of a table, or null after saying how many are left out. */
-static const json_t *row(const json_t *rows, size_t index)
+static const json_t *row(FILE *out, const json_t *rows, size_t index)
 {
 	if (index < ROWS)
 		return json_array_get(rows, index);
 	if (json_array_size(rows) > ROWS)
-		printf("  and %zu more, which --json lists\n",
-		       json_array_size(rows) - ROWS);
+		fprintf(out, "  and %zu more, which --json lists\n",
+			json_array_size(rows) - ROWS);
 	return NULL;
 }
 
-static void print_functions(const json_t *functions)
+static void print_functions(FILE *out, const json_t *functions)
 {
 	const json_t *item;
 
 	if (json_array_size(functions))
-		printf("  %-20s %9s %10s %10s %10s %10s %12s %10s\n",
-		       "function", "tasks", "total", "exec p50", "exec p99",
-		       "exec max", "latency p50", "wait p50");
-	for (size_t i = 0; (item = row(functions, i)); i++) {
+		fprintf(out, "  %-20s %9s %10s %10s %10s %10s %12s %10s\n",
+			"function", "tasks", "total", "exec p50", "exec p99",
+			"exec max", "latency p50", "wait p50");
+	for (size_t i = 0; (item = row(out, functions, i)); i++) {
 		const json_t *execution = get(item, "execution");
 
-		printf("  %-20s %9s %10s %10s %10s %10s %12s %10s\n",
-		       text(item, "name").s, text(item, "tasks").s,
-		       duration(item, "total_ns").s,
-		       duration(execution, "p50_ns").s,
-		       duration(execution, "p99_ns").s,
-		       duration(execution, "max_ns").s,
-		       duration(get(item, "latency"), "p50_ns").s,
-		       duration(get(item, "wait"), "p50_ns").s);
+		fprintf(out, "  %-20s %9s %10s %10s %10s %10s %12s %10s\n",
+			text(item, "name").s, text(item, "tasks").s,
+			duration(item, "total_ns").s,
+			duration(execution, "p50_ns").s,
+			duration(execution, "p99_ns").s,
+			duration(execution, "max_ns").s,
+			duration(get(item, "latency"), "p50_ns").s,
+			duration(get(item, "wait"), "p50_ns").s);
 	}
 }
 
-static void print_slow_task(const json_t *task)
+static void print_slow_task(FILE *out, const json_t *task)
 {
-	printf("slow task %s (%s, core %s) took %s, where the median is %s\n",
-	       text(task, "task").s, text(task, "function").s,
-	       text(task, "core").s, duration(task, "execution_ns").s,
-	       duration(task, "median_ns").s);
+	fprintf(out,
+		"slow task %s (%s, core %s) took %s, where the median is %s\n",
+		text(task, "task").s, text(task, "function").s,
+		text(task, "core").s, duration(task, "execution_ns").s,
+		duration(task, "median_ns").s);
 }
 
-static void print_if_any(const json_t *object, const char *key,
+static void print_if_any(FILE *out, const json_t *object, const char *key,
 			 const char *what)
 {
 	if (real(object, key))
-		printf("  %s: %s\n", what, text(object, key).s);
+		fprintf(out, "  %s: %s\n", what, text(object, key).s);
 }
 
-static void print_timeline(const json_t *timeline)
+static void print_timeline(FILE *out, const json_t *timeline)
 {
 	const json_t *item;
 	size_t i;
 
-	printf("%s tasks in %s\n", text(timeline, "tasks").s,
-	       duration(timeline, "span_ns").s);
-	print_functions(get(timeline, "functions"));
-	printf("  use of each core:");
+	fprintf(out, "%s tasks in %s\n", text(timeline, "tasks").s,
+		duration(timeline, "span_ns").s);
+	print_functions(out, get(timeline, "functions"));
+	fprintf(out, "  use of each core:");
 	json_array_foreach(get(timeline, "cores"), i, item)
-		printf("%s %s", i && i % 8 == 0 ? "\n                   " : "",
-		       percent(item, "busy_share").s);
-	printf("\n  share of time with a core idle and work ready: %s\n",
-	       percent(timeline, "idle_while_ready_share").s);
-	for (i = 0; (item = row(get(timeline, "core_types"), i)); i++)
-		printf("  cores of type %s: %s, with %s tasks, %s busy; one idle and their work ready: %s\n",
-		       text(item, "name").s, text(item, "cores").s,
-		       text(item, "tasks").s, percent(item, "busy_share").s,
-		       percent(item, "idle_while_ready_share").s);
-	for (i = 0; (item = row(get(timeline, "phases"), i)); i++)
-		printf("  scheduler phase %s: %s for %s tasks\n",
-		       text(item, "name").s, duration(item, "total_ns").s,
-		       text(item, "tasks").s);
-	print_if_any(timeline, "untimed",
+		fprintf(out, "%s %s",
+			i && i % 8 == 0 ? "\n                   " : "",
+			percent(item, "busy_share").s);
+	fprintf(out, "\n  share of time with a core idle and work ready: %s\n",
+		percent(timeline, "idle_while_ready_share").s);
+	for (i = 0; (item = row(out, get(timeline, "core_types"), i)); i++)
+		fprintf(out,
+			"  cores of type %s: %s, with %s tasks, %s busy; one idle and their work ready: %s\n",
+			text(item, "name").s, text(item, "cores").s,
+			text(item, "tasks").s, percent(item, "busy_share").s,
+			percent(item, "idle_while_ready_share").s);
+	for (i = 0; (item = row(out, get(timeline, "phases"), i)); i++)
+		fprintf(out, "  scheduler phase %s: %s for %s tasks\n",
+			text(item, "name").s, duration(item, "total_ns").s,
+			text(item, "tasks").s);
+	print_if_any(out, timeline, "untimed",
 		     "tasks that end before they start or never, left out of the times");
-	print_if_any(timeline, "without_dispatch", "tasks with no dispatch");
-	print_if_any(timeline, "without_execution", "dispatches with no task");
+	print_if_any(out, timeline, "without_dispatch",
+		     "tasks with no dispatch");
+	print_if_any(out, timeline, "without_execution",
+		     "dispatches with no task");
 	json_array_foreach(get(timeline, "slow_tasks"), i, item) {
-		printf("  ");
-		print_slow_task(item);
+		fprintf(out, "  ");
+		print_slow_task(out, item);
 	}
 }
 
-static void print_counter(const json_t *function, const char *name,
+static void print_counter(FILE *out, const json_t *function, const char *name,
 			  const json_t *counter)
 {
-	printf("  %-20s %-26s %14s %12s %10s\n", text(function, "name").s, name,
-	       text(counter, "total").s, text(counter, "per_task").s,
-	       get(counter, "per_cycle") ? text(counter, "per_cycle").s : "-");
+	fprintf(out, "  %-20s %-26s %14s %12s %10s\n", text(function, "name").s,
+		name, text(counter, "total").s, text(counter, "per_task").s,
+		get(counter, "per_cycle") ? text(counter, "per_cycle").s : "-");
 }
 
-static void print_pmu(const json_t *pmu)
+static void print_pmu(FILE *out, const json_t *pmu)
 {
 	const json_t *functions = get(pmu, "functions"), *item, *counter;
 	size_t n;
 
-	printf("%zu functions\n", json_array_size(functions));
+	fprintf(out, "%zu functions\n", json_array_size(functions));
 	if (json_array_size(functions))
-		printf("  %-20s %-26s %14s %12s %10s\n", "function", "counter",
-		       "total", "per task", "per cycle");
-	for (size_t i = 0; (item = row(functions, i)); i++) {
+		fprintf(out, "  %-20s %-26s %14s %12s %10s\n", "function",
+			"counter", "total", "per task", "per cycle");
+	for (size_t i = 0; (item = row(out, functions, i)); i++) {
 		if (get(get(item, "cycles"), "per_task"))
-			print_counter(item, "cycles", get(item, "cycles"));
+			print_counter(out, item, "cycles", get(item, "cycles"));
 		json_array_foreach(get(item, "counters"), n, counter)
-			print_counter(item, text(counter, "name").s, counter);
+			print_counter(out, item, text(counter, "name").s,
+				      counter);
 	}
 }
 
-static void print_deps(const json_t *deps)
+static void print_deps(FILE *out, const json_t *deps)
 {
 	const json_t *path = get(deps, "critical_path");
 
-	printf("%s tasks, %s edges\n", text(deps, "tasks").s,
-	       text(deps, "edges").s);
-	print_if_any(deps, "repeated_ids",
+	fprintf(out, "%s tasks, %s edges\n", text(deps, "tasks").s,
+		text(deps, "edges").s);
+	print_if_any(out, deps, "repeated_ids",
 		     "ids that ran more than once, each taken as one task");
 	if (!path) {
-		puts("  the critical path needs the timeline's records");
+		fputs("  the critical path needs the timeline's records\n",
+		      out);
 		return;
 	}
-	printf("  critical path%s: %s tasks in %s\n",
-	       json_is_true(get(path, "partial")) ? " (partial)" : "",
-	       text(path, "tasks").s, duration(path, "length_ns").s);
-	printf("    %10s computing\n", duration(path, "compute_ns").s);
-	printf("    %10s waiting for data", duration(path, "data_wait_ns").s);
+	fprintf(out, "  critical path%s: %s tasks in %s\n",
+		json_is_true(get(path, "partial")) ? " (partial)" : "",
+		text(path, "tasks").s, duration(path, "length_ns").s);
+	fprintf(out, "    %10s computing\n", duration(path, "compute_ns").s);
+	fprintf(out, "    %10s waiting for data",
+		duration(path, "data_wait_ns").s);
 	if (real(path, "unsubmitted_ns"))
-		printf(", of which %s to be submitted",
-		       duration(path, "unsubmitted_ns").s);
-	printf("\n    %10s waiting for a core\n",
-	       duration(path, "core_wait_ns").s);
+		fprintf(out, ", of which %s to be submitted",
+			duration(path, "unsubmitted_ns").s);
+	fprintf(out, "\n    %10s waiting for a core\n",
+		duration(path, "core_wait_ns").s);
 }
 
-static void print_oddity(const char *what, const json_t *first)
+static void print_nonfinite(FILE *out, const char *what, const json_t *first)
 {
 	const json_t *finite = get(first, "inputs_finite"), *index;
 	size_t i;
 
-	printf("first %s %s task %s (%s, core %s), in argument %s at [", what,
-	       text(first, "moment").s, text(first, "task").s,
-	       text(first, "function").s, text(first, "core").s,
-	       text(first, "arg").s);
+	fprintf(out, "first %s %s task %s (%s, core %s), in argument %s at [",
+		what, text(first, "moment").s, text(first, "task").s,
+		text(first, "function").s, text(first, "core").s,
+		text(first, "arg").s);
 	json_array_foreach(get(first, "index"), i, index)
-		printf("%s%s", i ? ", " : "", plain(index).s);
-	printf("]%s\n", json_is_true(finite) ? "; its inputs were finite" : "");
+		fprintf(out, "%s%s", i ? ", " : "", plain(index).s);
+	fprintf(out, "]%s\n",
+		json_is_true(finite) ? "; its inputs were finite" : "");
 }
 
-static const char *const oddities[][2] = { { "first_nan", "NaN" },
-					   { "first_infinity", "infinity" } };
+static const char *const nonfinites[][2] = { { "first_nan", "NaN" },
+					     { "first_infinity", "infinity" } };
 
-static void print_args(const json_t *args)
+static void print_args(FILE *out, const json_t *args)
 {
-	printf("%s tensors, %s bytes\n", text(args, "tensors").s,
-	       text(args, "bytes").s);
-	print_if_any(args, "metadata_only",
+	fprintf(out, "%s tensors, %s bytes\n", text(args, "tensors").s,
+		text(args, "bytes").s);
+	print_if_any(out, args, "metadata_only",
 		     "tensors of which only the metadata was saved");
-	print_if_any(args, "cut", "tensors cut to the limit");
-	print_if_any(args, "missing", "tensors with a piece missing");
-	print_if_any(args, "not_finite", "tensors with a NaN or an infinity");
+	print_if_any(out, args, "cut", "tensors cut to the limit");
+	print_if_any(out, args, "missing", "tensors with a piece missing");
+	print_if_any(out, args, "not_finite",
+		     "tensors with a NaN or an infinity");
 	if (!real(args, "not_finite"))
-		puts("  no NaN or infinity in what was saved");
-	for (size_t i = 0; i < ARRAY_SIZE(oddities); i++) {
-		if (!get(args, oddities[i][0]))
+		fputs("  no NaN or infinity in what was saved\n", out);
+	for (size_t i = 0; i < ARRAY_SIZE(nonfinites); i++) {
+		if (!get(args, nonfinites[i][0]))
 			continue;
-		printf("  ");
-		print_oddity(oddities[i][1], get(args, oddities[i][0]));
+		fprintf(out, "  ");
+		print_nonfinite(out, nonfinites[i][1],
+				get(args, nonfinites[i][0]));
 	}
 }
 
-static void print_resource(const json_t *resource)
+static void print_resource(FILE *out, const json_t *resource)
 {
-	printf("%s %s at %s", text(resource, "name").s,
-	       json_is_true(get(resource, "exhausted")) ? "is exhausted" :
-							  "peaks",
-	       text(resource, "peak").s);
+	fprintf(out, "%s %s at %s", text(resource, "name").s,
+		json_is_true(get(resource, "exhausted")) ? "is exhausted" :
+							   "peaks",
+		text(resource, "peak").s);
 	if (get(resource, "capacity"))
-		printf(" of %s", text(resource, "capacity").s);
-	printf(" in %s on %s\n", place(get(resource, "scope")).s,
-	       text(resource, "thread").s);
+		fprintf(out, " of %s", text(resource, "capacity").s);
+	fprintf(out, " in %s on %s\n", place(get(resource, "scope")).s,
+		text(resource, "thread").s);
 }
 
-static void print_scopes(const json_t *scopes)
+static void print_scopes(FILE *out, const json_t *scopes)
 {
 	const json_t *all = get(scopes, "scopes"), *item;
 
-	printf("%zu scopes\n", json_array_size(all));
+	fprintf(out, "%zu scopes\n", json_array_size(all));
 	if (json_array_size(all))
-		printf("  %9s %10s %10s %10s  %s\n", "count", "unfinished",
-		       "total", "max", "scope");
-	for (size_t i = 0; (item = row(all, i)); i++)
-		printf("  %9s %10s %10s %10s  %s\n", text(item, "count").s,
-		       text(item, "unfinished").s, duration(item, "total_ns").s,
-		       duration(item, "max_ns").s, place(item).s);
-	for (size_t i = 0; (item = row(get(scopes, "resources"), i)); i++) {
-		printf("  ");
-		print_resource(item);
+		fprintf(out, "  %9s %10s %10s %10s  %s\n", "count",
+			"unfinished", "total", "max", "scope");
+	for (size_t i = 0; (item = row(out, all, i)); i++)
+		fprintf(out, "  %9s %10s %10s %10s  %s\n",
+			text(item, "count").s, text(item, "unfinished").s,
+			duration(item, "total_ns").s,
+			duration(item, "max_ns").s, place(item).s);
+	for (size_t i = 0; (item = row(out, get(scopes, "resources"), i));
+	     i++) {
+		fprintf(out, "  ");
+		print_resource(out, item);
 	}
 }
 
 static const struct {
 	const char *key;
-	void (*print)(const json_t *analysis);
+	void (*print)(FILE *out, const json_t *analysis);
 } collectors[] = {
 	{ "timeline", print_timeline }, { "pmu", print_pmu },
 	{ "deps", print_deps },		{ "args", print_args },
 	{ "scopes", print_scopes },
 };
 
-static void print_run(const json_t *run)
+static void print_run(FILE *out, const json_t *run)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++) {
 		if (!get(run, collectors[i].key))
 			continue;
-		heading(run, collectors[i].key);
-		collectors[i].print(get(run, collectors[i].key));
+		heading(out, run, collectors[i].key);
+		collectors[i].print(out, get(run, collectors[i].key));
 	}
 }
 
@@ -317,19 +331,19 @@ static bool analysed(const json_t *run)
 	return false;
 }
 
-static bool start_finding(const json_t *run, size_t *count)
+static bool start_finding(FILE *out, const json_t *run, size_t *count)
 {
 	if (!*count)
-		puts("\nIn the other runs:");
+		fputs("\nIn the other runs:\n", out);
 	if (++*count > FINDINGS)
 		return false;
-	print_run_name("  run", run);
-	printf(": ");
+	print_run_name(out, "  run", run);
+	fprintf(out, ": ");
 	return true;
 }
 
 /* What must not go unseen because its run is not shown in full. */
-static void print_findings(const json_t *runs, const json_t *shown)
+static void print_findings(FILE *out, const json_t *runs, const json_t *shown)
 {
 	const json_t *run, *item, *slowest = NULL, *slowest_run = NULL;
 	size_t count = 0, i, n;
@@ -337,16 +351,16 @@ static void print_findings(const json_t *runs, const json_t *shown)
 	json_array_foreach(runs, i, run) {
 		if (run == shown)
 			continue;
-		for (n = 0; n < ARRAY_SIZE(oddities); n++) {
-			item = get(get(run, "args"), oddities[n][0]);
-			if (item && start_finding(run, &count))
-				print_oddity(oddities[n][1], item);
+		for (n = 0; n < ARRAY_SIZE(nonfinites); n++) {
+			item = get(get(run, "args"), nonfinites[n][0]);
+			if (item && start_finding(out, run, &count))
+				print_nonfinite(out, nonfinites[n][1], item);
 		}
 		json_array_foreach(get(get(run, "scopes"), "resources"), n,
 				   item)
 			if (json_is_true(get(item, "exhausted")) &&
-			    start_finding(run, &count))
-				print_resource(item);
+			    start_finding(out, run, &count))
+				print_resource(out, item);
 		item = json_array_get(get(get(run, "timeline"), "slow_tasks"),
 				      0);
 		if (real(item, "execution_ns") >
@@ -355,11 +369,11 @@ static void print_findings(const json_t *runs, const json_t *shown)
 			slowest_run = run;
 		}
 	}
-	if (slowest && start_finding(slowest_run, &count))
-		print_slow_task(slowest);
+	if (slowest && start_finding(out, slowest_run, &count))
+		print_slow_task(out, slowest);
 	if (count > FINDINGS)
-		printf("  and %zu more, which --json lists\n",
-		       count - FINDINGS);
+		fprintf(out, "  and %zu more, which --json lists\n",
+			count - FINDINGS);
 }
 
 static double span(const json_t *run)
@@ -367,7 +381,7 @@ static double span(const json_t *run)
 	return real(get(run, "timeline"), "span_ns");
 }
 
-static void print_runs(const json_t *runs)
+static void print_runs(FILE *out, const json_t *runs)
 {
 	const json_t *run, *longest = NULL;
 	size_t count = 0, i;
@@ -381,72 +395,83 @@ static void print_runs(const json_t *runs)
 	}
 	if (count <= RUNS_IN_FULL) {
 		json_array_foreach(runs, i, run)
-			print_run(run);
+			print_run(out, run);
 		return;
 	}
-	printf("\nOf %zu runs, this is the %s. --run N shows another.\n", count,
-	       span(longest) ? "longest" : "first");
-	print_run(longest);
-	print_findings(runs, longest);
+	fprintf(out, "\nOf %zu runs, this is the %s. --run N shows another.\n",
+		count, span(longest) ? "longest" : "first");
+	print_run(out, longest);
+	print_findings(out, runs, longest);
 }
 
-static void print_span_name(const json_t *item)
+static void print_span_name(FILE *out, const json_t *item)
 {
 	if (get(item, "category"))
-		printf("%s: ", text(item, "category").s);
-	puts(text(item, "name").s);
+		fprintf(out, "%s: ", text(item, "category").s);
+	fprintf(out, "%s\n", text(item, "name").s);
 }
 
-static void print_summary(const json_t *summary)
+static void print_summary(FILE *out, const json_t *summary)
 {
 	const json_t *item;
 
 	if (json_array_size(summary))
-		printf("  %10s %10s %10s %10s %10s %10s  %s\n", "count",
-		       "total", "self", "p50", "p99", "max", "span");
-	for (size_t i = 0; (item = row(summary, i)); i++) {
-		printf("  %10s %10s %10s %10s %10s %10s  ",
-		       text(item, "count").s, duration(item, "total_ns").s,
-		       duration(item, "self_ns").s, duration(item, "p50_ns").s,
-		       duration(item, "p99_ns").s, duration(item, "max_ns").s);
-		print_span_name(item);
+		fprintf(out, "  %10s %10s %10s %10s %10s %10s  %s\n", "count",
+			"total", "self", "p50", "p99", "max", "span");
+	for (size_t i = 0; (item = row(out, summary, i)); i++) {
+		fprintf(out, "  %10s %10s %10s %10s %10s %10s  ",
+			text(item, "count").s, duration(item, "total_ns").s,
+			duration(item, "self_ns").s, duration(item, "p50_ns").s,
+			duration(item, "p99_ns").s, duration(item, "max_ns").s);
+		print_span_name(out, item);
 	}
 }
 
-static void print_spans(const json_t *report)
+static void print_spans(FILE *out, const json_t *report)
 {
 	const json_t *spans = get(report, "spans"), *item;
 	size_t i;
 
-	printf("\nSpans of %s thread%s%s\n", text(spans, "threads").s,
-	       real(spans, "threads") == 1 ? "" : "s",
-	       json_is_true(get(spans, "partial")) ?
-		       " (partial: records may be missing)" :
-		       "");
-	print_summary(get(report, "summary"));
-	for (i = 0; (item = row(get(spans, "instants"), i)); i++) {
-		printf("  %10s of instant ", text(item, "count").s);
-		print_span_name(item);
+	fprintf(out, "\nSpans of %s thread%s%s\n", text(spans, "threads").s,
+		real(spans, "threads") == 1 ? "" : "s",
+		json_is_true(get(spans, "partial")) ?
+			" (partial: records may be missing)" :
+			"");
+	print_summary(out, get(report, "summary"));
+	for (i = 0; (item = row(out, get(spans, "instants"), i)); i++) {
+		fprintf(out, "  %10s of instant ", text(item, "count").s);
+		print_span_name(out, item);
 	}
-	for (i = 0; (item = row(get(spans, "counters"), i)); i++)
-		printf("  %10s of counter %s: from %s to %s, last %s\n",
-		       text(item, "count").s, text(item, "name").s,
-		       text(item, "min").s, text(item, "max").s,
-		       text(item, "last").s);
-	for (i = 0; (item = row(get(spans, "open"), i)); i++)
-		printf("  thread %s (%s) was still inside %s, after at least %s\n",
-		       text(item, "thread").s, text(item, "thread_name").s,
-		       text(item, "name").s, duration(item, "at_least_ns").s);
+	for (i = 0; (item = row(out, get(spans, "counters"), i)); i++)
+		fprintf(out, "  %10s of counter %s: from %s to %s, last %s\n",
+			text(item, "count").s, text(item, "name").s,
+			text(item, "min").s, text(item, "max").s,
+			text(item, "last").s);
+	for (i = 0; (item = row(out, get(spans, "open"), i)); i++)
+		fprintf(out,
+			"  thread %s (%s) was still inside %s, after at least %s\n",
+			text(item, "thread").s, text(item, "thread_name").s,
+			text(item, "name").s, duration(item, "at_least_ns").s);
 }
 
-void analysis_print(const json_t *report)
+/* Of a few runs in full, and of many the findings. */
+static void print_analyses(FILE *out, const json_t *report)
 {
 	const json_t *warning;
 	size_t i;
 
 	if (get(report, "spans"))
-		print_spans(report);
-	print_runs(get(report, "runs"));
+		print_spans(out, report);
+	print_runs(out, get(report, "runs"));
 	json_array_foreach(get(report, "warnings"), i, warning)
-		printf("%sNote: %s\n", i ? "" : "\n", plain(warning).s);
+		fprintf(out, "%sNote: %s\n", i ? "" : "\n", plain(warning).s);
+}
+
+void prof_report_print(const struct prof_report *report, FILE *out)
+{
+	locale_t callers = locale_enter();
+
+	print_ledgers(out, report->reader, report->document);
+	print_analyses(out, report->document);
+	locale_leave(callers);
 }

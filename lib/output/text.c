@@ -1,40 +1,13 @@
 // SPDX-License-Identifier: MIT
 #include <stdbool.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include <profring/label.h>
+
+#include "base/utf8.h"
 #include "output/text.h"
 
-#define REPLACEMENT "\xef\xbf\xbd"
 #define PIECE_SIZE 5 /* one character or one \xNN, and a NUL */
-
-size_t text_decode(const char *text, size_t max, uint32_t *code)
-{
-	static const uint32_t shortest[] = { 0, 0, 0x80, 0x800, 0x10000 };
-	const unsigned char *bytes = (const unsigned char *)text;
-	size_t len, i;
-
-	if (!max)
-		return 0;
-	*code = bytes[0];
-	if (*code < 0x80)
-		return 1;
-	if (*code < 0xc0 || *code >= 0xf8)
-		return 0;
-	len = 2 + (*code >= 0xe0) + (*code >= 0xf0);
-	if (len > max)
-		return 0;
-	*code &= 0x7f >> len;
-	for (i = 1; i < len; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (bytes[i] & 0x3f);
-	}
-	if (*code < shortest[len] || *code > 0x10ffff ||
-	    (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return len;
-}
 
 /* Controls, and the separators and overrides that reorder a line. */
 static bool is_control(uint32_t code)
@@ -48,7 +21,7 @@ static bool is_control(uint32_t code)
 static size_t next_piece(char *piece, const char *text, size_t max)
 {
 	uint32_t code;
-	size_t len = text_decode(text, max, &code);
+	size_t len = prof_utf8_decode(text, max, &code);
 
 	if (!len || is_control(code)) {
 		snprintf(piece, PIECE_SIZE, "\\x%02x", (unsigned char)*text);
@@ -59,7 +32,7 @@ static size_t next_piece(char *piece, const char *text, size_t max)
 	return len;
 }
 
-void text_print(FILE *out, const char *text, size_t max)
+void prof_text_print(FILE *out, const char *text, size_t max)
 {
 	char piece[PIECE_SIZE];
 	size_t at = 0;
@@ -70,7 +43,8 @@ void text_print(FILE *out, const char *text, size_t max)
 	}
 }
 
-const char *text_escape(char *buf, size_t size, const char *text, size_t max)
+const char *prof_text_escape(char *buf, size_t size, const char *text,
+			     size_t max)
 {
 	char piece[PIECE_SIZE];
 	char *end = buf;
@@ -86,27 +60,26 @@ const char *text_escape(char *buf, size_t size, const char *text, size_t max)
 	return buf;
 }
 
-char *text_to_utf8(const char *text, size_t max)
+const char *name_shown(char buf[SHOWN_SIZE], const char *name)
 {
-	size_t at = 0;
-	char *copy, *end;
+	char cut[PROF_MAX_NAME];
 
-	while (at < max && text[at])
-		at++;
-	max = at;
-	copy = malloc(max * strlen(REPLACEMENT) + 1);
-	if (!copy)
-		return NULL;
-	for (at = 0, end = copy; at < max;) {
-		uint32_t code;
-		size_t len = text_decode(text + at, max - at, &code);
+	return prof_text_escape(buf, SHOWN_SIZE, cut,
+				prof_label_cut(cut, sizeof(cut), name,
+					       strlen(name)));
+}
 
-		if (len)
-			end = mempcpy(end, text + at, len);
-		else
-			end = stpcpy(end, REPLACEMENT);
-		at += len ? len : 1;
-	}
-	*end = '\0';
-	return copy;
+const char *prof_duration_text(char buf[PROF_DURATION_SIZE], uint64_t ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double value = (double)ns;
+	size_t unit = 0;
+	int decimals;
+
+	for (; value >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
+		value /= 1000;
+	decimals = unit ? (value < 99.95) + (value < 9.995) : 0;
+	snprintf(buf, PROF_DURATION_SIZE, "%.*f %s", decimals, value,
+		 units[unit]);
+	return buf;
 }

@@ -1,25 +1,28 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Untrusted text, made safe to show. Each function reads up to a NUL or @max
- * bytes, whichever comes first; SIZE_MAX suits a C string.
- */
-#ifndef PROFRING_TEXT_H
-#define PROFRING_TEXT_H
+/* Names and numbers as text. <profring/render.h> has the rest. */
+#ifndef PROFRING_OUTPUT_TEXT_H
+#define PROFRING_OUTPUT_TEXT_H
 
-#include <stddef.h>
-#include <stdint.h>
-#include <stdio.h>
+#include <locale.h>
 
-/* Returns the length of the valid UTF-8 character at @text, or 0. */
-size_t text_decode(const char *text, size_t max, uint32_t *code);
+#include "analysis/source.h"
 
-/* For a terminal: control characters and bad UTF-8 become \xNN. */
-void text_print(FILE *out, const char *text, size_t max);
+/* For people: escaped, and cut as a label if it is longer than any other name. */
+#define SHOWN_SIZE (4 * NAME_SIZE)
+const char *name_shown(char buf[SHOWN_SIZE], const char *name);
 
-/* The same into @buf, cut to fit between characters. Returns @buf. */
-const char *text_escape(char *buf, size_t size, const char *text, size_t max);
+/* Until it leaves, this thread writes a decimal point whatever its locale. */
+static inline locale_t locale_enter(void)
+{
+	return uselocale(newlocale(LC_ALL_MASK, "C", NULL));
+}
 
-/* A copy to free(), in which each byte of bad UTF-8 has become U+FFFD. */
-char *text_to_utf8(const char *text, size_t max);
+static inline void locale_leave(locale_t callers)
+{
+	locale_t ours = uselocale(callers);
+
+	if (ours != callers)
+		freelocale(ours);
+}
 
 #endif

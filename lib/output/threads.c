@@ -15,8 +15,7 @@ struct painter {
 static const char *name_of(const struct painter *painter, uint32_t id,
 			   char buf[SPAN_NAME_SIZE])
 {
-	return span_name(painter->job->input.reader, painter->item->stream, id,
-			 buf);
+	return span_name(painter->job->reader, painter->item->stream, id, buf);
 }
 
 static struct track *thread_track(struct painter *painter)
@@ -88,10 +87,10 @@ static void draw_flow(struct painter *painter, struct event event)
 	/* Apart from other processes' ids, and from those of the tasks' arrows. */
 	uint64_t id = item->value ^ (item->stream + 1) * 0x9e3779b97f4a7c15ULL;
 
-	event.flows_out = &id;
-	event.flows_in = &id;
-	event.nr_flows_out = item->type == PROF_SPAN_FLOW_BEGIN;
-	event.nr_flows_in = item->type == PROF_SPAN_FLOW_END;
+	event.flows.out = &id;
+	event.flows.in = &id;
+	event.flows.nr_out = item->type == PROF_SPAN_FLOW_BEGIN;
+	event.flows.nr_in = item->type == PROF_SPAN_FLOW_END;
 	timeline_begin(painter->timeline, thread_track(painter), &event);
 	timeline_end(painter->timeline, thread_track(painter), event.start_ns);
 }
@@ -142,8 +141,8 @@ int threads_draw(struct export_job *job, struct timeline *timeline)
 {
 	struct painter painter = { .job = job, .timeline = timeline };
 
-	if (job->kind && strcmp(job->kind, "span") != 0 &&
-	    strcmp(job->kind, PROF_SPANS_COLLECTOR) != 0)
-		return CLI_OK;
-	return export_walk_spans(job, draw, &painter);
+	if (job->options.kind && strcmp(job->options.kind, "span") != 0 &&
+	    strcmp(job->options.kind, PROF_SPANS_COLLECTOR) != 0)
+		return 0;
+	return prof_span_reader_walk(job->spans, draw, &painter);
 }

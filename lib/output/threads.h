@@ -4,7 +4,7 @@
 
 #include "output/timeline.h"
 
-/* Draws the spans of the job's threads. Returns an exit status. */
+/* Draws the spans of the job's threads. */
 int threads_draw(struct export_job *job, struct timeline *timeline);
 
 #endif

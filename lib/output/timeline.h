@@ -7,7 +7,7 @@
 #ifndef PROFRING_EXPORT_TIMELINE_H
 #define PROFRING_EXPORT_TIMELINE_H
 
-#include "cli.h"
+#include "analysis/flows.h"
 #include "output/export.h"
 #include "output/value.h"
 
@@ -24,15 +24,11 @@ struct annotation {
 struct event {
 	const char *category;
 	const char *name;
-	const char *track; /* set by a plugin, in place of the schema's */
+	const char *track; /* set by tracks.c, in place of the schema's */
 	uint64_t unknown; /* likewise: a bit for each field that has no value */
 	uint64_t start_ns;
 	uint64_t end_ns;
-	/* Arrows leave this event, and end on the one that has the same id. */
-	uint64_t *flows_out;
-	uint64_t *flows_in;
-	size_t nr_flows_out;
-	size_t nr_flows_in;
+	struct flow_ids flows;
 	size_t nr_annotations;
 	struct annotation *annotations;
 };
@@ -61,26 +57,5 @@ void timeline_begin(struct timeline *timeline, struct track *track,
 void timeline_end(struct timeline *timeline, struct track *track, uint64_t ns);
 void timeline_level(struct timeline *timeline, struct track *counter,
 		    uint64_t ns, struct prof_value value);
-
-/* Shows more of some kinds than their schemas say. Any member may be null. */
-struct timeline_plugin {
-	/* May walk the input. Returns an exit status. */
-	int (*open)(struct export_job *job, void **state);
-	/* Sees each buffer that is wanted. True keeps it from the schema's way. */
-	bool (*buffer)(void *state, struct timeline *timeline, uint32_t stream,
-		       const struct prof_buffer *buffer);
-	/* May change the event that the schema made of a record. */
-	void (*event)(void *state, uint32_t stream,
-		      const struct prof_buffer *buffer, const void *record,
-		      struct event *event);
-	/* Ends what is still open, and frees @state. */
-	void (*close)(void *state, struct timeline *timeline);
-};
-
-/* Adds a struct timeline_plugin to the table, which the linker collects. */
-#define TIMELINE_PLUGIN(plugin)                                              \
-	static const struct timeline_plugin *plugin##_entry                  \
-		__attribute__((__used__, __section__("timeline_plugins"))) = \
-			&(plugin)
 
 #endif

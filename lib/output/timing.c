@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Stage timings as text and as JSON. */
+/* Stage timings as text. */
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "cli.h"
 #include "analysis/timing.h"
 #include "output/text.h"
 
@@ -22,50 +21,33 @@ static const char *const meanings[PROF_JOURNEY_POINTS] = {
 	[PROF_POINT_DONE] = "inside the collector",
 };
 
-const char *format_duration(char buf[DURATION_SIZE], uint64_t ns)
+void timing_print_heading(FILE *out, const char *label, int width)
 {
-	static const char *const units[] = { "ns", "us", "ms", "s" };
-	double value = (double)ns;
-	size_t unit = 0;
-	int decimals;
-
-	for (; value >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
-		value /= 1000;
-	decimals = unit ? (value < 99.95) + (value < 9.995) : 0;
-	snprintf(buf, DURATION_SIZE, "%.*f %s", decimals, value, units[unit]);
-	return buf;
+	fprintf(out, "  %-*s %12s %10s %10s %10s\n", width, label, "count",
+		"p50", "p99", "max");
 }
 
-void timing_print_heading(const char *label, int width)
+void timing_print_row(FILE *out, const char *name, int width,
+		      const struct timing *timing)
 {
-	printf("  %-*s %12s %10s %10s %10s\n", width, label, "count", "p50",
-	       "p99", "max");
-}
-
-void timing_print_row(const char *name, int width, const struct timing *timing)
-{
-	char p50[DURATION_SIZE] = "-", p99[DURATION_SIZE] = "-";
-	char max[DURATION_SIZE] = "-";
+	char p50[PROF_DURATION_SIZE] = "-", p99[PROF_DURATION_SIZE] = "-";
+	char max[PROF_DURATION_SIZE] = "-";
 
 	if (timing->count) {
-		format_duration(p50, timing->p50_ns);
-		format_duration(p99, timing->p99_ns);
-		format_duration(max, timing->max_ns);
+		prof_duration_text(p50, timing->p50_ns);
+		prof_duration_text(p99, timing->p99_ns);
+		prof_duration_text(max, timing->max_ns);
 	}
-	printf("  %-*s %12" PRIu64 " %10s %10s %10s\n", width, name,
-	       timing->count, p50, p99, max);
+	fprintf(out, "  %-*s %12" PRIu64 " %10s %10s %10s\n", width, name,
+		timing->count, p50, p99, max);
 }
 
-static uint64_t bar_limit(unsigned int bar)
-{
-	return bar < 63 ? UINT64_C(1) << bar : INT64_MAX;
-}
-
-static void print_histogram(const char *name, const struct timing *timing)
+static void print_histogram(FILE *out, const char *name,
+			    const struct timing *timing)
 {
 	static const char marks[BAR_WIDTH + 1] =
 		"########################################";
-	char limit[DURATION_SIZE];
+	char limit[PROF_DURATION_SIZE];
 	uint64_t tallest = 1;
 	unsigned int bar;
 
@@ -73,137 +55,73 @@ static void print_histogram(const char *name, const struct timing *timing)
 		if (timing->bars[bar] > tallest)
 			tallest = timing->bars[bar];
 
-	printf("\n  %s\n", name);
+	fprintf(out, "\n  %s\n", name);
 	for (bar = 0; bar < TIMING_BARS; bar++) {
 		uint64_t count = timing->bars[bar];
 
 		if (count)
-			printf("    < %8s %12" PRIu64 " %.*s\n",
-			       format_duration(limit, bar_limit(bar)), count,
-			       (int)(1 + count * (BAR_WIDTH - 1) / tallest),
-			       marks);
+			fprintf(out, "    < %8s %12" PRIu64 " %.*s\n",
+				prof_duration_text(limit, bar_limit(bar)),
+				count,
+				(int)(1 + count * (BAR_WIDTH - 1) / tallest),
+				marks);
 	}
 }
 
-static void print_blame(const char *label, const struct stream_timing *stream,
-			unsigned int point)
+static void print_blame(FILE *out, const char *label,
+			const struct stream_timing *stream, unsigned int point)
 {
-	char p50[DURATION_SIZE];
+	char p50[PROF_DURATION_SIZE];
 
 	if (point)
-		printf("  %s: %s (%s), median %s\n", label, stage_name(point),
-		       meanings[point],
-		       format_duration(p50, stream->stages[point].p50_ns));
+		fprintf(out, "  %s: %s (%s), median %s\n", label,
+			stage_name(point), meanings[point],
+			prof_duration_text(p50, stream->stages[point].p50_ns));
 }
 
-static void print_stream(const struct stream_timing *stream, bool histograms)
+static void print_stream(FILE *out, const struct stream_timing *stream,
+			 bool histograms)
 {
 	const struct prof_stream_value *info = &stream->info;
 	unsigned int point, slowest = timing_slowest(stream);
 
-	printf("Stream %" PRIu64, stream->id);
+	fprintf(out, "Stream %" PRIu64, stream->id);
 	if (info->pid) {
-		printf(", pid %u, ", info->pid);
-		text_print(stdout, info->comm, sizeof(info->comm));
+		fprintf(out, ", pid %u, ", info->pid);
+		prof_text_print(out, info->comm, sizeof(info->comm));
 	}
-	putchar('\n');
+	putc('\n', out);
 
 	for (point = 0; histograms && point < PROF_JOURNEY_POINTS; point++)
 		if (stream->stages[point].count)
-			print_histogram(stage_name(point),
+			print_histogram(out, stage_name(point),
 					&stream->stages[point]);
 	if (histograms)
-		putchar('\n');
+		putc('\n', out);
 
-	timing_print_heading("stage", NAME_WIDTH);
+	timing_print_heading(out, "stage", NAME_WIDTH);
 	for (point = 0; point < PROF_JOURNEY_POINTS; point++)
 		if (stage_name(point))
-			timing_print_row(stage_name(point), NAME_WIDTH,
+			timing_print_row(out, stage_name(point), NAME_WIDTH,
 					 &stream->stages[point]);
 
-	printf("  Read-backs: %llu old, %llu new, %llu unknown\n",
-	       info->readback_old, info->readback_new, info->readback_unknown);
-	printf("  Quarantines: %llu; starved lanes: %llu; points not joined: %llu\n",
-	       info->quarantines, info->starved_lanes, info->unjoined);
-	print_blame("Slowest stage", stream, slowest);
+	fprintf(out, "  Read-backs: %llu old, %llu new, %llu unknown\n",
+		info->readback_old, info->readback_new, info->readback_unknown);
+	fprintf(out,
+		"  Quarantines: %llu; starved lanes: %llu; points not joined: %llu\n",
+		info->quarantines, info->starved_lanes, info->unjoined);
+	print_blame(out, "Slowest stage", stream, slowest);
 	if (stage_is_wait(slowest))
-		print_blame("Slowest work", stream,
+		print_blame(out, "Slowest work", stream,
 			    timing_slowest_work(stream));
 }
 
-void timings_print(const struct timings *timings, bool histograms)
+void timings_print(FILE *out, const struct timings *timings, bool histograms)
 {
 	size_t i;
 
 	for (i = 0; i < timings->count; i++) {
-		putchar('\n');
-		print_stream(&timings->streams[i], histograms);
+		putc('\n', out);
+		print_stream(out, &timings->streams[i], histograms);
 	}
-}
-
-static json_t *duration_json(const struct timing *timing, uint64_t ns)
-{
-	if (!timing->count)
-		return json_null();
-	return json_integer(ns < INT64_MAX ? (json_int_t)ns : INT64_MAX);
-}
-
-json_t *timing_json(const struct timing *timing)
-{
-	json_t *bars = json_array();
-	unsigned int bar;
-
-	for (bar = 0; bar < TIMING_BARS; bar++)
-		if (timing->bars[bar])
-			json_array_append_new(bars,
-					      json_pack("{sIsI}", "under_ns",
-							(json_int_t)
-								bar_limit(bar),
-							"count",
-							(json_int_t)timing
-								->bars[bar]));
-	return json_pack("{sIsosososo}", "count", (json_int_t)timing->count,
-			 "p50_ns", duration_json(timing, timing->p50_ns),
-			 "p99_ns", duration_json(timing, timing->p99_ns),
-			 "max_ns", duration_json(timing, timing->max_ns),
-			 "histogram", bars);
-}
-
-static json_t *stream_json(const struct stream_timing *stream)
-{
-	const struct prof_stream_value *info = &stream->info;
-	json_t *stages = json_object(), *pid = NULL, *comm = NULL;
-	unsigned int point;
-
-	for (point = 0; point < PROF_JOURNEY_POINTS; point++)
-		if (stage_name(point))
-			json_object_set_new(stages, stage_name(point),
-					    timing_json(&stream->stages[point]));
-	if (info->pid) {
-		pid = json_integer(info->pid);
-		comm = cli_json_text(info->comm, sizeof(info->comm));
-	}
-	return json_pack("{sI so? so? ss? ss? so s{sIsIsI} sI sI sI}", "stream",
-			 (json_int_t)stream->id, "pid", pid, "program", comm,
-			 "slowest", stage_name(timing_slowest(stream)),
-			 "slowest_work",
-			 stage_name(timing_slowest_work(stream)), "stages",
-			 stages, "readbacks", "old",
-			 (json_int_t)info->readback_old, "new",
-			 (json_int_t)info->readback_new, "unknown",
-			 (json_int_t)info->readback_unknown, "quarantines",
-			 (json_int_t)info->quarantines, "starved_lanes",
-			 (json_int_t)info->starved_lanes, "unjoined",
-			 (json_int_t)info->unjoined);
-}
-
-json_t *timings_json(const struct timings *timings)
-{
-	json_t *streams = json_array();
-	size_t i;
-
-	for (i = 0; i < timings->count; i++)
-		json_array_append_new(streams,
-				      stream_json(&timings->streams[i]));
-	return streams;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Makes events of records, by their schemas and with the plugins' help. */
+/* Makes events of records, by their schemas and with the help of tracks.c. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,27 +8,20 @@
 #include "output/marks.h"
 #include "output/threads.h"
 #include "output/trace.h"
+#include "output/tracks.h"
 
 /* Past this many, records stay on their lanes' tracks. */
 #define MAX_TRACKS 65536
 #define MAX_COUNTERS 64 /* of one field */
-#define MAX_PLUGINS 8
 #define ARRAY_TEXT_SIZE 1024
 
-/* The linker's bounds of what TIMELINE_PLUGIN() registered. */
-extern const struct timeline_plugin *plugins[] asm("__start_timeline_plugins")
-	__attribute__((__weak__));
-extern const struct timeline_plugin *
-	plugins_end[] asm("__stop_timeline_plugins") __attribute__((__weak__));
-
-struct tracer {
+struct trace_state {
 	struct export_job *job;
 	const struct prof_reader *reader;
-	FILE *out;
 	struct timeline timeline;
 	struct prof_lanes *lanes;
-	void *states[MAX_PLUGINS];
-	size_t nr_plugins; /* that are open */
+	struct flows *flows;
+	struct tracks *tracks;
 	uint64_t last_ns;
 	uint64_t flawed; /* records */
 	uint64_t lost;
@@ -40,7 +33,7 @@ struct tracer {
 	struct prof_roles roles;
 	struct prof_gap gap;
 	struct track *lane_track;
-	struct track *chosen_track; /* by a plugin, the last time */
+	struct track *chosen_track; /* by tracks.c, the last time */
 
 	/* Of the record in hand. */
 	struct annotation annotations[EVENT_ANNOTATIONS];
@@ -67,12 +60,12 @@ static struct prof_value array_text(char *text, const struct prof_field *field,
 }
 
 /* The value's name, if it has one. */
-static struct prof_value shown_value(const struct tracer *tracer,
+static struct prof_value shown_value(const struct trace_state *state,
 				     const struct prof_field *field,
 				     const void *record)
 {
 	const char *name =
-		prof_field_name(tracer->reader, tracer->stream, field, record);
+		prof_field_name(state->reader, state->stream, field, record);
 
 	return name ? value_text(name, SIZE_MAX) :
 		      prof_field_value(field, record, 0);
@@ -86,15 +79,15 @@ static void annotate(struct event *event, const char *name,
 }
 
 /* Times and the name show as such. A flawed record shows all that it said. */
-static void annotate_fields(struct tracer *tracer, const void *record,
+static void annotate_fields(struct trace_state *state, const void *record,
 			    const char *flaw, struct event *event)
 {
-	const struct prof_roles *roles = &tracer->roles;
+	const struct prof_roles *roles = &state->roles;
 	bool has_run = false;
 	uint32_t i;
 
-	for (i = 0; i < tracer->kind->nr_fields; i++) {
-		const struct prof_field *field = &tracer->kind->fields[i];
+	for (i = 0; i < state->kind->nr_fields; i++) {
+		const struct prof_field *field = &state->kind->fields[i];
 
 		if (!flaw && (field == roles->time || field == roles->end ||
 			      field == roles->duration || field == roles->name))
@@ -102,21 +95,21 @@ static void annotate_fields(struct tracer *tracer, const void *record,
 		has_run |= !strcmp(field->name, "run");
 		annotate(event, field->name,
 			 prof_field_values(field) > 1 ?
-				 array_text(tracer->arrays[i], field, record) :
-				 shown_value(tracer, field, record));
+				 array_text(state->arrays[i], field, record) :
+				 shown_value(state, field, record));
 	}
-	if (!has_run && !(tracer->buffer->flags & PROF_BUFFER_NO_RUN))
-		annotate(event, "run", value_uint(tracer->buffer->run));
+	if (!has_run && !(state->buffer->flags & PROF_BUFFER_NO_RUN))
+		annotate(event, "run", value_uint(state->buffer->run));
 	if (flaw)
 		annotate(event, "flaw", value_text(flaw, SIZE_MAX));
 }
 
 /* A value's name or text, or else such as "function 7". */
-static const char *label(const struct tracer *tracer, char *text,
+static const char *label(const struct trace_state *state, char *text,
 			 const struct prof_field *field, const void *record)
 {
 	const char *name =
-		prof_field_name(tracer->reader, tracer->stream, field, record);
+		prof_field_name(state->reader, state->stream, field, record);
 	char *end = text;
 
 	if (name)
@@ -129,42 +122,42 @@ static const char *label(const struct tracer *tracer, char *text,
 }
 
 /* Such as "task 3" for a lane, or "copy engine 1" by a track field. */
-static const char *place_of(const struct tracer *tracer, char *text,
+static const char *place_of(const struct trace_state *state, char *text,
 			    const void *record)
 {
-	const struct prof_field *field = tracer->roles.track;
+	const struct prof_field *field = state->roles.track;
 
-	if (field && tracer->timeline.nr_tracks < MAX_TRACKS)
-		return label(tracer, text, field, record);
-	number_format(text, value_uint(tracer->buffer->core));
+	if (field && state->timeline.nr_tracks < MAX_TRACKS)
+		return label(state, text, field, record);
+	number_format(text, value_uint(state->buffer->core));
 	return text;
 }
 
-static struct track *track_of(struct tracer *tracer, const void *record,
+static struct track *track_of(struct trace_state *state, const void *record,
 			      const char *chosen)
 {
 	char text[TRACE_TEXT_SIZE];
 
-	if (chosen && tracer->timeline.nr_tracks < MAX_TRACKS) {
-		if (!timeline_track_is(tracer->chosen_track, chosen))
-			tracer->chosen_track = timeline_track(&tracer->timeline,
-							      tracer->stream,
-							      "%s", chosen);
-		return tracer->chosen_track;
+	if (chosen && state->timeline.nr_tracks < MAX_TRACKS) {
+		if (!timeline_track_is(state->chosen_track, chosen))
+			state->chosen_track = timeline_track(&state->timeline,
+							     state->stream,
+							     "%s", chosen);
+		return state->chosen_track;
 	}
-	if (!tracer->lane_track || tracer->roles.track)
-		tracer->lane_track =
-			timeline_track(&tracer->timeline, tracer->stream,
-				       "%s %s", tracer->kind->name,
-				       place_of(tracer, text, record));
-	return tracer->lane_track;
+	if (!state->lane_track || state->roles.track)
+		state->lane_track =
+			timeline_track(&state->timeline, state->stream, "%s %s",
+				       state->kind->name,
+				       place_of(state, text, record));
+	return state->lane_track;
 }
 
-static void plot(struct tracer *tracer, const struct prof_field *field,
+static void plot(struct trace_state *state, const struct prof_field *field,
 		 const void *record, uint64_t ns)
 {
 	char text[TRACE_TEXT_SIZE], index[NUMBER_SIZE] = "";
-	const char *place = place_of(tracer, text, record);
+	const char *place = place_of(state, text, record);
 	uint32_t i;
 
 	for (i = 0; i < prof_field_values(field) && i < MAX_COUNTERS; i++) {
@@ -172,119 +165,118 @@ static void plot(struct tracer *tracer, const struct prof_field *field,
 
 		if (field->count > 1)
 			snprintf(index, sizeof(index), "[%u]", i);
-		counter = timeline_counter(&tracer->timeline, tracer->stream,
+		counter = timeline_counter(&state->timeline, state->stream,
 					   "%s %s %s%s%s%s%s",
-					   tracer->kind->name, place,
+					   state->kind->name, place,
 					   field->name, index,
 					   field->unit ? " (" : "",
 					   field->unit ?: "",
 					   field->unit ? ")" : "");
-		timeline_level(&tracer->timeline, counter, ns,
+		timeline_level(&state->timeline, counter, ns,
 			       prof_field_value(field, record, i));
 	}
 }
 
-static void trace_record(struct tracer *tracer, const void *record)
+static int trace_record(struct trace_state *state, const void *record)
 {
-	const struct prof_roles *roles = &tracer->roles;
-	const struct prof_kind *kind = tracer->kind;
+	const struct prof_roles *roles = &state->roles;
+	const struct prof_kind *kind = state->kind;
 	const struct prof_interval span =
-		prof_record_time(tracer->reader, tracer->stream, roles, record,
-				 tracer->buffer->published);
+		prof_record_time(state->reader, state->stream, roles, record,
+				 state->buffer->published);
 	struct event event = {
 		.category = kind->name,
-		.name = roles->name ? label(tracer, tracer->name, roles->name,
-					    record) :
-				      kind->name,
+		.name = roles->name ?
+				label(state, state->name, roles->name, record) :
+				kind->name,
 		.start_ns = span.start_ns,
 		.end_ns = span.end_ns,
-		.annotations = tracer->annotations,
+		.annotations = state->annotations,
 	};
 	struct track *track;
 	size_t i;
 
-	tracer->flawed += !!span.flaw;
-	annotate_fields(tracer, record, span.flaw, &event);
-	for (i = 0; i < tracer->nr_plugins; i++)
-		if (plugins[i]->event)
-			plugins[i]->event(tracer->states[i], tracer->stream,
-					  tracer->buffer, record, &event);
-	track = track_of(tracer, record, event.track);
+	state->flawed += !!span.flaw;
+	annotate_fields(state, record, span.flaw, &event);
+	if (flows_find(state->flows, state->stream, state->buffer, record,
+		       span.start_ns, &event.flows))
+		return -ENOMEM;
+	tracks_event(state->tracks, state->stream, state->buffer, record,
+		     &event);
+	track = track_of(state, record, event.track);
 	if (prof_roles_last(roles))
-		timeline_slice(&tracer->timeline, track, &event);
+		timeline_slice(&state->timeline, track, &event);
 	else
-		timeline_instant(&tracer->timeline, track, &event);
+		timeline_instant(&state->timeline, track, &event);
 	for (i = 0; i < kind->nr_fields; i++)
 		if (kind->fields[i].role == PROF_ROLE_COUNTER &&
 		    kind->fields[i].type < PROF_TEXT &&
 		    !(event.unknown >> i & 1))
-			plot(tracer, &kind->fields[i], record, span.end_ns);
+			plot(state, &kind->fields[i], record, span.end_ns);
+	return 0;
 }
 
-static int trace_status(const struct tracer *tracer)
+static int trace_status(const struct trace_state *state)
 {
-	if (ferror(tracer->out))
-		return cli_errno(errno, "cannot write %s", tracer->job->output);
-	if (tracer->timeline.failed)
-		return cli_errno(ENOMEM, "cannot lay out the tracks");
-	return CLI_OK;
+	if (state->timeline.failed)
+		return fail_errno(ENOMEM, "cannot lay out the tracks");
+	return output_check(&state->job->output);
 }
 
 static int trace_buffer(void *context, uint32_t stream,
 			const struct prof_buffer *buffer)
 {
-	struct tracer *tracer = context;
+	struct trace_state *state = context;
 	const char *record = buffer->records;
-	bool claimed = prof_span_buffer(tracer->job->spans, stream, buffer);
-	size_t i;
+	int err = prof_lanes_advance(state->lanes, stream, buffer, &state->gap);
+	int drawn;
 
-	if (prof_lanes_advance(tracer->lanes, stream, buffer, &tracer->gap))
-		return cli_error("%s", prof_last_error());
-	tracer->last_ns = tracer->gap.last_ns;
-	if (!export_wants(tracer->job, stream, buffer))
-		return CLI_OK;
-	tracer->stream = stream;
-	tracer->buffer = buffer;
-	tracer->kind =
-		&prof_reader_stream(tracer->reader, stream)->kinds[buffer->kind];
-	prof_roles_find(&tracer->roles, tracer->kind);
-	tracer->lane_track = NULL;
-	tracer->chosen_track = NULL;
-	mark_gap(&tracer->timeline, stream, tracer->kind, buffer, &tracer->gap);
+	if (err)
+		return err;
+	state->last_ns = state->gap.last_ns;
+	if (!export_wants(state->job, stream, buffer))
+		return 0;
+	state->stream = stream;
+	state->buffer = buffer;
+	state->kind =
+		&prof_reader_stream(state->reader, stream)->kinds[buffer->kind];
+	prof_roles_find(&state->roles, state->kind);
+	state->lane_track = NULL;
+	state->chosen_track = NULL;
+	mark_gap(&state->timeline, stream, state->kind, buffer, &state->gap);
 
-	for (i = 0; i < tracer->nr_plugins; i++)
-		if (plugins[i]->buffer)
-			claimed |= plugins[i]->buffer(tracer->states[i],
-						      &tracer->timeline, stream,
-						      buffer);
-	for (i = 0; !claimed && i < buffer->count; i++)
-		trace_record(tracer, record + i * buffer->record_size);
-	return trace_status(tracer);
+	drawn = tracks_buffer(state->tracks, &state->timeline, stream, buffer);
+	if (drawn < 0)
+		return drawn;
+	drawn |= prof_span_buffer(state->job->spans, stream, buffer);
+	for (size_t i = 0; !err && !drawn && i < buffer->count; i++)
+		err = trace_record(state, record + i * buffer->record_size);
+	return err ?: trace_status(state);
 }
 
 static int trace_run(void *context, const struct prof_capture_run *run,
 		     const struct prof_counts *counts)
 {
-	struct tracer *tracer = context;
+	struct trace_state *state = context;
 
-	if (!export_wants_run(tracer->job, run->ledger.run))
-		return CLI_OK;
-	tracer->lost += mark_run(&tracer->timeline, tracer->job, run, counts,
-				 tracer->lanes, tracer->last_ns);
-	return trace_status(tracer);
+	if (!export_wants_run(state->job, run->ledger.run))
+		return 0;
+	state->lost += mark_run(&state->timeline, state->job, run, counts,
+				state->lanes, state->last_ns);
+	return trace_status(state);
 }
 
 /* Two processes with one pid, as from two hosts, must not become one. */
-static bool pid_is_taken(const struct tracer *tracer, uint32_t index)
+static bool pid_is_taken(const struct trace_state *state, uint32_t index)
 {
 	const struct prof_capture_stream *stream =
-		prof_reader_stream(tracer->reader, index);
+		prof_reader_stream(state->reader, index);
 
 	for (uint32_t i = 0; i < index; i++) {
 		const struct prof_capture_stream *other =
-			prof_reader_stream(tracer->reader, i);
+			prof_reader_stream(state->reader, i);
 
-		if (tracer->timeline.pids[i] == stream->pid &&
+		if (state->timeline.pids[i] == stream->pid &&
 		    (strcmp(other->boot_id, stream->boot_id) != 0 ||
 		     strcmp(other->host, stream->host) != 0 ||
 		     (stream_has_spans(other) && stream_has_spans(stream))))
@@ -294,33 +286,33 @@ static bool pid_is_taken(const struct tracer *tracer, uint32_t index)
 }
 
 /* Where there are threads, a process has its real pid. */
-static uint32_t choose_pid(const struct tracer *tracer, uint32_t index)
+static uint32_t choose_pid(const struct trace_state *state, uint32_t index)
 {
-	uint64_t pid = prof_reader_stream(tracer->reader, index)->pid;
+	uint64_t pid = prof_reader_stream(state->reader, index)->pid;
 
-	if (!prof_span_reader_threads(tracer->job->spans))
+	if (!prof_span_reader_threads(state->job->spans))
 		return index + 1;
-	if (!pid || pid >= TRACE_MADE_UP_IDS || pid_is_taken(tracer, index))
+	if (!pid || pid >= TRACE_MADE_UP_IDS || pid_is_taken(state, index))
 		return TRACE_MADE_UP_IDS + index;
 	return pid;
 }
 
-static int name_processes(struct tracer *tracer)
+static int name_processes(struct trace_state *state)
 {
-	struct timeline *timeline = &tracer->timeline;
+	struct timeline *timeline = &state->timeline;
 	const struct prof_capture_stream *stream;
 	char name[TRACE_TEXT_SIZE];
 	uint32_t i;
 
-	timeline->pids = calloc(prof_reader_info(tracer->reader)->streams + 1,
+	timeline->pids = calloc(prof_reader_info(state->reader)->streams + 1,
 				sizeof(*timeline->pids));
 	if (!timeline->pids)
-		return cli_errno(ENOMEM, "cannot start the export");
-	for (i = 0; (stream = prof_reader_stream(tracer->reader, i)); i++) {
+		return fail_errno(ENOMEM, "cannot start the export");
+	for (i = 0; (stream = prof_reader_stream(state->reader, i)); i++) {
 		const struct row process = { .id = i + 1,
 					     .process = i + 1,
 					     .name = name,
-					     .pid = choose_pid(tracer, i) };
+					     .pid = choose_pid(state, i) };
 
 		snprintf(name, sizeof(name), "%s (%s on %s, pid %" PRIu64 ")",
 			 stream->program,
@@ -332,60 +324,56 @@ static int name_processes(struct tracer *tracer)
 		timeline->ops->process(timeline->trace, &process);
 	}
 	timeline->last_id = i;
-	return CLI_OK;
+	return 0;
 }
 
-static int open_plugins(struct tracer *tracer)
+static int find_flows(struct trace_state *state)
 {
-	size_t count =
-		((uintptr_t)plugins_end - (uintptr_t)plugins) / sizeof(void *);
+	uint64_t skipped;
+	int err = flows_open(state->reader, state->job->options.run,
+			     &state->flows, &skipped);
 
-	if (count > MAX_PLUGINS)
-		return cli_error("more than %d timeline plugins", MAX_PLUGINS);
-	for (; tracer->nr_plugins < count; tracer->nr_plugins++) {
-		size_t i = tracer->nr_plugins;
-
-		if (plugins[i]->open &&
-		    plugins[i]->open(tracer->job, &tracer->states[i]))
-			return CLI_FAILED;
-	}
-	return CLI_OK;
+	if (!err && skipped)
+		export_note(state->job,
+			    "runs left without flow arrows: %" PRIu64
+			    ". An export draws %u, of runs with up to %u task and edge records; --run N picks a run",
+			    skipped, MAX_FLOWS, MAX_FLOW_RECORDS);
+	return err;
 }
 
 int trace_write(struct export_job *job, const struct trace_ops *ops,
-		void *trace, FILE *out)
+		void *trace)
 {
-	struct tracer *tracer = calloc(1, sizeof(*tracer));
+	struct trace_state *state = calloc(1, sizeof(*state));
 	const struct prof_walk walk = { sizeof(walk), trace_buffer, trace_run,
-					tracer };
-	int status;
-	size_t i;
+					state };
+	int err;
 
-	if (!tracer || prof_lanes_open(job->input.reader, &tracer->lanes)) {
-		free(tracer);
-		return cli_errno(ENOMEM, "cannot start the export");
+	if (!state || prof_lanes_open(job->reader, &state->lanes)) {
+		free(state);
+		return fail_errno(ENOMEM, "cannot start the export");
 	}
-	tracer->job = job;
-	tracer->reader = job->input.reader;
-	tracer->out = out;
-	tracer->timeline = (struct timeline){ .ops = ops, .trace = trace };
+	state->job = job;
+	state->reader = job->reader;
+	state->timeline = (struct timeline){ .ops = ops, .trace = trace };
 
-	status = name_processes(tracer) ?: open_plugins(tracer);
-	status = status ?: threads_draw(job, &tracer->timeline);
-	status = status ?: input_walk(&job->input, &walk);
-	for (i = 0; i < tracer->nr_plugins; i++)
-		if (plugins[i]->close)
-			plugins[i]->close(tracer->states[i], &tracer->timeline);
-	if (!status) {
-		ops->finish(trace, tracer->lost, export_verdict(job));
-		status = trace_status(tracer);
+	err = name_processes(state) ?: find_flows(state);
+	err = err ?: tracks_open(job, &state->tracks);
+	err = err ?: threads_draw(job, &state->timeline);
+	err = err ?: prof_reader_walk(job->reader, &walk);
+	tracks_close(state->tracks);
+	flows_close(state->flows);
+	if (!err) {
+		ops->finish(trace, state->lost, export_verdict(job));
+		err = trace_status(state);
 	}
-	if (!status && tracer->flawed)
-		cli_note("%" PRIu64
-			 " records end before their start or never: each is kept, with no length and a 'flaw'",
-			 tracer->flawed);
-	timeline_free(&tracer->timeline);
-	prof_lanes_close(tracer->lanes);
-	free(tracer);
-	return status;
+	if (!err && state->flawed)
+		export_note(job,
+			    "%" PRIu64
+			    " records end before their start or never: each is kept, with no length and a 'flaw'",
+			    state->flawed);
+	timeline_free(&state->timeline);
+	prof_lanes_close(state->lanes);
+	free(state);
+	return err;
 }

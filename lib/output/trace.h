@@ -54,8 +54,8 @@ struct timeline {
 bool timeline_track_is(const struct track *track, const char *name);
 void timeline_free(struct timeline *timeline);
 
-/* Writes the job's records to @trace, whose file is @out. Returns a status. */
+/* Writes the job's records to @trace, which writes to the job's open file. */
 int trace_write(struct export_job *job, const struct trace_ops *ops,
-		void *trace, FILE *out);
+		void *trace);
 
 #endif

@@ -7,7 +7,7 @@
 
 #include "analysis/nest.h"
 #include "analysis/source.h"
-#include "output/timeline.h"
+#include "output/tracks.h"
 
 /* One lane of scopes. */
 struct thread {
@@ -18,31 +18,33 @@ struct thread {
 	uint64_t now;
 };
 
-struct source {
-	struct origin origin;
+struct stream_tracks {
+	struct source source;
 	struct thread *threads; /* null until it has scopes */
 };
 
 struct tracks {
 	const struct export_job *job;
 	char name[2 * NAME_SIZE]; /* of the last event's track */
-	size_t nr_sources;
-	struct source sources[];
+	size_t nr_streams;
+	struct stream_tracks streams[];
 };
 
-static int tracks_open(struct export_job *job, void **state)
+int tracks_open(const struct export_job *job, struct tracks **out)
 {
-	size_t count = prof_reader_info(job->input.reader)->streams;
+	size_t count = prof_reader_info(job->reader)->streams;
 	struct tracks *tracks =
-		must(calloc(1,
-			    sizeof(*tracks) + count * sizeof(struct source)));
+		calloc(1,
+		       sizeof(*tracks) + count * sizeof(struct stream_tracks));
 
+	if (!tracks)
+		return no_memory();
 	tracks->job = job;
-	tracks->nr_sources = count;
+	tracks->nr_streams = count;
 	for (size_t i = 0; i < count; i++)
-		origin_init(&tracks->sources[i].origin, job->input.reader, i);
-	*state = tracks;
-	return CLI_OK;
+		source_init(&tracks->streams[i].source, job->reader, i);
+	*out = tracks;
+	return 0;
 }
 
 static void end_scope(void *context, const struct prof_scope_record *begin,
@@ -90,20 +92,21 @@ static void show_level(struct timeline *timeline, uint32_t stream,
 			       record->time, value_uint(record->level));
 }
 
-static void show_scopes(struct source *source, struct timeline *timeline,
-			const struct prof_buffer *buffer)
+static int show_scopes(struct stream_tracks *own, struct timeline *timeline,
+		       const struct prof_buffer *buffer)
 {
-	const struct origin *origin = &source->origin;
+	const struct source *source = &own->source;
 	char owner[NAME_SIZE], cut[PROF_SCOPE_TEXT + 1] = "";
 	const char *records = buffer->records;
 	struct prof_scope_record record;
 	struct thread *thread;
 
-	if (!source->threads)
-		source->threads =
-			must(calloc(origin_lanes(origin, PROF_KIND_SCOPE),
-				    sizeof(*thread)));
-	thread = &source->threads[buffer->core];
+	if (!own->threads)
+		own->threads = calloc(source_lanes(source, PROF_KIND_SCOPE),
+				      sizeof(*thread));
+	if (!own->threads)
+		return no_memory();
+	thread = &own->threads[buffer->core];
 	if (thread->serial != buffer->serial)
 		nest_finish(&thread->nest);
 	thread->serial = buffer->serial;
@@ -111,8 +114,8 @@ static void show_scopes(struct source *source, struct timeline *timeline,
 	thread->nest.context = thread;
 	thread->timeline = timeline;
 	thread->track =
-		timeline_track(timeline, origin->index, "%s scopes",
-			       origin_thread(origin, buffer->core, owner));
+		timeline_track(timeline, source->index, "%s scopes",
+			       source_thread(source, buffer->core, owner));
 
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		const char *name;
@@ -121,73 +124,73 @@ static void show_scopes(struct source *source, struct timeline *timeline,
 		memcpy(cut, record.name, PROF_SCOPE_TEXT);
 		/* A viewer sorts by time, which must not undo the nesting. */
 		thread->now +=
-			time_between(thread->now, prof_reader_ns(origin->reader,
-								 origin->index,
+			time_between(thread->now, prof_reader_ns(source->reader,
+								 source->index,
 								 record.time));
 		record.time = thread->now;
-		nest_feed(&thread->nest, &record);
+		if (nest_feed(&thread->nest, &record))
+			return -ENOMEM;
 		name = thread->nest.whole_name ?: cut;
 		if (record.event == PROF_SCOPE_BEGIN)
 			begin_scope(thread, name, buffer->run, &record);
 		else if (record.event == PROF_SCOPE_LEVEL)
-			show_level(timeline, origin->index, owner, name,
+			show_level(timeline, source->index, owner, name,
 				   &record);
 	}
+	return 0;
 }
 
-static void show_count(const struct origin *origin, struct timeline *timeline,
+static void show_count(const struct source *source, struct timeline *timeline,
 		       const char *core, const char *name, uint64_t ticks,
 		       uint64_t count)
 {
 	if (count != PROF_NO_VALUE)
 		timeline_level(timeline,
-			       timeline_counter(timeline, origin->index,
+			       timeline_counter(timeline, source->index,
 						"%s %s", core, name),
-			       prof_reader_ns(origin->reader, origin->index,
+			       prof_reader_ns(source->reader, source->index,
 					      ticks),
 			       value_uint(count));
 }
 
-static void show_pmu(const struct origin *origin, struct timeline *timeline,
+static void show_pmu(const struct source *source, struct timeline *timeline,
 		     const struct prof_buffer *buffer)
 {
 	const char *records = buffer->records;
 	struct prof_pmu_record record;
 	char core[NAME_SIZE], buf[NAME_SIZE];
 
-	origin_core(origin, buffer->core, core);
+	source_core(source, buffer->core, core);
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
-		show_count(origin, timeline, core, "cycles", record.time,
+		show_count(source, timeline, core, "cycles", record.time,
 			   record.cycles);
 		for (uint32_t n = 0;
 		     n < record.counters && n < PROF_PMU_COUNTERS; n++)
-			show_count(origin, timeline, core,
-				   origin_name(origin, PROF_NAMES_COUNTER, n,
+			show_count(source, timeline, core,
+				   source_name(source, PROF_NAMES_COUNTER, n,
 					       buf),
 				   record.time, record.counter[n]);
 	}
 }
 
-static bool tracks_buffer(void *state, struct timeline *timeline,
-			  uint32_t stream, const struct prof_buffer *buffer)
+int tracks_buffer(struct tracks *tracks, struct timeline *timeline,
+		  uint32_t stream, const struct prof_buffer *buffer)
 {
-	struct tracks *tracks = state;
-	struct source *source = &tracks->sources[stream];
+	struct stream_tracks *own = &tracks->streams[stream];
 
-	switch (origin_collector(&source->origin, buffer->kind)) {
+	switch (source_collector(&own->source, buffer->kind)) {
 	case PROF_KIND_SCOPE:
-		show_scopes(source, timeline, buffer);
-		return true;
+		return show_scopes(own, timeline, buffer) ?: 1;
 	case PROF_KIND_PMU:
-		show_pmu(&source->origin, timeline, buffer);
-		return true;
+		show_pmu(&own->source, timeline, buffer);
+		return 1;
 	case PROF_KIND_DEP:
 	case PROF_KIND_PAYLOAD:
 		/* These have no time, and are shown only if asked for. */
-		return !tracks->job->kind;
+		return !tracks->job->options.kind;
 	default:
-		return false;
+		return 0;
 	}
 }
 
@@ -234,29 +237,28 @@ static void hide_unknown(const struct prof_kind *kind, const void *record,
 	}
 }
 
-static void tracks_event(void *state, uint32_t stream,
-			 const struct prof_buffer *buffer, const void *record,
-			 struct event *event)
+void tracks_event(struct tracks *tracks, uint32_t stream,
+		  const struct prof_buffer *buffer, const void *record,
+		  struct event *event)
 {
 	static const char *const suffixes[PROF_COLLECTOR_KINDS] = {
 		[PROF_KIND_TASK] = "",	   [PROF_KIND_DISPATCH] = " dispatches",
 		[PROF_KIND_PHASE] = "",	   [PROF_KIND_SUBMIT] = "",
 		[PROF_KIND_ARG] = " args",
 	};
-	struct tracks *tracks = state;
-	const struct origin *origin = &tracks->sources[stream].origin;
-	int id = origin_collector(origin, buffer->kind);
+	const struct source *source = &tracks->streams[stream].source;
+	int id = source_collector(source, buffer->kind);
 	uint32_t number = buffer->core;
 	char core[NAME_SIZE];
 
 	if (id < 0 || !suffixes[id])
 		return;
-	if (stream_has_spans(origin->stream)) {
+	if (stream_has_spans(source->stream)) {
 		name_thread_track(tracks, stream, buffer, event);
 		return;
 	}
 	if (id == PROF_KIND_PHASE || id == PROF_KIND_DISPATCH)
-		hide_unknown(&origin->stream->kinds[buffer->kind], record,
+		hide_unknown(&source->stream->kinds[buffer->kind], record,
 			     event);
 	if (id == PROF_KIND_DISPATCH)
 		memcpy(&number,
@@ -269,29 +271,19 @@ static void tracks_event(void *state, uint32_t stream,
 			 number);
 	else
 		snprintf(tracks->name, sizeof(tracks->name), "%s%s",
-			 origin_core(origin, number, core), suffixes[id]);
+			 source_core(source, number, core), suffixes[id]);
 	event->track = tracks->name;
 }
 
-static void tracks_close(void *state, struct timeline *timeline)
+void tracks_close(struct tracks *tracks)
 {
-	struct tracks *tracks = state;
+	for (size_t i = 0; tracks && i < tracks->nr_streams; i++) {
+		struct stream_tracks *own = &tracks->streams[i];
+		uint32_t count = source_lanes(&own->source, PROF_KIND_SCOPE);
 
-	for (size_t i = 0; i < tracks->nr_sources; i++) {
-		struct source *source = &tracks->sources[i];
-		uint32_t count = origin_lanes(&source->origin, PROF_KIND_SCOPE);
-
-		for (uint32_t n = 0; source->threads && n < count; n++)
-			nest_finish(&source->threads[n].nest);
-		free(source->threads);
+		for (uint32_t n = 0; own->threads && n < count; n++)
+			nest_finish(&own->threads[n].nest);
+		free(own->threads);
 	}
 	free(tracks);
 }
-
-static const struct timeline_plugin tracks_plugin = {
-	.open = tracks_open,
-	.buffer = tracks_buffer,
-	.event = tracks_event,
-	.close = tracks_close,
-};
-TIMELINE_PLUGIN(tracks_plugin);

@@ -3,26 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/utf8.h"
 #include "output/value.h"
-#include "output/text.h"
 
 struct prof_value value_text(const char *text, size_t max)
 {
 	return (struct prof_value){ .type = PROF_VALUE_TEXT,
 				    .data = text,
 				    .size = strnlen(text, max) };
-}
-
-const char *span_name(const struct prof_reader *reader, uint32_t stream,
-		      uint32_t id, char buf[SPAN_NAME_SIZE])
-{
-	const char *name =
-		prof_reader_name(reader, stream, PROF_NAMES_SPAN, id);
-
-	if (name)
-		return name;
-	number_format(stpcpy(buf, "span "), value_uint(id));
-	return buf;
 }
 
 const char *span_type_name(uint32_t type)
@@ -41,13 +29,6 @@ const char *span_type_name(uint32_t type)
 	};
 
 	return type <= PROF_SPAN_NOTE ? names[type] : NULL;
-}
-
-struct prof_value span_level(uint64_t bits)
-{
-	return (struct prof_value){ .type = PROF_VALUE_REAL,
-				    .u = bits,
-				    .size = sizeof(double) };
 }
 
 /* Most decimal fractions come back from fewer digits than the worst case. */
@@ -85,7 +66,6 @@ char *number_format(char *to, struct prof_value number)
 
 static char *utf8_format(char *to, const char *end, struct prof_value text)
 {
-	static const char replacement[] = "\xef\xbf\xbd";
 	char *start = to;
 	size_t at = 0;
 
@@ -97,9 +77,10 @@ static char *utf8_format(char *to, const char *end, struct prof_value text)
 			*to++ = text.data[at++];
 			continue;
 		}
-		length = text_decode(text.data + at, text.size - at, &code);
+		length =
+			prof_utf8_decode(text.data + at, text.size - at, &code);
 		to = length ? mempcpy(to, text.data + at, length) :
-			      stpcpy(to, replacement);
+			      stpcpy(to, PROF_UTF8_REPLACEMENT);
 		at += length ?: 1;
 	}
 	if (at == text.size)

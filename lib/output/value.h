@@ -3,8 +3,7 @@
 #ifndef PROFRING_OUTPUT_VALUE_H
 #define PROFRING_OUTPUT_VALUE_H
 
-#include <profring/read.h>
-#include <profring/span_reader.h>
+#include "analysis/source.h"
 
 #define NUMBER_SIZE 32
 
@@ -23,19 +22,8 @@ static inline size_t value_room(struct prof_value value)
 	       (value.type >= PROF_VALUE_TEXT ? 3 * value.size : 0);
 }
 
-static inline bool stream_has_spans(const struct prof_capture_stream *stream)
-{
-	return prof_span_kinds_match(stream->kinds, stream->nr_kinds);
-}
-
-/* A name in a stream of spans, or else such as "span 7". */
-#define SPAN_NAME_SIZE (2 * NUMBER_SIZE)
-const char *span_name(const struct prof_reader *reader, uint32_t stream,
-		      uint32_t id, char buf[SPAN_NAME_SIZE]);
 /* The word for a record's type, or null if it is only the library's own. */
 const char *span_type_name(uint32_t type);
-/* A counter's value, from its bits. */
-struct prof_value span_level(uint64_t bits);
 
 /* Writes a number that reads back exactly, and a NUL. Returns its end. */
 char *number_format(char *to, struct prof_value number);

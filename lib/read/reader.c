@@ -204,3 +204,8 @@ uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
 		ticks = prof_curve_ns(&own->monotonic, ticks);
 	return prof_reader_time(reader, stream, ticks);
 }
+
+const char *prof_reader_path(const struct prof_reader *reader, size_t index)
+{
+	return index < reader->nr_files ? reader->files[index].path : NULL;
+}

@@ -126,17 +126,24 @@ test_library_exports_every_public_call() {
 	gcc -I"$TOP/uapi" -I"$TOP/lib/include" "${headers[@]}" -fsyntax-only \
 		-aux-info calls -x c /dev/null
 	sed -En 's/^.*\*\/ extern [^(]*\<(prof_\w+) \(.*/\1/p' calls >declared
-	nm -D --defined-only --without-symbol-versions "$BUILD/lib/libprofring.so" |
+	nm -D --defined-only --without-symbol-versions "$BUILD"/lib/libprofring{,-report}.so |
 		awk '{ print $3 }' >exported
 	lost_facts declared exported >lost
-	[ ! -s lost ] || fail "name these in lib/libprofring.map: $(cat lost)"
+	[ ! -s lost ] || fail "name these in lib/libprofring*.map: $(cat lost)"
 }
 
 test_static_library_defines_only_prefixed_names() {
-	nm -g --defined-only "$BUILD/lib/libprofring.a" |
+	nm -g --defined-only "$BUILD"/lib/libprofring{,-report}.a |
 		awk 'NF == 3 { print $3 }' >defined
 	[ -s defined ]
 	equal "$(grep -vE '^_*prof(ring)?_|^_\.stapsdt' defined)" ''
+}
+
+test_report_library_neither_exits_nor_prints_nor_keeps_state() {
+	nm "$BUILD/lib/libprofring-report.a" >names
+	contains names ' T prof_export'
+	equal "$(grep -E ' U _*(exit|atexit|stdout|stderr|printf(_chk)?|puts|putchar|signal|sigaction|umask)$' names)" ''
+	equal "$(grep -E ' [bB] ' names)" ''
 }
 
 test_library_needs_only_libc_and_liburing() {

@@ -49,6 +49,10 @@ test_every_call_and_ioctl_is_described() {
 	while read -r name; do
 		contains "$TOP/docs/man/profring.3.scd" "*$name*("
 	done <calls
+	grep -ohP '^\w[^(]*\b\Kprof_\w+(?=\()' "$TOP"/lib/include/profring/re{port,nder}.h >calls
+	while read -r name; do
+		contains "$TOP/docs/man/profring-report.3.scd" "*$name*("
+	done <calls
 	grep -oP '^#define \KPROF_IOC_\w+(?=\s+_IO)' "$TOP/uapi/profring/ioctl.h" >ioctls
 	while read -r name; do
 		contains "$TOP/docs/man/prof.4.scd" "*$name*"

@@ -7,6 +7,4 @@ build/fuzz/capture: lib/collectors/kinds.c lib/format/decode.c lib/sink/scan.c \
 	lib/spans/kinds.c $(wildcard lib/read/span_*.c) \
 	$(patsubst %,lib/base/%.c,counts crc32c error map names sized) \
 	$(patsubst %,lib/read/%.c,clock field gaps index reader settle time verdict walk) \
-	$(patsubst %,tools/profring/%.c,cli input parse progress) \
-	lib/collectors/assembler.c \
-	$(REPORT_SOURCES)
+	lib/collectors/assembler.c $(REPORT_SOURCES)

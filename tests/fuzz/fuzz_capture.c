@@ -9,20 +9,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <profring/report.h>
+
+#include "analysis/ledger.h"
 #include "format/format.h"
-#include "analysis/summary.h"
-#include "output/export.h"
-#include "output/ledger.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-
-/* Keeps the commands' remarks out of the log. The fuzzer has its own stream. */
-int LLVMFuzzerInitialize(int *argc, char ***argv)
-{
-	stderr = fopen("/dev/null", "we");
-	return !stderr;
-}
 
 static void require(bool condition)
 {
@@ -73,38 +65,38 @@ static int check_run(void *unclaimed, const struct prof_capture_run *run,
 	return 0;
 }
 
-static void use(struct export_job *job)
+static void use(const struct prof_reader *reader)
 {
+	const struct prof_output nowhere = { .size = sizeof(nowhere),
+					     .path = "/dev/null" };
+	struct prof_report_options first = { .size = sizeof(first) };
 	uint64_t unclaimed = 0;
 	const struct prof_walk walk = { sizeof(walk), count_buffer, check_run,
 					&unclaimed };
-	struct summary summary;
-	json_t *document;
+	struct prof_report *report;
 
-	require(!input_walk(&job->input, &walk) && !unclaimed);
-	require(!summary_make(&summary, &job->input));
-	document = summary_json(&summary);
-	require(document);
-	json_decref(document);
-	summary_free(&summary);
-	require(!export_perfetto(job) && !export_chrome(job));
-	job->kind = prof_reader_stream(job->input.reader, 0)->kinds[0].name;
-	if (prof_reader_info(job->input.reader)->streams == 1)
-		export_csv(job);
+	require(!prof_reader_walk(reader, &walk) && !unclaimed);
+	require(!prof_report_open(reader, NULL, &report));
+	require(!prof_report_html(report, &nowhere));
+	prof_report_close(report);
+	require(!prof_export(reader, "perfetto", NULL, &nowhere));
+	require(!prof_export(reader, "chrome", NULL, &nowhere));
+	first.kind = prof_reader_stream(reader, 0)->kinds[0].name;
+	prof_export(reader, "csv", &first, &nowhere);
 }
 
 static void read_capture(const uint8_t *data, size_t size)
 {
-	struct export_job job = { .output = "/dev/null" };
+	struct prof_reader *reader;
 	int fd = memfd_create("capture", 0);
 	char path[32];
 	const char *const paths[] = { path };
 
 	require(write(fd, data, size) == (ssize_t)size);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	if (!prof_reader_open(paths, 1, NULL, &job.input.reader)) {
-		use(&job);
-		input_close(&job.input);
+	if (!prof_reader_open(paths, 1, NULL, &reader)) {
+		use(reader);
+		prof_reader_close(reader);
 	}
 	close(fd);
 }

@@ -30,13 +30,14 @@ useradd outsider
 mkdir /kept
 cp -L "$(modinfo -k "$1" -n profring)" /lib/udev/rules.d/60-profring.rules \
 	/usr/bin/profring /usr/bin/profring-sample \
-	"$(pkg-config --variable=libdir profring)/libprofring.so.1" \
+	"$(pkg-config --variable=libdir profring)"/libprofring{,-report}.so.1 \
 	/etc/passwd /etc/group /bin/udevadm provider/acme.ko /kept
 
 if [ "$2" = deb ]; then
 	apt-get -qq purge -y 'libprofring*' 'profring*'
 else
-	rpm --force-debian -e profring profring-dkms libprofring1 libprofring-devel
+	rpm --force-debian -e profring profring-dkms libprofring1 libprofring-report1 \
+		libprofring-devel
 fi
 left=$(find /usr /etc /var/lib/dkms -name '*profring*')
 [ -z "$left" ]

@@ -7,7 +7,7 @@ set -eux
 cd /in/kept
 rm -r /modules /usr/bin/profring* /usr/lib/libprofring*
 cp profring profring-sample udevadm /usr/bin
-cp libprofring.so.1 /usr/lib
+cp libprofring*.so.1 /usr/lib
 cp passwd group /etc
 mkdir -p /etc/udev/rules.d
 cp 60-profring.rules /etc/udev/rules.d

@@ -47,10 +47,30 @@ test_every_call_links_from_cxx() {
 	for header in "$PREFIX"/include/profring/*.h; do
 		echo "#include <profring/${header##*/}>"
 	done >all.cpp
-	nm -D --defined-only "$PREFIX/lib/libprofring.so" | awk -F '[ @]' \
+	nm -D --defined-only "$PREFIX"/lib/libprofring{,-report}.so | awk -F '[ @]' \
 		'$2 == "T" { print "auto use_" $3 " = &" $3 ";" }' >>all.cpp
 	echo 'int main() {}' >>all.cpp
-	g++ -std=c++17 -I"$PREFIX/include" all.cpp -L"$PREFIX/lib" -lprofring
+	g++ -std=c++17 -I"$PREFIX/include" all.cpp -L"$PREFIX/lib" -lprofring-report -lprofring
+}
+
+test_the_manuals_program_exports_as_the_command_does() {
+	local flags
+
+	export PKG_CONFIG_PATH=$PREFIX/lib/pkgconfig LD_LIBRARY_PATH=$PREFIX/lib
+	# shellcheck disable=SC2016
+	sed -n '/^## From a program/,${/^```c$/,/^```$/{/^```/!p}}' "$TOP/docs/exports.md" >trace.c
+	read -ra flags < <(pkg-config --cflags --libs profring-report)
+	gcc -Wall -Wextra -Werror -o shared trace.c "${flags[@]}"
+	read -ra flags < <(pkg-config --static --cflags --libs profring-report |
+		sed -E 's/-l(profring[a-z-]*)/-l:lib\1.a/g')
+	gcc -o static trace.c "${flags[@]}"
+	"$PREFIX/bin/profring-sample" --device embedded --collect all -o run.profcap
+	"$PREFIX/bin/profring" export run.profcap --format perfetto -o wanted
+	./shared run.profcap got
+	cmp wanted got
+	./static run.profcap got2
+	cmp wanted got2
+	run 1 ./shared run.profcap run.profcap
 }
 
 test_destdir_stages_and_uninstall_leaves_no_file() {

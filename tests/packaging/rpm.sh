@@ -18,6 +18,7 @@ test_0_rpmlint_finds_no_error() {
 test_1_what_one_package_needs_of_ours_another_provides() {
 	query profring --requires | grep '^libprofring' | sort -u >needed
 	query libprofring1 --provides >provided
+	query libprofring-report1 --provides >>provided
 	contains needed 'libprofring.so.1(PROFRING_1.0)'
 	equal "$(grep -vxFf provided needed || true)" ''
 	query libprofring1 --requires >needed

@@ -9,7 +9,7 @@ $(O)/tests/test_stream_rollback: private PROF_LDFLAGS += $(patsubst \
 	%,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc strdup mmap)
 
 $(O)/tests/test_audit: $(call obj,$(addprefix tools/profring/, \
-	stress/audit.c cli.c parse.c) lib/output/text.c)
+	stress/audit.c cli.c parse.c))
 
 # A 32-bit program with no C library, the same for every variant.
 build/tests/producer32: tests/freestanding/producer32.c \

@@ -92,8 +92,8 @@ static void analyse(void)
 				      .kinds = the.kinds,
 				      .verdict = PROF_VERDICT_COMPLETE };
 	FILE *nowhere = fopen("/dev/null", "we");
-	char *path = the.path;
-	struct input input;
+	const char *path = the.path;
+	struct prof_reader *reader;
 
 	for (size_t i = 0; i < LANES; i++) {
 		ledger.counts.produced += the.lanes[i].produced;
@@ -106,11 +106,11 @@ static void analyse(void)
 	assert_int_equal(prof_writer_run_end(the.writer, &ledger, the.lanes),
 			 0);
 	assert_int_equal(prof_writer_close(the.writer), 0);
-	assert_int_equal(input_open(&input, &path, 1), 0);
+	assert_int_equal(prof_reader_open(&path, 1, NULL, &reader), 0);
 	the.runs = json_pack("[{}]");
-	assert_int_equal(analysis_attach(&input, the.runs, NULL), 0);
-	assert_int_equal(html_write_runs(nowhere, &input, NULL), 0);
-	input_close(&input);
+	assert_int_equal(analysis_attach(reader, the.runs, NULL), 0);
+	assert_int_equal(html_write_runs(nowhere, reader, NULL), 0);
+	prof_reader_close(reader);
 	fclose(nowhere);
 }
 

@@ -9,8 +9,9 @@
 
 #include <cmocka.h>
 
+#include "base/utf8.h"
+#include "cli.h"
 #include "parse.h"
-#include "output/text.h"
 
 static uint64_t parsed(int (*parse)(const char *, uint64_t *), const char *text)
 {
@@ -65,22 +66,24 @@ static void terminal_text_holds_no_controls(void **state)
 {
 	char buf[64];
 
-	text_escape(buf, sizeof(buf), "\033[m\n\xc2\x9b\xc3\xa9\xff", SIZE_MAX);
+	prof_text_escape(buf, sizeof(buf), "\033[m\n\xc2\x9b\xc3\xa9\xff",
+			 SIZE_MAX);
 	assert_string_equal(buf, "\\x1b[m\\x0a\\xc2\\x9b\xc3\xa9\\xff");
-	assert_string_equal(text_escape(buf, 3, "z\xc3\xa9", SIZE_MAX), "z");
-	assert_string_equal(text_escape(buf, 9, "z\xc3\xa9", 2), "z\\xc3");
+	assert_string_equal(prof_text_escape(buf, 3, "z\xc3\xa9", SIZE_MAX),
+			    "z");
+	assert_string_equal(prof_text_escape(buf, 9, "z\xc3\xa9", 2), "z\\xc3");
 }
 
 static void bad_utf8_is_replaced(void **state)
 {
-	char *text = text_to_utf8("\"\n\xc0\xaf\xf0\x9f\x98\x80", SIZE_MAX);
+	json_t *text = prof_text_json("\"\n\xc0\xaf\xf0\x9f\x98\x80", SIZE_MAX);
 	uint32_t code;
 
-	assert_string_equal(text,
+	assert_string_equal(json_string_value(text),
 			    "\"\n\xef\xbf\xbd\xef\xbf\xbd\xf0\x9f\x98\x80");
-	free(text);
-	assert_int_equal(text_decode("\xed\xa0\x80", 3, &code), 0);
-	assert_int_equal(text_decode("\xf4\x90\x80\x80", 4, &code), 0);
+	json_decref(text);
+	assert_int_equal(prof_utf8_decode("\xed\xa0\x80", 3, &code), 0);
+	assert_int_equal(prof_utf8_decode("\xf4\x90\x80\x80", 4, &code), 0);
 }
 
 int main(void)

@@ -17,10 +17,13 @@ $(UNIT_PROGRAMS): private PROF_LDLIBS += -lcmocka -ljansson -lm $(LIB_LDLIBS)
 $(UNIT_PROGRAMS): $(O)/tests/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_A)
 	$(link)
 
-$(O)/tests/test_cli: $(call obj,tools/profring/parse.c lib/output/text.c)
-$(O)/tests/test_analysis: private PROF_LDLIBS += $(REPORT_LDLIBS)
-$(O)/tests/test_analysis: $(REPORT_OBJS) $(call obj,$(addprefix tools/profring/, \
-	cli.c input.c parse.c progress.c))
+$(O)/tests/test_cli: $(call obj,tools/profring/parse.c)
+
+REPORT_TESTS := $(patsubst %,$(O)/tests/test_%,analysis audit cli report)
+$(REPORT_TESTS): private PROF_LDLIBS += $(REPORT_LDLIBS)
+$(REPORT_TESTS): $(REPORT_PARTS)
+$(O)/tests/test_report: private PROF_LDFLAGS += $(patsubst \
+	%,-Xlinker --wrap=%,malloc calloc realloc reallocarray strdup tsearch)
 
 .PHONY: unit-programs
 unit-programs: $(UNIT_PROGRAMS)

@@ -11,7 +11,7 @@ DKMSDIR ?= /usr/src/profring-$(VERSION)
 
 PUBLIC_HEADERS := $(wildcard uapi/profring/*.h lib/include/profring/*.h)
 PROGRAMS := profring profring-sample
-SHARED := libprofring.so
+LIBRARIES := profring profring-report
 COMPLETION = $(DATADIR)/bash-completion/completions/profring
 CMAKEDIR = $(LIBDIR)/cmake/profring
 
@@ -19,6 +19,7 @@ CMAKEDIR = $(LIBDIR)/cmake/profring
 define fill_in
 $(Q)sed -e 's|@PREFIX@|$(PREFIX)|' -e 's|@VERSION@|$(VERSION)|' \
 	-e 's|@SOVERSION@|$(SOVERSION)|' -e 's|@LIBS@|$(LIB_LDLIBS)|' \
+	-e 's|@REPORT_LIBS@|$(REPORT_LDLIBS)|' \
 	-e 's|@LIBDIR@|$(subst $(PREFIX)/,$${prefix}/,$(LIBDIR))|' \
 	-e 's|@INCLUDEDIR@|$(subst $(PREFIX)/,$${prefix}/,$(INCLUDEDIR))|' \
 	-e "s|@INCLUDEDIR_FROM_LIBDIR@|$$(realpath -ms \
@@ -37,12 +38,15 @@ LDCONFIG ?= /sbin/ldconfig
 install: all man ## Install all but the module [PREFIX= DESTDIR=]
 	$(call say,INSTALL,$(DESTDIR)$(PREFIX))
 	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' $(PROGRAMS:%=$(O)/bin/%)
-	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(LIB_A) $(LIB_SO).$(VERSION)
-	$(Q)cp -P $(LIB_SO) $(LIB_SO).$(SOVERSION) '$(DESTDIR)$(LIBDIR)'
+	$(Q)install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(foreach name,$(LIBRARIES), \
+		$(O)/lib/lib$(name).a $(O)/lib/lib$(name).so.$(VERSION))
+	$(Q)cp -P -t '$(DESTDIR)$(LIBDIR)' $(foreach name,$(LIBRARIES), \
+		$(O)/lib/lib$(name).so $(O)/lib/lib$(name).so.$(SOVERSION))
 	$(Q)install -d '$(DESTDIR)$(LIBDIR)/profring'
 	$(if $(strip $(ADAPTERS)),$(Q)install -m 644 -t '$(DESTDIR)$(LIBDIR)/profring' $(ADAPTERS))
 	$(Q)install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)/profring' $(PUBLIC_HEADERS)
 	$(call fill_in,profring.pc,$(LIBDIR)/pkgconfig)
+	$(call fill_in,profring-report.pc,$(LIBDIR)/pkgconfig)
 	$(call fill_in,profring-config.cmake,$(CMAKEDIR))
 	$(call fill_in,profring-config-version.cmake,$(CMAKEDIR))
 	$(Q)for page in $(MAN_PAGES:build/man/%=%); do \
@@ -55,8 +59,9 @@ install: all man ## Install all but the module [PREFIX= DESTDIR=]
 
 uninstall: ## Remove what install put there, given the same settings
 	$(Q)rm -f $(PROGRAMS:%='$(DESTDIR)$(BINDIR)/%') \
-		$(patsubst %,'$(DESTDIR)$(LIBDIR)/%',libprofring.a $(SHARED) \
-		$(SHARED).$(SOVERSION) $(SHARED).$(VERSION) pkgconfig/profring.pc) \
+		$(patsubst %,'$(DESTDIR)$(LIBDIR)/%',$(foreach name,$(LIBRARIES), \
+		lib$(name).a lib$(name).so lib$(name).so.$(SOVERSION) \
+		lib$(name).so.$(VERSION) pkgconfig/$(name).pc)) \
 		$(patsubst %,'$(DESTDIR)$(INCLUDEDIR)/profring/%', \
 		$(notdir $(PUBLIC_HEADERS))) \
 		$(MAN_PAGES:build/man/%='$(DESTDIR)$(MANDIR)/%') \

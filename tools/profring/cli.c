@@ -9,7 +9,6 @@
 
 #include "cli.h"
 #include "parse.h"
-#include "output/text.h"
 
 #define MAX_OPTIONS 64
 #define HELP_KEY 'h'
@@ -29,7 +28,7 @@ static __printf(2, 0) void message(int err, const char *fmt, va_list args)
 	fflush(stdout);
 	fprintf(stderr, "profring%s%s: %s%s%s\n", running ? " " : "",
 		running ? running->name : "",
-		text_escape(line, sizeof(line), raw, sizeof(raw)),
+		prof_text_escape(line, sizeof(line), raw, sizeof(raw)),
 		err ? ": " : "", err ? strerror(abs(err)) : "");
 }
 
@@ -238,6 +237,13 @@ uint64_t cli_time_ns(uint64_t min, uint64_t max)
 			    parse_time_units, min, max);
 }
 
+const char *cli_capture_path(void)
+{
+	if (!strcmp(optarg, "-"))
+		cli_usage_error("-o: a capture cannot go to standard output: name a file");
+	return optarg;
+}
+
 unsigned int cli_choice(const char *const *choices, size_t count)
 {
 	char list[1024] = "";
@@ -269,13 +275,4 @@ int cli_print_json(json_t *document)
 	if (err || putchar('\n') == EOF)
 		return cli_errno(errno, "cannot write the JSON document");
 	return CLI_OK;
-}
-
-json_t *cli_json_text(const char *text, size_t max)
-{
-	char *valid = text_to_utf8(text, max);
-	json_t *string = valid ? json_string(valid) : NULL;
-
-	free(valid);
-	return string;
 }

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <profring/render.h>
+
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof(*(a)))
 #endif
@@ -64,6 +66,8 @@ void cli_no_operands(int argc, char **argv);
 uint64_t cli_number(uint64_t min, uint64_t max);
 uint64_t cli_size(uint64_t min, uint64_t max);
 uint64_t cli_time_ns(uint64_t min, uint64_t max);
+/* The name of a capture to write, which cannot be standard output. */
+const char *cli_capture_path(void);
 /* Returns an index into @choices, in which NULL entries are passed over. */
 unsigned int cli_choice(const char *const *choices, size_t count);
 
@@ -79,8 +83,5 @@ _Noreturn __printf(1, 2) void cli_usage_error(const char *fmt, ...);
 
 /* Prints and releases @document, which is NULL if building it failed. */
 int cli_print_json(json_t *document);
-
-/* A JSON string of at most @max untrusted bytes; bad UTF-8 becomes U+FFFD. */
-json_t *cli_json_text(const char *text, size_t max);
 
 #endif

@@ -11,7 +11,6 @@
 #include "cli.h"
 #include "stages/probes.h"
 #include "survey/describe.h"
-#include "output/text.h"
 
 #define CLOCK_DIR "/sys/devices/system/clocksource/clocksource0/"
 #define WARNING_SIZE 256
@@ -58,11 +57,12 @@ static __printf(4, 5) void find(struct findings *findings, const char *check,
 				      json_pack("{ssssso}", "name", check,
 						"status", levels[level],
 						"message",
-						cli_json_text(text, SIZE_MAX)));
+						prof_text_json(text,
+							       SIZE_MAX)));
 		return;
 	}
 	printf("%-4s  %-11s  ", levels[level], check);
-	text_print(stdout, text, SIZE_MAX);
+	prof_text_print(stdout, text, SIZE_MAX);
 	putchar('\n');
 }
 

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include <getopt.h>
-#include <inttypes.h>
 
-#include "output/exports.h"
-#include "analysis/summary.h"
 #include "cli.h"
-#include "output/export.h"
+#include "input.h"
 
 enum {
 	OPT_FORMAT = CLI_LONG_ONLY,
@@ -29,107 +26,80 @@ static const struct cli_option options[] = {
 	{ NULL, 0, NULL, NULL },
 };
 
-static const struct format {
-	const char *name;
-	int (*write)(struct export_job *job);
-} formats[] = {
-	{ "perfetto", export_perfetto }, { "chrome", export_chrome },
-	{ "ctf", export_ctf },		 { "csv", export_csv },
-	{ "dot", export_dot },		 { "npy", export_npy },
+#define MAX_FORMATS 16
+
+struct request {
+	const char *format;
+	const char *output;
+	bool force;
+	struct prof_report_options options;
+	uint64_t run, task;
 };
 
-static const struct format *choose_format(void)
+static const char *choose_format(void)
 {
-	const char *names[ARRAY_SIZE(formats)];
-	size_t i;
+	const char *names[MAX_FORMATS];
 
-	for (i = 0; i < ARRAY_SIZE(formats); i++)
-		names[i] = formats[i].name;
-	return &formats[cli_choice(names, ARRAY_SIZE(names))];
+	for (size_t i = 0; i < MAX_FORMATS; i++)
+		names[i] = prof_export_format(i);
+	return names[cli_choice(names, MAX_FORMATS)];
 }
 
-static const struct format *parse(struct export_job *job, int argc, char **argv)
+static void parse(struct request *request, int argc, char **argv)
 {
-	const struct format *format = NULL;
 	int key;
 
 	while ((key = cli_next_option(argc, argv)) != -1) {
 		switch (key) {
 		case OPT_FORMAT:
-			format = choose_format();
+			request->format = choose_format();
 			break;
 		case OPT_KIND:
-			job->kind = optarg;
+			request->options.kind = optarg;
 			break;
 		case OPT_RUN:
-			job->one_run = true;
-			job->run = cli_number(0, UINT64_MAX);
+			request->options.run = &request->run;
+			request->run = cli_number(0, UINT64_MAX);
 			break;
 		case OPT_TASK:
-			job->one_task = true;
-			job->task = cli_number(0, UINT64_MAX);
+			request->options.task = &request->task;
+			request->task = cli_number(0, UINT64_MAX);
 			break;
 		case OPT_FUNCTION:
-			job->function = optarg;
+			request->options.function = optarg;
 			break;
 		case 'o':
-			job->output = optarg;
+			request->output = optarg;
 			break;
 		case OPT_FORCE:
-			job->force = true;
+			request->force = true;
 			break;
 		}
 	}
-	if (!format)
+	if (!request->format)
 		cli_usage_error("choose a format with --format");
-	if (!job->output)
+	if (!request->output)
 		cli_usage_error("name the output with -o");
-	if ((job->one_task || job->function) && format->write != export_npy)
-		cli_usage_error("--task and --function are for --format npy");
-	if (job->kind &&
-	    (format->write == export_dot || format->write == export_npy))
-		cli_usage_error("--format %s chooses its own kinds: leave --kind out",
-				format->name);
-	return format;
-}
-
-static void tell_of_loss(const struct export_job *job)
-{
-	uint32_t verdict = export_verdict(job);
-	struct summary summary;
-
-	if (verdict == PROF_VERDICT_COMPLETE)
-		return;
-	summary_judge(&summary, job->input.reader);
-	if (job->one_run)
-		cli_note("the verdict of run %" PRIu64
-			 " is %s: see 'profring report'",
-			 job->run, prof_verdict_name(verdict));
-	else
-		cli_note("%s: see 'profring report'", summary.headline);
 }
 
 static int run_export(int argc, char **argv)
 {
-	struct export_job job = { 0 };
-	const struct format *format = parse(&job, argc, argv);
-	int status = input_open(&job.input, argv + optind, argc - optind);
+	struct input input;
+	struct request request = { .options = { .size = sizeof(request.options),
+						.note = input_note,
+						.context = &input } };
+	struct prof_output output;
+	int status;
 
+	parse(&request, argc, argv);
+	status = input_open(&input, argv + optind, argc - optind);
 	if (status)
 		return status;
-	input_warn(&job.input);
-	job.input.label = "exporting";
-	status = export_check_filters(&job);
-	if (!status)
-		status = input_status(&job.input,
-				      prof_span_reader_open(job.input.reader,
-							    &job.spans));
-	if (!status)
-		status = format->write(&job);
-	if (!status)
-		tell_of_loss(&job);
-	prof_span_reader_close(job.spans);
-	input_close(&job.input);
+	input.label = "exporting";
+	output = output_named(request.output, request.force);
+	status = input_status(&input, prof_export(input.reader, request.format,
+						  &request.options, &output));
+	input_close(&input);
 	return status;
 }
 

@@ -10,7 +10,6 @@
 #include "cli.h"
 #include "latrec/files.h"
 #include "latrec/join.h"
-#include "output/text.h"
 
 #define SLOW_CLOCK_NS 100
 #define HOP_WIDTH 12
@@ -68,7 +67,7 @@ static void describe(FILE *out, const char *path,
 {
 	struct load load = find_load(ring);
 
-	text_print(out, path, SIZE_MAX);
+	prof_text_print(out, path, SIZE_MAX);
 	fprintf(out, ": version %u, %zu stamps, ", ring->header.version,
 		ring->count);
 	if (ring->overwritten_known)
@@ -105,8 +104,8 @@ static json_t *ring_json(const char *path, const struct latrec_ring *ring)
 	struct load load = find_load(ring);
 
 	return json_pack("{so so si sI sI so sI so so so so}", "file",
-			 cli_json_text(path, SIZE_MAX), "name",
-			 cli_json_text(header->name, sizeof(header->name)),
+			 prof_text_json(path, SIZE_MAX), "name",
+			 prof_text_json(header->name, sizeof(header->name)),
 			 "version", header->version, "capacity",
 			 (json_int_t)header->capacity, "stamps",
 			 (json_int_t)ring->count, "overwritten",
@@ -138,7 +137,7 @@ static void csv_name(char *name, const struct prof_latrec_header *header,
 {
 	char *c;
 
-	text_escape(name, size, header->name, sizeof(header->name));
+	prof_text_escape(name, size, header->name, sizeof(header->name));
 	for (c = name; *c; c++)
 		if (strchr(c == name ? ",\"=+-@" : ",\"", *c))
 			*c = '_';
@@ -171,11 +170,11 @@ static void print_hops(const struct hop *hops, size_t count)
 	if (!count)
 		return;
 	puts("\nStamps joined by sequence");
-	timing_print_heading("stages", HOP_WIDTH);
+	timing_print_heading(stdout, "stages", HOP_WIDTH);
 	for (i = 0; i < count; i++) {
 		snprintf(name, sizeof(name), "0x%02x -> 0x%02x", hops[i].from,
 			 hops[i].to);
-		timing_print_row(name, HOP_WIDTH, &hops[i].timing);
+		timing_print_row(stdout, name, HOP_WIDTH, &hops[i].timing);
 		if (hops[i].timing.p50_ns > hops[slowest].timing.p50_ns)
 			slowest = i;
 	}
@@ -221,7 +220,7 @@ static int print_latency(struct reading *reading, bool histograms)
 	} else {
 		if (reading->partial)
 			puts("Counts and times are of the stamps that remain; raise LATREC_ENTRIES_LOG2 to keep more.");
-		timings_print(&timings, histograms);
+		timings_print(stdout, &timings, histograms);
 		print_hops(hops, count);
 	}
 	free(hops);

@@ -7,7 +7,6 @@
 
 #include "cli.h"
 #include "survey/describe.h"
-#include "output/text.h"
 
 enum {
 	OPT_JSON = CLI_LONG_ONLY,
@@ -47,9 +46,10 @@ static void print_devices(const struct prof_survey *survey)
 			       device_trouble(device));
 			continue;
 		}
-		text_escape(provider, sizeof(provider), info->provider,
-			    SIZE_MAX);
-		text_escape(parent, sizeof(parent), info->parent, SIZE_MAX);
+		prof_text_escape(provider, sizeof(provider), info->provider,
+				 SIZE_MAX);
+		prof_text_escape(parent, sizeof(parent), info->parent,
+				 SIZE_MAX);
 		printf("%-12s %-14s %-14s", device->path, provider,
 		       *parent ? parent : "-");
 		print_bits(info->features, feature_name);
@@ -79,7 +79,8 @@ static void print_stream(const struct prof_stream_summary *stream)
 	char bytes[FIGURE_SIZE];
 
 	if (account)
-		text_escape(user, sizeof(user), account->pw_name, SIZE_MAX);
+		prof_text_escape(user, sizeof(user), account->pw_name,
+				 SIZE_MAX);
 	else
 		snprintf(user, sizeof(user), "%u", stream->uid);
 	if (stream->pid)
@@ -93,7 +94,8 @@ static void print_stream(const struct prof_stream_summary *stream)
 	       or_unknown(state_name(stream->state)), user, pid,
 	       format_age(age, stream->created_ns),
 	       format_bytes(bytes, stream->bytes), delivered, lost);
-	text_print(stdout, *stream->program ? stream->program : "-", SIZE_MAX);
+	prof_text_print(stdout, *stream->program ? stream->program : "-",
+			SIZE_MAX);
 	if (stream->flags & PROF_ENTRY_DETACHED)
 		fputs(" (its device has gone)", stdout);
 	if (stream->flags & PROF_ENTRY_UNPROVEN)

@@ -67,7 +67,7 @@ static void parse(struct recording *recording, int argc, char **argv)
 		if (key == OPT_COLLECT)
 			recording->collect = optarg;
 		if (key == 'o')
-			recording->output = optarg;
+			recording->output = cli_capture_path();
 		if (key == OPT_LEVEL)
 			recording->level = cli_number(1, INT32_MAX);
 		recording->nvtx |= key == OPT_NVTX;
@@ -77,8 +77,6 @@ static void parse(struct recording *recording, int argc, char **argv)
 	}
 	if (!recording->output)
 		cli_usage_error("name the capture with -o");
-	if (!strcmp(recording->output, "-"))
-		cli_usage_error("-o: a capture cannot go to standard output: name a file");
 	if (optind == argc)
 		cli_usage_error("name the program to run, after '--'");
 }

@@ -1,14 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <getopt.h>
-#include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 
-#include "analysis/analysis.h"
-#include "output/file.h"
-#include "analysis/summary.h"
+#include <profring/read.h>
+
 #include "cli.h"
-#include "output/html/html.h"
+#include "input.h"
 
 enum {
 	OPT_JSON = CLI_LONG_ONLY,
@@ -34,62 +31,40 @@ struct request {
 	bool check;
 	bool force;
 	const char *html;
-	const uint64_t *only; /* points at @run, if that was given */
+	struct prof_report_options options;
 	uint64_t run;
 };
 
-static int check_run(const struct input *input, uint64_t id)
-{
-	const struct prof_capture_run *run;
-
-	for (size_t i = 0; (run = prof_reader_run(input->reader, i)); i++)
-		if (run->ledger.run == id)
-			return CLI_OK;
-	return cli_error("there is no run %" PRIu64, id);
-}
-
-static int write_page(const struct request *request, struct input *input,
-		      const json_t *document)
-{
-	FILE *out = output_open(request->html, input, request->force);
-
-	if (!out)
-		return CLI_FAILED;
-	signal(SIGXFSZ, SIG_IGN); /* so that the partial page is removed */
-	return output_close(out, request->html,
-			    html_write(out, input, document, request->only));
-}
-
 static int show(const struct request *request, struct input *input,
-		const struct summary *summary)
+		const struct prof_report *report)
 {
-	bool page_only = request->html && !strcmp(request->html, "-");
-	json_t *document = summary_json(summary);
-	json_t *runs = json_object_get(document, "runs");
-	int status = document ? CLI_OK : cli_error("out of memory");
+	json_t *document = prof_report_json(report);
+	int status = CLI_OK;
 
-	if (!status && request->only)
-		status = check_run(input, request->run);
-	if (!status)
-		status = analysis_attach(input, runs, request->only);
-	if (!status)
-		status = spans_attach(input, document, request->only);
-	if (!status && request->html)
-		status = write_page(request, input, document);
-	if (!status && request->json)
-		return cli_print_json(document);
-	if (!status && !page_only) {
-		summary_print(summary);
-		analysis_print(document);
+	if (request->html) {
+		const struct prof_output page =
+			output_named(request->html, request->force);
+
+		if (input_status(input, prof_report_html(report, &page)))
+			return CLI_FAILED;
 	}
-	json_decref(document);
-	return status;
+	if (request->json)
+		status = cli_print_json(json_incref(document));
+	else if (!request->html || strcmp(request->html, "-") != 0)
+		prof_report_print(report, stdout);
+	if (status || !request->check ||
+	    prof_reader_outcome(input->reader)->verdict ==
+		    PROF_VERDICT_COMPLETE)
+		return status;
+	cli_note("the check did not hold: %s",
+		 json_string_value(json_object_get(document, "headline")));
+	return CLI_CHECK_FAILED;
 }
 
 static int run_report(int argc, char **argv)
 {
-	struct request request = { 0 };
-	struct summary summary;
+	struct request request = { .options.size = sizeof(request.options) };
+	struct prof_report *report = NULL;
 	struct input input;
 	int key, status;
 
@@ -106,7 +81,7 @@ static int run_report(int argc, char **argv)
 			break;
 		case OPT_RUN:
 			request.run = cli_number(0, UINT64_MAX);
-			request.only = &request.run;
+			request.options.run = &request.run;
 			break;
 		case OPT_FORCE:
 			request.force = true;
@@ -118,16 +93,12 @@ static int run_report(int argc, char **argv)
 	status = input_open(&input, argv + optind, argc - optind);
 	if (status)
 		return status;
-	input_warn(&input);
-	status = summary_make(&summary, &input);
+	status = input_status(&input,
+			      prof_report_open(input.reader, &request.options,
+					       &report));
 	if (!status)
-		status = show(&request, &input, &summary);
-	if (!status && request.check &&
-	    summary.verdict != PROF_VERDICT_COMPLETE) {
-		cli_note("the check did not hold: %s", summary.headline);
-		status = CLI_CHECK_FAILED;
-	}
-	summary_free(&summary);
+		status = show(&request, &input, report);
+	prof_report_close(report);
 	input_close(&input);
 	return status;
 }

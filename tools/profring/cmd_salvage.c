@@ -52,7 +52,7 @@ static void parse(struct request *request, int argc, char **argv)
 		if (key == OPT_DEVICE)
 			request->device = optarg;
 		if (key == 'o')
-			request->output = optarg;
+			request->output = cli_capture_path();
 		if (key == OPT_STREAM)
 			request->id = cli_number(0, UINT64_MAX);
 		request->has_id |= key == OPT_STREAM;
@@ -64,8 +64,6 @@ static void parse(struct request *request, int argc, char **argv)
 	cli_no_operands(argc, argv);
 	if (!request->output && !request->discard)
 		cli_usage_error("name a capture with -o, or free the orphan with --discard");
-	if (request->output && !strcmp(request->output, "-"))
-		cli_usage_error("-o: a capture cannot go to standard output: name a file");
 	if (request->append && !request->output)
 		cli_usage_error("--append needs a capture, named with -o");
 	if (request->discard && request->keep)

@@ -124,7 +124,7 @@ static void print_text(const struct timings *timings,
 		       state->missed_doorbells);
 	if (!timings->count)
 		puts("No buffer has been seen yet.");
-	timings_print(timings, histograms);
+	timings_print(stdout, timings, histograms);
 }
 
 static int print_json(const struct timings *timings,

@@ -153,9 +153,7 @@ static void parse_shape(struct stress_options *options, int key)
 		config->start_index = cli_number(0, UINT32_MAX);
 		break;
 	case 'o':
-		if (!strcmp(optarg, "-"))
-			cli_usage_error("-o: a capture cannot go to standard output: name a file");
-		config->output = optarg;
+		config->output = cli_capture_path();
 		break;
 	case OPT_FORCE:
 		config->flags |= PROF_STREAM_OVERWRITE;

@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/resource.h>
 
-#include "input.h"
 #include "cli.h"
+#include "input.h"
 
 #define FLAWS_SHOWN 10
+
+static struct prof_draft *volatile draft;
 
 static void advance(void *context, uint64_t done, uint64_t total)
 {
@@ -30,53 +34,7 @@ static void allow_many_files(void)
 	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-int input_open(struct input *input, char *const *paths, size_t nr_paths)
-{
-	const struct prof_reader_options options = {
-		.size = sizeof(options),
-		.progress = advance,
-		.context = input,
-	};
-
-	if (!nr_paths)
-		cli_usage_error("name a capture to read");
-	allow_many_files();
-	*input = (struct input){ .paths = paths,
-				 .nr_paths = nr_paths,
-				 .label = "checking" };
-	if (prof_reader_open((const char *const *)paths, nr_paths, &options,
-			     &input->reader)) {
-		progress_finish(&input->bar);
-		return cli_error("%s", prof_last_error());
-	}
-	input->label = "reading";
-	return CLI_OK;
-}
-
-int input_status(struct input *input, int result)
-{
-	progress_finish(&input->bar);
-	return result < 0 ? cli_error("%s", prof_last_error()) : result;
-}
-
-int input_walk(struct input *input, const struct prof_walk *walk)
-{
-	return input_status(input, prof_reader_walk(input->reader, walk));
-}
-
-void input_close(struct input *input)
-{
-	prof_reader_close(input->reader);
-}
-
-const char *flaw_name(uint32_t type)
-{
-	static const char *const names[] = { "damaged", "torn", "stray" };
-
-	return names[type];
-}
-
-void input_warn(const struct input *input)
+static void warn_of_flaws(const struct input *input)
 {
 	static const char *const what[] = {
 		[PROF_FLAW_DAMAGED] = "a damaged chunk",
@@ -96,4 +54,73 @@ void input_warn(const struct input *input)
 	}
 	if (flaws > i)
 		cli_note("skipped %" PRIu64 " more parts", flaws - i);
+}
+
+int input_open(struct input *input, char *const *paths, size_t nr_paths)
+{
+	const struct prof_reader_options options = {
+		.size = sizeof(options),
+		.progress = advance,
+		.context = input,
+	};
+
+	if (!nr_paths)
+		cli_usage_error("name a capture to read");
+	allow_many_files();
+	*input = (struct input){ .label = "checking" };
+	if (prof_reader_open((const char *const *)paths, nr_paths, &options,
+			     &input->reader)) {
+		progress_finish(&input->bar);
+		return cli_error("%s", prof_last_error());
+	}
+	input->label = "reading";
+	warn_of_flaws(input);
+	return CLI_OK;
+}
+
+int input_status(struct input *input, int err)
+{
+	progress_finish(&input->bar);
+	if (err == -EINVAL)
+		cli_usage_error("%s", prof_last_error());
+	return err ? cli_error("%s", prof_last_error()) : CLI_OK;
+}
+
+void input_note(void *context, const char *text)
+{
+	struct input *input = context;
+
+	progress_finish(&input->bar);
+	cli_note("%s", text);
+}
+
+void input_close(struct input *input)
+{
+	prof_reader_close(input->reader);
+}
+
+static void die(int number)
+{
+	prof_draft_discard(draft);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+struct prof_output output_named(const char *path, bool force)
+{
+	static const int deadly[] = { SIGHUP, SIGINT, SIGQUIT, SIGPIPE,
+				      SIGTERM };
+	const struct sigaction action = { .sa_handler = die };
+	struct sigaction old;
+
+	signal(SIGXFSZ, SIG_IGN); /* the write fails instead */
+	for (size_t i = 0; i < ARRAY_SIZE(deadly); i++)
+		if (!sigaction(deadly[i], NULL, &old) &&
+		    old.sa_handler == SIG_DFL)
+			sigaction(deadly[i], &action, NULL);
+	return (struct prof_output){ .size = sizeof(struct prof_output),
+				     .path = path,
+				     .file = stdout,
+				     .draft = &draft,
+				     .flags = force ? PROF_OUTPUT_FORCE : 0 };
 }

@@ -6,10 +6,11 @@ TOOL_OBJS := $(call obj,$(filter-out $(TOOL_OMITS), \
 $(O)/obj/tools/profring/%.o: PROF_CPPFLAGS += -Itools/profring -Ilib -I$(O)/gen
 
 # Other fragments add the libraries that their subcommands need.
-TOOL_LDLIBS += $(REPORT_LDLIBS)
+TOOL_LDLIBS += -ljansson -lm
 
 $(O)/bin/profring: private PROF_LDLIBS += $(RPATH) $(TOOL_LDLIBS)
-$(O)/bin/profring: $(TOOL_OBJS) $(REPORT_OBJS) $(LIB_SO)
+# From the parts come the stage timings, which have no public calls.
+$(O)/bin/profring: $(TOOL_OBJS) $(REPORT_SO) $(LIB_SO) $(REPORT_PARTS)
 	$(link)
 
 all: $(O)/bin/profring

@@ -78,6 +78,10 @@ $(O)/obj/%.o: %.c tools/scripts/compile.mk
 
 LIB_A := $(O)/lib/libprofring.a
 LIB_SO := $(O)/lib/libprofring.so
+REPORT_A := $(O)/lib/libprofring-report.a
+REPORT_SO := $(O)/lib/libprofring-report.so
+# The same code with its inner names left visible, for tests.
+REPORT_PARTS := $(O)/obj/lib/report-parts.a
 
 # Programs find the shared library beside their own folder, built or installed.
 RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'

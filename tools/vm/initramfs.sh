@@ -61,7 +61,7 @@ stage_base() {
 		path=$("$TOP/tools/vm/cache.sh" busybox):/usr/bin:/usr/sbin:$PATH
 	fi
 	mkdir -p "$STAGE"/{dev,etc,in,modules,out,proc,root,run,sys,tmp,usr/lib}
-	stage /usr/lib "$1"/lib/libprofring.so.?
+	stage /usr/lib "$1"/lib/libprofring{,-report}.so.?
 	[ ! -d "$1/lib/profring" ] || stage /usr/lib/profring "$1"/lib/profring/*.so
 	# "record --openmp" preloads this, so no program brings it.
 	[[ -n $SYSROOT || ! -e /usr/lib/x86_64-linux-gnu/libomp.so.5 ]] ||

@@ -135,6 +135,7 @@ const struct prof_capture_run *prof_reader_run(const struct prof_reader *reader,
 					       size_t index);
 const struct prof_flaw *prof_reader_flaw(const struct prof_reader *reader,
 					 size_t index);
+const char *prof_reader_path(const struct prof_reader *reader, size_t index);
 
 /* The last name that @value was given in @table, or null. */
 const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,

@@ -160,6 +160,10 @@ size_t prof_type_size(uint32_t type);
  */
 const char *prof_last_error(void);
 
+/* Sets those words, for a callback or a library that builds on this one. */
+void prof_set_error(const char *format, ...)
+	__attribute__((__format__(__printf__, 1, 2)));
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

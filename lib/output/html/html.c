@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
-#include "cli.h"
+#include "analysis/analysis.h"
+#include "analysis/report.h"
+#include "output/file.h"
 #include "output/html/html.h"
 
-#define EMBED(name, file)                                    \
-	__asm__(".pushsection .rodata\n" #name ":\n"         \
+#define EMBED(name, file)                                \
+	__asm__(".pushsection .rodata\n" #name ":\n"     \
 		".incbin \"lib/output/html/" file "\"\n" \
 		".byte 0\n.popsection")
 
@@ -27,29 +29,46 @@ static int put_escaped(const char *text, size_t size, void *out)
 	return 0;
 }
 
-void html_put_json(FILE *out, const json_t *value)
+int html_put_json(FILE *out, const json_t *value)
 {
-	json_dump_callback(value, put_escaped, out,
-			   JSON_COMPACT | JSON_ENCODE_ANY);
+	if (json_dump_callback(value, put_escaped, out,
+			       JSON_COMPACT | JSON_ENCODE_ANY))
+		return no_memory();
+	return 0;
 }
 
-void html_put_data(FILE *out, const char *id, const json_t *value)
+/* A whole element, which the page's script finds by @id. */
+static int put_data(FILE *out, const char *id, const json_t *value)
 {
+	int err;
+
 	fprintf(out, "<script type=\"application/json\" id=\"%s\">", id);
-	html_put_json(out, value);
+	err = html_put_json(out, value);
 	fputs("</script>\n", out);
+	return err;
 }
 
-int html_write(FILE *out, struct input *input, const json_t *report,
-	       const uint64_t *only)
+static int write_page(FILE *out, const struct prof_report *report)
 {
-	int status;
+	json_t *stages;
+	int err = stage_times(report->reader, &stages);
 
 	fprintf(out, "%s<style>\n%s</style>\n", page_html, page_css);
-	html_put_data(out, "data-report", report);
-	status = html_write_stages(out, input);
-	status = status ?: html_write_runs(out, input, only);
+	err = err ?: put_data(out, "data-report", report->document);
+	err = err ?: put_data(out, "data-stages", stages);
+	json_decref(stages);
+	err = err ?: html_write_runs(out, report->reader, report->only);
 	fprintf(out, "<script>\n%s%s%s</script>\n", format_js, lanes_js,
 		page_js);
-	return status;
+	return err;
+}
+
+int prof_report_html(const struct prof_report *report,
+		     const struct prof_output *to)
+{
+	struct output output;
+	int err = output_init(&output, to);
+
+	err = err ?: output_open(&output, report->reader);
+	return err ?: output_close(&output, write_page(output.file, report));
 }

@@ -18,11 +18,12 @@ enum {
 struct page {
 	FILE *out;
 	struct recording *recording;
-	uint64_t origin; /* of the run's times */
+	uint64_t zero; /* of the run's times */
 	uint64_t now; /* the track's last time */
 	bool in_track;
 	json_t *names; /* of the track's labels */
 	uint64_t named; /* the last of them */
+	int err; /* the first */
 };
 
 static void put(struct page *page, uint64_t number)
@@ -61,7 +62,7 @@ static void end_track(struct page *page)
 	if (!page->in_track)
 		return;
 	fputs("\",\"names\":", page->out);
-	html_put_json(page->out, page->names);
+	page->err = page->err ?: html_put_json(page->out, page->names);
 	fputc('}', page->out);
 	json_object_clear(page->names);
 }
@@ -73,13 +74,13 @@ static void begin_lane(struct page *page, uint32_t collector, uint32_t core,
 	bool whole = recording_lane_whole(page->recording, collector, core);
 
 	end_track(page);
-	json_object_set_new(must(about), "whole", json_boolean(whole));
+	object_set(&about, "whole", json_boolean(whole));
 	fputs(page->in_track ? ",\n{\"about\":" : "\n{\"about\":", page->out);
-	html_put_json(page->out, about);
+	page->err = page->err ?: html_put_json(page->out, about);
 	fputs(",\"data\":\"", page->out);
 	json_decref(about);
 	page->in_track = true;
-	page->now = page->origin;
+	page->now = page->zero;
 	page->named = PROF_UNKNOWN;
 }
 
@@ -94,17 +95,18 @@ static void begin_slices(struct page *page, const char *type,
 static void name_label(struct page *page, uint32_t label, const char *table,
 		       const struct site *site)
 {
-	char key[COUNT_SIZE];
+	char key[16];
 
 	if (label == page->named)
 		return;
 	page->named = label;
-	if (json_object_get(page->names, count_text(key, label)))
+	snprintf(key, sizeof(key), "%u", label);
+	if (json_object_get(page->names, key))
 		return;
-	json_object_set_new(page->names, key,
-			    site ? cli_json_text(site_name(site), SIZE_MAX) :
-				   origin_name_json(page->recording->origin,
-						    table, label));
+	object_set(&page->names, key,
+		   site ? text_json(site_name(site)) :
+			  source_name_json(page->recording->source, table,
+					   label));
 }
 
 static void put_execution(struct page *page, const struct execution *execution)
@@ -130,9 +132,8 @@ static void put_cores(struct page *page, struct recording *recording)
 	array_sort(&recording->executions, execution_by_core);
 	for (uint32_t core = 0; core < recording_cores(recording); core++) {
 		begin_slices(page, "tasks", PROF_KIND_TASK, core,
-			     cli_json_text(origin_core(recording->origin, core,
-						       name),
-					   SIZE_MAX));
+			     text_json(source_core(recording->source, core,
+						   name)));
 		while (next < recording->executions.count &&
 		       at[next].core == core)
 			put_execution(page, &at[next++]);
@@ -224,16 +225,16 @@ static int span_order(const void *left, const void *right)
 
 static void put_spans(struct page *page, struct scopes *scopes)
 {
-	const struct origin *origin = page->recording->origin;
+	const struct source *source = page->recording->source;
 	char thread[NAME_SIZE], name[2 * NAME_SIZE];
 
 	array_sort(&scopes->spans, span_order);
 	array_for_each(span, &scopes->spans) {
 		if (span == scopes->spans.at || span[-1].core != span->core) {
 			snprintf(name, sizeof(name), "%s scopes",
-				 origin_thread(origin, span->core, thread));
+				 source_thread(source, span->core, thread));
 			begin_slices(page, "scopes", PROF_KIND_SCOPE,
-				     span->core, cli_json_text(name, SIZE_MAX));
+				     span->core, text_json(name));
 		}
 		name_label(page, span->site->number, NULL, span->site);
 		put_slice(page, span->begin, span->end, span->site->number,
@@ -257,7 +258,7 @@ static int level_order(const void *left, const void *right)
 
 static void put_levels(struct page *page, struct scopes *scopes)
 {
-	const struct origin *origin = page->recording->origin;
+	const struct source *source = page->recording->source;
 	char thread[NAME_SIZE];
 
 	array_sort(&scopes->levels, level_order);
@@ -266,13 +267,11 @@ static void put_levels(struct page *page, struct scopes *scopes)
 			begin_lane(page, PROF_KIND_SCOPE, level->core,
 				   json_pack("{sssososo}", "type", "levels",
 					     "name",
-					     cli_json_text(site_name(level->resource),
-							   SIZE_MAX),
+					     text_json(site_name(level->resource)),
 					     "thread",
-					     cli_json_text(origin_thread(origin,
-									 level->core,
-									 thread),
-							   SIZE_MAX),
+					     text_json(source_thread(source,
+								     level->core,
+								     thread)),
 					     "capacity",
 					     count_json(level->capacity)));
 		put_time(page, level->time);
@@ -299,15 +298,13 @@ static int put_run(void *context, struct recording *recording)
 
 	if (recording->on & KIND_BIT(DEP)) {
 		struct graph graph;
-		struct path path;
 
-		graph_init(&graph, recording);
-		graph_critical_path(&graph, &path);
-		free(path.steps.at);
+		if (graph_init_marked(&graph, recording))
+			return -ENOMEM;
 		graph_free(&graph);
 	}
 	page->recording = recording;
-	page->origin = earliest(recording);
+	page->zero = earliest(recording);
 	page->in_track = false;
 	fprintf(page->out,
 		"<script type=\"application/json\" id=\"data-run-%zu\">",
@@ -315,7 +312,7 @@ static int put_run(void *context, struct recording *recording)
 	fprintf(page->out, "{\"offset\":%" PRIu64 ",\"tracks\":[",
 		recording->first == PROF_UNKNOWN ?
 			0 :
-			recording->first - page->origin);
+			recording->first - page->zero);
 	put_cores(page, recording);
 	put_schedulers(page, recording);
 	put_depths(page, recording);
@@ -326,20 +323,21 @@ static int put_run(void *context, struct recording *recording)
 	}
 	end_track(page);
 	fputs("]}</script>\n", page->out);
-	return CLI_OK;
+	return page->err;
 }
 
-int html_write_runs(FILE *out, struct input *input, const uint64_t *only)
+int html_write_runs(FILE *out, const struct prof_reader *reader,
+		    const uint64_t *only)
 {
-	struct page page = { .out = out, .names = must(json_object()) };
+	struct page page = { .out = out, .names = json_object() };
 	const struct recording_walk walk = {
 		.kinds = GRAPH_KINDS | KIND_BIT(SCOPE),
 		.run = only,
 		.visit = put_run,
 		.context = &page,
 	};
-	int status = recordings_walk(input, &walk);
+	int err = recordings_walk(reader, &walk);
 
 	json_decref(page.names);
-	return status;
+	return err;
 }

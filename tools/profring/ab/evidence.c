@@ -44,7 +44,7 @@ static void add_word(json_t *evidence, const char *key, const char *word)
 		return;
 	snprintf(joined, sizeof(joined), "%s%s%s", list ? list : "",
 		 list ? "," : "", word);
-	json_object_set_new(evidence, key, cli_json_text(joined, SIZE_MAX));
+	json_object_set_new(evidence, key, prof_text_json(joined, SIZE_MAX));
 }
 
 static void add_line(json_t *evidence, json_t *binaries, char *line)

@@ -62,7 +62,7 @@ static void read_files(json_t *into, const char *folder, const char *pattern)
 	for (i = 0; i < found.gl_pathc; i++)
 		if (proc_read(text, sizeof(text), "%s", found.gl_pathv[i]))
 			json_object_set_new(into, found.gl_pathv[i] + skip,
-					    cli_json_text(text, sizeof(text)));
+					    prof_text_json(text, sizeof(text)));
 	globfree(&found);
 }
 
@@ -162,7 +162,7 @@ static json_t *read_processor(void)
 	if (!name)
 		return json_null();
 	name = strchr(name, ':') + 2;
-	return cli_json_text(name, strcspn(name, "\n"));
+	return prof_text_json(name, strcspn(name, "\n"));
 }
 
 static json_t *identify(struct ab *ab)

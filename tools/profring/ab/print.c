@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "ab/ab.h"
-#include "output/text.h"
 
 #define LINE_WIDTH 78
 
@@ -20,7 +19,7 @@ static void format_value(char *buf, size_t size, json_t *value, bool is_ns)
 	size_t unit = 0;
 
 	if (json_is_string(value)) {
-		text_escape(buf, size, json_string_value(value), SIZE_MAX);
+		prof_text_escape(buf, size, json_string_value(value), SIZE_MAX);
 	} else if (!json_is_number(value)) {
 		snprintf(buf, size, "unknown");
 	} else if (is_ns) {
@@ -43,8 +42,8 @@ static void print_group(const char *title, json_t *group, bool all_ns)
 		size_t length = strlen(key);
 		bool is_ns = length > 3 && !strcmp(key + length - 3, "_ns");
 
-		text_escape(name, sizeof(name), key,
-			    is_ns ? length - 3 : length);
+		prof_text_escape(name, sizeof(name), key,
+				 is_ns ? length - 3 : length);
 		format_value(figure, sizeof(figure), value, all_ns || is_ns);
 		if (column > indent)
 			column += printf(",");
@@ -68,12 +67,12 @@ static void print_arm(json_t *arm)
 	printf("%s%s: ", text_of(arm, "name"), control ? " (control)" : "");
 	if (text_of(arm, "reason")) {
 		printf("UNPROVEN: ");
-		text_print(stdout, text_of(arm, "reason"), SIZE_MAX);
+		prof_text_print(stdout, text_of(arm, "reason"), SIZE_MAX);
 		printf("\n\n");
 		return;
 	}
 	printf("proven; medians, with times for each ");
-	text_print(stdout, text_of(arm, "unit"), SIZE_MAX);
+	prof_text_print(stdout, text_of(arm, "unit"), SIZE_MAX);
 	putchar('\n');
 	if (control || peer)
 		printf("  %-12s %s, and opened no stream\n", "evidence",
@@ -89,7 +88,7 @@ static void print_arm(json_t *arm)
 		       "seen once", once);
 	if (retries) {
 		printf("  %-12s %lld times, last because ", "retried", retries);
-		text_print(stdout, text_of(arm, "retried_for"), SIZE_MAX);
+		prof_text_print(stdout, text_of(arm, "retried_for"), SIZE_MAX);
 		putchar('\n');
 	}
 	putchar('\n');
@@ -104,8 +103,8 @@ static void print_comparison(json_t *row)
 	snprintf(pair, sizeof(pair), "%s / %s", text_of(row, "arm"),
 		 text_of(row, "over"));
 	printf("%-24s %-14s ", pair,
-	       text_escape(metric, sizeof(metric), text_of(row, "metric"),
-			   SIZE_MAX));
+	       prof_text_escape(metric, sizeof(metric), text_of(row, "metric"),
+				SIZE_MAX));
 	if (json_is_null(ratio))
 		printf("no ratio: a figure is not positive\n");
 	else if (json_is_null(noise))

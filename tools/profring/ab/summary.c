@@ -111,7 +111,7 @@ static json_t *summarise_arm(const struct ab_arm *arm, double *values)
 {
 	json_t *result =
 		json_pack("{sssosbsbsssi}", "name", arm->name, "command",
-			  cli_json_text(arm->command, SIZE_MAX), "control",
+			  prof_text_json(arm->command, SIZE_MAX), "control",
 			  arm->control, "peer", arm->peer, "status",
 			  arm->unproven ? "UNPROVEN" : "PROVEN", "retries",
 			  arm->retries);
@@ -119,7 +119,7 @@ static json_t *summarise_arm(const struct ab_arm *arm, double *values)
 	if (arm->reason[0])
 		json_object_set_new(result,
 				    arm->unproven ? "reason" : "retried_for",
-				    cli_json_text(arm->reason, SIZE_MAX));
+				    prof_text_json(arm->reason, SIZE_MAX));
 	if (arm->unproven)
 		return result;
 	note_loss(arm);
@@ -183,7 +183,7 @@ static json_t *hash_binaries(json_t *paths)
 	json_object_foreach(paths, path, value)
 		json_array_append_new(list,
 				      json_pack("{soss?}", "path",
-						cli_json_text(path, SIZE_MAX),
+						prof_text_json(path, SIZE_MAX),
 						"sha256",
 						SHA256File(path, digest)));
 	return list;

@@ -67,7 +67,7 @@ static void note_thread(const struct proc_thread *thread, void *context)
 			    json_pack("{sisisIsosIsf}", "pid", thread->pid,
 				      "tid", thread->tid, "start_ticks",
 				      (json_int_t)thread->start, "name",
-				      cli_json_text(thread->name, SIZE_MAX),
+				      prof_text_json(thread->name, SIZE_MAX),
 				      "looks", looks + 1, "cpu_ns",
 				      (double)thread->cpu_ns));
 }

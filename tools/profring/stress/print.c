@@ -6,8 +6,6 @@
 #include <stdio.h>
 
 #include "cli.h"
-#include "output/ledger.h"
-#include "output/text.h"
 
 void stress_print_start(const struct stress_summary *summary)
 {
@@ -18,10 +16,10 @@ void stress_print_start(const struct stress_summary *summary)
 		return;
 	}
 	fputs("device ", stdout);
-	text_print(stdout, info->device, SIZE_MAX);
+	prof_text_print(stdout, info->device, SIZE_MAX);
 	printf(", link %s, mode %s, wait %s\n", prof_link_name(info->link),
 	       prof_mode_name(info->mode), prof_wait_name(info->wait));
-	ledger_print_heading();
+	prof_ledger_print_heading(stdout);
 }
 
 /* Prints and releases @value, which is null if building it failed. */
@@ -41,11 +39,11 @@ int stress_print_run(struct stress_summary *summary,
 	summary->delivered += ledger->counts.delivered;
 	summary->runs++;
 	if (!summary->options->json) {
-		ledger_print(ledger);
+		prof_ledger_print(stdout, ledger);
 		return CLI_OK;
 	}
 	fputs(summary->runs > 1 ? ",\n    " : "\n    ", stdout);
-	return dump(ledger_json(ledger), 0);
+	return dump(prof_ledger_json(ledger), 0);
 }
 
 static json_t *truth(const struct stress_summary *summary)
@@ -58,8 +56,9 @@ static json_t *truth(const struct stress_summary *summary)
 static int end_json(const struct stress_summary *summary)
 {
 	const struct prof_info *info = &summary->info;
-	json_t *rest = ledger_document(info->device, info->link, info->wait,
-				       info->queues.unattributed_buffers);
+	json_t *rest = prof_ledger_document(info->device, info->link,
+					    info->wait,
+					    info->queues.unattributed_buffers);
 	int status;
 
 	json_object_del(rest, "runs");
@@ -69,13 +68,13 @@ static int end_json(const struct stress_summary *summary)
 					     "fault",
 					     summary->options->fault_name,
 					     "strikes",
-					     count_json(summary->strikes),
+					     prof_count_json(summary->strikes),
 					     "pool_buffers",
-					     count_json(info->pool_buffers),
+					     prof_count_json(info->pool_buffers),
 					     "elapsed_ns",
-					     count_json(summary->elapsed_ns),
+					     prof_count_json(summary->elapsed_ns),
 					     "violations",
-					     count_json(summary->violations),
+					     prof_count_json(summary->violations),
 					     "ledger_true", truth(summary)))) {
 		json_decref(rest);
 		rest = NULL;

@@ -11,7 +11,7 @@ static json_t *count_json(uint64_t count)
 
 static json_t *name_json(const char *name)
 {
-	return name && *name ? cli_json_text(name, SIZE_MAX) : json_null();
+	return name && *name ? prof_text_json(name, SIZE_MAX) : json_null();
 }
 
 static json_t *bits_json(uint64_t bits, const char *(*name)(uint32_t))

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "cli.h"
 #include "survey/describe.h"
-#include "output/text.h"
 
 enum scope {
 	STREAM,
@@ -33,7 +33,7 @@ static void print_label(const char *name, const char *value)
 {
 	char safe[4 * PROF_NAME_SIZE + 1], *c;
 
-	text_escape(safe, sizeof(safe), value, SIZE_MAX);
+	prof_text_escape(safe, sizeof(safe), value, SIZE_MAX);
 	printf(",%s=\"", name);
 	for (c = safe; *c; c++)
 		printf(*c == '"' || *c == '\\' ? "\\%c" : "%c", *c);

@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "cli.h"
-#include "output/text.h"
 #include "top/view.h"
 
 #define INDENT 2
@@ -202,7 +201,7 @@ static void print_troubles(struct page *page, uint32_t index,
 
 static void print_latency(struct page *page, const struct latency *latency)
 {
-	char p50[DURATION_SIZE], p99[DURATION_SIZE];
+	char p50[PROF_DURATION_SIZE], p99[PROF_DURATION_SIZE];
 	struct stream_timing timed = { 0 };
 	unsigned int point, slowest;
 
@@ -212,9 +211,10 @@ static void print_latency(struct page *page, const struct latency *latency)
 	for (point = 0; point < PROF_JOURNEY_POINTS; point++)
 		if (timed.stages[point].count)
 			phrase(page, "%s %s/%s", stage_name(point),
-			       format_duration(p50, timed.stages[point].p50_ns),
-			       format_duration(p99,
-					       timed.stages[point].p99_ns));
+			       prof_duration_text(p50,
+						  timed.stages[point].p50_ns),
+			       prof_duration_text(p99,
+						  timed.stages[point].p99_ns));
 	if (!slowest)
 		phrase(page, "no buffer timed yet");
 	else
@@ -258,7 +258,7 @@ static void print_stream(struct page *page, const struct view *view,
 		stream->device);
 	if (stream->pid)
 		fprintf(page->out, "pid %u, ", stream->pid);
-	text_print(page->out, stream->program, SIZE_MAX);
+	prof_text_print(page->out, stream->program, SIZE_MAX);
 	fputc('\n', page->out);
 	if (stream->flags & PROF_ENTRY_DETACHED)
 		phrase(page, "Its device has gone.");
@@ -282,7 +282,7 @@ static void print_stream(struct page *page, const struct view *view,
 
 static void print_title(FILE *out, const struct view *view)
 {
-	char clock[16] = "", interval[DURATION_SIZE];
+	char clock[16] = "", interval[PROF_DURATION_SIZE];
 	const struct prof_stream_summary *stream;
 	size_t i, live = 0, orphans = 0;
 	time_t now = time(NULL);
@@ -296,7 +296,7 @@ static void print_title(FILE *out, const struct view *view)
 		strftime(clock, sizeof(clock), "%T", &local);
 	fprintf(out, "profring top  %s  %zu live, %zu orphaned  every %s\n",
 		clock, live, orphans,
-		format_duration(interval, view->interval_ns));
+		prof_duration_text(interval, view->interval_ns));
 }
 
 static const char *probes_hint(int err)

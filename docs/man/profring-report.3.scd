@@ -1,0 +1,98 @@
+profring-report(3)
+
+; SPDX-License-Identifier: MIT
+
+# NAME
+
+profring-report - analyse and export captures from a program
+
+# SYNOPSIS
+
+*#include <profring/report.h>*++
+*#include <profring/render.h>*
+
+Compile and link with *pkg-config --cflags --libs profring-report*. Add *jansson*
+to look into the JSON.
+
+# DESCRIPTION
+
+These calls do what *profring report* and *profring export* do, with a _reader_
+from *prof_reader_open*(). They never exit, install no signal handler, keep no
+state between calls, and write only where they are told to. Numbers have a
+decimal point in every locale.
+
+*prof_report_open*(_reader_, _options_, _&report_), *prof_report_close*(_report_)
+	Runs every analysis. The reader must outlive the report.
+
+*prof_report_json*(_report_)
+	The document of *profring report --json*, which the report owns.
+
+*prof_report_print*(_report_, _file_)
+	The report as text. Check _file_ with *ferror*(3) afterwards.
+
+*prof_report_html*(_report_, _output_)
+	The report as one web page.
+
+*prof_export*(_reader_, _format_, _options_, _output_)
+	Writes the records in a _format_, such as "perfetto".
+
+*prof_export_format*(_index_)
+	The name of each format in turn, and then null.
+
+## Options
+
+A *struct prof_report_options* starts with its _size_, and may be left out by
+passing null. Its _run_, _kind_, _task_ and _function_ choose as the flags of
+those names do, and each is null for all. A report takes only _run_. The callback
+_note_ hears what the command would say on standard error, such as that records
+were lost. Its text may hold names from the capture, so escape it for a terminal.
+
+## Outputs
+
+A *struct prof_output* starts with its _size_. Its _path_ names a file, or for ctf
+and npy a folder, which takes the place of what was there only once it is whole.
+A capture is replaced only if _flags_ has *PROF_OUTPUT_FORCE*, and one that is
+being read never. To write to an open stream, set _file_ and leave _path_ null.
+
+If _draft_ is set, the pointer there holds the unfinished output while there is
+one. A signal handler that is about to end the process may pass it to
+*prof_draft_discard*(), which removes it. The handler must run on the thread that
+is writing.
+
+## Pieces of a report
+
+*prof_text_print*(), *prof_text_escape*(), *prof_text_json*()
+	Make untrusted text safe for a terminal, or for JSON.
+
+*prof_count_json*(), *prof_duration_text*()
+	A count, which is null if it is unknown; a time such as "1.25 ms".
+
+*prof_ledger_print_heading*(), *prof_ledger_print*()
+	Ledgers as a table.
+
+*prof_ledger_document*(), *prof_ledger_json*()
+	The top of a JSON document of ledgers, and one of its runs.
+
+# RETURN VALUE
+
+A call that returns *int* gives 0 or a negative errno, and *prof_last_error*()
+gives the failure in words. Beside the errors of reading and writing files:
+
+*EINVAL*
+	The request makes no sense, as with a folder to an open stream.
+
+*ENOENT*
+	The captures lack the run, kind or collector that was chosen.
+
+*ENOTUNIQ*
+	The streams differ in the fields of the kind chosen for csv.
+
+*EEXIST*, *ENOTEMPTY*, *EBUSY*
+	The output is a capture, holds other files, or is being written.
+
+*ENOMEM*
+	There was too little memory. Nothing is left behind.
+
+# SEE ALSO
+
+*profring*(1), *profring*(3)

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* What the outputs see of a report, and of the options that narrow one. */
+#ifndef PROFRING_ANALYSIS_REPORT_H
+#define PROFRING_ANALYSIS_REPORT_H
+
+#include <profring/report.h>
+
+#include "analysis/json.h"
+
+struct prof_report {
+	const struct prof_reader *reader;
+	json_t *document;
+	const uint64_t *only; /* points at @run, or is null for all */
+	uint64_t run;
+};
+
+/* @from is the caller's, and may be null. */
+int options_copy(struct prof_report_options *to,
+		 const struct prof_report_options *from);
+
+bool capture_has_run(const struct prof_reader *reader, uint64_t id);
+
+#endif

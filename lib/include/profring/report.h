@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Reports and exports of captures, in libprofring-report: see profring-report(3).
+ * Calls that can fail return 0 or a negative errno, as in <profring/capture.h>.
+ */
+#ifndef PROF_REPORT_H
+#define PROF_REPORT_H
+
+#include <stdio.h>
+
+#include <profring/capture.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct json_t; /* of <jansson.h> */
+struct prof_report;
+struct prof_draft;
+
+/* Each choice is null for all. A report takes only @run. */
+struct prof_report_options {
+	size_t size; /* of this structure */
+	const uint64_t *run;
+	const char *kind; /* or a collector; not for dot and npy */
+	const uint64_t *task; /* for npy alone, as is the next */
+	const char *function;
+	/* Hears what a person should know, such as of loss. @text is untrusted. */
+	void (*note)(void *context, const char *text);
+	void *context;
+};
+
+#define PROF_OUTPUT_FORCE \
+	(1U << 0) /* replace a capture, unless it is being read */
+
+/* A file or a folder, which takes the place of what was there once it is whole. */
+struct prof_output {
+	size_t size; /* of this structure */
+	const char *path;
+	/* If set, it is written and flushed where @path is null, "-" or its file. */
+	FILE *file;
+	/* If set, holds the unfinished output while there is one, and else null. */
+	struct prof_draft *volatile *draft;
+	uint64_t flags;
+};
+
+/* Removes it. For a signal handler that then ends the process. Takes null. */
+void prof_draft_discard(struct prof_draft *draft);
+
+/* Runs the analyses. @options may be null. @reader must outlive the report. */
+int prof_report_open(const struct prof_reader *reader,
+		     const struct prof_report_options *options,
+		     struct prof_report **out);
+void prof_report_close(struct prof_report *report);
+
+/* The document of "profring report --json", which the report owns. */
+struct json_t *prof_report_json(const struct prof_report *report);
+/* As text. Errors are left in the state of @out. */
+void prof_report_print(const struct prof_report *report, FILE *out);
+/* As one web page, for which it reads the captures again. */
+int prof_report_html(const struct prof_report *report,
+		     const struct prof_output *output);
+
+/* "perfetto", "chrome" and so on, and null past the last. */
+const char *prof_export_format(size_t index);
+
+/*
+ * @options may be null. -EINVAL means that the request makes no sense, and
+ * -ENOENT that what it chooses, or a folder of the path, is not there.
+ */
+int prof_export(const struct prof_reader *reader, const char *format,
+		const struct prof_report_options *options,
+		const struct prof_output *output);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* PROF_REPORT_H */
