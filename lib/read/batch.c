@@ -15,7 +15,7 @@ static int no_memory(struct prof_batch *batch)
 }
 
 struct prof_batch *prof_batch_new(const struct prof_column *columns,
-				  size_t count)
+				  size_t count, size_t rows)
 {
 	struct prof_batch *batch =
 		calloc(1, sizeof(*batch) + count * sizeof(*batch->columns));
@@ -37,7 +37,7 @@ struct prof_batch *prof_batch_new(const struct prof_column *columns,
 		if (!own->offsets || !own->text)
 			no_memory(batch);
 	}
-	if (!prof_batch_reserve(batch, 1))
+	if (!prof_batch_reserve(batch, rows ?: 1))
 		return batch;
 	prof_batch_free(batch);
 	return NULL;
@@ -45,49 +45,56 @@ struct prof_batch *prof_batch_new(const struct prof_column *columns,
 
 void prof_batch_free(struct prof_batch *batch)
 {
-	for (size_t i = 0; batch && i < batch->nr_columns; i++) {
+	if (!batch)
+		return;
+	for (size_t i = 0; i < batch->nr_columns; i++) {
 		struct prof_batch_column *own = &batch->columns[i];
 
-		free(own->values);
-		free(own->valid);
 		free(own->offsets);
 		free(own->text);
 		prof_map_free(&own->ids);
 		prof_map_free(&own->hashes);
 	}
+	free(batch->block);
 	free(batch);
 }
 
-static bool grow_column(struct prof_batch_column *own, size_t old, size_t room)
+/* Lays the column out at @to, and returns where it ends. */
+static char *move_column(struct prof_batch_column *own, char *to, size_t rows,
+			 size_t room)
 {
-	void *grown;
-
-	if (own->width) {
-		grown = reallocarray(own->values, room, own->width);
-		if (!grown)
-			return false;
-		own->values = grown;
-	}
-	if (own->flags & PROF_COLUMN_NULLABLE) {
-		grown = realloc(own->valid, room / 8);
-		if (!grown)
-			return false;
-		own->valid = grown;
-		memset(own->valid + old / 8, 0xff, (room - old) / 8);
-	}
-	return true;
+	if (own->values)
+		memcpy(to, own->values, rows * own->width);
+	own->values = own->width ? to : NULL;
+	to += room * own->width;
+	if (!(own->flags & PROF_COLUMN_NULLABLE))
+		return to;
+	memset(to, 0xff, room / 8);
+	if (own->valid)
+		memcpy(to, own->valid, howmany(rows, 8));
+	own->valid = (uint8_t *)to;
+	return to + room / 8;
 }
 
 int prof_batch_reserve(struct prof_batch *batch, size_t more)
 {
-	size_t room = batch->rows + more;
+	size_t room = batch->rows + more, size = 0;
+	char *block, *to;
 
 	if (batch->err || room <= batch->room)
 		return batch->err;
-	room = roundup(MAX(room, 2 * batch->room), 8);
+	/* This keeps each column aligned to 8 bytes. */
+	room = roundup(MAX(room, 2 * batch->room), 64);
 	for (size_t i = 0; i < batch->nr_columns; i++)
-		if (!grow_column(&batch->columns[i], batch->room, room))
-			return no_memory(batch);
+		size += room * batch->columns[i].width + room / 8;
+	block = malloc(size + 1);
+	if (!block)
+		return no_memory(batch);
+	to = block;
+	for (size_t i = 0; i < batch->nr_columns; i++)
+		to = move_column(&batch->columns[i], to, batch->rows, room);
+	free(batch->block);
+	batch->block = block;
 	batch->room = room;
 	return 0;
 }
@@ -104,35 +111,6 @@ void prof_batch_seal(struct prof_batch *batch)
 		prof_map_free(&own->ids);
 		prof_map_free(&own->hashes);
 	}
-}
-
-void prof_batch_number(struct prof_batch *batch, size_t column, size_t row,
-		       uint64_t number)
-{
-	struct prof_batch_column *own = &batch->columns[column];
-
-	if (own->width == sizeof(uint64_t))
-		((uint64_t *)own->values)[row] = number;
-	else
-		((uint32_t *)own->values)[row] = number;
-}
-
-void prof_batch_null(struct prof_batch *batch, size_t column, size_t row)
-{
-	struct prof_batch_column *own = &batch->columns[column];
-
-	prof_batch_number(batch, column, row, 0);
-	own->valid[row / 8] &= ~(1U << row % 8);
-	own->cells.nulls++;
-}
-
-void prof_batch_count(struct prof_batch *batch, size_t column, size_t row,
-		      uint64_t count)
-{
-	if (count == PROF_UNKNOWN)
-		prof_batch_null(batch, column, row);
-	else
-		prof_batch_number(batch, column, row, count);
 }
 
 static int reserve_text(struct prof_batch *batch, struct prof_batch_column *own,
@@ -212,19 +190,6 @@ static size_t merge_last(struct prof_batch *batch,
 			return *place - 1;
 		}
 	}
-}
-
-bool prof_batch_repeat(struct prof_batch *batch, size_t column, size_t row,
-		       uint32_t stream, uint64_t id)
-{
-	const uint64_t *known =
-		prof_map_find(&batch->columns[column].ids, stream, id);
-
-	if (known && *known == 1)
-		prof_batch_null(batch, column, row);
-	else if (known)
-		prof_batch_number(batch, column, row, *known - 2);
-	return known;
 }
 
 void prof_batch_name(struct prof_batch *batch, size_t column, size_t row,

@@ -7,6 +7,14 @@
 
 #include "base/map.h"
 
+#define PROF_BATCH_RECENT 64
+
+struct prof_batch_id {
+	uint64_t id;
+	uint32_t stream;
+	uint32_t entry;
+};
+
 struct prof_batch_column {
 	struct prof_cells cells; /* set by prof_batch_seal() */
 	struct prof_field field; /* a row of @values, as if it were a record */
@@ -18,38 +26,83 @@ struct prof_batch_column {
 	char *text;
 	size_t text_room;
 	struct prof_map ids; /* stream, id: its entry plus 2, or 1 for no name */
+	struct prof_batch_id recent[PROF_BATCH_RECENT]; /* a cache of that */
 	struct prof_map hashes; /* hash, attempt: an entry plus 1 */
 };
 
 struct prof_batch {
 	size_t rows;
 	size_t room;
+	char *block; /* all columns' values and bitmaps, so that malloc() reuses it */
 	int err;
 	size_t nr_columns;
 	struct prof_batch_column columns[];
 };
 
-/* Null with no memory. */
+/* With room for @rows. Null with no memory. */
 struct prof_batch *prof_batch_new(const struct prof_column *columns,
-				  size_t count);
+				  size_t count, size_t rows);
 /* Makes room for @more rows. The caller fills them in, and then counts them. */
 int prof_batch_reserve(struct prof_batch *batch, size_t more);
 void prof_batch_seal(struct prof_batch *batch);
 
-void prof_batch_null(struct prof_batch *batch, size_t column, size_t row);
 /* An integer, or a real's bits. */
-void prof_batch_number(struct prof_batch *batch, size_t column, size_t row,
-		       uint64_t number);
-/* The same, but null for PROF_UNKNOWN. */
-void prof_batch_count(struct prof_batch *batch, size_t column, size_t row,
-		      uint64_t count);
+static inline void prof_batch_number(struct prof_batch *batch, size_t column,
+				     size_t row, uint64_t number)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+
+	if (own->width == sizeof(uint64_t))
+		((uint64_t *)own->values)[row] = number;
+	else
+		((uint32_t *)own->values)[row] = number;
+}
+
+static inline void prof_batch_null(struct prof_batch *batch, size_t column,
+				   size_t row)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+
+	prof_batch_number(batch, column, row, 0);
+	own->valid[row / 8] &= ~(1U << row % 8);
+	own->cells.nulls++;
+}
+
+/* Null for PROF_UNKNOWN. */
+static inline void prof_batch_count(struct prof_batch *batch, size_t column,
+				    size_t row, uint64_t count)
+{
+	if (count == PROF_UNKNOWN)
+		prof_batch_null(batch, column, row);
+	else
+		prof_batch_number(batch, column, row, count);
+}
+
 /* Rows of text that is no dictionary must come in order. */
 void prof_batch_text(struct prof_batch *batch, size_t column, const char *text,
 		     size_t size);
 
 /* Gives the row the name that @id had in the column before, if it had one. */
-bool prof_batch_repeat(struct prof_batch *batch, size_t column, size_t row,
-		       uint32_t stream, uint64_t id);
+static inline bool prof_batch_repeat(struct prof_batch *batch, size_t column,
+				     size_t row, uint32_t stream, uint64_t id)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+	struct prof_batch_id *recent = &own->recent[id % PROF_BATCH_RECENT];
+
+	if (!recent->entry || recent->id != id || recent->stream != stream) {
+		const uint64_t *entry = prof_map_find(&own->ids, stream, id);
+
+		if (!entry)
+			return false;
+		*recent = (struct prof_batch_id){ id, stream, *entry };
+	}
+	if (recent->entry == 1)
+		prof_batch_null(batch, column, row);
+	else
+		prof_batch_number(batch, column, row, recent->entry - 2);
+	return true;
+}
+
 /* Failing that, gives it @name, which may be null. */
 void prof_batch_name(struct prof_batch *batch, size_t column, size_t row,
 		     uint32_t stream, uint64_t id, const char *name);

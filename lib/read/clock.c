@@ -63,10 +63,26 @@ static uint64_t scale(uint64_t ticks, struct prof_point slope)
 	return MIN(ns, MAX_NS);
 }
 
-uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks)
+/* The last point at or before @ticks, of which there is one. */
+static size_t find_point(const struct prof_curve *curve, uint64_t ticks)
+{
+	size_t low = 0, high = curve->count;
+
+	while (high - low > 1) {
+		size_t middle = low + (high - low) / 2;
+
+		if (curve->points[middle].ticks <= ticks)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks,
+		       size_t *near)
 {
 	const struct prof_point *from = curve->points;
-	size_t low = 0, high = curve->count;
 	struct prof_point slope = curve->slope;
 	uint64_t ns;
 
@@ -76,16 +92,11 @@ uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks)
 		ns = scale(from->ticks - ticks, slope);
 		return ns < from->ns ? from->ns - ns : 0;
 	}
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-
-		if (from[middle].ticks <= ticks)
-			low = middle;
-		else
-			high = middle;
-	}
-	from += low;
-	if (high < curve->count)
+	if (ticks < from[*near].ticks ||
+	    (*near + 1 < curve->count && ticks >= from[*near + 1].ticks))
+		*near = find_point(curve, ticks);
+	from += *near;
+	if (*near + 1 < curve->count)
 		slope = rise(from, from + 1);
 	ns = from->ns + scale(ticks - from->ticks, slope);
 	return MIN(ns, MAX_NS);

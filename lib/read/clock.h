@@ -23,8 +23,12 @@ struct prof_curve {
 bool prof_curve_add(struct prof_curve *curve, uint64_t ticks, uint64_t ns);
 /* After the last point has been added. @hz is the rate that the ticks claim. */
 void prof_curve_finish(struct prof_curve *curve, uint64_t hz);
-/* Never falls as @ticks rise, and lies from 0 to INT64_MAX. */
-uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks);
+/*
+ * Never falls as @ticks rise, and lies from 0 to INT64_MAX. @near starts at 0, and
+ * spares the next call a search.
+ */
+uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks,
+		       size_t *near);
 void prof_curve_free(struct prof_curve *curve);
 
 #endif /* PROF_READ_CLOCK_H */

@@ -1,17 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The fields of a record, read by their schema, and their names. */
-#include <string.h>
-
 #include <profring/collectors.h>
-#include <profring/read.h>
 #include <profring/span_records.h>
 
-#define LOAD(type, at)                              \
-	({                                          \
-		type loaded_;                       \
-		memcpy(&loaded_, at, sizeof(type)); \
-		loaded_;                            \
-	})
+#include "read/field.h"
 
 static struct prof_value value_uint(uint64_t number)
 {
@@ -39,25 +31,25 @@ struct prof_value prof_field_value(const struct prof_field *field,
 		at += index * prof_type_size(field->type);
 	switch (field->type) {
 	case PROF_U8:
-		return value_uint(LOAD(uint8_t, at));
+		return value_uint(PROF_LOAD(uint8_t, at));
 	case PROF_U16:
-		return value_uint(LOAD(uint16_t, at));
+		return value_uint(PROF_LOAD(uint16_t, at));
 	case PROF_U32:
-		return value_uint(LOAD(uint32_t, at));
+		return value_uint(PROF_LOAD(uint32_t, at));
 	case PROF_U64:
-		return value_uint(LOAD(uint64_t, at));
+		return value_uint(PROF_LOAD(uint64_t, at));
 	case PROF_I8:
-		return value_int(LOAD(int8_t, at));
+		return value_int(PROF_LOAD(int8_t, at));
 	case PROF_I16:
-		return value_int(LOAD(int16_t, at));
+		return value_int(PROF_LOAD(int16_t, at));
 	case PROF_I32:
-		return value_int(LOAD(int32_t, at));
+		return value_int(PROF_LOAD(int32_t, at));
 	case PROF_I64:
-		return value_int(LOAD(int64_t, at));
+		return value_int(PROF_LOAD(int64_t, at));
 	case PROF_F32:
-		return value_real(LOAD(float, at), sizeof(float));
+		return value_real(PROF_LOAD(float, at), sizeof(float));
 	case PROF_F64:
-		return value_real(LOAD(double, at), sizeof(double));
+		return value_real(PROF_LOAD(double, at), sizeof(double));
 	case PROF_TEXT:
 		return (struct prof_value){ .type = PROF_VALUE_TEXT,
 					    .data = at,

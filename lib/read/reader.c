@@ -182,29 +182,6 @@ const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,
 	return name ? (const char *)(uintptr_t)*name : NULL;
 }
 
-uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
-			  uint64_t monotonic_ns)
-{
-	size_t boot = reader->streams[stream].boot;
-
-	if (!reader->info.real_time)
-		return MIN(monotonic_ns, (uint64_t)INT64_MAX);
-	return prof_curve_ns(&reader->streams[boot].real, monotonic_ns);
-}
-
-uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
-			uint64_t ticks)
-{
-	const struct reader_stream *own;
-
-	if (stream >= reader->info.streams)
-		return 0;
-	own = &reader->streams[stream];
-	if (own->description.stream.clock != PROF_CLOCK_MONOTONIC)
-		ticks = prof_curve_ns(&own->monotonic, ticks);
-	return prof_reader_time(reader, stream, ticks);
-}
-
 const char *prof_reader_path(const struct prof_reader *reader, size_t index)
 {
 	return index < reader->nr_files ? reader->files[index].path : NULL;

@@ -170,7 +170,7 @@ static int open_table(const struct prof_reader *reader,
 		table->selection.batch_rows =
 			gaps ? BATCH_ROWS :
 			       MIN(BATCH_ROWS,
-				   BATCH_BYTES / table->kind->record_size);
+				   1 + BATCH_BYTES / table->kind->record_size);
 	*out = table;
 	return 0;
 }
@@ -199,6 +199,7 @@ void prof_table_close(struct prof_table *table)
 	prof_lanes_close(table->lanes);
 	prof_map_free(&table->told);
 	free(table->chosen);
+	free(table->times);
 	for (size_t i = 0; i < table->nr_columns; i++)
 		free((void *)table->columns[i].name);
 	free(table->columns);
@@ -242,7 +243,8 @@ int prof_table_next(struct prof_table *table, struct prof_batch **out)
 		return prof_fail(table->err, "the table has failed before");
 	if (table->walker.done)
 		return 0;
-	table->batch = prof_batch_new(table->columns, table->nr_columns);
+	table->batch = prof_batch_new(table->columns, table->nr_columns,
+				      table->last_rows);
 	if (!table->batch)
 		return prof_reader_no_memory();
 	table->err = fill(table);
@@ -250,6 +252,7 @@ int prof_table_next(struct prof_table *table, struct prof_batch **out)
 		prof_batch_free(table->batch);
 		return table->err;
 	}
+	table->last_rows = table->batch->rows;
 	prof_batch_seal(table->batch);
 	*out = table->batch;
 	return 1;

@@ -16,11 +16,14 @@ struct prof_table {
 	size_t nr_columns;
 	struct prof_walker walker;
 	struct prof_batch *batch;
+	size_t last_rows; /* of the batch before, as a guess at this one's */
 	int err; /* the first; the walk cannot go on from it */
 
 	/* Of records. */
 	const struct prof_kind *kind;
 	struct prof_roles roles;
+	size_t room; /* for records, in the next two */
+	struct prof_interval *times; /* of a buffer's */
 	char *chosen; /* those of a buffer that lie in the window */
 
 	/* Of spans. */

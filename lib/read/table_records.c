@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "read/field.h"
 #include "read/table.h"
 
 #define NAME_SIZE (PROF_MAX_NAME + 16)
@@ -34,6 +35,24 @@ static size_t count_own(const struct prof_roles *roles)
 	return roles->time || roles->end ? TIME + 1 : LANE + 1;
 }
 
+static int make_room(struct prof_table *table, size_t count)
+{
+	const struct prof_selection *selection = &table->selection;
+	bool window = selection->from_ns || selection->to_ns != UINT64_MAX;
+
+	if (count > table->room) {
+		free(table->times);
+		free(table->chosen);
+		table->times = calloc(count, sizeof(*table->times));
+		table->chosen =
+			window ? calloc(count, table->kind->record_size) : NULL;
+		if (!table->times || (window && !table->chosen))
+			return prof_reader_no_memory();
+		table->room = count;
+	}
+	return prof_batch_reserve(table->batch, count);
+}
+
 /* Returns how many records lie in the window, and points @records at them. */
 static size_t put_times(struct prof_table *table, uint32_t stream,
 			const struct prof_buffer *buffer, const char **records)
@@ -46,10 +65,10 @@ static size_t put_times(struct prof_table *table, uint32_t stream,
 	*records = table->chosen ?: record;
 	if (own <= TIME && !table->chosen)
 		return buffer->count;
+	prof_buffer_times(table->reader, stream, &table->roles, buffer,
+			  table->times);
 	for (uint32_t i = 0; i < buffer->count; i++, record += size) {
-		struct prof_interval time =
-			prof_record_time(table->reader, stream, &table->roles,
-					 record, buffer->published);
+		struct prof_interval time = table->times[i];
 
 		if (table->chosen) {
 			if (!prof_table_wants_time(table, time.start_ns,
@@ -100,17 +119,21 @@ static void put_texts(const struct prof_table *table, size_t column,
 		      uint32_t stream, const char *record, size_t count)
 {
 	const struct prof_field *field = table->columns[column].field;
+	size_t size = table->kind->record_size;
 	struct prof_batch *batch = table->batch;
 
-	for (size_t row = batch->rows; count--;
-	     row++, record += table->kind->record_size) {
-		struct prof_value value = prof_field_value(field, record, 0);
+	for (size_t row = batch->rows; count--; row++, record += size) {
+		struct prof_value value;
+		uint64_t id;
 
-		if (value.type == PROF_VALUE_TEXT)
+		if (field->type == PROF_TEXT) {
+			value = prof_field_value(field, record, 0);
 			prof_batch_text(batch, column, value.data, value.size);
-		else if (!prof_batch_repeat(batch, column, row, stream,
-					    value.u))
-			prof_batch_name(batch, column, row, stream, value.u,
+			continue;
+		}
+		id = prof_field_bits(field, record);
+		if (!prof_batch_repeat(batch, column, row, stream, id))
+			prof_batch_name(batch, column, row, stream, id,
 					prof_field_name(table->reader, stream,
 							field, record));
 	}
@@ -126,12 +149,15 @@ static int put_buffer(void *context, uint32_t stream,
 	struct prof_batch *batch = table->batch;
 	size_t count, offset = 0;
 	const char *records;
+	int err;
 
 	if (!buffer->count ||
 	    !prof_table_wants_kind(table, &kinds[buffer->kind]) ||
-	    !prof_table_wants_run(table, buffer->run, in_run) ||
-	    prof_batch_reserve(batch, buffer->count))
-		return batch->err;
+	    !prof_table_wants_run(table, buffer->run, in_run))
+		return 0;
+	err = make_room(table, buffer->count);
+	if (err)
+		return err;
 	count = put_times(table, stream, buffer, &records);
 	gather(batch, STREAM, &stream, 0, count);
 	gather(batch, RUN, &buffer->run, 0, count);
@@ -192,11 +218,6 @@ int prof_table_start_records(struct prof_table *table, struct prof_walk *walk)
 	int err = 0;
 
 	walk->buffer = put_buffer;
-	if (table->selection.from_ns || table->selection.to_ns != UINT64_MAX) {
-		table->chosen = malloc(PROF_MAX_PAYLOAD);
-		if (!table->chosen)
-			return prof_reader_no_memory();
-	}
 	prof_roles_find(&table->roles, table->kind);
 	for (size_t i = 0; !err && i < count_own(&table->roles); i++)
 		err = add_own(table, own_columns[i]);
