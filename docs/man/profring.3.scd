@@ -238,7 +238,7 @@ Each describes its own calls.
 	A capture as tables of typed columns; its times, names, gaps and verdict.
 
 *<profring/inspect.h>*
-	Devices, streams and their statistics, from outside.
+	Devices, streams and their statistics, from outside; adopting an orphan.
 
 *<profring/stamp.h>*
 	Stamp rings.

@@ -1,59 +1,17 @@
 // SPDX-License-Identifier: MIT
+/* Streams that the module keeps after their owners have died. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <profring/ioctl.h>
+#include <profring/inspect.h>
 
-#include "cli.h"
-#include "record/orphan.h"
+#include "base/error.h"
 
-#define RETRY_US 5000
-#define RETRIES 2000
-
-/* A dying process closes its descriptors one by one, and nothing tells when. */
-static bool try_again(const struct orphan *orphan, int err, unsigned int *tries)
-{
-	if (err != -EBUSY || !orphan->dying || ++*tries > RETRIES)
-		return false;
-	usleep(RETRY_US);
-	return true;
-}
-
-/* The node may have gone with its device. */
-static int open_node(const struct orphan *orphan)
-{
-	int fd = open(orphan->node, O_RDONLY | O_CLOEXEC);
-	int err = -errno;
-
-	if (fd < 0)
-		fd = open(PROF_CONTROL_NODE, O_RDONLY | O_CLOEXEC);
-	return fd < 0 ? err : fd;
-}
-
-/* Returns a descriptor on which @request succeeded, or a negative errno. */
-static int ask(const struct orphan *orphan, unsigned long request,
-	       uint32_t flags)
-{
-	struct prof_ioc_stream which = { sizeof(which), flags, orphan->id };
-	int fd = open_node(orphan);
-	unsigned int tries = 0;
-	int err;
-
-	if (fd < 0)
-		return fd;
-	do {
-		err = ioctl(fd, request, &which) ? -errno : 0;
-	} while (try_again(orphan, err, &tries));
-	if (!err)
-		return fd;
-	close(fd);
-	return err;
-}
-
-static int refusal(const struct orphan *orphan, int err)
+static int refusal(const char *node, uint64_t id, int err)
 {
 	const char *why;
 
@@ -71,71 +29,45 @@ static int refusal(const struct orphan *orphan, int err)
 		why = "is kept, as its device may still write to it: stop the device, or vouch for it with 'profring salvage --discard --force'";
 		break;
 	default:
-		return cli_errno(err,
-				 "cannot reach stream %" PRIu64 " through %s",
-				 orphan->id, orphan->node);
+		return prof_fail(err,
+				 "cannot reach stream %" PRIu64
+				 " through %s: %s",
+				 id, node, strerror(-err));
 	}
-	return cli_error("stream %" PRIu64 " %s", orphan->id, why);
+	return prof_fail(err, "stream %" PRIu64 " %s", id, why);
 }
 
-int orphan_save_memory(const struct orphan *orphan, int fd, const char *output,
-		       uint32_t flags)
+/* Returns a descriptor on which @request succeeded. */
+static int ask(const char *node, uint64_t id, unsigned long request,
+	       uint32_t flags)
 {
-	struct prof_salvage_request salvage = {
-		.size = sizeof(salvage),
-		.fd = fd,
-		.flags = flags,
-		.output = output,
-	};
-	unsigned int tries = 0;
-	int err;
+	struct prof_ioc_stream which = { sizeof(which), flags, id };
+	int fd = open(node, O_RDONLY | O_CLOEXEC);
+	int err = -errno;
 
-	do {
-		err = prof_salvage(&salvage);
-	} while (try_again(orphan, err, &tries));
-	if (err)
-		return cli_error("cannot salvage stream %" PRIu64 ": %s",
-				 orphan->id, prof_last_error());
-	cli_note("salvaged %" PRIu64 " records in %" PRIu64
-		 " buffers from stream %" PRIu64
-		 " into %s; open runs: %" PRIu64,
-		 salvage.records, salvage.buffers, salvage.id, output,
-		 salvage.runs);
-	return CLI_OK;
+	/* The node may have gone with its device. */
+	if (fd < 0)
+		fd = open(PROF_CONTROL_NODE, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return refusal(node, id, err);
+	if (!ioctl(fd, request, &which))
+		return fd;
+	err = -errno;
+	close(fd);
+	return refusal(node, id, err);
 }
 
-int orphan_save(const struct orphan *orphan, const char *output, uint32_t flags)
+int prof_orphan_adopt(const char *node, uint64_t id)
 {
-	int fd = ask(orphan, PROF_IOC_ADOPT, 0);
-	int status;
+	return ask(node ?: PROF_CONTROL_NODE, id, PROF_IOC_ADOPT, 0);
+}
+
+int prof_orphan_discard(const char *node, uint64_t id, uint32_t flags)
+{
+	int fd = ask(node ?: PROF_CONTROL_NODE, id, PROF_IOC_DISCARD, flags);
 
 	if (fd < 0)
-		return refusal(orphan, fd);
-	status = orphan_save_memory(orphan, fd, output, flags);
+		return fd;
 	close(fd);
-	return status;
-}
-
-int orphan_sync(const struct orphan *orphan, const char *output)
-{
-	int fd = open(output, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	int err = fd < 0 || (fsync(fd) && errno != EINVAL) ? errno : 0;
-
-	if (fd >= 0)
-		close(fd);
-	if (err)
-		return cli_errno(err,
-				 "keeping stream %" PRIu64 ": cannot sync %s",
-				 orphan->id, output);
-	return CLI_OK;
-}
-
-int orphan_discard(const struct orphan *orphan, bool force)
-{
-	int fd = ask(orphan, PROF_IOC_DISCARD, force ? PROF_DISCARD_FORCE : 0);
-
-	if (fd < 0)
-		return refusal(orphan, fd);
-	close(fd);
-	return CLI_OK;
+	return 0;
 }

@@ -76,6 +76,16 @@ prof_survey_device(const struct prof_survey *survey, size_t index);
 const struct prof_stream_summary *
 prof_survey_stream(const struct prof_survey *survey, size_t index);
 
+/*
+ * Returns a descriptor of the orphan @id for prof_salvage(), or a negative errno:
+ * -EBUSY while its owner has not let go. Closing it leaves the orphan as it was.
+ * @node is any node of the module's, or null.
+ */
+int prof_orphan_adopt(const char *node, uint64_t id);
+
+/* Frees it. -EAGAIN if its device may still write, without PROF_DISCARD_FORCE. */
+int prof_orphan_discard(const char *node, uint64_t id, uint32_t flags);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }
