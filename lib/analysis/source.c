@@ -107,15 +107,3 @@ const char *source_thread(const struct source *source, uint32_t core,
 			 core - cores - schedulers);
 	return buf;
 }
-
-const char *span_name(const struct prof_reader *reader, uint32_t stream,
-		      uint32_t id, char buf[SPAN_NAME_SIZE])
-{
-	const char *name =
-		prof_reader_name(reader, stream, PROF_NAMES_SPAN, id);
-
-	if (name)
-		return name;
-	snprintf(buf, SPAN_NAME_SIZE, "span %u", id);
-	return buf;
-}

@@ -53,11 +53,6 @@ static inline bool stream_has_spans(const struct prof_capture_stream *stream)
 	return prof_span_kinds_match(stream->kinds, stream->nr_kinds);
 }
 
-/* A name in a stream of spans, or else such as "span 7". */
-#define SPAN_NAME_SIZE 32
-const char *span_name(const struct prof_reader *reader, uint32_t stream,
-		      uint32_t id, char buf[SPAN_NAME_SIZE]);
-
 /* A counter's value, from its bits. */
 static inline struct prof_value span_level(uint64_t bits)
 {

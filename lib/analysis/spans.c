@@ -67,14 +67,14 @@ static void free_row(void *node)
 static struct row *find_row(struct summary_maker *maker, enum row_type type,
 			    const struct prof_span_item *item)
 {
-	char name[SPAN_NAME_SIZE], category[SPAN_NAME_SIZE];
+	char name[PROF_SPAN_LABEL_SIZE], category[PROF_SPAN_LABEL_SIZE];
 	struct row key = {
 		.type = type,
-		.name = span_name(maker->reader, item->stream, item->name,
-				  name),
+		.name = prof_span_label(maker->reader, item->stream, item->name,
+					name),
 		.category = item->category ?
-				    span_name(maker->reader, item->stream,
-					      item->category, category) :
+				    prof_span_label(maker->reader, item->stream,
+						    item->category, category) :
 				    "",
 	};
 	struct row **found = tfind(&key, &maker->tree, by_text), *row;

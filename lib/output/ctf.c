@@ -170,13 +170,13 @@ static int put_record(struct ctf *ctf, const struct prof_kind *kind,
 
 static bool put_span_name(struct ctf *ctf, uint32_t id)
 {
-	char buf[SPAN_NAME_SIZE];
+	char buf[PROF_SPAN_LABEL_SIZE];
 
-	return put_text(ctf,
-			value_text(id ? span_name(ctf->reader,
-						  ctf->packet.stream, id, buf) :
-					"",
-				   SIZE_MAX));
+	return put_text(ctf, value_text(id ? prof_span_label(ctf->reader,
+							     ctf->packet.stream,
+							     id, buf) :
+					     "",
+					SIZE_MAX));
 }
 
 /* The fields of CTF_SPAN_FIELDS. For a whole span, the id is when it began. */
@@ -196,8 +196,8 @@ static bool put_span_fields(struct ctf *ctf,
 			record->value;
 	return put_bytes(ctf, ids, sizeof(ids)) &&
 	       put_text(ctf, value_text(thread ?: "", SIZE_MAX)) &&
-	       put_text(ctf,
-			value_text(span_type_name(record->type), SIZE_MAX)) &&
+	       put_text(ctf, value_text(prof_span_type_name(record->type),
+					SIZE_MAX)) &&
 	       put_span_name(ctf, record->name) &&
 	       put_span_name(ctf, record->category) &&
 	       put_bytes(ctf, values, sizeof(values));
@@ -211,7 +211,7 @@ static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
 
 	while (!err && prof_span_next(&cursor, buffer)) {
 		if (record->flags & PROF_SPAN_REPEATED ||
-		    !span_type_name(record->type))
+		    !prof_span_type_name(record->type))
 			continue;
 		err = begin_event(ctf, prof_reader_ns(ctf->reader,
 						      ctf->packet.stream,

@@ -36,21 +36,9 @@ bool export_wants(const struct export_job *job, uint32_t stream,
 
 uint32_t export_verdict(const struct export_job *job)
 {
-	const struct prof_reader *reader = job->reader;
-	uint32_t verdict = PROF_VERDICT_COMPLETE;
-	const struct prof_capture_run *run;
+	const struct prof_run_range run = export_run(job);
 
-	if (!job->options.run)
-		return prof_reader_outcome(reader)->verdict;
-	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++) {
-		if (run->ledger.run != *job->options.run)
-			continue;
-		if (run->ledger.verdict == PROF_VERDICT_UNKNOWN)
-			return PROF_VERDICT_UNKNOWN;
-		if (run->ledger.verdict == PROF_VERDICT_LOSSY)
-			verdict = PROF_VERDICT_LOSSY;
-	}
-	return verdict;
+	return prof_reader_verdict(job->reader, &run, !!job->options.run);
 }
 
 static bool is_listed(const char *list, const char *name)
@@ -173,7 +161,8 @@ static int export_as(struct export_job *job, const struct format *format)
 				 "--format %s chooses its own kinds: leave --kind out",
 				 format->name);
 	err = check_filters(job);
-	err = err ?: prof_span_reader_open(job->reader, &job->spans);
+	if (!err && format->write != export_csv)
+		err = prof_span_reader_open(job->reader, &job->spans);
 	err = err ?: format->write(job);
 	if (!err)
 		tell_of_loss(job);

@@ -3,6 +3,7 @@
 #ifndef PROFRING_EXPORT_EXPORT_H
 #define PROFRING_EXPORT_EXPORT_H
 
+#include <profring/read.h>
 #include <profring/span_reader.h>
 
 #include "output/file.h"
@@ -21,6 +22,14 @@ __printf(2, 3) void export_note(const struct export_job *job, const char *fmt,
 static inline bool export_wants_run(const struct export_job *job, uint64_t run)
 {
 	return !job->options.run || run == *job->options.run;
+}
+
+/* The run that was chosen, if one was. */
+static inline struct prof_run_range export_run(const struct export_job *job)
+{
+	uint64_t run = job->options.run ? *job->options.run : 0;
+
+	return (struct prof_run_range){ run, run };
 }
 
 bool export_wants_kind(const struct export_job *job,

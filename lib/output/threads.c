@@ -13,15 +13,16 @@ struct painter {
 };
 
 static const char *name_of(const struct painter *painter, uint32_t id,
-			   char buf[SPAN_NAME_SIZE])
+			   char buf[PROF_SPAN_LABEL_SIZE])
 {
-	return span_name(painter->job->reader, painter->item->stream, id, buf);
+	return prof_span_label(painter->job->reader, painter->item->stream, id,
+			       buf);
 }
 
 static struct track *thread_track(struct painter *painter)
 {
 	const struct prof_span_item *item = painter->item;
-	char buf[SPAN_NAME_SIZE];
+	char buf[PROF_SPAN_LABEL_SIZE];
 
 	if (painter->track && painter->stream == item->stream &&
 	    painter->thread == item->thread &&
@@ -97,7 +98,7 @@ static void draw_flow(struct painter *painter, struct event event)
 
 static int draw(void *context, const struct prof_span_item *item)
 {
-	char name[SPAN_NAME_SIZE], category[SPAN_NAME_SIZE];
+	char name[PROF_SPAN_LABEL_SIZE], category[PROF_SPAN_LABEL_SIZE];
 	struct painter *painter = context;
 	struct timeline *timeline = painter->timeline;
 	struct event event = { .start_ns = item->start_ns,

@@ -13,24 +13,6 @@ struct prof_value value_text(const char *text, size_t max)
 				    .size = strnlen(text, max) };
 }
 
-const char *span_type_name(uint32_t type)
-{
-	static const char *const names[] = {
-		[PROF_SPAN_BEGIN] = "begin",
-		[PROF_SPAN_END] = "end",
-		[PROF_SPAN_INSTANT] = "instant",
-		[PROF_SPAN_COUNTER] = "counter",
-		[PROF_SPAN_ASYNC_BEGIN] = "async_begin",
-		[PROF_SPAN_ASYNC_END] = "async_end",
-		[PROF_SPAN_FLOW_BEGIN] = "flow_begin",
-		[PROF_SPAN_FLOW_END] = "flow_end",
-		[PROF_SPAN_WHOLE] = "whole",
-		[PROF_SPAN_NOTE] = "note",
-	};
-
-	return type <= PROF_SPAN_NOTE ? names[type] : NULL;
-}
-
 /* Most decimal fractions come back from fewer digits than the worst case. */
 static char *real_format(char *to, struct prof_value number)
 {

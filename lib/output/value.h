@@ -22,9 +22,6 @@ static inline size_t value_room(struct prof_value value)
 	       (value.type >= PROF_VALUE_TEXT ? 3 * value.size : 0);
 }
 
-/* The word for a record's type, or null if it is only the library's own. */
-const char *span_type_name(uint32_t type);
-
 /* Writes a number that reads back exactly, and a NUL. Returns its end. */
 char *number_format(char *to, struct prof_value number);
 

@@ -141,7 +141,7 @@ static int start(struct prof_table *table, bool gaps, struct prof_walk *walk)
 		return prof_fail(-EINVAL,
 				 "a table holds one kind of record: name it");
 	if (!alike)
-		return prof_fail(-EINVAL,
+		return prof_fail(-ENOTUNIQ,
 				 "the streams differ in the fields of '%s': read them one at a time",
 				 table->selection.kind);
 	return spans ? prof_table_start_spans(table, walk) :

@@ -31,7 +31,7 @@ struct prof_selection {
 
 /*
  * A row for each record, or for each span of the kind "span". -ENOENT if no
- * stream has the kind, and -EINVAL if the streams differ in its fields. Close a
+ * stream has the kind, and -ENOTUNIQ if the streams differ in its fields. Close a
  * table before its reader. Each is for one thread at a time.
  */
 int prof_table_open(const struct prof_reader *reader,
