@@ -9,7 +9,7 @@ struct recording;
 
 /*
  * Gives each of @runs, which are in the reader's order, a key for each
- * collector that it had on; with @only, just the runs of that id. 
+ * collector that it had on; with @only, just the runs of that id.
  */
 int analysis_attach(const struct prof_reader *reader, json_t *runs,
 		    const uint64_t *only);

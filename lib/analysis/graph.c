@@ -211,8 +211,10 @@ int graph_critical_path(struct graph *graph, struct path *path)
 		if (other->last)
 			node = later(node, other);
 	for (; node; node = last_awaited(graph, node, path)) {
+		const struct step step = { .node = node };
+
 		node->last->critical = true;
-		if (array_push(&path->steps, (struct step){ .node = node })) {
+		if (array_push(&path->steps, step)) {
 			free(path->steps.at);
 			return -ENOMEM;
 		}

@@ -68,7 +68,7 @@ struct recording_walk {
 
 /*
  * Visits each run that had any of the kinds on, as it ends, so that only open
- * runs are in memory. 
+ * runs are in memory.
  */
 int recordings_walk(const struct prof_reader *reader,
 		    const struct recording_walk *walk);

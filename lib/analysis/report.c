@@ -44,27 +44,27 @@ static int analyse(struct prof_report *report)
 }
 
 int prof_report_open(const struct prof_reader *reader,
-		     const struct prof_report_options *given,
+		     const struct prof_report_options *options,
 		     struct prof_report **out)
 {
-	struct prof_report_options options;
+	struct prof_report_options chosen;
 	struct prof_report *report;
-	int err = options_copy(&options, given);
+	int err = options_copy(&chosen, options);
 
 	if (err)
 		return err;
-	if (options.kind || options.task || options.function)
+	if (chosen.kind || chosen.task || chosen.function)
 		return prof_fail(-EINVAL,
 				 "a report can be narrowed only to a run");
-	if (options.run && !capture_has_run(reader, *options.run))
+	if (chosen.run && !capture_has_run(reader, *chosen.run))
 		return prof_fail(-ENOENT, "there is no run %" PRIu64,
-				 *options.run);
+				 *chosen.run);
 	report = calloc(1, sizeof(*report));
 	if (!report)
 		return no_memory();
 	report->reader = reader;
-	if (options.run) {
-		report->run = *options.run;
+	if (chosen.run) {
+		report->run = *chosen.run;
 		report->only = &report->run;
 	}
 	err = analyse(report);

@@ -274,10 +274,12 @@ struct uses {
 
 static struct use *use_of_type(struct uses *uses, const char *type)
 {
+	const struct use fresh = { .type = type };
+
 	array_for_each(use, &uses->types)
 		if (!strcmp(use->type, type))
 			return use;
-	if (array_push(&uses->types, (struct use){ .type = type }))
+	if (array_push(&uses->types, fresh))
 		return NULL;
 	return &uses->types.at[uses->types.count - 1];
 }

@@ -26,7 +26,7 @@ struct output {
 	char part[PATH_MAX], target[PATH_MAX];
 };
 
-int output_init(struct output *output, const struct prof_output *to);
+int output_init(struct output *output, const struct prof_output *given);
 
 /* Replaces another capture only by force, and one of @reader's never. */
 int output_open(struct output *output, const struct prof_reader *reader);

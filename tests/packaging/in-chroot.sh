@@ -30,7 +30,7 @@ useradd outsider
 mkdir /kept
 cp -L "$(modinfo -k "$1" -n profring)" /lib/udev/rules.d/60-profring.rules \
 	/usr/bin/profring /usr/bin/profring-sample \
-	"$(pkg-config --variable=libdir profring)"/libprofring{,-report}.so.1 \
+	"$(pkg-config --variable=libdir profring)"/libprofring*.so.1 \
 	/etc/passwd /etc/group /bin/udevadm provider/acme.ko /kept
 
 if [ "$2" = deb ]; then

@@ -23,7 +23,8 @@
 /* Of a long job, about so many allocations are failed, evenly spread. */
 #define FAILURES 120
 
-static char folder[] = "/tmp/test_report.XXXXXX", path[PATH_MAX];
+static char folder[32] = "/tmp/test_report.XXXXXX";
+static char path[PATH_MAX];
 static size_t allocations, failing; /* they count from 1 */
 static uint32_t sum;
 

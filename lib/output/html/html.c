@@ -64,11 +64,11 @@ static int write_page(FILE *out, const struct prof_report *report)
 }
 
 int prof_report_html(const struct prof_report *report,
-		     const struct prof_output *to)
+		     const struct prof_output *output)
 {
-	struct output output;
-	int err = output_init(&output, to);
+	struct output page;
+	int err = output_init(&page, output);
 
-	err = err ?: output_open(&output, report->reader);
-	return err ?: output_close(&output, write_page(output.file, report));
+	err = err ?: output_open(&page, report->reader);
+	return err ?: output_close(&page, write_page(page.file, report));
 }
