@@ -2,25 +2,37 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "latrec/join.h"
+#include "analysis/error.h"
+#include "analysis/join.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static unsigned int stamp_point(const struct prof_latrec_record *stamp)
 {
-	return stamp_stage(stamp) - (unsigned int)PROF_POINT_STAMP_BASE;
+	return prof_latrec_stage(stamp) - (unsigned int)PROF_POINT_STAMP_BASE;
 }
 
 static bool is_transport(const struct prof_latrec_record *stamp)
 {
 	unsigned int point = stamp_point(stamp);
-	uint64_t seq = stamp_seq(stamp);
+	uint64_t seq = prof_latrec_seq(stamp);
 
 	if (point < PROF_POINT_CUT_BEGIN)
 		return seq & PROF_SEQ_BUFFER;
 	if (point < PROF_JOURNEY_POINTS)
 		return seq >> 32 == PROF_SEQ_CUT >> 32;
 	return point < PROF_POINTS && !seq;
+}
+
+static int cannot_join(void)
+{
+	return fail_errno(ENOMEM, "cannot join the stamps");
+}
+
+int prof_join_open(struct prof_join **out)
+{
+	*out = calloc(1, sizeof(**out));
+	return *out ? 0 : cannot_join();
 }
 
 static int make_room(struct stamp_array *array, size_t more)
@@ -35,31 +47,34 @@ static int make_room(struct stamp_array *array, size_t more)
 	return 0;
 }
 
-int join_add(struct join *join, const struct latrec_ring *ring)
+int prof_join_add(struct prof_join *join, const struct prof_latrec_ring *ring)
 {
 	size_t i;
 
 	if (make_room(&join->transport, ring->count) ||
 	    make_room(&join->other, ring->count))
-		return -ENOMEM;
+		return cannot_join();
+	join->partial |= !ring->overwritten_known || ring->overwritten;
 	for (i = 0; i < ring->count; i++) {
 		const struct prof_latrec_record *stamp = &ring->stamps[i];
 
 		if (is_transport(stamp))
 			join->transport.stamps[join->transport.count++] =
 				*stamp;
-		else if (stamp_seq(stamp) &&
-			 stamp_stage(stamp) != PROF_STAMP_LOAD)
+		else if (prof_latrec_seq(stamp) &&
+			 prof_latrec_stage(stamp) != PROF_STAMP_LOAD)
 			join->other.stamps[join->other.count++] = *stamp;
 	}
 	return 0;
 }
 
-void join_free(struct join *join)
+void prof_join_close(struct prof_join *join)
 {
+	if (!join)
+		return;
 	free(join->transport.stamps);
 	free(join->other.stamps);
-	*join = (struct join){ 0 };
+	free(join);
 }
 
 /* Ties in time go by stage id, which programs give out in order. */
@@ -68,7 +83,9 @@ static int compare_times(const void *a, const void *b)
 	const struct prof_latrec_record *left = a, *right = b;
 	int order = COMPARE(left->ns, right->ns);
 
-	return order ?: COMPARE(stamp_stage(left), stamp_stage(right));
+	return order ?:
+		       COMPARE(prof_latrec_stage(left),
+			       prof_latrec_stage(right));
 }
 
 static int compare_journeys(const struct prof_latrec_record *left,
@@ -76,7 +93,9 @@ static int compare_journeys(const struct prof_latrec_record *left,
 {
 	int order = COMPARE(left->aux, right->aux);
 
-	order = order ?: COMPARE(stamp_seq(left) >> 32, stamp_seq(right) >> 32);
+	order = order ?:
+			COMPARE(prof_latrec_seq(left) >> 32,
+				prof_latrec_seq(right) >> 32);
 	return order ?: COMPARE(left->aux2, right->aux2);
 }
 
@@ -87,7 +106,8 @@ static int compare_transport(const void *a, const void *b)
 
 static int compare_other(const void *a, const void *b)
 {
-	return COMPARE(stamp_seq(a), stamp_seq(b)) ?: compare_times(a, b);
+	return COMPARE(prof_latrec_seq(a), prof_latrec_seq(b)) ?:
+		       compare_times(a, b);
 }
 
 static void sort_stamps(struct stamp_array *array,
@@ -105,7 +125,7 @@ bool journey_stage(const struct journey *journey, unsigned int point,
 	uint64_t end = journey->ns[point];
 
 	*ns = end > start ? end - start : 0;
-	return start && end && stage_name(point);
+	return start && end && prof_stage_name(point);
 }
 
 /* Fills @journey from the sorted stamps at @first. Returns the next's first. */
@@ -117,7 +137,8 @@ static size_t take_journey(const struct stamp_array *array, size_t first,
 
 	*journey = (struct journey){
 		.stream = stamps[first].aux,
-		.queue = stamp_seq(&stamps[first]) >> PROF_SEQ_QUEUE_SHIFT &
+		.queue = prof_latrec_seq(&stamps[first]) >>
+				 PROF_SEQ_QUEUE_SHIFT &
 			 PROF_SEQ_QUEUE_MASK,
 		.number = stamps[first].aux2,
 	};
@@ -133,7 +154,7 @@ static size_t take_journey(const struct stamp_array *array, size_t first,
 	return i;
 }
 
-int join_journeys(struct join *join,
+int join_journeys(struct prof_join *join,
 		  int (*visit)(const struct journey *journey, void *arg),
 		  void *arg)
 {
@@ -143,7 +164,7 @@ int join_journeys(struct join *join,
 
 	sort_stamps(&join->transport, compare_transport);
 	while (!err && next < join->transport.count) {
-		bool is_event = !stamp_seq(&join->transport.stamps[next]);
+		bool is_event = !prof_latrec_seq(&join->transport.stamps[next]);
 
 		next = take_journey(&join->transport, next, &journey);
 		if (!is_event)
@@ -152,7 +173,7 @@ int join_journeys(struct join *join,
 	return err;
 }
 
-static void count_events(struct prof_stream_value *info,
+static void count_events(struct prof_stream_timing *stream,
 			 const struct stamp_array *array)
 {
 	size_t i;
@@ -160,16 +181,17 @@ static void count_events(struct prof_stream_value *info,
 	for (i = 0; i < array->count; i++) {
 		unsigned int point = stamp_point(&array->stamps[i]);
 
-		info->readback_old += point == PROF_POINT_READBACK_OLD;
-		info->readback_new += point == PROF_POINT_READBACK_NEW;
-		info->readback_unknown += point == PROF_POINT_READBACK_UNKNOWN;
-		info->quarantines += point == PROF_POINT_QUARANTINE;
-		info->starved_lanes += point == PROF_POINT_STARVED;
+		stream->readback_old += point == PROF_POINT_READBACK_OLD;
+		stream->readback_new += point == PROF_POINT_READBACK_NEW;
+		stream->readback_unknown += point ==
+					    PROF_POINT_READBACK_UNKNOWN;
+		stream->quarantines += point == PROF_POINT_QUARANTINE;
+		stream->starved_lanes += point == PROF_POINT_STARVED;
 	}
 }
 
 /* @array holds one stream's sorted stamps, and @values has room for as many. */
-static void time_stage(struct stream_timing *stream, unsigned int point,
+static void time_stage(struct prof_stream_timing *stream, unsigned int point,
 		       const struct stamp_array *array, uint64_t *values)
 {
 	size_t next = 0, count = 0;
@@ -180,23 +202,23 @@ static void time_stage(struct stream_timing *stream, unsigned int point,
 		if (journey_stage(&journey, point, &values[count]))
 			count++;
 		else if (journey.ns[point] && point > PROF_POINT_PEEK)
-			stream->info.unjoined++;
+			stream->unjoined++;
 	}
 	timing_from_values(&stream->stages[point], values, count);
 }
 
-int join_timings(struct join *join, struct timings *timings)
+int join_timings(struct prof_join *join, struct prof_timings *timings)
 {
 	const struct stamp_array *all = &join->transport;
 	uint64_t *values = calloc(all->count + 1, sizeof(*values));
-	int err = values ? 0 : -ENOMEM;
+	int err = values ? 0 : cannot_join();
 	size_t first = 0;
 
-	*timings = (struct timings){ 0 };
+	*timings = (struct prof_timings){ 0 };
 	sort_stamps(&join->transport, compare_transport);
 	while (!err && first < all->count) {
 		struct stamp_array part = { all->stamps + first, 0 };
-		struct stream_timing *stream;
+		struct prof_stream_timing *stream;
 		unsigned int point;
 
 		for (; first < all->count &&
@@ -204,22 +226,24 @@ int join_timings(struct join *join, struct timings *timings)
 		     first++)
 			part.count++;
 		if (timings->count == JOIN_MAX_STREAMS) {
-			err = -E2BIG;
+			err = prof_fail(-E2BIG,
+					"the rings name over %d streams; read fewer",
+					JOIN_MAX_STREAMS);
 			break;
 		}
-		stream = timings_add(timings, part.stamps->aux);
+		stream = prof_timings_add(timings, part.stamps->aux);
 		if (!stream) {
-			err = -ENOMEM;
+			err = cannot_join();
 			break;
 		}
-		count_events(&stream->info, &part);
+		count_events(stream, &part);
 		for (point = 0; point < PROF_JOURNEY_POINTS; point++)
-			if (stage_name(point))
+			if (prof_stage_name(point))
 				time_stage(stream, point, &part, values);
 	}
 	free(values);
 	if (err)
-		timings_free(timings);
+		prof_timings_free(timings);
 	return err;
 }
 
@@ -244,9 +268,10 @@ static size_t time_hops(struct stamp_array *array, struct hop_time *times)
 		const struct prof_latrec_record *to = &array->stamps[i];
 		const struct prof_latrec_record *from = to - 1;
 
-		if (stamp_seq(from) == stamp_seq(to))
+		if (prof_latrec_seq(from) == prof_latrec_seq(to))
 			times[count++] = (struct hop_time){
-				stamp_stage(from) << 8 | stamp_stage(to),
+				prof_latrec_stage(from) << 8 |
+					prof_latrec_stage(to),
 				to->ns - from->ns,
 			};
 	}
@@ -254,7 +279,7 @@ static size_t time_hops(struct stamp_array *array, struct hop_time *times)
 	return count;
 }
 
-int join_hops(struct join *join, struct hop **hops, size_t *count)
+int join_hops(struct prof_join *join, struct hop **hops, size_t *count)
 {
 	struct hop_time *times = calloc(join->other.count + 1, sizeof(*times));
 	uint64_t *values = calloc(join->other.count + 1, sizeof(*values));
@@ -283,5 +308,5 @@ int join_hops(struct join *join, struct hop **hops, size_t *count)
 out:
 	free(values);
 	free(times);
-	return *hops ? 0 : -ENOMEM;
+	return *hops ? 0 : cannot_join();
 }

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Joins the stamps of many rings by sequence. Errors are negative errnos. */
-#ifndef PROFRING_LATREC_JOIN_H
-#define PROFRING_LATREC_JOIN_H
+/* Joins the stamps of many rings by sequence. */
+#ifndef PROFRING_ANALYSIS_JOIN_H
+#define PROFRING_ANALYSIS_JOIN_H
 
-#include "latrec/reader.h"
 #include "analysis/timing.h"
 
 #define JOIN_MAX_STREAMS 4096
@@ -13,14 +12,11 @@ struct stamp_array {
 	size_t count;
 };
 
-/* Starts out zeroed. */
-struct join {
+struct prof_join {
 	struct stamp_array transport; /* the library's own */
 	struct stamp_array other;
+	bool partial; /* a ring has lost stamps, or may have */
 };
-
-int join_add(struct join *join, const struct latrec_ring *ring);
-void join_free(struct join *join);
 
 /* One buffer's or one cut's way through the transport. */
 struct journey {
@@ -35,20 +31,20 @@ bool journey_stage(const struct journey *journey, unsigned int point,
 		   uint64_t *ns);
 
 /* By stream, queue and position. Stops at the first error of @visit. */
-int join_journeys(struct join *join,
+int join_journeys(struct prof_join *join,
 		  int (*visit)(const struct journey *journey, void *arg),
 		  void *arg);
 
 /* The transport's stages. -E2BIG beyond JOIN_MAX_STREAMS. */
-int join_timings(struct join *join, struct timings *timings);
+int join_timings(struct prof_join *join, struct prof_timings *timings);
 
 /* From one stamp to the next in time that has the same sequence. */
 struct hop {
 	uint8_t from, to;
-	struct timing timing;
+	struct prof_timing timing;
 };
 
 /* The hops between all other stamps, in an array to free(). */
-int join_hops(struct join *join, struct hop **hops, size_t *count);
+int join_hops(struct prof_join *join, struct hop **hops, size_t *count);
 
 #endif

@@ -36,7 +36,7 @@ static int take_buffer(void *context, uint32_t index,
 		struct prof_interval span =
 			prof_record_time(all->reader, index, &roles, record, 0);
 
-		if (stage < PROF_JOURNEY_POINTS && stage_name(stage) &&
+		if (stage < PROF_JOURNEY_POINTS && prof_stage_name(stage) &&
 		    !span.flaw &&
 		    array_push(&all->stage[stage], span.end_ns - span.start_ns))
 			return -ENOMEM;
@@ -60,12 +60,13 @@ int stage_times(const struct prof_reader *reader, json_t **stages)
 	*stages = json_object();
 	err = any ? prof_reader_walk(reader, &walk) : 0;
 	for (unsigned int i = 0; i < PROF_JOURNEY_POINTS; i++) {
-		struct timing timing;
+		struct prof_timing timing;
 
 		timing_from_values(&timing, all.stage[i].at,
 				   all.stage[i].count);
 		if (timing.count)
-			object_set(stages, stage_name(i), timing_json(&timing));
+			object_set(stages, prof_stage_name(i),
+				   timing_json(&timing));
 		free(all.stage[i].at);
 	}
 	return err || *stages ? err : no_memory();

@@ -28,7 +28,7 @@ static uint64_t latency(const struct execution *execution)
 }
 
 struct spread {
-	struct timing timing;
+	struct prof_timing timing;
 	uint64_t total;
 };
 

@@ -7,7 +7,7 @@
 
 #define STAGE_NAME(name, point) [point] = #name,
 
-const char *stage_name(unsigned int point)
+const char *prof_stage_name(unsigned int point)
 {
 	static const char *const names[PROF_JOURNEY_POINTS] = {
 		PROF_EACH_STAGE(STAGE_NAME)
@@ -34,11 +34,11 @@ static int compare_values(const void *a, const void *b)
 	return (*left > *right) - (*left < *right);
 }
 
-void timing_from_values(struct timing *timing, uint64_t *ns, size_t count)
+void timing_from_values(struct prof_timing *timing, uint64_t *ns, size_t count)
 {
 	size_t i;
 
-	*timing = (struct timing){ .count = count };
+	*timing = (struct prof_timing){ .count = count };
 	if (!count)
 		return;
 	qsort(ns, count, sizeof(*ns), compare_values);
@@ -49,7 +49,7 @@ void timing_from_values(struct timing *timing, uint64_t *ns, size_t count)
 		timing->bars[bar_of(ns[i])]++;
 }
 
-static uint64_t percentile(const struct timing *timing,
+static uint64_t percentile(const struct prof_timing *timing,
 			   const struct prof_fine_value *fine,
 			   unsigned int percent)
 {
@@ -65,12 +65,13 @@ static uint64_t percentile(const struct timing *timing,
 	return middle < timing->max_ns ? middle : timing->max_ns;
 }
 
-void timing_from_buckets(struct timing *timing,
-			 const struct prof_fine_value *fine, uint64_t max_ns)
+void prof_timing_from_buckets(struct prof_timing *timing,
+			      const struct prof_fine_value *fine,
+			      uint64_t max_ns)
 {
 	unsigned int i;
 
-	*timing = (struct timing){ .max_ns = max_ns };
+	*timing = (struct prof_timing){ .max_ns = max_ns };
 	for (i = 0; i < PROF_FINE_BUCKETS; i++) {
 		timing->count += fine->buckets[i];
 		timing->bars[bar_of(prof_fine_floor(i))] += fine->buckets[i];
@@ -79,7 +80,8 @@ void timing_from_buckets(struct timing *timing,
 	timing->p99_ns = percentile(timing, fine, 99);
 }
 
-struct stream_timing *timings_find(const struct timings *timings, uint64_t id)
+struct prof_stream_timing *prof_timings_find(const struct prof_timings *timings,
+					     uint64_t id)
 {
 	size_t i;
 
@@ -89,9 +91,10 @@ struct stream_timing *timings_find(const struct timings *timings, uint64_t id)
 	return NULL;
 }
 
-struct stream_timing *timings_add(struct timings *timings, uint64_t id)
+struct prof_stream_timing *prof_timings_add(struct prof_timings *timings,
+					    uint64_t id)
 {
-	struct stream_timing *stream = timings_find(timings, id);
+	struct prof_stream_timing *stream = prof_timings_find(timings, id);
 
 	if (stream)
 		return stream;
@@ -106,19 +109,21 @@ struct stream_timing *timings_add(struct timings *timings, uint64_t id)
 	return stream;
 }
 
-void timings_free(struct timings *timings)
+void prof_timings_free(struct prof_timings *timings)
 {
 	free(timings->streams);
-	*timings = (struct timings){ 0 };
+	*timings = (struct prof_timings){ 0 };
 }
 
-static unsigned int slowest_of(const struct stream_timing *stream, bool waits)
+static unsigned int slowest_of(const struct prof_stream_timing *stream,
+			       bool waits)
 {
-	const struct timing *stages = stream->stages;
+	const struct prof_timing *stages = stream->stages;
 	unsigned int point, slowest = 0;
 
 	for (point = PROF_POINT_DOORBELL; point <= PROF_POINT_DONE; point++) {
-		if (!stages[point].count || (!waits && stage_is_wait(point)))
+		if (!stages[point].count ||
+		    (!waits && prof_stage_is_wait(point)))
 			continue;
 		if (!slowest || stages[point].p50_ns > stages[slowest].p50_ns)
 			slowest = point;
@@ -126,12 +131,12 @@ static unsigned int slowest_of(const struct stream_timing *stream, bool waits)
 	return slowest;
 }
 
-unsigned int timing_slowest(const struct stream_timing *stream)
+unsigned int prof_timing_slowest(const struct prof_stream_timing *stream)
 {
 	return slowest_of(stream, true);
 }
 
-unsigned int timing_slowest_work(const struct stream_timing *stream)
+unsigned int prof_timing_slowest_work(const struct prof_stream_timing *stream)
 {
 	return slowest_of(stream, false);
 }

@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: MIT
-#include <dirent.h>
-#include <errno.h>
+/* Single buffers' journeys, from stamp rings into a capture. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include <profring/capture.h>
 
-#include "cli.h"
-#include "latrec/files.h"
-#include "stages/journeys.h"
+#include "analysis/error.h"
+#include "analysis/join.h"
 
-#define DIR_VARIABLE "PROFRING_LATREC_DIR"
+#define JOURNEYS_KIND "stages"
 #define BATCH 1024
 #define CUTS PROF_MAX_QUEUES /* they have rows as a queue does */
 #define ROWS 64
@@ -55,30 +51,6 @@ struct output {
 	struct stage_record records[BATCH];
 };
 
-int journeys_begin(struct journeys *journeys)
-{
-	const char *chosen = getenv(DIR_VARIABLE);
-	const char *tmp = getenv("TMPDIR");
-
-	*journeys = (struct journeys){ 0 };
-	if (chosen && *chosen) {
-		snprintf(journeys->dir, sizeof(journeys->dir), "%s", chosen);
-		return CLI_OK;
-	}
-	/* On a disk, writeback would make stamps take page faults. */
-	if (!access("/dev/shm", W_OK | X_OK))
-		tmp = "/dev/shm";
-	snprintf(journeys->dir, sizeof(journeys->dir),
-		 "%s/profring-stages.XXXXXX", tmp && *tmp ? tmp : "/tmp");
-	if (!mkdtemp(journeys->dir))
-		return cli_errno(errno, "--stages: cannot make %s",
-				 journeys->dir);
-	journeys->temporary = true;
-	if (setenv(DIR_VARIABLE, journeys->dir, 1))
-		return cli_errno(errno, "--stages: cannot set " DIR_VARIABLE);
-	return CLI_OK;
-}
-
 static int open_output(struct output *output)
 {
 	static const struct prof_kind kind = {
@@ -101,9 +73,9 @@ static int open_output(struct output *output)
 	err = prof_writer_open(output->path, PROF_WRITER_APPEND, &stream,
 			       &output->writer);
 	for (point = 0; !err && point < PROF_JOURNEY_POINTS; point++)
-		if (stage_name(point))
+		if (prof_stage_name(point))
 			err = prof_writer_name(output->writer, "stage", point,
-					       stage_name(point));
+					       prof_stage_name(point));
 	return err;
 }
 
@@ -188,57 +160,23 @@ static int write_journey(const struct journey *journey, void *arg)
 	return err;
 }
 
-static int add_ring(const char *path, const struct latrec_ring *ring, void *arg)
-{
-	const struct prof_latrec_header *header = &ring->header;
-
-	if (!ring->overwritten_known || ring->overwritten)
-		cli_note("--stages: the ring of %.*s kept only its last %zu stamps; LATREC_ENTRIES_LOG2=20 keeps a million",
-			 (int)sizeof(header->name), header->name, ring->count);
-	return join_add(arg, ring);
-}
-
-int journeys_append(struct journeys *journeys, uint64_t stream,
-		    const char *path)
+int prof_join_save(struct prof_join *join, uint64_t stream, const char *path)
 {
 	struct output *output = calloc(1, sizeof(*output));
 	int err;
 
 	if (!output)
-		return cli_errno(ENOMEM, "--stages");
-	if (!journeys->read)
-		journeys->status =
-			latrec_each(journeys->dir, add_ring, &journeys->join);
-	journeys->read = true;
-
+		return fail_errno(ENOMEM, "cannot save the stages");
 	output->stream = stream;
 	output->path = path;
-	err = join_journeys(&journeys->join, write_journey, output);
+	err = join_journeys(join, write_journey, output);
 	if (output->writer) {
 		err = err ?: flush(output);
 		err = prof_writer_close(output->writer) ?: err;
 	} else if (!err) {
-		cli_note("--stages: stream %" PRIu64 " stamped no buffer",
-			 stream);
+		err = prof_fail(-ENODATA,
+				"stream %" PRIu64 " stamped no buffer", stream);
 	}
 	free(output);
-	if (err)
-		return cli_error("--stages: %s", prof_last_error());
-	return journeys->status;
-}
-
-int journeys_end(struct journeys *journeys)
-{
-	DIR *dir = journeys->temporary ? opendir(journeys->dir) : NULL;
-	struct dirent *entry;
-
-	join_free(&journeys->join);
-	if (!dir)
-		return CLI_OK;
-	while ((entry = readdir(dir)))
-		unlinkat(dirfd(dir), entry->d_name, 0);
-	closedir(dir);
-	if (rmdir(journeys->dir))
-		return cli_errno(errno, "cannot remove %s", journeys->dir);
-	return CLI_OK;
+	return err;
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <inttypes.h>
 #include <string.h>
 
-#include "cli.h"
-#include "survey/describe.h"
+#include "analysis/error.h"
+#include "output/survey.h"
 
 #define LOOK_UP(table, index) \
 	((index) < ARRAY_SIZE(table) ? (table)[index] : NULL)
@@ -60,14 +59,14 @@ const struct counter shard_counters[] = {
 	{ 0 },
 };
 
-const char *state_name(uint32_t state)
+const char *prof_state_name(uint32_t state)
 {
 	static const char *const names[] = { "live", "orphan", "closed" };
 
 	return LOOK_UP(names, state);
 }
 
-const char *health_name(uint64_t health)
+const char *prof_health_name(uint64_t health)
 {
 	static const char *const names[] = { "healthy", "stalled",
 					     "quarantined" };
@@ -90,7 +89,7 @@ const char *entry_flag_name(uint32_t bit)
 	return LOOK_UP(names, bit);
 }
 
-const char *feature_name(uint32_t bit)
+const char *prof_feature_name(uint32_t bit)
 {
 	static const char *const names[] = {
 		"shared", "copy", "doorbell", "posted", "addresses",
@@ -100,7 +99,7 @@ const char *feature_name(uint32_t bit)
 	return LOOK_UP(names, bit);
 }
 
-const char *device_trouble(const struct prof_device_summary *device)
+const char *prof_device_trouble(const struct prof_device_summary *device)
 {
 	switch (-device->error) {
 	case EACCES:
@@ -119,7 +118,7 @@ const char *device_trouble(const struct prof_device_summary *device)
 	}
 }
 
-const char *stream_trouble(const struct prof_stream_summary *stream)
+const char *prof_stream_trouble(const struct prof_stream_summary *stream)
 {
 	switch (-stream->error) {
 	case ENODATA:
@@ -131,54 +130,4 @@ const char *stream_trouble(const struct prof_stream_summary *stream)
 	default:
 		return strerror(-stream->error);
 	}
-}
-
-uint64_t total_lost(const struct prof_queue_stats *queue)
-{
-	uint64_t total = 0;
-	unsigned int cause;
-
-	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
-		if (__builtin_add_overflow(total, queue->lost[cause], &total))
-			return PROF_UNKNOWN;
-	return total;
-}
-
-/* Three digits, in the first of @units that has room for them. */
-static const char *format_scaled(char *buf, double value, double base,
-				 const char *const *units)
-{
-	value /= base;
-	while (value >= 999.5) {
-		value /= base;
-		units++;
-	}
-	snprintf(buf, FIGURE_SIZE, "%.*f%s", (value < 99.95) + (value < 9.995),
-		 value, *units);
-	return buf;
-}
-
-const char *format_count(char buf[FIGURE_SIZE], uint64_t count)
-{
-	static const char *const units[] = { "k", "M", "G", "T", "P", "E" };
-
-	if (!count_known(count))
-		return strcpy(buf, "?");
-	if (count >= 10000000)
-		return format_scaled(buf, (double)count, 1000, units);
-	snprintf(buf, FIGURE_SIZE, "%" PRIu64, count);
-	return buf;
-}
-
-const char *format_bytes(char buf[FIGURE_SIZE], uint64_t bytes)
-{
-	static const char *const units[] = { " KiB", " MiB", " GiB",
-					     " TiB", " PiB", " EiB" };
-
-	if (!count_known(bytes))
-		return strcpy(buf, "?");
-	if (bytes >= 1024)
-		return format_scaled(buf, (double)bytes, 1024, units);
-	snprintf(buf, FIGURE_SIZE, "%" PRIu64 " B", bytes);
-	return buf;
 }

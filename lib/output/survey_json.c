@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* A survey as JSON. What is not known is null. */
-#include "cli.h"
-#include "survey/describe.h"
+#include <jansson.h>
+
+#include "output/survey.h"
 
 static json_t *count_json(uint64_t count)
 {
-	return count_known(count) ? json_integer((json_int_t)count) :
-				    json_null();
+	return prof_count_known(count) ? json_integer((json_int_t)count) :
+					 json_null();
 }
 
 static json_t *name_json(const char *name)
@@ -47,7 +48,7 @@ static json_t *with_counters(json_t *object, const struct counter *counter,
 static json_t *queue_json(const struct prof_queue_stats *queue)
 {
 	return with_counters(json_pack("{ss? so so}", "health",
-				       health_name(queue->health), "lost",
+				       prof_health_name(queue->health), "lost",
 				       counts_json(queue->lost,
 						   prof_cause_name),
 				       "readbacks",
@@ -86,15 +87,15 @@ static json_t *stream_json(const struct prof_stream_summary *stream)
 {
 	return json_pack("{so ss ss? so sI so so so so ss? so?}", "stream",
 			 count_json(stream->id), "device", stream->device,
-			 "state", state_name(stream->state), "flags",
+			 "state", prof_state_name(stream->state), "flags",
 			 bits_json(stream->flags, entry_flag_name), "uid",
 			 (json_int_t)stream->uid, "pid",
 			 count_json(stream->pid ?: PROF_UNKNOWN), "program",
 			 name_json(stream->program), "memory_bytes",
 			 count_json(stream->bytes), "created_ns",
 			 count_json(stream->created_ns), "error",
-			 stream->error ? stream_trouble(stream) : NULL, "stats",
-			 stream->error ? NULL : stats_json(stream));
+			 stream->error ? prof_stream_trouble(stream) : NULL,
+			 "stats", stream->error ? NULL : stats_json(stream));
 }
 
 static json_t *device_json(const struct prof_device_summary *device)
@@ -103,22 +104,22 @@ static json_t *device_json(const struct prof_device_summary *device)
 
 	if (device->error)
 		return json_pack("{ss ss sn sn sn sn sn}", "device",
-				 device->path, "error", device_trouble(device),
-				 "provider", "parent", "features", "tick_hz",
-				 "user");
+				 device->path, "error",
+				 prof_device_trouble(device), "provider",
+				 "parent", "features", "tick_hz", "user");
 	return json_pack("{ss sn so so so so s{sI sI so so}}", "device",
 			 device->path, "error", "provider",
 			 name_json(info->provider), "parent",
 			 name_json(info->parent), "features",
-			 bits_json(info->features, feature_name), "tick_hz",
-			 count_json(info->tick_hz ?: PROF_UNKNOWN), "user",
-			 "streams", (json_int_t)info->streams, "max_streams",
-			 (json_int_t)info->max_streams, "bytes",
+			 bits_json(info->features, prof_feature_name),
+			 "tick_hz", count_json(info->tick_hz ?: PROF_UNKNOWN),
+			 "user", "streams", (json_int_t)info->streams,
+			 "max_streams", (json_int_t)info->max_streams, "bytes",
 			 count_json(info->bytes), "max_bytes",
 			 count_json(info->max_bytes));
 }
 
-json_t *survey_json(const struct prof_survey *survey)
+json_t *prof_survey_json(const struct prof_survey *survey)
 {
 	json_t *devices = json_array(), *streams = json_array();
 	json_t *orphans = json_array();

@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli.h"
-#include "survey/describe.h"
+#include "output/survey.h"
 
 enum scope {
 	STREAM,
@@ -20,31 +19,33 @@ struct family {
 	const char *(*name)(uint32_t index);
 };
 
-static void print_heading(const char *metric, const char *help)
+static void print_heading(FILE *out, const char *metric, const char *help)
 {
 	const char *last_word = strrchr(metric, '_');
 
-	printf("# HELP profring_%s %s.\n# TYPE profring_%s %s\n", metric, help,
-	       metric,
-	       last_word && !strcmp(last_word, "_total") ? "counter" : "gauge");
+	fprintf(out, "# HELP profring_%s %s.\n# TYPE profring_%s %s\n", metric,
+		help, metric,
+		last_word && !strcmp(last_word, "_total") ? "counter" :
+							    "gauge");
 }
 
-static void print_label(const char *name, const char *value)
+static void print_label(FILE *out, const char *name, const char *value)
 {
 	char safe[4 * PROF_NAME_SIZE + 1], *c;
 
 	prof_text_escape(safe, sizeof(safe), value, SIZE_MAX);
-	printf(",%s=\"", name);
+	fprintf(out, ",%s=\"", name);
 	for (c = safe; *c; c++)
-		printf(*c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
-	putchar('"');
+		fprintf(out, *c == '"' || *c == '\\' ? "\\%c" : "%c", *c);
+	putc('"', out);
 }
 
-static void begin_sample(const char *metric,
+static void begin_sample(FILE *out, const char *metric,
 			 const struct prof_stream_summary *stream)
 {
-	printf("profring_%s{device=\"%s\",stream=\"%" PRIu64 "\",uid=\"%u\"",
-	       metric, stream->device, stream->id, stream->uid);
+	fprintf(out,
+		"profring_%s{device=\"%s\",stream=\"%" PRIu64 "\",uid=\"%u\"",
+		metric, stream->device, stream->id, stream->uid);
 }
 
 /* The statistics of the stream, or of its queue or shard; null past the last. */
@@ -60,7 +61,7 @@ static const void *part_of(const struct prof_stream_summary *stream,
 	return index || stream->error ? NULL : &stream->page;
 }
 
-static void print_part(const struct family *family,
+static void print_part(FILE *out, const struct family *family,
 		       const struct prof_stream_summary *stream, uint32_t index)
 {
 	const __u64 *words = part_of(stream, family->scope, index);
@@ -69,76 +70,78 @@ static void print_part(const struct family *family,
 	for (i = 0; family->label ? !!family->name(i) : !i; i++) {
 		uint64_t value = counter_value(&family->counter, words + i);
 
-		if (!count_known(value))
+		if (!prof_count_known(value))
 			continue;
-		begin_sample(family->counter.metric, stream);
+		begin_sample(out, family->counter.metric, stream);
 		if (family->scope != STREAM)
-			printf(",%s=\"%u\"",
-			       family->scope == QUEUE ? "queue" : "shard",
-			       index);
+			fprintf(out, ",%s=\"%u\"",
+				family->scope == QUEUE ? "queue" : "shard",
+				index);
 		if (family->label)
-			print_label(family->label, family->name(i));
-		printf("} %" PRIu64 "\n", value);
+			print_label(out, family->label, family->name(i));
+		fprintf(out, "} %" PRIu64 "\n", value);
 	}
 }
 
-static void print_family(const struct prof_survey *survey,
+static void print_family(FILE *out, const struct prof_survey *survey,
 			 const struct family *family)
 {
 	const struct prof_stream_summary *stream;
 	uint32_t part;
 	size_t i;
 
-	print_heading(family->counter.metric, family->counter.help);
+	print_heading(out, family->counter.metric, family->counter.help);
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++)
 		for (part = 0; part_of(stream, family->scope, part); part++)
-			print_part(family, stream, part);
+			print_part(out, family, stream, part);
 }
 
-static void print_counters(const struct prof_survey *survey,
+static void print_counters(FILE *out, const struct prof_survey *survey,
 			   const struct counter *counter, enum scope scope)
 {
 	for (; counter->key; counter++)
-		print_family(survey, &(struct family){ .counter = *counter,
-						       .scope = scope });
+		print_family(out, survey,
+			     &(struct family){ .counter = *counter,
+					       .scope = scope });
 }
 
-static void print_devices(const struct prof_survey *survey)
+static void print_devices(FILE *out, const struct prof_survey *survey)
 {
 	const struct prof_device_summary *device;
 	size_t i;
 
-	print_heading("device_up", "Whether the device could be asked");
+	print_heading(out, "device_up", "Whether the device could be asked");
 	for (i = 0; (device = prof_survey_device(survey, i)); i++) {
-		printf("profring_device_up{device=\"%s\"", device->path);
-		print_label("provider", device->info.provider);
-		print_label("parent", device->info.parent);
-		printf("} %d\n", !device->error);
+		fprintf(out, "profring_device_up{device=\"%s\"", device->path);
+		print_label(out, "provider", device->info.provider);
+		print_label(out, "parent", device->info.parent);
+		fprintf(out, "} %d\n", !device->error);
 	}
 }
 
-static void print_streams(const struct prof_survey *survey)
+static void print_streams(FILE *out, const struct prof_survey *survey)
 {
 	const struct prof_stream_summary *stream;
 	size_t i;
 
-	print_heading("stream_up", "Whether its statistics could be read");
+	print_heading(out, "stream_up", "Whether its statistics could be read");
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
-		begin_sample("stream_up", stream);
-		print_label("state", or_unknown(state_name(stream->state)));
-		print_label("program", stream->program);
+		begin_sample(out, "stream_up", stream);
+		print_label(out, "state",
+			    prof_state_name(stream->state) ?: "unknown");
+		print_label(out, "program", stream->program);
 		if (stream->pid)
-			printf(",pid=\"%u\"", stream->pid);
-		printf("} %d\n", !stream->error);
+			fprintf(out, ",pid=\"%u\"", stream->pid);
+		fprintf(out, "} %d\n", !stream->error);
 	}
-	print_heading("memory_bytes", "Memory that the stream holds");
+	print_heading(out, "memory_bytes", "Memory that the stream holds");
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
-		begin_sample("memory_bytes", stream);
-		printf("} %" PRIu64 "\n", stream->bytes);
+		begin_sample(out, "memory_bytes", stream);
+		fprintf(out, "} %" PRIu64 "\n", stream->bytes);
 	}
 }
 
-void survey_print_prometheus(const struct prof_survey *survey)
+void prof_survey_print_prometheus(FILE *out, const struct prof_survey *survey)
 {
 	static const struct family families[] = {
 		{ { NULL, "runs_ended_total",
@@ -168,11 +171,11 @@ void survey_print_prometheus(const struct prof_survey *survey)
 	};
 	size_t i;
 
-	print_devices(survey);
-	print_streams(survey);
-	print_counters(survey, page_counters, STREAM);
-	print_counters(survey, queue_counters, QUEUE);
+	print_devices(out, survey);
+	print_streams(out, survey);
+	print_counters(out, survey, page_counters, STREAM);
+	print_counters(out, survey, queue_counters, QUEUE);
 	for (i = 0; i < sizeof(families) / sizeof(*families); i++)
-		print_family(survey, &families[i]);
-	print_counters(survey, shard_counters, SHARD);
+		print_family(out, survey, &families[i]);
+	print_counters(out, survey, shard_counters, SHARD);
 }

@@ -28,7 +28,7 @@ void timing_print_heading(FILE *out, const char *label, int width)
 }
 
 void timing_print_row(FILE *out, const char *name, int width,
-		      const struct timing *timing)
+		      const struct prof_timing *timing)
 {
 	char p50[PROF_DURATION_SIZE] = "-", p99[PROF_DURATION_SIZE] = "-";
 	char max[PROF_DURATION_SIZE] = "-";
@@ -43,7 +43,7 @@ void timing_print_row(FILE *out, const char *name, int width,
 }
 
 static void print_histogram(FILE *out, const char *name,
-			    const struct timing *timing)
+			    const struct prof_timing *timing)
 {
 	static const char marks[BAR_WIDTH + 1] =
 		"########################################";
@@ -51,12 +51,12 @@ static void print_histogram(FILE *out, const char *name,
 	uint64_t tallest = 1;
 	unsigned int bar;
 
-	for (bar = 0; bar < TIMING_BARS; bar++)
+	for (bar = 0; bar < PROF_TIMING_BARS; bar++)
 		if (timing->bars[bar] > tallest)
 			tallest = timing->bars[bar];
 
 	fprintf(out, "\n  %s\n", name);
-	for (bar = 0; bar < TIMING_BARS; bar++) {
+	for (bar = 0; bar < PROF_TIMING_BARS; bar++) {
 		uint64_t count = timing->bars[bar];
 
 		if (count)
@@ -69,54 +69,59 @@ static void print_histogram(FILE *out, const char *name,
 }
 
 static void print_blame(FILE *out, const char *label,
-			const struct stream_timing *stream, unsigned int point)
+			const struct prof_stream_timing *stream,
+			unsigned int point)
 {
 	char p50[PROF_DURATION_SIZE];
 
 	if (point)
 		fprintf(out, "  %s: %s (%s), median %s\n", label,
-			stage_name(point), meanings[point],
+			prof_stage_name(point), meanings[point],
 			prof_duration_text(p50, stream->stages[point].p50_ns));
 }
 
-static void print_stream(FILE *out, const struct stream_timing *stream,
+static void print_stream(FILE *out, const struct prof_stream_timing *stream,
 			 bool histograms)
 {
-	const struct prof_stream_value *info = &stream->info;
-	unsigned int point, slowest = timing_slowest(stream);
+	unsigned int point, slowest = prof_timing_slowest(stream);
 
 	fprintf(out, "Stream %" PRIu64, stream->id);
-	if (info->pid) {
-		fprintf(out, ", pid %u, ", info->pid);
-		prof_text_print(out, info->comm, sizeof(info->comm));
+	if (stream->pid) {
+		fprintf(out, ", pid %u, ", stream->pid);
+		prof_text_print(out, stream->program, sizeof(stream->program));
 	}
 	putc('\n', out);
 
 	for (point = 0; histograms && point < PROF_JOURNEY_POINTS; point++)
 		if (stream->stages[point].count)
-			print_histogram(out, stage_name(point),
+			print_histogram(out, prof_stage_name(point),
 					&stream->stages[point]);
 	if (histograms)
 		putc('\n', out);
 
 	timing_print_heading(out, "stage", NAME_WIDTH);
 	for (point = 0; point < PROF_JOURNEY_POINTS; point++)
-		if (stage_name(point))
-			timing_print_row(out, stage_name(point), NAME_WIDTH,
-					 &stream->stages[point]);
+		if (prof_stage_name(point))
+			timing_print_row(out, prof_stage_name(point),
+					 NAME_WIDTH, &stream->stages[point]);
 
-	fprintf(out, "  Read-backs: %llu old, %llu new, %llu unknown\n",
-		info->readback_old, info->readback_new, info->readback_unknown);
 	fprintf(out,
-		"  Quarantines: %llu; starved lanes: %llu; points not joined: %llu\n",
-		info->quarantines, info->starved_lanes, info->unjoined);
+		"  Read-backs: %" PRIu64 " old, %" PRIu64 " new, %" PRIu64
+		" unknown\n",
+		stream->readback_old, stream->readback_new,
+		stream->readback_unknown);
+	fprintf(out,
+		"  Quarantines: %" PRIu64 "; starved lanes: %" PRIu64
+		"; points not joined: %" PRIu64 "\n",
+		stream->quarantines, stream->starved_lanes, stream->unjoined);
 	print_blame(out, "Slowest stage", stream, slowest);
-	if (stage_is_wait(slowest))
+	if (prof_stage_is_wait(slowest))
 		print_blame(out, "Slowest work", stream,
-			    timing_slowest_work(stream));
+			    prof_timing_slowest_work(stream));
 }
 
-void timings_print(FILE *out, const struct timings *timings, bool histograms)
+void prof_timings_print(FILE *out, const struct prof_timings *timings,
+			bool histograms)
 {
 	size_t i;
 

@@ -4,14 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "latrec/reader.h"
+#include "base/error.h"
+#include "read/latrec.h"
 
 #if __BYTE_ORDER != __LITTLE_ENDIAN
 #error "the latrec reader needs a little-endian machine"
@@ -21,29 +20,21 @@
 #define CHUNK_SLOTS 1024
 #define TIME_SAMPLES 31
 
-static __attribute__((format(printf, 2, 3))) int fail(struct latrec_ring *ring,
-						      const char *fmt, ...)
+static int fail_errno(int err)
 {
-	va_list args;
-
-	va_start(args, fmt);
-	vsnprintf(ring->error, sizeof(ring->error), fmt, args);
-	va_end(args);
-	latrec_free(ring);
-	return -1;
+	return prof_fail(-err, "%s", strerror(err));
 }
 
 /* Not mmap(): a file that shrinks must be an error, not a signal. */
-static int read_at(int fd, struct latrec_ring *ring, void *to, size_t size,
-		   off_t offset)
+static int read_at(int fd, void *to, size_t size, off_t offset)
 {
 	while (size) {
 		ssize_t got = pread(fd, to, size, offset);
 
-		if (got <= 0)
-			return fail(ring, "%s",
-				    got ? strerror(errno) :
-					  "truncated while it was read");
+		if (got < 0)
+			return fail_errno(errno);
+		if (!got)
+			return prof_fail(-EIO, "truncated while it was read");
 		to += got;
 		offset += got;
 		size -= got;
@@ -51,70 +42,81 @@ static int read_at(int fd, struct latrec_ring *ring, void *to, size_t size,
 	return 0;
 }
 
-static int check_header(struct latrec_ring *ring, uint64_t size)
+static int check_header(struct prof_latrec_ring *ring, uint64_t size)
 {
 	struct prof_latrec_header *header = &ring->header;
 	uint64_t capacity = header->capacity;
 
 	if (header->magic == bswap_32(PROF_LATREC_MAGIC))
-		return fail(ring,
-			    "byte-swapped: its writer had the other byte order");
+		return prof_fail(-EBADMSG,
+				 "byte-swapped: its writer had the other byte order");
 	if (size >= sizeof(header->magic) && header->magic != PROF_LATREC_MAGIC)
-		return fail(ring, "not a latrec ring: its magic is 0x%08x",
-			    header->magic);
+		return prof_fail(-EBADMSG,
+				 "not a latrec ring: its magic is 0x%08x",
+				 header->magic);
 	if (size < PROF_LATREC_HEADER_SIZE)
-		return fail(ring, "truncated: %" PRIu64 " bytes hold no header",
-			    size);
+		return prof_fail(-EBADMSG,
+				 "truncated: %" PRIu64 " bytes hold no header",
+				 size);
 	if (header->version < 1 || header->version > PROF_LATREC_VERSION)
-		return fail(ring, "version %u; only 1 and 2 can be read",
-			    header->version);
+		return prof_fail(-EBADMSG,
+				 "version %u; only 1 and 2 can be read",
+				 header->version);
 	if (header->version == 1) {
 		header->record_size = SLOT_SIZE;
 		header->clock_read_ns = 0;
 		header->beat_mono_ns = header->beat_real_ns = 0;
 	}
 	if (header->record_size != SLOT_SIZE)
-		return fail(ring, "its records have %u bytes, not %zu",
-			    header->record_size, SLOT_SIZE);
+		return prof_fail(-EBADMSG, "its records have %u bytes, not %zu",
+				 header->record_size, SLOT_SIZE);
 	if (!capacity || capacity & (capacity - 1))
-		return fail(ring,
-			    "its capacity, %" PRIu64 ", is no power of two",
-			    capacity);
+		return prof_fail(-EBADMSG,
+				 "its capacity, %" PRIu64
+				 ", is no power of two",
+				 capacity);
 	if ((size - PROF_LATREC_HEADER_SIZE) / SLOT_SIZE < capacity)
-		return fail(ring,
-			    "truncated: it holds %" PRIu64 " of %" PRIu64
-			    " records",
-			    (size - PROF_LATREC_HEADER_SIZE) / SLOT_SIZE,
-			    capacity);
+		return prof_fail(-EBADMSG,
+				 "truncated: it holds %" PRIu64 " of %" PRIu64
+				 " records",
+				 (size - PROF_LATREC_HEADER_SIZE) / SLOT_SIZE,
+				 capacity);
 	if (capacity > UINT64_C(1) << PROF_LATREC_MAX_LOG2)
-		return fail(ring,
-			    "%" PRIu64 " records are over the limit of 2^%d",
-			    capacity, PROF_LATREC_MAX_LOG2);
+		return prof_fail(-EBADMSG,
+				 "%" PRIu64
+				 " records are over the limit of 2^%d",
+				 capacity, PROF_LATREC_MAX_LOG2);
 	return 0;
 }
 
-static size_t chunk_slots(const struct latrec_ring *ring)
+static size_t chunk_slots(const struct prof_latrec_ring *ring)
 {
 	return ring->header.capacity < CHUNK_SLOTS ? ring->header.capacity :
 						     CHUNK_SLOTS;
 }
 
-static int read_chunk(int fd, struct latrec_ring *ring,
+static int read_chunk(int fd, struct prof_latrec_ring *ring,
 		      struct prof_latrec_record *to, size_t slot)
 {
-	return read_at(fd, ring, to, chunk_slots(ring) * SLOT_SIZE,
-		       (off_t)(PROF_LATREC_HEADER_SIZE + slot * SLOT_SIZE));
+	int err = read_at(fd, to, chunk_slots(ring) * SLOT_SIZE,
+			  (off_t)(PROF_LATREC_HEADER_SIZE + slot * SLOT_SIZE));
+
+	if (err)
+		prof_latrec_free(ring);
+	return err;
 }
 
 /* Empty slots stay untouched, and so take no memory: a ring may have 8 GiB. */
-static int copy_slots(int fd, struct latrec_ring *ring)
+static int copy_slots(int fd, struct prof_latrec_ring *ring)
 {
 	size_t chunk = chunk_slots(ring), slot, i;
 	struct prof_latrec_record slots[CHUNK_SLOTS] = { 0 };
 
 	for (slot = 0; slot < ring->header.capacity; slot += chunk) {
-		if (read_chunk(fd, ring, slots, slot))
-			return -1;
+		int err = read_chunk(fd, ring, slots, slot);
+
+		if (err)
+			return err;
 		for (i = 0; i < chunk; i++)
 			if (slots[i].tag || slots[i].ns || slots[i].aux ||
 			    slots[i].aux2)
@@ -123,29 +125,32 @@ static int copy_slots(int fd, struct latrec_ring *ring)
 	return 0;
 }
 
-int latrec_copy(int fd, struct latrec_ring *ring)
+int prof_latrec_copy(int fd, struct prof_latrec_ring *ring)
 {
 	size_t size = sizeof(ring->header);
 	struct stat file;
+	int err;
 
-	*ring = (struct latrec_ring){ 0 };
+	*ring = (struct prof_latrec_ring){ 0 };
 	if (fstat(fd, &file))
-		return fail(ring, "%s", strerror(errno));
+		return fail_errno(errno);
 	if (!S_ISREG(file.st_mode))
-		return fail(ring, "not a latrec ring: not a regular file");
+		return prof_fail(-EBADMSG,
+				 "not a latrec ring: not a regular file");
 	if ((uint64_t)file.st_size < size)
 		size = file.st_size;
-	if (read_at(fd, ring, &ring->header, size, 0) ||
-	    check_header(ring, file.st_size))
-		return -1;
+	err = read_at(fd, &ring->header, size, 0);
+	err = err ?: check_header(ring, file.st_size);
+	if (err)
+		return err;
 
 	ring->stamps = calloc(ring->header.capacity, SLOT_SIZE);
 	if (!ring->stamps)
-		return fail(ring, "%s", strerror(ENOMEM));
+		return fail_errno(ENOMEM);
 	return copy_slots(fd, ring);
 }
 
-static void discard(struct latrec_ring *ring, size_t slot)
+static void discard(struct prof_latrec_ring *ring, size_t slot)
 {
 	ring->discarded += !!ring->stamps[slot].ns;
 	ring->stamps[slot].ns = 0;
@@ -155,7 +160,7 @@ static void discard(struct latrec_ring *ring, size_t slot)
  * The slot after a changed one goes too: the writer may have been held up in
  * the middle of it through both passes.
  */
-static int discard_changed(int fd, struct latrec_ring *ring)
+static int discard_changed(int fd, struct prof_latrec_ring *ring)
 {
 	size_t capacity = ring->header.capacity, slot;
 	size_t chunk = chunk_slots(ring);
@@ -163,10 +168,11 @@ static int discard_changed(int fd, struct latrec_ring *ring)
 	bool changed = false;
 
 	for (slot = 0; slot < capacity; slot++) {
+		int err = slot % chunk ? 0 : read_chunk(fd, ring, again, slot);
 		bool follows = changed;
 
-		if (slot % chunk == 0 && read_chunk(fd, ring, again, slot))
-			return -1;
+		if (err)
+			return err;
 		changed = memcmp(&again[slot % chunk], &ring->stamps[slot],
 				 SLOT_SIZE) != 0;
 		ring->changed |= changed;
@@ -184,7 +190,7 @@ struct survey {
 	uint64_t oldest_ns, newest_ns;
 };
 
-static struct survey survey_slots(const struct latrec_ring *ring)
+static struct survey survey_slots(const struct prof_latrec_ring *ring)
 {
 	struct survey survey = { .oldest_ns = UINT64_MAX };
 	size_t slot;
@@ -206,13 +212,13 @@ static struct survey survey_slots(const struct latrec_ring *ring)
 	return survey;
 }
 
-static uint64_t time_at(const struct latrec_ring *ring, uint64_t index)
+static uint64_t time_at(const struct prof_latrec_ring *ring, uint64_t index)
 {
 	return ring->stamps[index & (ring->header.capacity - 1)].ns;
 }
 
 /* Whether @ns is later than most of the ring, going by a sample of it. */
-static bool is_recent(const struct latrec_ring *ring, uint64_t ns)
+static bool is_recent(const struct prof_latrec_ring *ring, uint64_t ns)
 {
 	unsigned int i, earlier = 0, written = 0;
 
@@ -230,7 +236,7 @@ static bool is_recent(const struct latrec_ring *ring, uint64_t ns)
  * With no count to go by, the oldest stamp follows the latest time, after any
  * that were written later still but carry an earlier time.
  */
-static size_t guess_head(const struct latrec_ring *ring,
+static size_t guess_head(const struct prof_latrec_ring *ring,
 			 const struct survey *survey)
 {
 	size_t capacity = ring->header.capacity, head = survey->newest + 1;
@@ -243,7 +249,7 @@ static size_t guess_head(const struct latrec_ring *ring,
 }
 
 /* Whether the header's count of a full ring is the final one. */
-static bool count_holds(const struct latrec_ring *ring,
+static bool count_holds(const struct prof_latrec_ring *ring,
 			const struct survey *survey, size_t guess)
 {
 	const struct prof_latrec_header *header = &ring->header;
@@ -262,7 +268,7 @@ static bool count_holds(const struct latrec_ring *ring,
 }
 
 /* Finds the oldest slot, and how many stamps came before it. */
-static size_t find_head(struct latrec_ring *ring)
+static size_t find_head(struct prof_latrec_ring *ring)
 {
 	const struct prof_latrec_header *header = &ring->header;
 	struct survey survey = survey_slots(ring);
@@ -296,13 +302,14 @@ static void reverse(struct prof_latrec_record *stamps, size_t count)
 	}
 }
 
-int latrec_settle(int fd, struct latrec_ring *ring)
+int prof_latrec_settle(int fd, struct prof_latrec_ring *ring)
 {
 	size_t capacity = ring->header.capacity, head, slot;
 	struct prof_latrec_record *kept;
+	int err = discard_changed(fd, ring);
 
-	if (discard_changed(fd, ring))
-		return -1;
+	if (err)
+		return err;
 
 	/* Three reversals rotate the ring in place. */
 	head = find_head(ring);
@@ -321,22 +328,22 @@ int latrec_settle(int fd, struct latrec_ring *ring)
 	return 0;
 }
 
-int latrec_read(const char *path, struct latrec_ring *ring)
+int prof_latrec_read(const char *path, struct prof_latrec_ring *ring)
 {
 	/* A FIFO is refused below, rather than waited for. */
 	int err, fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
-	*ring = (struct latrec_ring){ 0 };
+	*ring = (struct prof_latrec_ring){ 0 };
 	if (fd < 0)
-		return fail(ring, "%s", strerror(errno));
-	err = latrec_copy(fd, ring);
+		return fail_errno(errno);
+	err = prof_latrec_copy(fd, ring);
 	if (!err)
-		err = latrec_settle(fd, ring);
+		err = prof_latrec_settle(fd, ring);
 	close(fd);
 	return err;
 }
 
-void latrec_free(struct latrec_ring *ring)
+void prof_latrec_free(struct prof_latrec_ring *ring)
 {
 	free(ring->stamps);
 	ring->stamps = NULL;

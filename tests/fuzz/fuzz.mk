@@ -12,7 +12,8 @@ FUZZ_HEADERS := $(shell find bpf lib tools/profring uapi -name '*.h')
 
 $(O)/obj/tests/fuzz/%.o: PROF_CPPFLAGS += -Ilib -Itools/profring
 
-build/fuzz/latrec: $(LATREC_SOURCES)
+build/fuzz/latrec: lib/read/latrec.c lib/base/error.c \
+	$(patsubst %,lib/analysis/%.c,error join timing)
 
 build/fuzz/%: tests/fuzz/fuzz_%.c $(FUZZ_HEADERS)
 	$(call say,FUZZ,$@)

@@ -9,7 +9,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "latrec/join.h"
+#include <profring/schema.h>
+
+#include "analysis/join.h"
+#include "read/latrec.h"
 
 #define HEADER sizeof(struct prof_latrec_header)
 
@@ -26,49 +29,50 @@ static void put(int fd, const uint8_t *data, size_t size, off_t offset)
 	require(pwrite(fd, data, size, offset) == (ssize_t)size);
 }
 
-static void check_timing(const struct timing *timing)
+static void check_timing(const struct prof_timing *timing)
 {
 	require(timing->p50_ns <= timing->p99_ns &&
 		timing->p99_ns <= timing->max_ns);
 }
 
-static void join_ring(const struct latrec_ring *ring)
+static void join_ring(const struct prof_latrec_ring *ring)
 {
-	struct join join = { 0 };
-	struct timings timings;
+	struct prof_join *join;
+	struct prof_timings timings;
 	size_t i, point, count;
 	struct hop *hops;
 
-	require(!join_add(&join, ring) && !join_timings(&join, &timings) &&
-		!join_hops(&join, &hops, &count));
+	require(!prof_join_open(&join));
+	require(!prof_join_add(join, ring) && !join_timings(join, &timings) &&
+		!join_hops(join, &hops, &count));
 	for (i = 0; i < count; i++)
 		check_timing(&hops[i].timing);
 	for (i = 0; i < timings.count; i++)
 		for (point = 0; point < PROF_JOURNEY_POINTS; point++)
 			check_timing(&timings.streams[i].stages[point]);
 	free(hops);
-	timings_free(&timings);
-	join_free(&join);
+	prof_timings_free(&timings);
+	prof_join_close(join);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("ring", MFD_CLOEXEC);
-	struct latrec_ring ring;
+	struct prof_latrec_ring ring;
 	size_t used, i;
 
 	put(fd, data, size < HEADER ? size : HEADER, 0);
 	if (size > HEADER)
 		put(fd, data + HEADER, size - HEADER, PROF_LATREC_HEADER_SIZE);
-	if (latrec_copy(fd, &ring)) {
-		require(ring.error[0] && !ring.stamps);
+	if (prof_latrec_copy(fd, &ring)) {
+		require(*prof_last_error() && !ring.stamps);
 		close(fd);
 		return 0;
 	}
 
 	used = HEADER + ring.header.capacity * sizeof(*ring.stamps);
 	put(fd, data + used, size - used, PROF_LATREC_HEADER_SIZE);
-	require(!latrec_settle(fd, &ring));
+	require(!prof_latrec_settle(fd, &ring));
 	close(fd);
 
 	require(ring.count + ring.discarded <= ring.header.capacity);
@@ -78,6 +82,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (i = 0; i < ring.count; i++)
 		require(ring.stamps[i].ns);
 	join_ring(&ring);
-	latrec_free(&ring);
+	prof_latrec_free(&ring);
 	return 0;
 }

@@ -7,10 +7,10 @@
 
 #include <cmocka.h>
 
-#include "latrec/join.h"
+#include "analysis/join.h"
 
 static struct prof_latrec_record stamps[64];
-static struct latrec_ring ring = { .stamps = stamps };
+static struct prof_latrec_ring ring = { .stamps = stamps };
 
 static void add(uint8_t stage, uint64_t seq, uint64_t ns, uint64_t aux,
 		uint64_t aux2)
@@ -28,22 +28,23 @@ static void add_point(enum prof_point point, uint64_t stream, uint64_t queue,
 	    stream, pos);
 }
 
-static struct join joined(void)
+static struct prof_join *joined(void)
 {
-	struct join join = { 0 };
+	struct prof_join *join;
 
-	assert_int_equal(join_add(&join, &ring), 0);
+	assert_int_equal(prof_join_open(&join), 0);
+	assert_int_equal(prof_join_add(join, &ring), 0);
 	ring.count = 0;
 	return join;
 }
 
-static struct timings timed(void)
+static struct prof_timings timed(void)
 {
-	struct join join = joined();
-	struct timings timings;
+	struct prof_join *join = joined();
+	struct prof_timings timings;
 
-	assert_int_equal(join_timings(&join, &timings), 0);
-	join_free(&join);
+	assert_int_equal(join_timings(join, &timings), 0);
+	prof_join_close(join);
 	return timings;
 }
 
@@ -68,7 +69,7 @@ static void assert_near(uint64_t got, uint64_t want)
 static void percentiles_of_buckets_are_near_the_exact_ones(void **state)
 {
 	unsigned short seed[3] = { 1, 2, 3 };
-	struct timing exact, rough;
+	struct prof_timing exact, rough;
 	uint64_t values[300];
 	size_t count, i;
 
@@ -81,7 +82,7 @@ static void percentiles_of_buckets_are_near_the_exact_ones(void **state)
 			fine.buckets[prof_fine_bucket(values[i])]++;
 		}
 		timing_from_values(&exact, values, count);
-		timing_from_buckets(&rough, &fine, exact.max_ns);
+		prof_timing_from_buckets(&rough, &fine, exact.max_ns);
 		assert_int_equal(rough.count, count);
 		assert_near(rough.p50_ns, exact.p50_ns);
 		assert_near(rough.p99_ns, exact.p99_ns);
@@ -91,7 +92,7 @@ static void percentiles_of_buckets_are_near_the_exact_ones(void **state)
 
 static void exact_percentiles_take_the_nearest_rank(void **state)
 {
-	struct timing timing;
+	struct prof_timing timing;
 	uint64_t values[200];
 	size_t i;
 
@@ -117,8 +118,8 @@ static void a_buffer_takes_the_first_doorbell_after_it(void **state)
 static void journeys_stay_apart_by_stream_queue_and_position(void **state)
 {
 	const uint64_t lap = UINT64_C(1) << 32;
-	const struct timing *done;
-	struct timings timings;
+	const struct prof_timing *done;
+	struct prof_timings timings;
 
 	add_point(PROF_POINT_DONE, 2, 0, 5, 1900);
 	add_point(PROF_POINT_DONE, 1, 0, 5, 1010);
@@ -130,31 +131,31 @@ static void journeys_stay_apart_by_stream_queue_and_position(void **state)
 	add_point(PROF_POINT_DELIVER, 2, 0, 5, 900);
 	timings = timed();
 
-	done = &timings_find(&timings, 1)->stages[PROF_POINT_DONE];
+	done = &prof_timings_find(&timings, 1)->stages[PROF_POINT_DONE];
 	assert_int_equal(done->count, 3);
 	assert_int_equal(done->p50_ns, 20);
 	assert_int_equal(done->max_ns, 30);
-	done = &timings_find(&timings, 2)->stages[PROF_POINT_DONE];
+	done = &prof_timings_find(&timings, 2)->stages[PROF_POINT_DONE];
 	assert_int_equal(done->max_ns, 1000);
-	timings_free(&timings);
+	prof_timings_free(&timings);
 }
 
 static void a_stage_with_no_start_is_unjoined_and_not_timed(void **state)
 {
-	struct timings timings;
+	struct prof_timings timings;
 
 	add_point(PROF_POINT_ACK, 1, 0, 5, 100);
 	add_point(PROF_POINT_DONE, 1, 0, 5, 900);
 	timings = timed();
-	assert_int_equal(timings.streams->info.unjoined, 2);
-	assert_int_equal(timing_slowest(timings.streams), 0);
-	timings_free(&timings);
+	assert_int_equal(timings.streams->unjoined, 2);
+	assert_int_equal(prof_timing_slowest(timings.streams), 0);
+	prof_timings_free(&timings);
 }
 
 /* Each thread's ring wraps at its own pace. */
 static void a_stage_does_not_swallow_one_that_was_overwritten(void **state)
 {
-	struct timings timings;
+	struct prof_timings timings;
 
 	add(PROF_POINT_STAMP_BASE + PROF_POINT_CUT_BEGIN, PROF_SEQ_CUT | 7, 100,
 	    1, 7);
@@ -166,13 +167,13 @@ static void a_stage_does_not_swallow_one_that_was_overwritten(void **state)
 	assert_int_equal(timings.streams->stages[PROF_POINT_CUT_STAGE2].count,
 			 0);
 	assert_int_equal(timings.streams->stages[PROF_POINT_DELIVER].count, 0);
-	assert_int_equal(timings.streams->info.unjoined, 2);
-	timings_free(&timings);
+	assert_int_equal(timings.streams->unjoined, 2);
+	prof_timings_free(&timings);
 }
 
 static void a_backlog_is_blamed_with_the_work_behind_it(void **state)
 {
-	struct timings timings;
+	struct prof_timings timings;
 
 	add_point(PROF_POINT_PUBLISH, 1, 0, 5, 100);
 	add_point(PROF_POINT_LOOK, 1, 0, 5, 9100);
@@ -182,18 +183,18 @@ static void a_backlog_is_blamed_with_the_work_behind_it(void **state)
 	add(PROF_POINT_STAMP_BASE + PROF_POINT_QUARANTINE, 0, 9700, 1, 0);
 	timings = timed();
 
-	assert_string_equal(stage_name(timing_slowest(timings.streams)),
+	assert_string_equal(prof_stage_name(prof_timing_slowest(timings.streams)),
 			    "publish");
-	assert_string_equal(stage_name(timing_slowest_work(timings.streams)),
+	assert_string_equal(prof_stage_name(prof_timing_slowest_work(timings.streams)),
 			    "copy");
 	assert_int_equal(timings.streams->stages[PROF_POINT_COPY].p50_ns, 500);
-	assert_int_equal(timings.streams->info.quarantines, 1);
-	timings_free(&timings);
+	assert_int_equal(timings.streams->quarantines, 1);
+	prof_timings_free(&timings);
 }
 
 static void other_stamps_join_in_order_of_time(void **state)
 {
-	struct join join;
+	struct prof_join *join;
 	struct hop *hops;
 	size_t count;
 
@@ -205,7 +206,7 @@ static void other_stamps_join_in_order_of_time(void **state)
 	add(0x30, 0, 400, 0, 0);
 	add(0x31, 0, 410, 0, 0);
 	join = joined();
-	assert_int_equal(join_hops(&join, &hops, &count), 0);
+	assert_int_equal(join_hops(join, &hops, &count), 0);
 
 	assert_int_equal(count, 2);
 	assert_int_equal(hops[0].from << 8 | hops[0].to, 0x10C4);
@@ -214,7 +215,7 @@ static void other_stamps_join_in_order_of_time(void **state)
 	assert_int_equal(hops[1].timing.p50_ns, 50);
 	assert_int_equal(hops[1].timing.max_ns, 70);
 	free(hops);
-	join_free(&join);
+	prof_join_close(join);
 }
 
 int main(void)

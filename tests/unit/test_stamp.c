@@ -25,13 +25,13 @@
 
 #include <profring/schema.h>
 
-#include "latrec/reader.h"
+#include "read/latrec.h"
 #include "stamp/ring.h"
 
 #define STAGE PROF_STAMP_USER
 
 static char dir[PATH_MAX / 2];
-static struct latrec_ring ring;
+static struct prof_latrec_ring ring;
 
 static size_t find_files(const char *pattern, glob_t *files)
 {
@@ -66,7 +66,7 @@ static int tear_down(void **state)
 	size_t count = find_files("*", &files);
 
 	prof_stamp_close();
-	latrec_free(&ring);
+	prof_latrec_free(&ring);
 	while (count--)
 		unlink(files.gl_pathv[count]);
 	globfree(&files);
@@ -89,9 +89,9 @@ static void read_ring(const char *pattern)
 {
 	int fd = open_file(pattern);
 
-	latrec_free(&ring);
-	assert_int_equal(latrec_copy(fd, &ring), 0);
-	assert_int_equal(latrec_settle(fd, &ring), 0);
+	prof_latrec_free(&ring);
+	assert_int_equal(prof_latrec_copy(fd, &ring), 0);
+	assert_int_equal(prof_latrec_settle(fd, &ring), 0);
 	close(fd);
 }
 
@@ -107,7 +107,7 @@ static void assert_range(uint64_t first, uint64_t last)
 
 	assert_int_equal(ring.count, last - first + 1);
 	for (i = 0; i < ring.count; i++) {
-		assert_int_equal(stamp_seq(&ring.stamps[i]), first + i);
+		assert_int_equal(prof_latrec_seq(&ring.stamps[i]), first + i);
 		assert_int_equal(ring.stamps[i].aux2, 3 * (first + i));
 	}
 }
@@ -332,9 +332,9 @@ static void slots_overwritten_during_a_read_are_discarded(void **state)
 	stamp_range(1, 30);
 	prof_stamp_heartbeat();
 	fd = open_file("role.*");
-	assert_int_equal(latrec_copy(fd, &ring), 0);
+	assert_int_equal(prof_latrec_copy(fd, &ring), 0);
 	stamp_range(31, 34);
-	assert_int_equal(latrec_settle(fd, &ring), 0);
+	assert_int_equal(prof_latrec_settle(fd, &ring), 0);
 	close(fd);
 
 	assert_range(20, 30);
@@ -373,9 +373,10 @@ static void a_live_ring_yields_whole_stamps_in_order(void **state)
 		for (i = 0; i < ring.count; i++) {
 			const struct prof_latrec_record *at = &ring.stamps[i];
 
-			assert_int_equal(at->aux, 2 * stamp_seq(at));
-			assert_int_equal(at->aux2, 3 * stamp_seq(at));
-			assert_true(!i || stamp_seq(at) > stamp_seq(at - 1));
+			assert_int_equal(at->aux, 2 * prof_latrec_seq(at));
+			assert_int_equal(at->aux2, 3 * prof_latrec_seq(at));
+			assert_true(!i || prof_latrec_seq(at) >
+						  prof_latrec_seq(at - 1));
 		}
 	}
 	__atomic_store_n(&stop, 1, __ATOMIC_RELAXED);
@@ -484,8 +485,8 @@ static void the_monitor_beats_and_records_the_load(void **state)
 	read_ring("load.*");
 	assert_true(ring.count >= 2);
 	for (i = 0; i < ring.count; i++) {
-		assert_int_equal(stamp_stage(&ring.stamps[i]), 0x72);
-		assert_int_equal(stamp_seq(&ring.stamps[i]), 0);
+		assert_int_equal(prof_latrec_stage(&ring.stamps[i]), 0x72);
+		assert_int_equal(prof_latrec_seq(&ring.stamps[i]), 0);
 		switches += ring.stamps[i].aux;
 	}
 	/* Each record has only the switches since the one before. */
@@ -547,7 +548,8 @@ static void a_stamp_names_the_cpu_that_it_was_made_on(void **state)
 		assert_int_equal(sched_setaffinity(0, sizeof(one), &one), 0);
 		stamp_range(1, 1);
 		read_ring("moving.*");
-		assert_int_equal(stamp_cpu(&ring.stamps[ring.count - 1]), cpu);
+		assert_int_equal(prof_latrec_cpu(&ring.stamps[ring.count - 1]),
+				 cpu);
 	}
 	assert_int_equal(sched_setaffinity(0, sizeof(allowed), &allowed), 0);
 }

@@ -9,8 +9,8 @@
 #include <profring/profring.h>
 
 #include "cli.h"
+#include "figure.h"
 #include "stages/probes.h"
-#include "survey/describe.h"
 
 #define CLOCK_DIR "/sys/devices/system/clocksource/clocksource0/"
 #define WARNING_SIZE 256
@@ -89,7 +89,7 @@ static void check_device(struct findings *findings,
 
 	if (device->error)
 		find(findings, "permissions", bad, "%s: %s", device->path,
-		     device_trouble(device));
+		     prof_device_trouble(device));
 	else if (device->info.protocol != PROF_PROTOCOL_VERSION)
 		find(findings, "protocol", bad,
 		     "%s speaks version %u and the library %u: install both from one release",

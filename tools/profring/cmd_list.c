@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "cli.h"
-#include "survey/describe.h"
+#include "figure.h"
 
 enum {
 	OPT_JSON = CLI_LONG_ONLY,
@@ -43,7 +43,7 @@ static void print_devices(const struct prof_survey *survey)
 
 		if (device->error) {
 			printf("%-12s %s\n", device->path,
-			       device_trouble(device));
+			       prof_device_trouble(device));
 			continue;
 		}
 		prof_text_escape(provider, sizeof(provider), info->provider,
@@ -52,7 +52,7 @@ static void print_devices(const struct prof_survey *survey)
 				 SIZE_MAX);
 		printf("%-12s %-14s %-14s", device->path, provider,
 		       *parent ? parent : "-");
-		print_bits(info->features, feature_name);
+		print_bits(info->features, prof_feature_name);
 		putchar('\n');
 	}
 	printf("%-12s %s\n", "embedded", "(in the library; needs no module)");
@@ -91,7 +91,7 @@ static void print_stream(const struct prof_stream_summary *stream)
 	}
 	printf("%-16" PRIu64 " %-12s %-6s %-8s %7s %4s %8s %9s %7s ",
 	       stream->id, stream->device,
-	       or_unknown(state_name(stream->state)), user, pid,
+	       or_unknown(prof_state_name(stream->state)), user, pid,
 	       format_age(age, stream->created_ns),
 	       format_bytes(bytes, stream->bytes), delivered, lost);
 	prof_text_print(stdout, *stream->program ? stream->program : "-",
@@ -101,7 +101,7 @@ static void print_stream(const struct prof_stream_summary *stream)
 	if (stream->flags & PROF_ENTRY_UNPROVEN)
 		fputs(" (its producer may still write)", stdout);
 	if (stream->error)
-		printf(" (%s)", stream_trouble(stream));
+		printf(" (%s)", prof_stream_trouble(stream));
 	putchar('\n');
 }
 
@@ -158,9 +158,9 @@ static int run_list(int argc, char **argv)
 	if (prof_survey_take(&survey))
 		return cli_error("%s", prof_last_error());
 	if (json) {
-		status = cli_print_json(survey_json(survey));
+		status = cli_print_json(prof_survey_json(survey));
 	} else if (prometheus) {
-		survey_print_prometheus(survey);
+		prof_survey_print_prometheus(stdout, survey);
 	} else {
 		print_devices(survey);
 		print_streams(survey);

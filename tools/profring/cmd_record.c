@@ -14,7 +14,7 @@
 #include "cli.h"
 #include "record/adapters.h"
 #include "record/child.h"
-#include "stages/journeys.h"
+#include "stages/rings.h"
 
 enum {
 	OPT_DEVICE = CLI_LONG_ONLY,

@@ -106,7 +106,7 @@ static int read_error(int err)
 	return cli_errno(err, "cannot read the probes");
 }
 
-static void print_text(const struct timings *timings,
+static void print_text(const struct prof_timings *timings,
 		       const struct probes_state *state, bool histograms)
 {
 	if (state->sample_every == 1)
@@ -124,10 +124,10 @@ static void print_text(const struct timings *timings,
 		       state->missed_doorbells);
 	if (!timings->count)
 		puts("No buffer has been seen yet.");
-	timings_print(stdout, timings, histograms);
+	prof_timings_print(stdout, timings, histograms);
 }
 
-static int print_json(const struct timings *timings,
+static int print_json(const struct prof_timings *timings,
 		      const struct probes_state *state)
 {
 	return cli_print_json(json_pack("{si sb sI sI so}", "sample",
@@ -136,13 +136,13 @@ static int print_json(const struct timings *timings,
 					(json_int_t)state->dropped,
 					"missed_doorbells",
 					(json_int_t)state->missed_doorbells,
-					"streams", timings_json(timings)));
+					"streams", prof_timings_json(timings)));
 }
 
 static int show(const struct request *request)
 {
 	struct probes_state state;
-	struct timings all, shown;
+	struct prof_timings all, shown;
 	int status = CLI_OK, err;
 
 	err = probes_read(&all, &state);
@@ -150,8 +150,9 @@ static int show(const struct request *request)
 		return read_error(err);
 	shown = all;
 	if (request->stream)
-		shown = (struct timings){ timings_find(&all, request->stream),
-					  1 };
+		shown = (struct prof_timings){
+			prof_timings_find(&all, request->stream), 1
+		};
 
 	if (request->stream && !shown.streams)
 		status = cli_error("the probes have not seen stream %" PRIu64,
@@ -160,7 +161,7 @@ static int show(const struct request *request)
 		status = print_json(&shown, &state);
 	else
 		print_text(&shown, &state, !request->brief);
-	timings_free(&all);
+	prof_timings_free(&all);
 
 	if (status || !request->clear || fflush(stdout))
 		return status;

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Text, counts and ledgers as reports show them, in libprofring-report. Calls
- * that return JSON give a new reference, or null with no memory.
+ * Text, counts, ledgers and surveys as the command shows them, in
+ * libprofring-report. Calls that return JSON give a new reference,
+ * or null with no memory.
  */
 #ifndef PROF_RENDER_H
 #define PROF_RENDER_H
 
+#include <stdbool.h>
 #include <stdio.h>
 
-#include <profring/schema.h>
+#include <profring/inspect.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -43,6 +45,25 @@ struct json_t *prof_ledger_document(const char *device, uint32_t link,
 				    uint32_t wait,
 				    uint64_t unattributed_buffers);
 struct json_t *prof_ledger_json(const struct prof_ledger *ledger);
+
+/* A survey as "profring list" gives it with --json, and with --prometheus. */
+struct json_t *prof_survey_json(const struct prof_survey *survey);
+void prof_survey_print_prometheus(FILE *out, const struct prof_survey *survey);
+
+/* No stream counts this high: its process wrote garbage. */
+static inline bool prof_count_known(uint64_t count)
+{
+	return count <= INT64_MAX;
+}
+
+/* Null for a value out of range. */
+const char *prof_state_name(uint32_t state);
+const char *prof_health_name(uint64_t health);
+const char *prof_feature_name(uint32_t bit);
+
+/* The cause of an @error; for a device, with the remedy. */
+const char *prof_device_trouble(const struct prof_device_summary *device);
+const char *prof_stream_trouble(const struct prof_stream_summary *stream);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -41,7 +41,7 @@ int probes_stop(void)
 	return cli_error("%s", probes_lack_build());
 }
 
-int probes_read(struct timings *timings, struct probes_state *state)
+int probes_read(struct prof_timings *timings, struct probes_state *state)
 {
 	return -ENOPKG;
 }

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cli.h"
@@ -82,36 +83,45 @@ static int read_state(const int *maps, struct prof_state_value *value,
 	return err ?: bpf_map_lookup_elem(maps[STATE], &zero, value);
 }
 
-static void read_stream(const int *maps, struct stream_timing *stream)
+static void read_stream(const int *maps, struct prof_stream_timing *stream)
 {
 	struct prof_stage_key key = { .stream = stream->id };
+	struct prof_stream_value info = { 0 };
 	struct prof_stage_value stage;
 	struct prof_fine_value fine;
 
-	bpf_map_lookup_elem(maps[STREAMS], &stream->id, &stream->info);
+	bpf_map_lookup_elem(maps[STREAMS], &stream->id, &info);
+	stream->pid = info.pid;
+	memcpy(stream->program, info.comm, sizeof(stream->program));
+	stream->readback_old = info.readback_old;
+	stream->readback_new = info.readback_new;
+	stream->readback_unknown = info.readback_unknown;
+	stream->quarantines = info.quarantines;
+	stream->starved_lanes = info.starved_lanes;
+	stream->unjoined = info.unjoined;
 	for (key.stage = 0; key.stage < PROF_JOURNEY_POINTS; key.stage++)
 		if (!bpf_map_lookup_elem(maps[FINE], &key, &fine) &&
 		    !bpf_map_lookup_elem(maps[STAGES], &key, &stage))
-			timing_from_buckets(&stream->stages[key.stage], &fine,
-					    stage.max_ns);
+			prof_timing_from_buckets(&stream->stages[key.stage],
+						 &fine, stage.max_ns);
 }
 
 static int compare_streams(const void *a, const void *b)
 {
-	const struct stream_timing *left = a, *right = b;
+	const struct prof_stream_timing *left = a, *right = b;
 
-	if (left->info.pid != right->info.pid)
-		return left->info.pid < right->info.pid ? -1 : 1;
+	if (left->pid != right->pid)
+		return left->pid < right->pid ? -1 : 1;
 	return (left->id > right->id) - (left->id < right->id);
 }
 
-int probes_read(struct timings *timings, struct probes_state *state)
+int probes_read(struct prof_timings *timings, struct probes_state *state)
 {
 	uint64_t id, *previous = NULL, misses = 0;
 	struct prof_state_value value = { 0 };
 	int maps[NR_MAPS], err;
 
-	*timings = (struct timings){ 0 };
+	*timings = (struct prof_timings){ 0 };
 	err = open_maps(maps);
 	if (err)
 		return err;
@@ -124,7 +134,8 @@ int probes_read(struct timings *timings, struct probes_state *state)
 	};
 
 	while (!err && !bpf_map_get_next_key(maps[STREAMS], previous, &id)) {
-		struct stream_timing *stream = timings_add(timings, id);
+		struct prof_stream_timing *stream =
+			prof_timings_add(timings, id);
 
 		if (stream)
 			read_stream(maps, stream);
@@ -134,7 +145,7 @@ int probes_read(struct timings *timings, struct probes_state *state)
 	}
 	close_maps(maps, NR_MAPS);
 	if (err)
-		timings_free(timings);
+		prof_timings_free(timings);
 	else if (timings->count)
 		qsort(timings->streams, timings->count,
 		      sizeof(*timings->streams), compare_streams);

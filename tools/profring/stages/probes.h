@@ -3,7 +3,9 @@
 #ifndef PROFRING_STAGES_PROBES_H
 #define PROFRING_STAGES_PROBES_H
 
-#include "analysis/timing.h"
+#include <profring/stages.h>
+
+#include "bpf/stages.h"
 
 #define BPFFS_DIR "/sys/fs/bpf"
 #define PIN_DIR BPFFS_DIR "/profring"
@@ -45,7 +47,7 @@ int probes_unpin(void);
  * started them, -ENOPKG if this command was built without them, or another
  * negative errno.
  */
-int probes_read(struct timings *timings, struct probes_state *state);
+int probes_read(struct prof_timings *timings, struct probes_state *state);
 /* One stream's histograms, by the point at which each stage ends. */
 int probes_read_buckets(uint64_t stream,
 			struct prof_fine_value fine[PROF_JOURNEY_POINTS]);

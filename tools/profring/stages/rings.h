@@ -1,23 +1,27 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * Single buffers' journeys, from a program's stamp rings into its capture.
- * These report their own errors, and return an exit status.
- */
-#ifndef PROFRING_STAGES_JOURNEYS_H
-#define PROFRING_STAGES_JOURNEYS_H
+/* Folders of stamp rings. These report their own errors, and return an exit status. */
+#ifndef PROFRING_STAGES_RINGS_H
+#define PROFRING_STAGES_RINGS_H
 
 #include <limits.h>
 
-#include "latrec/join.h"
+#include <profring/stages.h>
 
-#define JOURNEYS_KIND "stages"
+/*
+ * Reads the ring at @path, or every *.latrec in it if it is a folder, and calls
+ * @visit, which returns 0 or a negative errno. It goes on past one that fails.
+ */
+int rings_each(const char *path,
+	       int (*visit)(const char *path,
+			    const struct prof_latrec_ring *ring, void *arg),
+	       void *arg);
 
+/* For "record --stages". */
 struct journeys {
 	char dir[PATH_MAX];
 	bool temporary; /* the folder is ours to remove */
-	bool read;
 	int status; /* of reading */
-	struct join join;
+	struct prof_join *join; /* once they are read */
 };
 
 /* Makes the programs that this process starts from now on stamp their stages. */

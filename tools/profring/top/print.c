@@ -110,7 +110,7 @@ static uint64_t rate(uint64_t now, uint64_t before, uint64_t ns)
 {
 	double value = (double)(now - before) * 1e9 / (double)ns;
 
-	if (!count_known(now) || now < before || value >= 0x1p63)
+	if (!prof_count_known(now) || now < before || value >= 0x1p63)
 		return PROF_UNKNOWN;
 	return value > 0 && value < 1 ? 1 : (uint64_t)(value + 0.5);
 }
@@ -146,7 +146,7 @@ static struct reading reading_of(const struct prof_stream_summary *stream,
 /* The two words are written at different times, so they may cross. */
 static uint64_t free_buffers(const struct prof_queue_stats *queue)
 {
-	if (!count_known(queue->offered) || !count_known(queue->fill))
+	if (!prof_count_known(queue->offered) || !prof_count_known(queue->fill))
 		return PROF_UNKNOWN;
 	return queue->offered > queue->fill ? queue->offered - queue->fill : 0;
 }
@@ -188,7 +188,8 @@ static void print_troubles(struct page *page, uint32_t index,
 		return;
 	phrase(page, "Queue %u:", index);
 	if (queue->health)
-		phrase(page, "%s", health_name(queue->health) ?: "health ?");
+		phrase(page, "%s",
+		       prof_health_name(queue->health) ?: "health ?");
 	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
 		if (queue->lost[cause])
 			phrase(page, "%s %s", prof_cause_name(cause) ?: "other",
@@ -202,15 +203,15 @@ static void print_troubles(struct page *page, uint32_t index,
 static void print_latency(struct page *page, const struct latency *latency)
 {
 	char p50[PROF_DURATION_SIZE], p99[PROF_DURATION_SIZE];
-	struct stream_timing timed = { 0 };
+	struct prof_stream_timing timed = { 0 };
 	unsigned int point, slowest;
 
 	memcpy(timed.stages, latency->stages, sizeof(timed.stages));
-	slowest = timing_slowest(&timed);
+	slowest = prof_timing_slowest(&timed);
 	phrase(page, "Stages, p50/p99:");
 	for (point = 0; point < PROF_JOURNEY_POINTS; point++)
 		if (timed.stages[point].count)
-			phrase(page, "%s %s/%s", stage_name(point),
+			phrase(page, "%s %s/%s", prof_stage_name(point),
 			       prof_duration_text(p50,
 						  timed.stages[point].p50_ns),
 			       prof_duration_text(p99,
@@ -218,10 +219,10 @@ static void print_latency(struct page *page, const struct latency *latency)
 	if (!slowest)
 		phrase(page, "no buffer timed yet");
 	else
-		phrase(page, "slowest: %s", stage_name(slowest));
-	if (stage_is_wait(slowest) && timing_slowest_work(&timed))
+		phrase(page, "slowest: %s", prof_stage_name(slowest));
+	if (prof_stage_is_wait(slowest) && prof_timing_slowest_work(&timed))
 		phrase(page, "slowest work: %s",
-		       stage_name(timing_slowest_work(&timed)));
+		       prof_stage_name(prof_timing_slowest_work(&timed)));
 	end_paragraph(page);
 }
 
@@ -263,7 +264,7 @@ static void print_stream(struct page *page, const struct view *view,
 	if (stream->flags & PROF_ENTRY_DETACHED)
 		phrase(page, "Its device has gone.");
 	if (stream->error) {
-		phrase(page, "Unknown: %s.", stream_trouble(stream));
+		phrase(page, "Unknown: %s.", prof_stream_trouble(stream));
 		end_paragraph(page);
 		return;
 	}
@@ -323,7 +324,7 @@ void view_print(FILE *out, const struct view *view, int width)
 	for (i = 0; (device = prof_survey_device(view->now, i)); i++)
 		if (device->error)
 			fprintf(out, "%s: %s\n", device->path,
-				device_trouble(device));
+				prof_device_trouble(device));
 	for (i = 0; (stream = prof_survey_stream(view->now, i)); i++) {
 		if (view_shows(view, stream)) {
 			print_stream(&page, view, stream);

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "stages/probes.h"
 #include "top/view.h"
 
 const struct prof_stream_summary *
@@ -34,11 +33,12 @@ const struct latency *view_latency(const struct view *view, uint64_t id)
 }
 
 /* A bucket that has shrunk was cleared, and then all of @now is new. */
-static void time_since(struct timing *timing, const struct prof_fine_value *now,
+static void time_since(struct prof_timing *timing,
+		       const struct prof_fine_value *now,
 		       const struct prof_fine_value *before)
 {
 	struct prof_fine_value added;
-	struct timing recent;
+	struct prof_timing recent;
 	bool cleared = false;
 	size_t i;
 
@@ -46,7 +46,7 @@ static void time_since(struct timing *timing, const struct prof_fine_value *now,
 		cleared |= now->buckets[i] < before->buckets[i];
 		added.buckets[i] = now->buckets[i] - before->buckets[i];
 	}
-	timing_from_buckets(&recent, cleared ? now : &added, UINT64_MAX);
+	prof_timing_from_buckets(&recent, cleared ? now : &added, UINT64_MAX);
 	if (recent.count)
 		*timing = recent;
 }

@@ -3,13 +3,13 @@
 #ifndef PROFRING_TOP_VIEW_H
 #define PROFRING_TOP_VIEW_H
 
-#include "analysis/timing.h"
-#include "survey/describe.h"
+#include "figure.h"
+#include "stages/probes.h"
 
 /* One stream's stages, each over the last interval in which it was timed. */
 struct latency {
 	uint64_t id;
-	struct timing stages[PROF_JOURNEY_POINTS];
+	struct prof_timing stages[PROF_JOURNEY_POINTS];
 	struct prof_fine_value seen[PROF_JOURNEY_POINTS];
 };
 
