@@ -9,7 +9,8 @@ profring-report - analyse and export captures from a program
 # SYNOPSIS
 
 *#include <profring/report.h>*++
-*#include <profring/render.h>*
+*#include <profring/render.h>*++
+*#include <profring/stages.h>*
 
 Compile and link with *pkg-config --cflags --libs profring-report*. Add *jansson*
 to look into the JSON.
@@ -72,6 +73,23 @@ is writing.
 
 *prof_ledger_document*(), *prof_ledger_json*()
 	The top of a JSON document of ledgers, and one of its runs.
+
+*prof_survey_json*(_survey_), *prof_survey_print_prometheus*(_file_, _survey_)
+	What *prof_survey_take*() found, as *profring list* gives it.
+
+## Stages
+
+*prof_join_open*(_&join_), *prof_join_add*(_join_, _ring_), *prof_join_close*(_join_)
+	Collect the stamps of rings from *prof_latrec_read*(), to join them by sequence.
+
+*prof_join_print*(_file_, _join_, _histograms_), *prof_join_json*(_join_, _document_)
+	The time from stage to stage, as *profring latrec* shows it.
+
+*prof_join_save*(_join_, _stream_, _path_)
+	Adds each buffer's stages to a capture, as *profring record --stages* does.
+
+*prof_timings_print*(_file_, _timings_, _histograms_), *prof_timings_json*(_timings_)
+	The same tables for timings from elsewhere, such as the probes' maps.
 
 # RETURN VALUE
 

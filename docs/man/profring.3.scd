@@ -240,8 +240,8 @@ Each describes its own calls.
 *<profring/inspect.h>*
 	Devices, streams and their statistics, from outside; adopting an orphan.
 
-*<profring/stamp.h>*
-	Stamp rings.
+*<profring/stamp.h>*, *<profring/latrec.h>*
+	Writing and reading stamp rings.
 
 # ERRORS
 

@@ -170,18 +170,18 @@ static int finish_captures(struct recording *recording,
 			   const struct parent *parent)
 {
 	int status = parent->status;
-	const struct ward *ward;
+	const struct client *client;
 
-	for (ward = TAILQ_FIRST(&parent->wards); ward;
-	     ward = TAILQ_NEXT(ward, link)) {
-		if (!ward->output || ward->socket >= 0)
+	for (client = TAILQ_FIRST(&parent->clients); client;
+	     client = TAILQ_NEXT(client, link)) {
+		if (!client->output || client->socket >= 0)
 			continue;
 		if (recording->stages &&
-		    journeys_append(&recording->journeys, ward->id,
-				    ward->output))
+		    journeys_append(&recording->journeys, client->id,
+				    client->output))
 			status = CLI_FAILED;
-		cli_note("wrote %s, from device %s", ward->output,
-			 ward->device);
+		cli_note("wrote %s, from device %s", client->output,
+			 client->device);
 	}
 	return status;
 }

@@ -38,9 +38,9 @@ static int make_address(struct sockaddr_un *address)
 	return CLI_OK;
 }
 
-static int watch(const struct parent *parent, int fd, struct ward *ward)
+static int watch(const struct parent *parent, int fd, struct client *client)
 {
-	struct epoll_event event = { .events = EPOLLIN, .data.ptr = ward };
+	struct epoll_event event = { .events = EPOLLIN, .data.ptr = client };
 
 	return epoll_ctl(parent->poll_fd, EPOLL_CTL_ADD, fd, &event);
 }
@@ -48,7 +48,7 @@ static int watch(const struct parent *parent, int fd, struct ward *ward)
 int parent_open(struct parent *parent)
 {
 	*parent = (struct parent){ .poll_fd = -1, .listener = -1 };
-	TAILQ_INIT(&parent->wards);
+	TAILQ_INIT(&parent->clients);
 	if (make_address(&parent->address))
 		return CLI_FAILED;
 	parent->poll_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -73,12 +73,12 @@ static void admit(struct parent *parent)
 {
 	int fd = accept4(parent->listener, NULL, NULL,
 			 SOCK_CLOEXEC | SOCK_NONBLOCK);
-	struct ward *ward = fd < 0 ? NULL : calloc(1, sizeof(*ward));
+	struct client *client = fd < 0 ? NULL : calloc(1, sizeof(*client));
 
-	if (ward && !watch(parent, fd, ward)) {
-		ward->socket = fd;
-		ward->memory = -1;
-		TAILQ_INSERT_TAIL(&parent->wards, ward, link);
+	if (client && !watch(parent, fd, client)) {
+		client->socket = fd;
+		client->memory = -1;
+		TAILQ_INSERT_TAIL(&parent->clients, client, link);
 		parent->open++;
 		return;
 	}
@@ -86,57 +86,58 @@ static void admit(struct parent *parent)
 		return;
 	parent->status =
 		cli_errno(errno, "streams from now on cannot be salvaged");
-	free(ward);
+	free(client);
 	if (fd >= 0)
 		close(fd);
 	close(parent->listener);
 	parent->listener = -1;
 }
 
-static int rescue(const struct ward *ward)
+static int rescue(const struct client *client)
 {
-	const struct orphan orphan = { ward->id, ward->device, true };
+	const struct orphan orphan = { client->id, client->device, true };
 
-	if (ward->memory >= 0)
-		return orphan_save_memory(&orphan, ward->memory, ward->output,
-					  PROF_WRITER_APPEND);
-	if (!strcmp(ward->device, "embedded"))
+	if (client->memory >= 0)
+		return orphan_save_memory(&orphan, client->memory,
+					  client->output, PROF_WRITER_APPEND);
+	if (!strcmp(client->device, "embedded"))
 		return cli_error("%s cannot be salvaged: its stream was not closed, and its buffers were in its program's own memory",
-				 ward->output);
-	if (orphan_save(&orphan, ward->output, PROF_WRITER_APPEND) ||
-	    orphan_sync(&orphan, ward->output))
+				 client->output);
+	if (orphan_save(&orphan, client->output, PROF_WRITER_APPEND) ||
+	    orphan_sync(&orphan, client->output))
 		return CLI_FAILED;
 	/* One that has to stay says so, but the capture is whole. */
 	orphan_discard(&orphan, false);
 	return CLI_OK;
 }
 
-static int take_farewell(struct ward *ward, uint8_t err)
+static int take_farewell(struct client *client, uint8_t err)
 {
 	if (err == ECANCELED) {
-		free(ward->output);
-		ward->output = NULL;
+		free(client->output);
+		client->output = NULL;
 	} else if (err) {
-		return cli_errno(err, "%s is not whole", ward->output);
+		return cli_errno(err, "%s is not whole", client->output);
 	}
 	return CLI_OK;
 }
 
-static void dismiss(struct parent *parent, struct ward *ward)
+static void dismiss(struct parent *parent, struct client *client)
 {
-	close(ward->socket);
-	ward->socket = -1;
-	if (ward->memory >= 0)
-		close(ward->memory);
-	ward->memory = -1;
+	close(client->socket);
+	client->socket = -1;
+	if (client->memory >= 0)
+		close(client->memory);
+	client->memory = -1;
 	parent->open--;
 }
 
 /* Whether the process has begun another program, which lacks the stream. */
-static bool has_moved_on(const struct ward *ward, pid_t pid)
+static bool has_moved_on(const struct client *client, pid_t pid)
 {
-	const char *sign = strcmp(ward->device, "embedded") ? " /dev/prof" :
-							      "memfd:profring-";
+	const char *sign = strcmp(client->device, "embedded") ?
+				   " /dev/prof" :
+				   "memfd:profring-";
 	char path[32], *text = NULL;
 	size_t room = 0;
 	bool gone;
@@ -153,38 +154,39 @@ static bool has_moved_on(const struct ward *ward, pid_t pid)
 }
 
 /* A program may close all its descriptors and go on, so wait for its end. */
-static bool follow_process(struct parent *parent, struct ward *ward)
+static bool follow_process(struct parent *parent, struct client *client)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 	int fd;
 
-	if (getsockopt(ward->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
-	    has_moved_on(ward, peer.pid))
+	if (getsockopt(client->socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) ||
+	    has_moved_on(client, peer.pid))
 		return false;
 	fd = (int)syscall(SYS_pidfd_open, peer.pid, 0);
 	if (fd < 0)
 		return false;
-	close(ward->socket);
-	ward->socket = fd;
-	ward->mute = true;
-	return !watch(parent, fd, ward);
+	close(client->socket);
+	client->socket = fd;
+	client->mute = true;
+	return !watch(parent, fd, client);
 }
 
-static void give_up_on(struct parent *parent, struct ward *ward)
+static void give_up_on(struct parent *parent, struct client *client)
 {
-	epoll_ctl(parent->poll_fd, EPOLL_CTL_DEL, ward->socket, NULL);
-	ward->dead = true;
+	epoll_ctl(parent->poll_fd, EPOLL_CTL_DEL, client->socket, NULL);
+	client->dead = true;
 }
 
 /* A stream whose socket was closed greets again, to say its farewell. */
-static void forget_earlier(struct parent *parent, const struct ward *ward)
+static void forget_earlier(struct parent *parent, const struct client *client)
 {
-	struct ward *old;
+	struct client *old;
 
-	TAILQ_FOREACH(old, &parent->wards, link) {
-		if (old == ward || old->socket < 0 || !old->output ||
-		    old->id != ward->id || strcmp(old->device, ward->device))
+	TAILQ_FOREACH(old, &parent->clients, link) {
+		if (old == client || old->socket < 0 || !old->output ||
+		    old->id != client->id ||
+		    strcmp(old->device, client->device))
 			continue;
 		free(old->output);
 		old->output = NULL;
@@ -192,7 +194,7 @@ static void forget_earlier(struct parent *parent, const struct ward *ward)
 	}
 }
 
-static void hear(struct parent *parent, struct ward *ward)
+static void hear(struct parent *parent, struct client *client)
 {
 	union {
 		char bytes[CMSG_SPACE(sizeof(int))];
@@ -204,70 +206,71 @@ static void hear(struct parent *parent, struct ward *ward)
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
-	ssize_t size = recvmsg(ward->socket, &message, MSG_CMSG_CLOEXEC);
+	ssize_t size = recvmsg(client->socket, &message, MSG_CMSG_CLOEXEC);
 
 	if (size < 0 && errno == EAGAIN)
 		return;
 	if (size > 0 && control.header.cmsg_type == SCM_RIGHTS &&
-	    ward->memory < 0)
-		memcpy(&ward->memory, CMSG_DATA(&control.header), sizeof(int));
-	if (size == sizeof(greeting) && !ward->output) {
-		ward->id = greeting.id;
-		ward->device =
+	    client->memory < 0)
+		memcpy(&client->memory, CMSG_DATA(&control.header),
+		       sizeof(int));
+	if (size == sizeof(greeting) && !client->output) {
+		client->id = greeting.id;
+		client->device =
 			strndup(greeting.device, sizeof(greeting.device));
-		if (ward->device)
-			ward->output = strndup(greeting.output,
-					       sizeof(greeting.output));
-		if (ward->output) {
-			forget_earlier(parent, ward);
+		if (client->device)
+			client->output = strndup(greeting.output,
+						 sizeof(greeting.output));
+		if (client->output) {
+			forget_earlier(parent, client);
 			return;
 		}
 		parent->status = cli_errno(ENOMEM, "cannot follow a stream");
 	}
-	if (ward->output && size <= 0) {
-		if (!follow_process(parent, ward))
-			give_up_on(parent, ward);
+	if (client->output && size <= 0) {
+		if (!follow_process(parent, client))
+			give_up_on(parent, client);
 		return;
 	}
-	if (ward->output && take_farewell(ward, *(uint8_t *)&greeting))
+	if (client->output && take_farewell(client, *(uint8_t *)&greeting))
 		parent->status = CLI_FAILED;
-	dismiss(parent, ward);
+	dismiss(parent, client);
 }
 
 void parent_step(struct parent *parent)
 {
 	struct epoll_event event;
-	struct ward *ward;
+	struct client *client;
 
 	while (epoll_wait(parent->poll_fd, &event, 1, 0) == 1) {
-		ward = event.data.ptr;
-		if (!ward)
+		client = event.data.ptr;
+		if (!client)
 			admit(parent);
-		else if (ward->mute)
-			give_up_on(parent, ward);
+		else if (client->mute)
+			give_up_on(parent, client);
 		else
-			hear(parent, ward);
+			hear(parent, client);
 	}
-	TAILQ_FOREACH(ward, &parent->wards, link) {
-		if (!ward->dead || ward->socket < 0)
+	TAILQ_FOREACH(client, &parent->clients, link) {
+		if (!client->dead || client->socket < 0)
 			continue;
-		if (rescue(ward))
+		if (rescue(client))
 			parent->status = CLI_FAILED;
-		dismiss(parent, ward);
+		dismiss(parent, client);
 	}
 }
 
 void parent_close(struct parent *parent)
 {
-	struct ward *ward, *next;
+	struct client *client, *next;
 
-	for (ward = TAILQ_FIRST(&parent->wards); ward; ward = next) {
-		next = TAILQ_NEXT(ward, link);
-		if (ward->socket >= 0)
-			dismiss(parent, ward);
-		free(ward->device);
-		free(ward->output);
-		free(ward);
+	for (client = TAILQ_FIRST(&parent->clients); client; client = next) {
+		next = TAILQ_NEXT(client, link);
+		if (client->socket >= 0)
+			dismiss(parent, client);
+		free(client->device);
+		free(client->output);
+		free(client);
 	}
 	if (parent->listener >= 0)
 		close(parent->listener);

@@ -9,8 +9,9 @@
 #include <sys/queue.h>
 #include <sys/un.h>
 
-struct ward {
-	TAILQ_ENTRY(ward) link;
+/* A stream that has connected. */
+struct client {
+	TAILQ_ENTRY(client) link;
 	int socket; /* -1 once the stream has ended */
 	bool mute; /* its program closed the socket, and @socket is a pidfd */
 	bool dead; /* it is to be salvaged, unless its last word is on the way */
@@ -20,13 +21,13 @@ struct ward {
 	char *output; /* null until it has greeted, or if it never opened */
 };
 
-TAILQ_HEAD(wards, ward);
+TAILQ_HEAD(clients, client);
 
 struct parent {
 	int poll_fd; /* readable when parent_step() has work */
 	int listener;
 	struct sockaddr_un address;
-	struct wards wards; /* in the order in which they came */
+	struct clients clients; /* in the order in which they came */
 	size_t open; /* of those */
 	int status; /* failed if a capture could not be written or salvaged */
 };
