@@ -46,7 +46,7 @@ $(call obj,tools/profring/stages/absent.c): \
 $(call obj,tools/profring/stages/attach.c): $(O)/gen/stages.skel.h
 
 ifeq ($(PROBES_LACK),)
-TOOL_LDLIBS += -lbpf -ldl
+TOOL_LDLIBS += -lbpf
 TOOL_OMITS += tools/profring/stages/absent.c
 else
 TOOL_OMITS += $(patsubst %,tools/profring/stages/%.c,attach needs pinned)

@@ -6,6 +6,8 @@ LIB_OBJS := $(call obj,$(filter-out lib/analysis/% lib/output/%, \
 $(O)/obj/lib/%.o: PROF_CPPFLAGS += -Ilib
 $(O)/obj/lib/%.o: PROF_CFLAGS += -fPIC -fvisibility=hidden \
 	-fno-semantic-interposition
+# gcc 10 asks for every member of a table's rows, as later ones do not.
+$(O)/obj/lib/%.o: PROF_CFLAGS += -Wno-missing-field-initializers
 
 # glibc has it apart until 2.34.
 LIB_LDLIBS += -ldl

@@ -16,6 +16,9 @@ endif
 ifeq ($(origin OMPT_INCLUDE),undefined)
 OMPT_INCLUDE := $(call folder_with,omp-tools.h,/usr/local/include /usr/include \
 	$(shell clang -print-resource-dir 2>/dev/null)/include)
+# LLVM 11's predates OpenMP 5.1.
+OMPT_INCLUDE := $(if $(OMPT_INCLUDE),$(shell grep -q ompt_taskwait_complete \
+	$(OMPT_INCLUDE)/omp-tools.h && echo $(OMPT_INCLUDE)))
 endif
 
 adapter_objs = $(call obj,$(wildcard tools/adapters/$(1)/*.c))
@@ -39,6 +42,7 @@ ALL_ADAPTERS := $(patsubst %,$(ADAPTER_DIR)/libprofring-%.so,nvtx openmp \
 	openmp-preload)
 
 $(ALL_ADAPTERS): private PROF_LDFLAGS += -shared -Wl,-z,defs,-z,nodelete
+$(ALL_ADAPTERS): private PROF_LDLIBS += -ldl
 $(ALL_ADAPTERS):
 	$(link)
 

@@ -6,7 +6,7 @@ TOOL_OBJS := $(call obj,$(filter-out $(TOOL_OMITS), \
 $(O)/obj/tools/profring/%.o: PROF_CPPFLAGS += -Itools/profring -I$(O)/gen
 
 # Other fragments add the libraries that their subcommands need.
-TOOL_LDLIBS += -ljansson -lm
+TOOL_LDLIBS += -ldl -ljansson -lm
 
 $(O)/bin/profring: private PROF_LDLIBS += $(RPATH) $(TOOL_LDLIBS)
 $(O)/bin/profring: $(TOOL_OBJS) $(REPORT_SO) $(LIB_SO)
