@@ -52,7 +52,8 @@ These are not. Those that can fail return 0 or a negative errno, and
 	Changes the highest level that is recorded.
 
 *prof_spans_dump*(_path_, _flags_)
-	Ends the run, and writes what the flight recorder holds.
+	Writes what the flight recorder holds, and what each thread is inside. The run
+	stays open.
 
 *prof_spans_stop*()
 	Closes the capture. Other threads may go on calling. After *ETIMEDOUT*,

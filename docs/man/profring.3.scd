@@ -65,6 +65,10 @@ _stall_ns_, _watch_ns_, _silence_ns_
 	How long a failing link is retried (1 s), the longest delay with no
 	doorbell (4 ms), and the silence in mid-run that draws a warning (10 s).
 
+_flush_ns_
+	A quiet lane's records reach _output_ within this time, of at least 10 ms
+	(never).
+
 _memory_
 	A runtime's own operations on its device's memory. The pool is then fixed.
 
@@ -115,7 +119,8 @@ _budget_period_ns_
 	Fills the lanes and starts the stream. A failure leaves nothing behind.
 
 *prof_stream_close*(_stream_, _deadline_)
-	Drains, gives each open run its verdict, and frees the stream and its cuts.
+	Drains, gives each open run its verdict, saves to the capture what an
+	unfinished one has left unpublished, and frees the stream and its cuts.
 	The producer must have stopped, unless a stop operation sees to that. After
 	*-EBUSY* the stream lives on, to be closed again. After any other result it
 	is gone, and an error says that the capture or the last drain is not whole.
@@ -155,7 +160,8 @@ _budget_period_ns_
 	Pairs the device's clock with the host's.
 
 *prof_stream_dump*(_stream_, _path_, _flags_)
-	Writes what the flight recorder holds, as a capture.
+	Writes what the flight recorder holds, and the committed records that have
+	yet to reach it, as a capture.
 
 *prof_buffer_hold*(_buffer_), *prof_buffer_release*(_buffer_)
 	A collector keeps a buffer, and any thread gives it back. Holds nest. A cut

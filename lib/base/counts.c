@@ -51,14 +51,13 @@ uint64_t prof_counts_rest(const struct prof_counts *counts)
 	return counts->produced - told;
 }
 
-/* Salvage can find records that the host had given up. */
+/* Salvage, or an early copy, can have records that were given up. */
 static void recover(struct prof_counts *counts, uint64_t surplus)
 {
 	static const uint32_t causes[] = {
-		PROF_LOST_SINK_FAILED,
-		PROF_LOST_UNSETTLED,
-		PROF_LOST_UNREADABLE,
-		PROF_LOST_UNACCOUNTED,
+		PROF_LOST_SINK_FAILED, PROF_LOST_UNSETTLED,
+		PROF_LOST_UNREADABLE,  PROF_LOST_UNACCOUNTED,
+		PROF_LOST_RING_FULL,
 	};
 	size_t i;
 

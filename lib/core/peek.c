@@ -209,7 +209,7 @@ static bool take(struct prof_queue_state *queue, const struct prof_desc *desc)
 
 		if (lane->claimed != buf->view.seq)
 			prof_lane_reclaim(queue, lane, buf->view.seq);
-		lane->claimed++;
+		prof_bump(&lane->claimed, 1);
 		queue->out--;
 	}
 	prof_unstall(queue, PROF_STALL_COPY);

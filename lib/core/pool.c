@@ -147,12 +147,13 @@ void prof_pool_add(struct prof_core *core, uint32_t kind, uint32_t count,
 	prof_set(&pool->asker, 0);
 
 	for (uint32_t i = 0; i < count; i++, records += shape->buffer_size) {
-		struct prof_buf *buf = &core->bufs[core->nr_bufs++];
+		struct prof_buf *buf = &core->bufs[core->nr_bufs];
 
 		buf->view.records = records;
 		buf->view.record_size = shape->record_size;
 		buf->view.kind = kind;
 		buf->view.lane = PROF_NO_LANE;
+		prof_set_release(&core->nr_bufs, core->nr_bufs + 1);
 		if (core->primed) {
 			prof_pool_post(shard, buf);
 		} else {

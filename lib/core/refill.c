@@ -60,8 +60,8 @@ void prof_lane_stage(struct prof_core *core, struct prof_lane_state *lane,
 	buf->view.core =
 		buf->view.lane - core->layout.kind[lane->kind].first_lane;
 	buf->view.seq = lane->staged;
-	lane->ring[lane->staged & (lane->slots - 1)] =
-		prof_free_slot(buf - core->bufs, lane->staged);
+	prof_set(&lane->ring[lane->staged & (lane->slots - 1)],
+		 prof_free_slot(buf - core->bufs, lane->staged));
 	lane->staged++;
 	prof_lane_schedule(core, lane);
 }
@@ -72,8 +72,9 @@ void prof_lane_reclaim(struct prof_queue_state *queue,
 {
 	while (lane->claimed < seq) {
 		struct prof_buf *buf =
-			prof_lane_buffer(queue->core, lane, lane->claimed++);
+			prof_lane_buffer(queue->core, lane, lane->claimed);
 
+		prof_bump(&lane->claimed, 1);
 		queue->out--;
 		prof_mark_done(queue->core, buf);
 		prof_pool_return(queue->shard, buf);

@@ -40,7 +40,10 @@ struct prof_buf {
 	struct prof_parcel parcel;
 };
 
-/* The drain's. claimed <= offered <= sending <= staged <= claimed + slots. */
+/*
+ * The drain's. claimed <= offered <= sending <= staged <= claimed + slots. Any
+ * thread may read @claimed, and the words of @ring.
+ */
 struct prof_lane_state {
 	uint64_t claimed; /* buffers before this have come back */
 	uint64_t offered; /* the free ring's tail, known to have landed */
@@ -298,7 +301,7 @@ struct prof_core {
 	uint32_t alien; /* a declaration that we cannot speak */
 
 	/* The grower's. */
-	uint32_t nr_bufs;
+	uint32_t nr_bufs; /* any thread may read it */
 	bool primed;
 
 	/* Control's. */

@@ -270,10 +270,27 @@ bool prof_decode_buffer(const struct prof_description *description,
 		.seq = stored.seq,
 		.published = stored.published,
 		.dropped = stored.dropped,
-		.flags = (stored.flags & PROF_BUFFER_SALVAGED) |
+		.flags = (stored.flags & PROF_STORED_FLAGS) |
 			 (stored.serial ? 0 : PROF_BUFFER_NO_RUN),
 	};
 	place(description, buffer);
 	return (uint64_t)buffer->count * buffer->record_size <=
 	       size - sizeof(stored);
+}
+
+bool prof_decode_sequel(const struct prof_description *description,
+			const uint8_t *payload, size_t size,
+			struct prof_buffer *buffer, uint32_t *first)
+{
+	struct prof_cursor cursor = { .end = payload + size };
+
+	if (!prof_decode_buffer(description, payload, size, buffer))
+		return false;
+	buffer->flags |= PROF_BUFFER_SALVAGED | PROF_BUFFER_PARTIAL;
+	cursor.at = buffer->records;
+	cursor.at += (size_t)buffer->count * buffer->record_size;
+	*first = get_range(&cursor, 1, PROF_CHUNK_SIZE);
+	return !cursor.bad &&
+	       ((uint64_t)*first + buffer->count) * buffer->record_size <=
+		       PROF_CHUNK_SIZE;
 }

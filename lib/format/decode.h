@@ -41,4 +41,9 @@ bool prof_decode_buffer(const struct prof_description *description,
 			const uint8_t *payload, size_t size,
 			struct prof_buffer *buffer);
 
+/* The same for a SEQUEL, whose records follow the @first of their buffer. */
+bool prof_decode_sequel(const struct prof_description *description,
+			const uint8_t *payload, size_t size,
+			struct prof_buffer *buffer, uint32_t *first);
+
 #endif /* PROF_FORMAT_DECODE_H */

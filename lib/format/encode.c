@@ -241,14 +241,11 @@ void prof_encode_run_end(struct prof_bytes *bytes, uint32_t type,
 	end(bytes, start, type);
 }
 
-void prof_encode_buffer(struct prof_buffer_head *head, uint64_t id,
-			const struct prof_buffer *buffer)
+static struct prof_stored_buffer stored(const struct prof_buffer *buffer)
 {
 	bool no_run = buffer->flags & PROF_BUFFER_NO_RUN || !buffer->serial;
-	size_t size = prof_records_size(buffer);
-	uint32_t check;
 
-	head->buffer = (struct prof_stored_buffer){
+	return (struct prof_stored_buffer){
 		.run = no_run ? 0 : buffer->run,
 		.serial = no_run ? 0 : buffer->serial,
 		.seq = buffer->seq,
@@ -256,9 +253,32 @@ void prof_encode_buffer(struct prof_buffer_head *head, uint64_t id,
 		.lane = buffer->lane,
 		.queue = buffer->queue,
 		.count = buffer->count,
-		.flags = buffer->flags & PROF_BUFFER_SALVAGED,
+		.flags = buffer->flags & PROF_STORED_FLAGS,
 		.dropped = buffer->dropped,
 	};
+}
+
+void prof_encode_partial(struct prof_bytes *bytes,
+			 const struct prof_buffer *buffer, uint32_t first)
+{
+	struct prof_stored_buffer head = stored(buffer);
+	size_t start = begin(bytes);
+
+	head.flags = PROF_BUFFER_SALVAGED | PROF_BUFFER_PARTIAL;
+	prof_bytes_add(bytes, &head, sizeof(head));
+	prof_bytes_add(bytes, buffer->records, prof_records_size(buffer));
+	if (first)
+		put(bytes, first);
+	end(bytes, start, first ? PROF_FRAME_SEQUEL : PROF_FRAME_BUFFER);
+}
+
+void prof_encode_buffer(struct prof_buffer_head *head, uint64_t id,
+			const struct prof_buffer *buffer)
+{
+	size_t size = prof_records_size(buffer);
+	uint32_t check;
+
+	head->buffer = stored(buffer);
 	check = prof_crc32c(0, &head->buffer, sizeof(head->buffer));
 	fill_frame(&head->frame, PROF_FRAME_BUFFER, id,
 		   sizeof(head->buffer) + size,

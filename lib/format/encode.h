@@ -36,6 +36,10 @@ void prof_encode_run_end(struct prof_bytes *bytes, uint32_t type,
 			 const struct prof_ledger *ledger, uint64_t now_ns,
 			 const struct prof_counts *lanes, uint32_t nr_lanes);
 
+/* @buffer's records are those from number @first on. */
+void prof_encode_partial(struct prof_bytes *bytes,
+			 const struct prof_buffer *buffer, uint32_t first);
+
 /* What goes before the records, which are not copied. */
 void prof_encode_buffer(struct prof_buffer_head *head, uint64_t id,
 			const struct prof_buffer *buffer);

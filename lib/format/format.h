@@ -31,6 +31,7 @@ enum prof_frame_type {
 	PROF_FRAME_OVERWRITTEN,
 	PROF_FRAME_CLOSE,
 	PROF_FRAME_SALVAGE_END,
+	PROF_FRAME_SEQUEL, /* further records of a partial buffer */
 	PROF_FRAME_TYPES
 };
 
@@ -57,6 +58,8 @@ struct prof_stored_buffer {
 	uint16_t queue;
 	uint16_t flags;
 };
+
+#define PROF_STORED_FLAGS (PROF_BUFFER_SALVAGED | PROF_BUFFER_PARTIAL)
 
 struct prof_buffer_head {
 	struct prof_frame frame;

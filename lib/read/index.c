@@ -266,11 +266,16 @@ static int take_close(struct chunk *chunk, uint32_t flag)
 	return 0;
 }
 
+static uint64_t lane_key(uint32_t stream, const struct prof_buffer *buffer)
+{
+	return (uint64_t)stream << 32 | buffer->lane;
+}
+
 int prof_first_sight(struct prof_map *seen, uint32_t stream,
 		     const struct prof_buffer *buffer)
 {
-	uint64_t lane = (uint64_t)stream << 32 | buffer->lane;
-	uint64_t *bits = prof_map_insert(seen, lane, buffer->seq / 64);
+	uint64_t *bits = prof_map_insert(seen, lane_key(stream, buffer),
+					 buffer->seq / 64);
 	uint64_t bit = 1ULL << buffer->seq % 64;
 
 	if (!bits)
@@ -279,6 +284,15 @@ int prof_first_sight(struct prof_map *seen, uint32_t stream,
 		return 0;
 	*bits |= bit;
 	return 1;
+}
+
+bool prof_was_seen(const struct prof_map *seen, uint32_t stream,
+		   const struct prof_buffer *buffer)
+{
+	const uint64_t *bits =
+		prof_map_find(seen, lane_key(stream, buffer), buffer->seq / 64);
+
+	return bits && *bits >> buffer->seq % 64 & 1;
 }
 
 int prof_reader_count(struct prof_reader *reader, uint32_t index,
@@ -302,36 +316,30 @@ int prof_reader_count(struct prof_reader *reader, uint32_t index,
 	run->run.ledger.run = buffer->run;
 	run->found.records += buffer->count;
 	run->found.buffers++;
-	if (buffer->flags & PROF_BUFFER_SALVAGED)
+	if ((buffer->flags & PROF_STORED_FLAGS) == PROF_BUFFER_SALVAGED)
 		run->run.flags |= PROF_RUN_SALVAGED;
 	return 1;
 }
 
-static int take_buffer(struct chunk *chunk)
+static int take_buffer(struct chunk *chunk, uint32_t type)
 {
-	struct prof_reader *reader = chunk->reader;
-	struct reader_salvaged *salvaged;
-	struct prof_buffer buffer;
+	struct reader_salvaged copy = { .place = chunk->place,
+					.stream = chunk->stream };
+	const struct prof_description *about = &stream_of(chunk)->description;
+	const uint8_t *payload = chunk->cursor.at;
+	size_t size = chunk->cursor.end - payload;
 	int counted;
 
-	if (!prof_decode_buffer(&stream_of(chunk)->description,
-				chunk->cursor.at,
-				chunk->cursor.end - chunk->cursor.at, &buffer))
+	if (type == PROF_FRAME_SEQUEL ?
+		    !prof_decode_sequel(about, payload, size, &copy.buffer,
+					&copy.first) :
+		    !prof_decode_buffer(about, payload, size, &copy.buffer))
 		return -EBADMSG;
-	if (!(buffer.flags & PROF_BUFFER_SALVAGED)) {
-		counted = prof_reader_count(reader, chunk->stream, &buffer,
-					    chunk->place.file);
-		return MIN(counted, 0);
-	}
-	salvaged = prof_array_grow(reader->salvaged, reader->nr_salvaged,
-				   sizeof(*salvaged));
-	if (!salvaged)
-		return -ENOMEM;
-	reader->salvaged = salvaged;
-	buffer.records = NULL;
-	salvaged[reader->nr_salvaged++] =
-		(struct reader_salvaged){ chunk->place, chunk->stream, buffer };
-	return 0;
+	if (copy.buffer.flags & PROF_BUFFER_SALVAGED)
+		return prof_undelivered_add(chunk->reader, &copy);
+	counted = prof_reader_count(chunk->reader, chunk->stream, &copy.buffer,
+				    chunk->place.file);
+	return MIN(counted, 0);
 }
 
 static int take_chunk(struct chunk *chunk, uint32_t type)
@@ -344,7 +352,8 @@ static int take_chunk(struct chunk *chunk, uint32_t type)
 	case PROF_FRAME_RUN_BEGIN:
 		return take_run_begin(chunk);
 	case PROF_FRAME_BUFFER:
-		return take_buffer(chunk);
+	case PROF_FRAME_SEQUEL:
+		return take_buffer(chunk, type);
 	case PROF_FRAME_RUN_END:
 		return take_ledger(chunk, PROF_RUN_ENDED);
 	case PROF_FRAME_RUN_TOTALS:

@@ -51,10 +51,11 @@ struct reader_run {
 	bool missing; /* records, with no known cause */
 };
 
-/* Salvaged buffers are few, and of each only the longest copy counts. */
+/* A copy of some records of a buffer that may never have been delivered. */
 struct reader_salvaged {
 	struct reader_place place;
 	uint32_t stream;
+	uint32_t first; /* of the buffer's records that it has */
 	struct prof_buffer buffer; /* without its records */
 };
 
@@ -74,6 +75,7 @@ struct prof_reader {
 	struct prof_map run_ids; /* stream, serial: index */
 	struct reader_salvaged *salvaged;
 	size_t nr_salvaged;
+	size_t salvaged_pruned; /* how many were left by the last pruning */
 	struct prof_map names; /* table and stream, value: a string */
 	struct prof_map seen; /* see prof_first_sight(); only while opening */
 	struct prof_map strays; /* ids met ahead of a file's description */
@@ -118,9 +120,24 @@ void prof_reader_judge(struct prof_reader *reader);
 int prof_reader_count(struct prof_reader *reader, uint32_t index,
 		      const struct prof_buffer *buffer, uint32_t file);
 
+/* undelivered.c. The first two return 0 or -ENOMEM. */
+int prof_undelivered_add(struct prof_reader *reader,
+			 const struct reader_salvaged *copy);
+int prof_undelivered_settle(struct prof_reader *reader);
+
+/*
+ * Once settled: describes the buffer whose first copy is at @index, without its
+ * records, and returns how many copies make it up.
+ */
+size_t prof_undelivered_buffer(const struct prof_reader *reader, size_t index,
+			       struct prof_buffer *buffer);
+
 /* 1 for a buffer that is new to @seen, 0 for a duplicate, or -ENOMEM. */
 int prof_first_sight(struct prof_map *seen, uint32_t stream,
 		     const struct prof_buffer *buffer);
+
+bool prof_was_seen(const struct prof_map *seen, uint32_t stream,
+		   const struct prof_buffer *buffer);
 
 uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
 			  uint64_t monotonic_ns);

@@ -5,6 +5,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include <profring/layout.h>
+#include <profring/port.h>
+
 #include "base/counts.h"
 #include "base/error.h"
 #include "base/scale.h"
@@ -12,6 +15,8 @@
 #include "format/journal.h"
 #include "read/remains.h"
 #include "sink/file.h"
+
+#define WRITER_FLAGS (PROF_WRITER_OVERWRITE | PROF_WRITER_APPEND)
 
 struct salvager {
 	struct prof_salvage_request *request;
@@ -188,6 +193,7 @@ static int note_totals(struct salvager *salvager,
 	struct prof_ledger ledger = { .run = run->run,
 				      .serial = run->serial,
 				      .kinds = run->kinds };
+	uint64_t end_ns = PROF_UNKNOWN;
 	uint32_t lane, stored = 0;
 	int found;
 
@@ -206,9 +212,11 @@ static int note_totals(struct salvager *salvager,
 	} else {
 		prof_counts_unknown(&ledger.counts);
 		ledger.failed_queues = PROF_UNKNOWN;
+		if (salvager->request->flags & PROF_SALVAGE_JUST_DIED)
+			end_ns = prof_host_clock(PROF_CLOCK_MONOTONIC);
 	}
 	prof_encode_run_end(&salvager->notes, PROF_FRAME_RUN_TOTALS, &ledger,
-			    PROF_UNKNOWN, salvager->lanes, lanes);
+			    end_ns, salvager->lanes, lanes);
 	return 0;
 }
 
@@ -276,14 +284,10 @@ static bool is_unfinished(const struct salvager *salvager, uint32_t kind,
 			  uint32_t index,
 			  const struct prof_buffer_header *header)
 {
-	const struct prof_layout *layout = &salvager->remains.layout;
-	const struct prof_kind_shape *shape = &layout->shape.kind[kind];
 	const struct prof_done_mark *mark = &salvager->done[index];
 
-	return header->count && header->check == prof_check(header, index) &&
-	       header->lane - layout->kind[kind].first_lane < shape->lanes &&
-	       header->count <= (shape->buffer_size - sizeof(*header)) /
-					shape->record_size &&
+	return prof_header_tells(&salvager->remains.layout, kind, index,
+				 header) &&
 	       !(mark->valid && mark->lane == header->lane &&
 		 (uint32_t)mark->seq == header->seq);
 }
@@ -361,7 +365,8 @@ static int save(struct salvager *salvager)
 	struct prof_bytes end = { .id = request->id };
 	int err, closed;
 
-	err = prof_file_open(request->output, request->flags, &salvager->file);
+	err = prof_file_open(request->output, request->flags & WRITER_FLAGS,
+			     &salvager->file);
 	if (err)
 		return err;
 	prof_encode_close(&end, PROF_FRAME_SALVAGE_END, PROF_UNKNOWN,
@@ -401,10 +406,9 @@ int prof_salvage(struct prof_salvage_request *request)
 
 	if (err)
 		return err;
-	if (!own.output ||
-	    own.flags & ~(PROF_WRITER_OVERWRITE | PROF_WRITER_APPEND))
+	if (!own.output || own.flags & ~(WRITER_FLAGS | PROF_SALVAGE_JUST_DIED))
 		return prof_fail(-EINVAL,
-				 "salvage needs an output, and no flags but a writer's");
+				 "salvage needs an output, and no flags but its own and a writer's");
 	salvager = calloc(1, sizeof(*salvager));
 	if (!salvager)
 		return no_memory();

@@ -8,42 +8,6 @@
 #include "base/scale.h"
 #include "read/reader.h"
 
-static int compare_salvaged(const void *a, const void *b)
-{
-	const struct reader_salvaged *left = a, *right = b;
-
-	if (left->stream != right->stream)
-		return prof_compare(left->stream, right->stream);
-	if (left->buffer.lane != right->buffer.lane)
-		return prof_compare(left->buffer.lane, right->buffer.lane);
-	if (left->buffer.seq != right->buffer.seq)
-		return prof_compare(left->buffer.seq, right->buffer.seq);
-	return prof_compare(right->buffer.count, left->buffer.count);
-}
-
-/* A buffer that was delivered had been sealed: no copy of it is longer. */
-static int settle_salvaged(struct prof_reader *reader)
-{
-	struct reader_salvaged *all = reader->salvaged;
-	size_t kept = 0, i;
-
-	if (!all)
-		return 0;
-	qsort(all, reader->nr_salvaged, sizeof(*all), compare_salvaged);
-	for (i = 0; i < reader->nr_salvaged; i++) {
-		int counted = prof_reader_count(reader, all[i].stream,
-						&all[i].buffer,
-						all[i].place.file);
-
-		if (counted < 0)
-			return counted;
-		if (counted)
-			all[kept++] = all[i];
-	}
-	reader->nr_salvaged = kept;
-	return 0;
-}
-
 /* Streams of one boot share a curve, so that they stay in step. */
 static int join_boot(struct prof_reader *reader, struct prof_map *boots,
 		     size_t index)
@@ -184,7 +148,7 @@ static void settle_streams(struct prof_reader *reader)
 
 int prof_reader_settle(struct prof_reader *reader)
 {
-	if (settle_salvaged(reader) || settle_clocks(reader))
+	if (prof_undelivered_settle(reader) || settle_clocks(reader))
 		return prof_reader_no_memory();
 	prof_map_free(&reader->seen);
 	settle_runs(reader);

@@ -180,6 +180,8 @@ static int learn(void *context, uint32_t index,
 				      record->thread, ns))
 			return no_memory();
 	}
+	if (buffer->flags & PROF_BUFFER_PARTIAL)
+		last = MAX(last, buffer->published);
 	if (buffer->count)
 		stream->last_ns =
 			MAX(stream->last_ns,
@@ -213,7 +215,10 @@ static int find_streams(struct prof_span_reader *spans)
 
 		/* A span that never ended was open when the last run began. */
 		if (run->begin_ns != PROF_UNKNOWN)
-			stream->last_ns = run->begin_ns;
+			stream->last_ns = MAX(stream->last_ns, run->begin_ns);
+		if (run->flags & PROF_RUN_SALVAGED &&
+		    run->end_ns != PROF_UNKNOWN)
+			stream->last_ns = MAX(stream->last_ns, run->end_ns);
 		stream->lossy |= run->ledger.verdict == PROF_VERDICT_LOSSY;
 	}
 	return found;

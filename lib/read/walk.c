@@ -142,18 +142,42 @@ static int visit(struct prof_walker *walker, int type,
 	return first ? deliver(walker, *stream, &buffer) : 0;
 }
 
-static int deliver_salvaged(struct prof_walker *walker,
-			    const struct reader_salvaged *salvaged)
+/* Puts the records of @copy in their place in @records. */
+static int fetch_copy(struct prof_walker *walker,
+		      const struct reader_salvaged *copy, uint8_t *records)
 {
-	struct prof_buffer buffer;
+	const size_t head = sizeof(struct prof_stored_buffer);
+	const size_t each = copy->buffer.record_size;
 	struct prof_piece piece;
-	int err = fetch(walker, &salvaged->place, &piece);
+	int err = fetch(walker, &copy->place, &piece);
 
 	if (err)
 		return err;
-	if (!decode(walker, salvaged->stream, &piece, &buffer))
+	if (piece.frame.size < head + copy->buffer.count * each)
 		return changed();
-	return deliver(walker, salvaged->stream, &buffer);
+	memcpy(records + copy->first * each, piece.payload + head,
+	       copy->buffer.count * each);
+	return 0;
+}
+
+static int deliver_salvaged(struct prof_walker *walker)
+{
+	const struct reader_salvaged *copies =
+		&walker->reader->salvaged[walker->salvaged];
+	struct prof_buffer buffer;
+	size_t count = prof_undelivered_buffer(walker->reader, walker->salvaged,
+					       &buffer);
+	int err = 0;
+
+	walker->salvaged += count;
+	free(walker->joined);
+	walker->joined = malloc((size_t)buffer.count * buffer.record_size + 1);
+	if (!walker->joined)
+		return prof_reader_no_memory();
+	for (size_t i = 0; !err && i < count; i++)
+		err = fetch_copy(walker, &copies[i], walker->joined);
+	buffer.records = walker->joined;
+	return err ?: deliver(walker, copies->stream, &buffer);
 }
 
 static int finish(struct prof_walker *walker)
@@ -180,8 +204,7 @@ int prof_walker_step(struct prof_walker *walker)
 		return type < 0 ? type : visit(walker, type, &piece);
 	walker->scanned = true;
 	if (walker->salvaged < reader->nr_salvaged)
-		return deliver_salvaged(walker,
-					&reader->salvaged[walker->salvaged++]);
+		return deliver_salvaged(walker);
 	return finish(walker);
 }
 
@@ -207,6 +230,7 @@ void prof_walker_close(struct prof_walker *walker)
 	prof_map_free(&walker->seen);
 	prof_map_free(&walker->lane_records);
 	prof_map_free(&walker->lane_buffers);
+	free(walker->joined);
 	free(walker->runs);
 	free(walker->lanes);
 }

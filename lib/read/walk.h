@@ -13,6 +13,7 @@ struct prof_walker {
 	struct prof_pass pass;
 	bool scanned; /* the pass is over */
 	size_t salvaged; /* the next of those buffers */
+	uint8_t *joined; /* the records of the last one */
 	bool done;
 	struct prof_scan side; /* reads single chunks out of turn */
 

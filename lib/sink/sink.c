@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/atomic.h"
 #include "base/error.h"
 #include "base/map.h"
 #include "format/journal.h"
@@ -170,6 +171,11 @@ int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks)
 	ret = line_up(sink, chunks, true, NULL, 0);
 	pthread_mutex_unlock(&sink->lock);
 	return announce(sink, ret);
+}
+
+uint64_t prof_sink_backlog(struct prof_sink *sink)
+{
+	return prof_get(&sink->spool.note_bytes);
 }
 
 struct visit {

@@ -138,6 +138,7 @@ void prof_span_kinds_fill(struct prof_kind *kinds, uint32_t seats);
 /* names.c */
 void prof_names_publish(bool all);
 bool prof_names_pending(void);
+void prof_names_await(uint64_t deadline);
 
 /* seat.c. The first three are for the seat's thread, which has marked it busy. */
 bool prof_seat_follow(struct prof_seat *seat);
@@ -147,6 +148,7 @@ void prof_seats_prepare(void);
 int prof_seats_init(uint64_t epoch);
 void prof_seats_admit(uint64_t epoch);
 bool prof_seats_advance(uint64_t last, bool more);
+void prof_seats_restate(void);
 
 /* shared.c */
 int prof_shared_init(uint64_t epoch);
@@ -175,7 +177,6 @@ void prof_record_event(struct prof_span_record *record);
 /* runs.c */
 int prof_span_runs_open(pthread_t *manager);
 void prof_span_runs_touch(void);
-int prof_span_runs_flush(uint64_t deadline);
 void prof_span_runs_end(void);
 int prof_span_runs_await(uint64_t deadline);
 void prof_span_runs_forget(void);

@@ -34,6 +34,7 @@ struct name {
 struct table {
 	uint32_t count;
 	uint64_t used;
+	uint32_t publishing; /* names that are no longer pending */
 	struct name *pending;
 	struct prof_allowance allowance;
 	struct name *slots[SLOTS];
@@ -171,6 +172,7 @@ void prof_names_publish(bool all)
 	}
 	if (!table)
 		return;
+	prof_swap(&table->publishing, 1);
 	for (name = prof_swap(&table->pending, NULL); name;
 	     name = name->next_pending) {
 		publish(name->id, name->text);
@@ -181,5 +183,18 @@ void prof_names_publish(bool all)
 		if (name)
 			publish(name->id, name->text);
 	}
+	prof_swap(&table->publishing, 0);
 	prof_event_signal(&prof_spans.progress);
+}
+
+/* Until the manager has passed on every name, or @deadline. */
+void prof_names_await(uint64_t deadline)
+{
+	struct table *table = prof_get_acquire(&names);
+
+	if (table)
+		prof_wait_event(&prof_spans.progress,
+				!prof_get_acquire(&table->pending) &&
+					!prof_get_acquire(&table->publishing),
+				deadline);
 }

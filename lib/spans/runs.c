@@ -91,23 +91,6 @@ void prof_step(void)
 	errno = error;
 }
 
-/* Ends the run, and waits until all of it has reached the sink. */
-int prof_span_runs_flush(uint64_t deadline)
-{
-	uint64_t epoch;
-	int err;
-
-	pthread_mutex_lock(&runs.lock);
-	epoch = runs.begun;
-	err = step(deadline);
-	pthread_mutex_unlock(&runs.lock);
-	if (!err && !prof_wait_event(&prof_spans.progress,
-				     prof_get_acquire(&runs.finished) >= epoch,
-				     deadline))
-		err = prof_fail(-ETIMEDOUT, "the run has yet to end");
-	return err;
-}
-
 /* Tells the manager, which sleeps while nothing is recorded, of a record. */
 void prof_span_runs_touch(void)
 {

@@ -18,6 +18,15 @@ static int barrier(int command)
 	return syscall(SYS_membarrier, command, 0, 0);
 }
 
+/* Pairs with enter() in record.c. */
+static bool fence_threads(void)
+{
+	if (!prof_spans.fenced)
+		return !barrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+	prof_port_mb();
+	return true;
+}
+
 /* Ends the seat's runs up to @last, and with @more begins the next. */
 static void move_on(struct prof_seat *seat, uint64_t from, uint64_t last,
 		    bool more)
@@ -73,7 +82,8 @@ void prof_seat_introduce(struct prof_seat *seat)
 		prof_lane_flush(lane);
 		return;
 	}
-	put_mark(lane, now, prof_mark_tag(PROF_SPAN_THREAD, prof_self.id));
+	put_mark(lane, now,
+		 prof_mark_tag(PROF_SPAN_THREAD, prof_get(&seat->owner)));
 	put_mark(lane, now,
 		 prof_mark_tag(PROF_SPAN_THREAD_SEEN, prof_get(&seat->name)));
 	put_mark(lane, now,
@@ -164,9 +174,7 @@ bool prof_seats_advance(uint64_t last, bool more)
 {
 	bool all = true;
 
-	if (prof_spans.fenced)
-		prof_port_mb(); /* pairs with enter() in record.c */
-	else if (barrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+	if (!fence_threads())
 		return false;
 	for (uint32_t i = 0; i < prof_spans.nr_seats; i++) {
 		struct prof_seat *seat = &prof_seats[i];
@@ -181,4 +189,37 @@ bool prof_seats_advance(uint64_t last, bool more)
 			move_on(seat, own, last, more);
 	}
 	return all;
+}
+
+/* The seat is held, and its thread is not in a record. */
+static void restate(struct prof_seat *seat)
+{
+	struct prof_lane *lane = &seat->lane[PROF_SPAN_KIND_MARK];
+	uint32_t index;
+
+	if (!seat->depth || lane->limit || !prof_lane_on(lane) ||
+	    !prof_source_offered(&lane->source, lane->sealed, &index))
+		return;
+	prof_span_runs_touch();
+	take_buffer(seat, lane, prof_spans_clock(), 0);
+}
+
+/*
+ * For a dump. A thread that has long been parked has no buffer, and its last may
+ * have been overwritten, so it is given one that says what it is inside.
+ */
+void prof_seats_restate(void)
+{
+	for (uint32_t i = 0; i < prof_spans.nr_seats; i++) {
+		struct prof_seat *seat = &prof_seats[i];
+		uint64_t own = prof_get_acquire(&seat->epoch);
+
+		if (!own || own == PROF_EPOCH_HELD || !prof_get(&seat->owner) ||
+		    !prof_cas(&seat->epoch, &own, PROF_EPOCH_HELD))
+			continue;
+		if (fence_threads() && !prof_get_acquire(&seat->busy) &&
+		    prof_get(&seat->owner))
+			restate(seat);
+		prof_set_release(&seat->epoch, own);
+	}
 }

@@ -86,6 +86,7 @@ static int open_stream(const struct prof_spans_config *own)
 		.queues = seats + 1,
 		.journal_size = JOURNAL_SIZE,
 		.silence_ns = PROF_FOREVER,
+		.flush_ns = PROF_NS_PER_S,
 	};
 	int err;
 
@@ -267,8 +268,8 @@ static int dump(const void *arg)
 
 	if (!session.running || session.stopping)
 		return prof_fail(-ESRCH, "spans are not being recorded");
-	/* If the run cannot be ended, the dump says that it is unknown. */
-	prof_span_runs_flush(prof_deadline(PROF_NS_PER_S));
+	prof_seats_restate();
+	prof_names_await(prof_deadline(PROF_NS_PER_S));
 	return prof_stream_dump(prof_spans.stream, request->path,
 				request->flags);
 }

@@ -152,6 +152,16 @@ uint64_t prof_clock_convert(struct prof_stream *stream, uint64_t ticks)
 	}
 }
 
+uint64_t prof_clock_ticks(struct prof_stream *stream)
+{
+	if (stream->plan.shape.clock != PROF_CLOCK_DEVICE)
+		return prof_host_clock(stream->plan.shape.clock);
+	if (!prof_get_acquire(&stream->paired_at))
+		return 0;
+	return prof_scale(prof_monotonic() - prof_get(&stream->clock_offset),
+			  stream->plan.shape.tick_hz, PROF_NS_PER_S);
+}
+
 int prof_stream_add_clock(struct prof_stream *stream, uint64_t ticks,
 			  uint64_t monotonic_ns)
 {

@@ -16,4 +16,7 @@ void prof_clock_sample(struct prof_stream *stream, uint64_t age_ns);
 /* The monotonic time of recent @ticks, or 0. */
 uint64_t prof_clock_convert(struct prof_stream *stream, uint64_t ticks);
 
+/* The producer's time now: for a device's clock an estimate, or 0 with no pair. */
+uint64_t prof_clock_ticks(struct prof_stream *stream);
+
 #endif /* PROF_STREAM_CLOCK_H */

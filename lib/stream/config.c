@@ -10,6 +10,7 @@
 #include "stream/plan.h"
 
 #define DEFAULT_DEVICE "/dev/prof0"
+#define MIN_FLUSH_NS 10000000
 #define KNOWN_FLAGS (2 * PROF_STREAM_LINGER - 1)
 
 struct prof_copy {
@@ -131,6 +132,9 @@ static int check(const struct prof_config *config)
 	if (!prof_wait_name(config->wait))
 		return prof_fail(-EINVAL, "wait %u is not uring, poll or spin",
 				 config->wait);
+	if (config->flush_ns && config->flush_ns < MIN_FLUSH_NS)
+		return prof_fail(-EINVAL,
+				 "flush_ns is at least 10 ms, or 0 for never");
 	if (config->queues > PROF_MAX_QUEUES)
 		return prof_fail(-EINVAL,
 				 "a stream has at most %u queues, not %u",

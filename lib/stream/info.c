@@ -92,6 +92,7 @@ int prof_stream_name(struct prof_stream *stream, const char *table,
 int prof_stream_dump(struct prof_stream *stream, const char *path,
 		     uint32_t flags)
 {
+	struct prof_bytes partials = { .id = stream->core.layout.id };
 	int err = prof_stream_check(stream);
 
 	if (err)
@@ -100,5 +101,10 @@ int prof_stream_dump(struct prof_stream *stream, const char *path,
 		return prof_fail(-EINVAL,
 				 "a dump takes a path, and no flag but PROF_STREAM_OVERWRITE");
 	prof_clock_sample(stream, 0);
-	return prof_sink_dump(stream->sink, path, flags, NULL);
+	/* First, so that one which is delivered meanwhile is in the recorder. */
+	if (stream->plan.config.keep_bytes)
+		err = prof_partials_gather(stream, &partials);
+	err = err ?: prof_sink_dump(stream->sink, path, flags, &partials);
+	prof_bytes_free(&partials);
+	return err;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Chores that stay off the drain path: growing the pool, pairing the clocks,
- * looking for drops and warning of silence. The keeper rests while there is no traffic.
+ * looking for drops and quiet lanes, and warning of silence. Unless the stream
+ * has a flush_ns, the keeper rests while there is no traffic.
  */
 #include <inttypes.h>
 #include <sys/param.h>
@@ -121,15 +122,16 @@ static uint64_t watch_traffic(struct prof_stream *stream)
 uint64_t prof_keeper_work(struct prof_stream *stream)
 {
 	struct prof_keeper *keeper = &stream->keeper;
-	uint64_t next, look;
+	uint64_t next, look, flush;
 
 	prof_swap(&keeper->called, 0);
 	prof_lock_take(&keeper->lock, PROF_FOREVER);
 	grow_pools(stream);
 	next = watch_traffic(stream);
 	look = prof_onlooker_work(stream);
+	flush = prof_partials_flush(stream);
 	prof_lock_give(&keeper->lock);
-	return MIN(next, look);
+	return MIN(next, MIN(look, flush));
 }
 
 void prof_keeper_call(struct prof_stream *stream)

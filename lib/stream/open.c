@@ -163,6 +163,7 @@ static void destroy(struct prof_stream *stream)
 	prof_plan_free(&stream->plan);
 	pthread_mutex_destroy(&stream->ledger_lock);
 	pthread_mutex_destroy(&stream->control);
+	free(stream->onlooker.flushed);
 	free(stream->stand_in.lanes);
 	free(stream->lane_counts);
 }
@@ -317,6 +318,7 @@ static int wind_down(struct prof_stream *stream, uint64_t deadline)
 		sched_yield();
 
 	prof_runs_end_all(stream);
+	remember(stream, prof_partials_save(stream));
 	prof_evidence_closed(stream);
 	prof_fork_half_close(stream);
 	remember(stream,

@@ -76,6 +76,11 @@ struct prof_onlooker {
 	uint64_t due; /* the keeper's next look, or 0 */
 	bool losing; /* any queue is */
 	struct prof_loss_mark marks[PROF_MAX_QUEUES];
+
+	/* See partial.c. */
+	struct prof_flushed *flushed; /* by buffer */
+	uint64_t flush_due;
+	uint32_t flush_lane; /* the next */
 };
 
 /* The thread that waits for the output, so that no other has to. */
@@ -133,6 +138,7 @@ struct prof_stream {
 
 	struct prof_lock lifecycle; /* to start or stop */
 	bool running;
+	bool hands_off; /* it was stopped with no drain */
 	bool closing; /* only releasing the memory is left */
 	bool forked;
 	int close_error;
@@ -264,6 +270,11 @@ void prof_onlooker_refresh(struct prof_stream *stream);
 void prof_scribe_call(void *stream);
 void prof_scribe_dismiss(struct prof_stream *stream);
 void prof_scribe_main(void *arg);
+
+/* partial.c. The keeper's part returns when it is next due. */
+uint64_t prof_partials_flush(struct prof_stream *stream);
+int prof_partials_gather(struct prof_stream *stream, struct prof_bytes *chunks);
+int prof_partials_save(struct prof_stream *stream);
 
 /* threadless.c */
 int prof_threadless_open(struct prof_stream *stream);

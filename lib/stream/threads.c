@@ -177,6 +177,7 @@ static int start(struct prof_stream *stream)
 		return err;
 
 	prof_swap(&stream->scribe.attends, stream->core.has_output);
+	prof_set(&stream->hands_off, false);
 	prof_set_release(&stream->running, true);
 	prof_clock_sample(stream, 0);
 	err = prof_stream_threadless(stream) ? 0 : spawn_all(stream);
@@ -217,6 +218,8 @@ int prof_stream_stop(struct prof_stream *stream, uint32_t flags,
 	if (err)
 		return err;
 
+	if (stream->running)
+		prof_set(&stream->hands_off, flags & PROF_STOP_NO_DRAIN);
 	if (stream->running && !(flags & PROF_STOP_NO_DRAIN))
 		err = prof_stream_flush(stream, UINT32_MAX, deadline);
 	if (err != -ETIMEDOUT)

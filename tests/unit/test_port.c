@@ -54,6 +54,7 @@ static struct {
 	struct prof_crowd_lane shared;
 	uint32_t dropped; /* as the last buffer told */
 	bool dropped_fell;
+	uint32_t count; /* before the record that is being written */
 	bool fenced;
 } rig;
 
@@ -236,17 +237,21 @@ static void a_slow_opener_does_not_count_later_drops(void **state)
 
 static void note_a_barrier_before_the_count(void)
 {
-	rig.fenced |= !rig.shared.window[0].header->count;
+	rig.fenced |= rig.shared.window[0].header->count == rig.count;
 }
 
 /* Salvage believes the count. */
 static void a_crowds_records_are_out_before_their_count(void **state)
 {
 	begin_crowd();
-	emit(CAPACITY - 1);
-	rig.on_barrier = note_a_barrier_before_the_count;
 	emit(1);
-	assert_true(rig.fenced);
+	rig.on_barrier = note_a_barrier_before_the_count;
+	for (rig.count = 1; rig.count < CAPACITY; rig.count++) {
+		rig.fenced = false;
+		emit(1);
+		assert_true(rig.fenced);
+	}
+	rig.on_barrier = NULL;
 	assert_int_equal(prof_crowd_end(&rig.crowd, 1), 0);
 	assert_int_equal(finish().counts.delivered, CAPACITY);
 }

@@ -325,6 +325,43 @@ static void a_dump_shows_a_span_whose_begin_is_long_overwritten(void **state)
 	assert_int_equal(tally("hung")->unfinished, 1);
 }
 
+static void *flood_alone(void *unused)
+{
+	for (int i = 0; i < 10 * FLOOD; i++)
+		prof_instant("flood");
+	return NULL;
+}
+
+static void
+a_dump_shows_a_thread_whose_buffers_are_all_overwritten(void **state)
+{
+	pthread_t other;
+
+	start(2, 128 << 10);
+	prof_span_begin("hung");
+	prof_step();
+	eventually(prof_get(&prof_self.seat->epoch) ==
+		   prof_get(&prof_spans.epoch));
+	must(!pthread_create(&other, NULL, flood_alone, NULL));
+	pthread_join(other, NULL);
+	assert_int_equal(prof_spans_dump(path, PROF_SPANS_OVERWRITE), 0);
+	prof_span_end();
+	assert_int_equal(prof_spans_stop(), 0);
+	read_capture();
+	assert_int_equal(tally("hung")->unfinished, 1);
+}
+
+static void a_quiet_threads_spans_reach_a_live_capture(void **state)
+{
+	start(2, 0);
+	prof_span_begin("hung");
+	eventually((usleep(50000), read_capture(), tally("hung")->unfinished));
+	prof_span_end();
+	stop_and_read();
+	assert_int_equal(tally("hung")->whole, 1);
+	assert_int_equal(tally("hung")->unfinished, 0);
+}
+
 static void levels_choose_spans(void **state)
 {
 	start(2, 0);
@@ -475,6 +512,8 @@ int main(void)
 		cmocka_unit_test(a_loss_never_pairs_the_wrong_end),
 		cmocka_unit_test(a_span_is_not_called_hung_if_its_end_may_be_lost),
 		cmocka_unit_test(a_dump_shows_a_span_whose_begin_is_long_overwritten),
+		cmocka_unit_test(a_dump_shows_a_thread_whose_buffers_are_all_overwritten),
+		cmocka_unit_test(a_quiet_threads_spans_reach_a_live_capture),
 		cmocka_unit_test(levels_choose_spans),
 		cmocka_unit_test(every_event_arrives_or_is_counted),
 		cmocka_unit_test(threads_may_record_through_starts_and_stops),

@@ -5,9 +5,12 @@
  */
 #include <err.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include <profring/capture.h>
 
 #include "runtime.h"
 
@@ -19,6 +22,28 @@ static void check(int result)
 {
 	if (result)
 		errx(EXIT_FAILURE, "%s", prof_last_error());
+}
+
+atomic_int interruption;
+
+static void note_interruption(int number)
+{
+	interruption = number;
+}
+
+/* So that the run is ended and the capture closed. A second signal kills. */
+static void catch_interruptions(void)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
+	const struct sigaction action = { .sa_handler = note_interruption,
+					  .sa_flags = SA_RESTART |
+						      SA_RESETHAND };
+	struct sigaction old;
+
+	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
+		if (!sigaction(numbers[i], NULL, &old) &&
+		    old.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &action, NULL);
 }
 
 static int discard(void *context, const struct prof_buffer *buffer)
@@ -127,6 +152,10 @@ static struct prof_stream *start_profiling(struct runtime *runtime,
 	       prof_link_name(info.link), prof_wait_name(info.wait));
 	if (info.output)
 		printf("capture %s\n", info.output);
+	/* What lies in shared memory, "profring record" salvages. */
+	if (info.output &&
+	    !(getenv(PROF_PARENT_ENV) && info.link == PROF_LINK_SHARED))
+		catch_interruptions();
 	return stream;
 }
 
@@ -164,6 +193,13 @@ static bool run_once(struct runtime *runtime, struct prof_stream *stream,
 				      &ledger));
 	elapsed = prof_deadline(0) - start;
 
+	if (stream && interruption) {
+		printf("run %" PRIu64 ": interrupted after %" PRIu64 " tasks",
+		       run, runtime->retired);
+		print_ledger(&ledger);
+		putchar('\n');
+		return true;
+	}
 	residual = matrix_residual(&runtime->matrix);
 	printf("run %" PRIu64 ": %" PRIu64 " tasks in %.6f s, residual %.1e",
 	       run, runtime->retired, (double)elapsed / SECOND, residual);
@@ -198,11 +234,15 @@ int main(int argc, char **argv)
 	if (wants_profile(&options))
 		stream = start_profiling(&runtime, &producer);
 
-	for (uint64_t run = 1; run <= options.runs; run++)
+	for (uint64_t run = 1; run <= options.runs && !interruption; run++)
 		correct &= run_once(&runtime, stream, run);
 
 	if (stream)
 		check(prof_stream_close(stream, prof_deadline(PATIENCE)));
+	if (interruption) {
+		fflush(stdout);
+		raise(interruption);
+	}
 	if (options.save_tiles)
 		save_tiles(&runtime.matrix, &options);
 	runtime_free(&runtime);

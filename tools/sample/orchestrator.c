@@ -95,7 +95,7 @@ static void submit_step(struct runtime *runtime, size_t k)
 	prof_scope_end(tracer);
 
 	prof_scope_begin(tracer, "update");
-	for (size_t i = k + 1; i < m->tiles; i++) {
+	for (size_t i = k + 1; i < m->tiles && !interruption; i++) {
 		submit(runtime, SYRK, matrix_tile(m, i, k),
 		       matrix_tile(m, i, i), NULL);
 		for (size_t j = k + 1; j < i; j++)
@@ -113,7 +113,7 @@ void orchestrator_main(struct runtime *runtime)
 		       "begin the orchestrator's run");
 
 	prof_scope_begin(tracer, "cholesky");
-	for (size_t k = 0; k < runtime->matrix.tiles; k++)
+	for (size_t k = 0; k < runtime->matrix.tiles && !interruption; k++)
 		submit_step(runtime, k);
 	wait_for_fewer(runtime, 0);
 	prof_scope_end(tracer);

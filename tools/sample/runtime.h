@@ -11,6 +11,8 @@
 #ifndef SAMPLE_RUNTIME_H
 #define SAMPLE_RUNTIME_H
 
+#include <stdatomic.h>
+
 #include <profring/collectors.h>
 
 #include "counters.h"
@@ -98,6 +100,9 @@ struct runtime {
 	for ((i) = (scheduler)->index;                   \
 	     (i) < (scheduler)->runtime->options->cores; \
 	     (i) += (scheduler)->runtime->options->schedulers)
+
+/* A signal that asks the program to end, or 0. No more tasks are submitted. */
+extern atomic_int interruption;
 
 /* These end the program if they fail. */
 void runtime_init(struct runtime *runtime, const struct options *options);

@@ -9,7 +9,11 @@
  * and committing holds up only its lane's buffers, and the policy then applies.
  *
  * Setting up, beginning and ending are for one thread a queue, while none of
- * its lanes is being written. Salvage sees a buffer only once it has gone out.
+ * its lanes is being written.
+ *
+ * Salvage and dumps see a buffer's records as of the last commit that left no
+ * reservation open. That costs a fence and a store to the stream, so with
+ * PROF_CROWD_SHOWS_COUNT 0, as on a GPU, they see it only once it has gone out.
  *
  * A port may define prof_port_atomic_load(p), _store(p, v), _add(p, v) and
  * _cas(p, old, v): on 64 bits, with acquire and release order among the
@@ -54,6 +58,14 @@ PROF_FN __u64 prof_atomic_cas(PROF_OWN __u64 *word, __u64 old, __u64 value)
 }
 
 #define prof_port_atomic_cas(p, old, v) prof_atomic_cas(p, old, v)
+#endif
+
+#ifndef PROF_CROWD_SHOWS_COUNT
+#ifdef __CUDA_ARCH__
+#define PROF_CROWD_SHOWS_COUNT 0
+#else
+#define PROF_CROWD_SHOWS_COUNT 1
+#endif
 #endif
 
 /* How many of a lane's buffers can be filling, or waiting for earlier ones. */
@@ -439,11 +451,43 @@ PROF_FN PROF_MEM void *prof_crowd_reserve(PROF_OWN struct prof_crowd_lane *lane,
 	return prof_crowd_take(lane, cursor, ticket);
 }
 
+/*
+ * Settles a place, and first stores the count if no other is open. The place
+ * keeps the buffer from going out meanwhile, and any other thread from storing.
+ */
+PROF_FN void prof_crowd_settle_shown(PROF_OWN struct prof_crowd_lane *lane,
+				     PROF_OWN struct prof_crowd_buffer *buffer)
+{
+	__u64 progress = prof_port_atomic_load(&buffer->progress), seen;
+
+	do {
+		const __u64 cursor = prof_port_atomic_load(&lane->cursor);
+
+		if (&lane->window[PROF_CURSOR_SEQ(cursor) % PROF_CROWD_WINDOW] !=
+			    buffer ||
+		    PROF_CURSOR_COUNT(cursor) >= lane->source.capacity) {
+			prof_crowd_settle(lane, buffer, 1);
+			return;
+		}
+		if (progress + 1 == PROF_CURSOR_COUNT(cursor)) {
+			prof_port_load_store_mb(); /* as in prof_crowd_send() */
+			prof_post(&buffer->header->count,
+				  PROF_CURSOR_COUNT(cursor));
+		}
+		seen = progress;
+		progress =
+			prof_port_atomic_cas(&buffer->progress, seen, seen + 1);
+	} while (progress != seen);
+}
+
 PROF_FN void prof_crowd_commit(PROF_OWN struct prof_crowd_lane *lane,
 			       const struct prof_ticket *ticket)
 {
 	prof_port_clean(ticket->record, lane->source.record_size);
-	prof_crowd_settle(lane, ticket->buffer, 1);
+	if (PROF_CROWD_SHOWS_COUNT)
+		prof_crowd_settle_shown(lane, ticket->buffer);
+	else
+		prof_crowd_settle(lane, ticket->buffer, 1);
 }
 
 /* Any thread: closes the current buffer, which goes out with its last commit. */
@@ -504,6 +548,8 @@ PROF_FN int prof_crowd_leave(PROF_OWN struct prof_crowd_lane *lane)
 		} else if (!prof_part_wait(&lane->part, &lane->source,
 					   &patience)) {
 			lane->part.ring_full += prof_crowd_records(buffer);
+			prof_post(&buffer->header->count,
+				  0); /* or salvage would find it */
 			prof_crowd_pass(lane, buffer);
 		}
 	}

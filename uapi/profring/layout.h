@@ -209,6 +209,19 @@ PROF_FN __u64 prof_layout_end(const struct prof_layout *layout, __u32 area)
 	return layout->area[area].offset + layout->area[area].size;
 }
 
+/* True if @header, of buffer @index of @kind, is whole and counts any records. */
+PROF_FN int prof_header_tells(const struct prof_layout *layout, __u32 kind,
+			      __u32 index,
+			      const struct prof_buffer_header *header)
+{
+	const struct prof_kind_shape *shape = &layout->shape.kind[kind];
+
+	return header->count && header->check == prof_check(header, index) &&
+	       header->lane - layout->kind[kind].first_lane < shape->lanes &&
+	       (__u64)header->count * shape->record_size <=
+		       shape->buffer_size - sizeof(*header);
+}
+
 PROF_FN struct prof_chunk *prof_layout_chunks(struct prof_layout *layout)
 {
 	return (struct prof_chunk *)((__u8 *)layout + layout->chunk_table);

@@ -150,6 +150,8 @@ uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
 
 /* Beside PROF_BUFFER_NO_RUN. Its queue is 0, and its time too early. */
 #define PROF_BUFFER_SALVAGED (1U << 8)
+/* With that: a live stream read it unpublished, and its time is when. */
+#define PROF_BUFFER_PARTIAL (1U << 9)
 
 /*
  * Either callback may be null. A non-zero result ends the walk. A buffer and its
@@ -205,10 +207,13 @@ int prof_writer_run_end(struct prof_writer *writer,
 /* Frees the writer, and returns the first error that writing ever had. */
 int prof_writer_close(struct prof_writer *writer);
 
+/* The owner has died this moment, so its unfinished runs lasted until now. */
+#define PROF_SALVAGE_JUST_DIED (1U << 8)
+
 struct prof_salvage_request {
 	size_t size; /* of this structure */
 	int fd; /* maps the memory of a stream whose owner is gone */
-	uint32_t flags; /* PROF_WRITER_ */
+	uint32_t flags; /* PROF_WRITER_ and PROF_SALVAGE_ */
 	const char *output;
 
 	/* Results. */

@@ -115,6 +115,9 @@ struct prof_config {
 			     void *(*main)(void *), void *arg);
 	/* Warnings, by default to standard error. It must not begin a run. */
 	void (*log)(void *context, const char *message);
+
+	/* A quiet lane's records reach @output within this, 10 ms or more; never. */
+	uint64_t flush_ns;
 };
 
 /* The deadline that lies @ns from now. */

@@ -79,7 +79,7 @@ struct prof_spans_config {
 
 int prof_spans_start_with(const struct prof_spans_config *config);
 
-/* Ends the run, and writes what the flight recorder holds. */
+/* Writes what the flight recorder holds, and what each thread is inside. */
 int prof_spans_dump(const char *path, uint32_t flags);
 
 /*

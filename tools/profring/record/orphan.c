@@ -27,7 +27,7 @@ int orphan_save_memory(const struct orphan *orphan, int fd, const char *output,
 	struct prof_salvage_request salvage = {
 		.size = sizeof(salvage),
 		.fd = fd,
-		.flags = flags,
+		.flags = flags | (orphan->dying ? PROF_SALVAGE_JUST_DIED : 0),
 		.output = output,
 	};
 	unsigned int tries = 0;

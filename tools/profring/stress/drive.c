@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Drives the runs back to back, and has each one's ledger audited. */
 #include <errno.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cli.h"
@@ -16,6 +19,28 @@ struct drive {
 	struct prof_counts lanes[PROF_MAX_LANES];
 	struct prof_stress_tally tallies[PROF_MAX_LANES];
 };
+
+static atomic_int interruption;
+
+static void note_interruption(int number)
+{
+	interruption = number;
+}
+
+/* So that the capture gets all that was committed. A second signal kills. */
+static void catch_interruptions(void)
+{
+	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
+	const struct sigaction action = { .sa_handler = note_interruption,
+					  .sa_flags = SA_RESTART |
+						      SA_RESETHAND };
+	struct sigaction old;
+
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
+		if (!sigaction(numbers[i], NULL, &old) &&
+		    old.sa_handler == SIG_DFL)
+			sigaction(numbers[i], &action, NULL);
+}
 
 static int library_error(void)
 {
@@ -47,11 +72,13 @@ static int await_crew(struct drive *drive, uint32_t release, uint32_t progress)
 
 	while ((err = rig->crew->advance(rig->crew, &to)) == -EAGAIN) {
 		prof_stream_info(rig->stream, info);
-		if (device_has_gone(rig, info))
+		if (interruption || device_has_gone(rig, info))
 			break;
 		progress_update(&drive->bar, info->queues.delivered);
 	}
 	progress_finish(&drive->bar);
+	if (interruption)
+		return cli_error("interrupted: the open runs end unknown");
 	if (err == -EAGAIN)
 		return library_error();
 	return err ? cli_errno(err, "the producers are gone") : CLI_OK;
@@ -169,6 +196,8 @@ static int play_and_print(struct drive *drive)
 	summary->options = options;
 	summary->info.size = sizeof(summary->info);
 	prof_stream_info(drive->rig.stream, &summary->info);
+	if (summary->info.output)
+		catch_interruptions();
 	stress_print_start(summary);
 
 	status = play(drive);
@@ -194,5 +223,9 @@ int stress_main(const struct stress_options *options)
 		status = play_and_print(drive);
 	closed = rig_close(&drive->rig);
 	free(drive);
+	if (interruption) {
+		fflush(stdout);
+		raise(interruption);
+	}
 	return status ?: closed;
 }

@@ -122,7 +122,8 @@ int rig_close(struct rig *rig)
 		rig->crew->dismiss(rig->crew);
 	pump_stop(&rig->pump);
 	if (rig->stream) {
-		/* With no last drain, only the capture can fail the close. */
+		/* Once it is stopped, only the capture can fail the close. */
+		prof_stream_stop(rig->stream, 0, prof_deadline(2 * SECOND));
 		prof_stream_stop(rig->stream, PROF_STOP_NO_DRAIN, deadline);
 		err = prof_stream_close(rig->stream, deadline);
 	}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Saves the records of buffers that have not been delivered: those of a quiet,
+ * hung or dead producer. The buffers stay where they are, and the ledger as it
+ * is. A reader prefers the delivered buffer, should that come after all.
+ */
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "stream/clock.h"
+#include "stream/stream.h"
+
+/* Parts are written only while less than this waits for the output. */
+#define MAX_BACKLOG ((uint64_t)8 << 20)
+/* A link that fails this often in a row is left alone. */
+#define MAX_FAILURES 8
+
+/* What the capture has of a buffer's present use. */
+struct prof_flushed {
+	uint32_t lane; /* plus one */
+	uint32_t seq;
+	uint32_t count;
+};
+
+/* Appends the records from @first on. Returns as prof_glimpse_copy(). */
+static int encode(struct prof_stream *stream,
+		  const struct prof_glimpse *glimpse, uint32_t first,
+		  struct prof_bytes *chunks)
+{
+	struct prof_buffer part = glimpse->view;
+	void *records;
+	int ret;
+
+	part.count -= first;
+	records = malloc(prof_records_size(&part));
+	if (!records) {
+		chunks->failed = true;
+		return 0;
+	}
+	ret = prof_glimpse_copy(&stream->core, glimpse, first, records);
+	part.records = records;
+	part.published = prof_clock_ticks(stream);
+	if (ret > 0)
+		prof_encode_partial(chunks, &part, first);
+	free(records);
+	return ret;
+}
+
+/* A buffer is left alone the first time that it is seen: most are soon full. */
+static void flush_buffer(struct prof_stream *stream,
+			 const struct prof_glimpse *glimpse)
+{
+	struct prof_flushed *flushed =
+		&stream->onlooker.flushed[glimpse->index];
+	const struct prof_buffer_header *header = &glimpse->header;
+	struct prof_bytes chunk = { .id = stream->core.layout.id };
+
+	if (flushed->lane != header->lane + 1 || flushed->seq != header->seq)
+		*flushed = (struct prof_flushed){ header->lane + 1, header->seq,
+						  0 };
+	else if (flushed->count < header->count &&
+		 encode(stream, glimpse, flushed->count, &chunk) > 0 &&
+		 !chunk.failed && !prof_sink_chunks(stream->sink, &chunk))
+		flushed->count = header->count;
+	prof_bytes_free(&chunk);
+}
+
+/* False if the link fails, or the output lags. */
+static bool flush_lane(struct prof_stream *stream, uint32_t lane)
+{
+	struct prof_glimpse glimpse;
+	uint32_t index;
+	int ret = 1;
+
+	for (uint32_t i = 0;
+	     ret > 0 && prof_lane_nth(&stream->core, lane, i, &index); i++) {
+		if (prof_sink_backlog(stream->sink) > MAX_BACKLOG)
+			return false;
+		ret = prof_glimpse_take(&stream->core, index, &glimpse);
+		if (ret > 0)
+			flush_buffer(stream, &glimpse);
+	}
+	return ret >= 0;
+}
+
+/* True once the round of the lanes is over. */
+static bool flush_lanes(struct prof_stream *stream)
+{
+	struct prof_onlooker *onlooker = &stream->onlooker;
+
+	if (!onlooker->flushed)
+		onlooker->flushed = calloc(stream->plan.shape.max_buffers,
+					   sizeof(*onlooker->flushed));
+	while (onlooker->flushed &&
+	       onlooker->flush_lane < stream->core.layout.lanes) {
+		if (!flush_lane(stream, onlooker->flush_lane) &&
+		    prof_sink_backlog(stream->sink) > MAX_BACKLOG)
+			return false;
+		onlooker->flush_lane++;
+	}
+	onlooker->flush_lane = 0;
+	return true;
+}
+
+/* A record waits for two rounds at most, which leaves a fifth of the age. */
+uint64_t prof_partials_flush(struct prof_stream *stream)
+{
+	struct prof_onlooker *onlooker = &stream->onlooker;
+	const uint64_t period = stream->plan.config.flush_ns / 5 * 2;
+	uint64_t now = prof_monotonic();
+	bool over = true;
+
+	if (!period || !prof_sink_path(stream->sink))
+		return PROF_FOREVER;
+	if (now < onlooker->flush_due)
+		return onlooker->flush_due;
+	if (!prof_lock_try(&onlooker->lock))
+		return now + period / 8;
+	if (prof_get(&stream->core.open_runs) && prof_stream_live(stream))
+		over = flush_lanes(stream);
+	prof_lock_give(&onlooker->lock);
+	onlooker->flush_due = now + (over ? period : period / 8);
+	return onlooker->flush_due;
+}
+
+/* Host memory can be read though the device is not to be touched. */
+static bool may_read(struct prof_stream *stream)
+{
+	return !prof_get(&stream->core.abandoned) &&
+	       !(prof_get(&stream->hands_off) &&
+		 (stream->core.link->fetch || stream->plan.memory.allocate));
+}
+
+/*
+ * Goes through the whole pool, so that it misses no buffer on its way from a lane
+ * to the sink. With @save, each goes to the capture rather than staying in @chunks.
+ */
+static int gather(struct prof_stream *stream, struct prof_bytes *chunks,
+		  bool save)
+{
+	struct prof_core *core = &stream->core;
+	uint32_t failures = 0, unread = 0;
+	int err = 0;
+
+	prof_lock_take(&stream->onlooker.lock, PROF_FOREVER);
+	for (uint32_t i = 0;
+	     !err && i < prof_get(&core->nr_bufs) && may_read(stream);) {
+		struct prof_glimpse glimpse;
+		int ret = prof_glimpse_take(core, i, &glimpse);
+
+		if (ret > 0)
+			ret = encode(stream, &glimpse, 0, chunks);
+		if (ret < 0 && ++failures < MAX_FAILURES)
+			continue;
+		if (ret < 0 && ++unread == MAX_FAILURES)
+			break;
+		failures = 0;
+		i++;
+		if (chunks->failed) {
+			err = prof_fail(-ENOMEM,
+					"out of memory for the buffers that were not published");
+		} else if (save && chunks->size) {
+			err = prof_sink_chunks(stream->sink, chunks);
+			prof_sink_work(stream->sink);
+		}
+	}
+	prof_lock_give(&stream->onlooker.lock);
+	if (unread)
+		prof_core_warn(core,
+			       "the link fails: records that were not published are missing from the %s",
+			       save ? "capture" : "dump");
+	return err;
+}
+
+/* For a dump, before it takes the flight recorder. */
+int prof_partials_gather(struct prof_stream *stream, struct prof_bytes *chunks)
+{
+	return gather(stream, chunks, false);
+}
+
+/* For a close, once every run has been ended. Only an unknown one leaves any. */
+int prof_partials_save(struct prof_stream *stream)
+{
+	struct prof_bytes chunks = { .id = stream->core.layout.id };
+	int err = 0;
+
+	if (prof_sink_path(stream->sink) &&
+	    stream->core.stats->runs_ended[PROF_VERDICT_UNKNOWN])
+		err = gather(stream, &chunks, true);
+	prof_bytes_free(&chunks);
+	return err;
+}
