@@ -26,7 +26,7 @@ static bool is_transport(const struct prof_latrec_record *stamp)
 
 static int cannot_join(void)
 {
-	return fail_errno(ENOMEM, "cannot join the stamps");
+	return prof_fail(-ENOMEM, "out of memory joining the stamps");
 }
 
 int prof_join_open(struct prof_join **out)

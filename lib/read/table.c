@@ -82,7 +82,7 @@ static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
 static int find_kind(struct prof_table *table, bool *spans, bool *alike)
 {
 	const struct prof_capture_stream *stream;
-	bool found = false;
+	bool found = false, filled = false;
 
 	for (size_t i = 0; (stream = prof_reader_stream(table->reader, i));
 	     i++) {
@@ -90,20 +90,21 @@ static int find_kind(struct prof_table *table, bool *spans, bool *alike)
 			const struct prof_kind *kind = &stream->kinds[at];
 
 			if (!prof_table_wants_kind(table, kind) ||
-			    (table->kind && !stream->records[at]))
+			    (found && !stream->records[at]))
 				continue;
-			if (found) {
+			if (filled) {
 				*alike &= same_fields(kind, table->kind);
 				continue;
 			}
 			table->kind = kind;
-			found = stream->records[at];
+			found = true;
+			filled = stream->records[at];
 			*spans = at == PROF_SPAN_KIND_MARK &&
 				 prof_span_kinds_match(stream->kinds,
 						       stream->nr_kinds);
 		}
 	}
-	if (!table->kind && table->selection.kind)
+	if (!found && table->selection.kind)
 		return prof_fail(-ENOENT, "there is no kind '%s'",
 				 table->selection.kind);
 	return 0;

@@ -71,10 +71,10 @@ static void begin_capture(const struct prof_kind *kinds, uint32_t count)
 
 static int end_capture(void)
 {
-	const char *paths[] = { path };
+	const char *name = path;
 
 	return prof_writer_close(writer) ?:
-		       prof_reader_open(paths, 1, NULL, &reader);
+		       prof_reader_open(&name, 1, NULL, &reader);
 }
 
 /* The lossy run drops 4 records between its buffers, and 6 after them. */
@@ -281,6 +281,26 @@ static void bad_requests_and_files_are_errors(void **state)
 	assert_int_equal(pull(), -EIO);
 }
 
+static void streams_must_agree_on_the_fields(void **state)
+{
+	struct prof_kind other = kind;
+	const struct prof_capture_stream stream = { .size = sizeof(stream),
+						    .kinds = &other,
+						    .nr_kinds = 1 };
+	const struct prof_buffer buffer = { .records = &(struct step){ 0 },
+					    .count = 1 };
+
+	other.nr_fields--;
+	prof_reader_close(reader);
+	assert_int_equal(prof_writer_open(path, PROF_WRITER_APPEND, &stream,
+					  &writer),
+			 0);
+	prof_writer_buffer(writer, &buffer);
+	assert_int_equal(end_capture(), 0);
+	assert_int_equal(prof_table_open(reader, &selection, &table),
+			 -ENOTUNIQ);
+}
+
 static void a_search_that_finds_nothing_still_returns(void **state)
 {
 	static struct step steps[(4 << 20) / sizeof(struct step)];
@@ -359,6 +379,7 @@ int main(void)
 		TEST(runs_and_a_window_choose_rows, write_steps),
 		TEST(gaps_add_up_to_the_ledger, write_steps),
 		TEST(bad_requests_and_files_are_errors, write_steps),
+		TEST(streams_must_agree_on_the_fields, write_steps),
 		TEST(a_search_that_finds_nothing_still_returns, NULL),
 		TEST(spans_are_intervals_with_depth_and_parent, write_spans),
 		TEST(a_table_closes_with_spans_open, write_spans),
