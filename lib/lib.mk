@@ -10,7 +10,7 @@ $(O)/obj/lib/%.o: PROF_CFLAGS += -fPIC -fvisibility=hidden \
 $(O)/obj/lib/%.o: PROF_CFLAGS += -Wno-missing-field-initializers
 
 # glibc has it apart until 2.34.
-LIB_LDLIBS += -ldl
+LIB_LDLIBS += -lzstd -ldl
 
 # Without liburing, drains wait with poll().
 ifndef WITH_LIBURING

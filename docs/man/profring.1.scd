@@ -50,6 +50,10 @@ With *--nvtx* or *--openmp* the program needs no change: its runtime loads an
 adapter from the folder _profring_ beside the library. *--openmp* runs a program
 that was built by gcc on libomp.
 
+With *--rotate*, every stream writes its segments into the one folder. The commands
+that read captures take such a folder, even while it is written, and *-* for
+standard input.
+
 ## report
 
 @help profring report

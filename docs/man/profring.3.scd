@@ -67,7 +67,11 @@ _stall_ns_, _watch_ns_, _silence_ns_
 
 _flush_ns_
 	A quiet lane's records reach _output_ within this time, of at least 10 ms
-	(never).
+	(never, or 1 s with segments).
+
+_rotate_bytes_, _rotate_ns_, _folder_bytes_
+	With either of the first two, _output_ is a folder of segments of at most
+	that size or span. The oldest are removed to keep it within the third.
 
 _memory_
 	A runtime's own operations on its device's memory. The pool is then fixed.
@@ -78,7 +82,9 @@ _create_thread_, _log_, _context_
 	at once, always comes from *pthread_create*(3).
 
 _flags_
-	*PROF_STREAM_OVERWRITE* lets _output_ replace a file.
+	*PROF_STREAM_OVERWRITE* lets _output_ replace a file, or a folder's segments,
+	and *PROF_STREAM_APPEND* add to those.
+	*PROF_STREAM_COMPRESS* compresses captures and dumps.
 	*PROF_STREAM_NO_DOORBELL* says that the producer cannot ring.
 	*PROF_STREAM_POSTED* reads back every write.
 	*PROF_STREAM_STOPPED* waits for *prof_stream_start*().
@@ -294,6 +300,13 @@ These override the configuration. Programs with raised privilege ignore them.
 
 *PROFRING_OUTPUT*
 	The capture. If it is taken, the stream writes _FILE_._PID_._N_.
+
+*PROFRING_COMPRESS*
+	1 compresses captures and dumps, and 0 does not.
+
+*PROFRING_ROTATE*, *PROFRING_KEEP*
+	A size or a time, which makes *PROFRING_OUTPUT* a folder of segments that all
+	streams share; and the size that the folder is kept to.
 
 *PROFRING_DEVICE*
 	The device, unless the runtime supplies the memory.

@@ -211,6 +211,12 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 		words = "Give each prof_trace_ helper a tracer of its own role: this lane counts its tracer's records of any kind that it has no lane for. To write on a core's behalf, see prof_tracer_init_kinds(). Otherwise a file is missing, or the producer wrote a bad descriptor.";
 	else if (cause == PROF_LOST_RING_FULL)
 		advise_ring(&advice, stream);
+	else if (cause == PROF_LOST_OVERWRITTEN &&
+		 stream->flags & PROF_CAPTURE_TRUNCATED)
+		words = "They went when the file was truncated: read it with the copy that was made then. To bound the disk, record with --rotate and --keep.";
+	else if (cause == PROF_LOST_OVERWRITTEN &&
+		 (stream->dropped_segments || !stream->keep_bytes))
+		words = "They were written to segments that are not here. Name those too, or raise the cap that dropped them (--keep, folder_bytes).";
 	else if (cause == PROF_LOST_OVERWRITTEN)
 		raise_setting(&advice, "keep_bytes", stream->keep_bytes,
 			      power_of_two(MAX(use->bytes,

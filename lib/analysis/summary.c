@@ -58,7 +58,7 @@ static json_t *stream_json(const void *reader, size_t index)
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(reader, index);
 
-	return json_pack("{s:o, s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:o, s:o, s:o, s:o}",
+	return json_pack("{s:o, s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:o, s:o, s:o, s:o, s:b, s:o, s:o}",
 			 "id", count_json(stream->id), "device",
 			 text_json(stream->device), "link",
 			 prof_link_name(stream->link), "wait",
@@ -73,6 +73,10 @@ static json_t *stream_json(const void *reader, size_t index)
 			 "unattributed_buffers",
 			 count_json(stream->unattributed_buffers),
 			 "missing_runs", count_json(stream->missing_runs),
+			 "dropped_runs", count_json(stream->dropped_runs),
+			 "dropped_segments",
+			 count_json(stream->dropped_segments), "truncated",
+			 stream->flags & PROF_CAPTURE_TRUNCATED,
 			 "duplicate_buffers",
 			 count_json(stream->duplicate_buffers), "kinds",
 			 list_json(kind_json, stream, stream->nr_kinds));

@@ -17,6 +17,21 @@ struct prof_bytes {
 void prof_bytes_add(struct prof_bytes *bytes, const void *data, size_t size);
 void prof_bytes_free(struct prof_bytes *bytes);
 
+/* Adds @size bytes for the caller to fill. Null for none, or with no memory. */
+void *prof_bytes_extend(struct prof_bytes *bytes, size_t size);
+
+/* Empties it, and keeps its memory. */
+static inline void prof_bytes_clear(struct prof_bytes *bytes)
+{
+	bytes->size = 0;
+	bytes->failed = false;
+}
+
+/* A chunk is made of values between these two. The first gives @start. */
+size_t prof_chunk_begin(struct prof_bytes *bytes);
+void prof_put_number(struct prof_bytes *bytes, uint64_t value);
+void prof_chunk_end(struct prof_bytes *bytes, size_t start, uint32_t type);
+
 /* Each appends one chunk. */
 void prof_encode_stream(struct prof_bytes *bytes,
 			const struct prof_capture_stream *stream);

@@ -9,7 +9,8 @@
 
 #include "base/crc32c.h"
 
-#define PROF_FILE_VERSION 1U
+#define PROF_PLAIN_VERSION 1U
+#define PROF_PACKED_VERSION 2U /* it may have PACKs */
 
 struct prof_file_header {
 	char magic[8];
@@ -32,8 +33,14 @@ enum prof_frame_type {
 	PROF_FRAME_CLOSE,
 	PROF_FRAME_SALVAGE_END,
 	PROF_FRAME_SEQUEL, /* further records of a partial buffer */
+	PROF_FRAME_BOUNDARY, /* between two segments, and stored in both */
+	PROF_FRAME_PACK, /* other chunks, compressed: see pack.h */
 	PROF_FRAME_TYPES
 };
+
+#define PROF_BOUNDARY_END (1U << 0) /* it ends the earlier segment */
+#define PROF_BOUNDARY_TRUNCATED \
+	(1U << 1) /* that was cut from under its writer */
 
 /* The header of each chunk of a file. struct prof_chunk is one of a pool. */
 struct prof_frame {

@@ -117,6 +117,17 @@ static void print_remarks(FILE *out, const struct prof_capture_stream *stream)
 		fprintf(out,
 			"Runs that were begun, but are not here: %" PRIu64 "\n",
 			stream->missing_runs);
+	if (stream->flags & PROF_CAPTURE_TRUNCATED)
+		fprintf(out,
+			"Its file was truncated while it was written. Earlier runs that are not here: %" PRIu64
+			"\n",
+			stream->dropped_runs);
+	else if (stream->dropped_segments)
+		fprintf(out,
+			"Earlier segments, dropped by the cap or not named: %" PRIu64
+			", with %" PRIu64
+			" whole runs. What later runs had in them counts as overwritten.\n",
+			stream->dropped_segments, stream->dropped_runs);
 	if (stream->duplicate_buffers)
 		fprintf(out,
 			"Buffers found twice, and counted once: %" PRIu64 "\n",

@@ -314,6 +314,7 @@ int prof_reader_count(struct prof_reader *reader, uint32_t index,
 	if (!run)
 		return -ENOMEM;
 	run->run.ledger.run = buffer->run;
+	run->unsegmented |= !reader->files[file].segment;
 	run->found.records += buffer->count;
 	run->found.buffers++;
 	if ((buffer->flags & PROF_STORED_FLAGS) == PROF_BUFFER_SALVAGED)
@@ -360,6 +361,11 @@ static int take_chunk(struct chunk *chunk, uint32_t type)
 		return take_ledger(chunk, PROF_RUN_SALVAGED);
 	case PROF_FRAME_OVERWRITTEN:
 		return take_overwritten(chunk);
+	case PROF_FRAME_BOUNDARY:
+		return prof_segments_note(chunk->reader, chunk->stream,
+					  &chunk->reader
+						   ->files[chunk->place.file],
+					  &chunk->cursor);
 	case PROF_FRAME_CLOSE:
 		return take_close(chunk, PROF_CAPTURE_CLOSED);
 	case PROF_FRAME_SALVAGE_END:
@@ -376,14 +382,15 @@ static int take_piece(struct prof_reader *reader, uint32_t index,
 	struct reader_file *file = &reader->files[index];
 	struct chunk chunk = {
 		.reader = reader,
-		.place = { piece->offset, piece->size, index },
+		.place = { piece->offset, piece->size, index, piece->inner },
 		.cursor = prof_piece_cursor(piece),
 	};
 	const uint64_t *stream;
 	int err = 0;
 
 	/* A later release's chunk need not belong to any stream. */
-	if (!frame->type || frame->type >= PROF_FRAME_TYPES)
+	if (!frame->type || frame->type >= PROF_FRAME_TYPES ||
+	    frame->type == PROF_FRAME_PACK)
 		return 0;
 	stream =
 		prof_map_find(&reader->stream_ids, frame->stream, index + 1ULL);
@@ -431,6 +438,8 @@ void prof_reader_drop_index(struct prof_reader *reader)
 	prof_map_free(&reader->run_ids);
 	prof_map_free(&reader->seen);
 	prof_map_free(&reader->strays);
+	prof_map_free(&reader->segments);
+	free(reader->marks);
 	free(reader->runs);
 	free(reader->salvaged);
 	free(reader->flaws);
@@ -449,6 +458,7 @@ void prof_reader_drop_index(struct prof_reader *reader)
 		prof_curve_free(&own->monotonic);
 		prof_curve_free(&own->real);
 		own->runs = 0;
+		own->segmented = false;
 		stream->flags &= PROF_CAPTURE_AUXILIARY;
 		stream->unattributed_buffers = PROF_UNKNOWN;
 		stream->duplicate_buffers = 0;

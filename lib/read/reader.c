@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Opening and closing a reader, and asking it what it has found. */
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -13,31 +11,6 @@
 #include "read/reader.h"
 
 #define PROGRESS_STEP (1U << 20)
-
-static int add_file(struct prof_reader *reader, const char *path)
-{
-	struct reader_file *file = &reader->files[reader->nr_files];
-	struct stat status;
-
-	/* Opening a pipe that has no writer would wait for good. */
-	file->fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-	if (file->fd < 0)
-		return prof_fail(-errno, "cannot read %s: %m", path);
-	reader->nr_files++;
-	if (fstat(file->fd, &status))
-		return prof_fail(-errno, "cannot examine %s: %m", path);
-	if (S_ISDIR(status.st_mode))
-		return prof_fail(-EISDIR, "%s is a folder, not a capture",
-				 path);
-	if (!S_ISREG(status.st_mode))
-		return prof_fail(-ESPIPE,
-				 "%s is not a regular file, and a capture is read more than once: copy it to one",
-				 path);
-	file->size = status.st_size;
-	reader->total += file->size;
-	file->path = strdup(path);
-	return file->path ? 0 : prof_reader_no_memory();
-}
 
 int prof_reader_open(const char *const *paths, size_t nr_paths,
 		     const struct prof_reader_options *options,
@@ -51,14 +24,11 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 	reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return prof_reader_no_memory();
-	reader->files = calloc(nr_paths, sizeof(*reader->files));
-	if (!reader->files)
-		err = prof_reader_no_memory();
-	else if (options)
+	if (options)
 		err = prof_read_sized(&reader->options, options,
 				      prof_reader_options, context);
-	while (!err && reader->nr_files < nr_paths)
-		err = add_file(reader, paths[reader->nr_files]);
+	for (size_t i = 0; !err && i < nr_paths; i++)
+		err = prof_reader_add(reader, paths[i]);
 	if (!err)
 		err = prof_reader_index(reader);
 	if (!err && !reader->info.streams)
@@ -115,6 +85,7 @@ int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
 						       file->path, file->size);
 
 		pass->open = true;
+		pass->scan.unpacks = true;
 		type = type ?: prof_scan_next(&pass->scan, piece);
 		if (type > 0 &&
 		    prof_pass_bytes(pass) - pass->shown >= PROGRESS_STEP) {

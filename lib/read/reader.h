@@ -20,6 +20,7 @@ struct reader_file {
 	int fd;
 	uint64_t size; /* when it was opened: a writer may still append */
 	uint64_t damage; /* damaged parts so far */
+	bool segment; /* it has a boundary */
 	bool cut; /* it does not finish with a stream's end */
 	size_t cut_stream; /* whose chunks break off, plus one; 0 if not known */
 };
@@ -29,6 +30,7 @@ struct reader_place {
 	uint64_t offset;
 	uint32_t size; /* 0 for nowhere */
 	uint32_t file;
+	uint32_t inner; /* as in struct prof_piece */
 };
 
 struct reader_stream {
@@ -38,12 +40,17 @@ struct reader_stream {
 	size_t boot; /* the stream that holds @real for this one */
 	uint64_t runs; /* the highest serial that is known of */
 	uint64_t runs_found;
+	bool segmented;
+	uint64_t first_segment; /* that is here */
+	uint64_t runs_before; /* the highest serial when that began */
 };
 
 struct reader_run {
 	struct prof_capture_run run;
 	struct prof_found found;
 	struct reader_place ledger;
+	uint64_t absent; /* records in segments that are not here */
+	bool unsegmented; /* a file that is no segment has some of it */
 	uint32_t dumps; /* of a flight recorder, that tell of it */
 	uint32_t file; /* that it began in */
 	bool scattered; /* over other files too */
@@ -79,6 +86,9 @@ struct prof_reader {
 	struct prof_map names; /* table and stream, value: a string */
 	struct prof_map seen; /* see prof_first_sight(); only while opening */
 	struct prof_map strays; /* ids met ahead of a file's description */
+	struct prof_map segments; /* stream, number: those that are here */
+	struct reader_mark *marks;
+	size_t nr_marks;
 	uint64_t buffers;
 	bool stale; /* a description came after chunks that needed it */
 	bool spoiled; /* by more than a torn end */
@@ -110,6 +120,14 @@ typedef int prof_visit_fn(void *context, uint32_t file, int type,
 /* Calls @visit for each piece of each file, until it returns non-zero. */
 int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 		     void *context);
+
+/* files.c: a file, a folder's captures, or standard input. */
+int prof_reader_add(struct prof_reader *reader, const char *path);
+
+/* segments.c. The first takes a BOUNDARY, as a chunk's handler does. */
+int prof_segments_note(struct prof_reader *reader, uint32_t stream,
+		       struct reader_file *file, struct prof_cursor *cursor);
+void prof_segments_settle(struct prof_reader *reader);
 
 int prof_reader_index(struct prof_reader *reader);
 void prof_reader_drop_index(struct prof_reader *reader);

@@ -14,7 +14,7 @@
 #include "base/sized.h"
 #include "format/journal.h"
 #include "read/remains.h"
-#include "sink/file.h"
+#include "sink/folder.h"
 
 #define WRITER_FLAGS (PROF_WRITER_OVERWRITE | PROF_WRITER_APPEND)
 
@@ -365,8 +365,8 @@ static int save(struct salvager *salvager)
 	struct prof_bytes end = { .id = request->id };
 	int err, closed;
 
-	err = prof_file_open(request->output, request->flags & WRITER_FLAGS,
-			     &salvager->file);
+	err = prof_capture_open(request->output, request->flags & WRITER_FLAGS,
+				request->id, &salvager->file);
 	if (err)
 		return err;
 	prof_encode_close(&end, PROF_FRAME_SALVAGE_END, PROF_UNKNOWN,

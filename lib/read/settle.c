@@ -69,6 +69,10 @@ static void settle_run(const struct prof_reader *reader, struct reader_run *own)
 	if (!own->ledger.size && own->dumps == 1 && !own->scattered)
 		ledger->counts.lost[PROF_LOST_OVERWRITTEN] =
 			own->found.overwritten;
+	if (ledger->counts.produced == PROF_UNKNOWN && own->absent &&
+	    ledger->counts.lost[PROF_LOST_OVERWRITTEN] == PROF_UNKNOWN &&
+	    !own->unsegmented)
+		ledger->counts.lost[PROF_LOST_OVERWRITTEN] = own->absent;
 
 	if (ledger->verdict != PROF_VERDICT_UNKNOWN)
 		ledger->verdict = prof_ledger_verdict(ledger);
@@ -138,7 +142,8 @@ static void settle_streams(struct prof_reader *reader)
 
 		stream->missing_runs = PROF_UNKNOWN;
 		if (stream->flags & ends)
-			stream->missing_runs = own->runs - own->runs_found;
+			stream->missing_runs = own->runs - own->runs_found -
+					       stream->dropped_runs;
 		intact &= !stream->missing_runs;
 	}
 	for (i = 0; i < reader->nr_files; i++)
@@ -151,6 +156,7 @@ int prof_reader_settle(struct prof_reader *reader)
 	if (prof_undelivered_settle(reader) || settle_clocks(reader))
 		return prof_reader_no_memory();
 	prof_map_free(&reader->seen);
+	prof_segments_settle(reader);
 	settle_runs(reader);
 	settle_streams(reader);
 	return 0;

@@ -68,9 +68,11 @@ static int compare_copies(const void *a, const void *b)
 				    left->buffer.published);
 }
 
-static void extend(struct prof_buffer *buffer, const struct reader_salvaged *by)
+/* @buffer's records begin at number @first. */
+static void extend(struct prof_buffer *buffer, uint32_t first,
+		   const struct reader_salvaged *by)
 {
-	buffer->count = by->first + by->buffer.count;
+	buffer->count = by->first + by->buffer.count - first;
 	buffer->published = by->buffer.published;
 }
 
@@ -84,8 +86,8 @@ static ssize_t settle_buffer(struct prof_reader *reader,
 	size_t kept = 1;
 	int counted;
 
-	/* Sequels alone: the buffer began in a file that is not here. */
-	if (head.first || is_overtaken(reader, &head))
+	/* A sequel leads, if the buffer began in a segment that is not here. */
+	if (is_overtaken(reader, &head))
 		kept = 0;
 	to[0] = head;
 	for (size_t i = 1; i < count; i++) {
@@ -94,10 +96,11 @@ static ssize_t settle_buffer(struct prof_reader *reader,
 		if (!(copy->buffer.flags & PROF_BUFFER_PARTIAL))
 			reader->streams[head.stream]
 				.description.stream.duplicate_buffers++;
-		if (!kept || copy->first > whole.count ||
-		    copy->first + copy->buffer.count <= whole.count)
+		if (!kept || copy->first - head.first > whole.count ||
+		    copy->first - head.first + copy->buffer.count <=
+			    whole.count)
 			continue;
-		extend(&whole, copy);
+		extend(&whole, head.first, copy);
 		to[kept++] = *copy;
 	}
 	if (!kept)
@@ -146,6 +149,7 @@ size_t prof_undelivered_buffer(const struct prof_reader *reader, size_t index,
 	size_t count = count_copies(reader, index);
 
 	*buffer = reader->salvaged[index].buffer;
-	extend(buffer, &reader->salvaged[index + count - 1]);
+	extend(buffer, reader->salvaged[index].first,
+	       &reader->salvaged[index + count - 1]);
 	return count;
 }

@@ -23,9 +23,10 @@ static int fetch(struct prof_walker *walker, const struct reader_place *place,
 	const struct reader_file *file = &walker->reader->files[place->file];
 	int type;
 
-	prof_scan_aim(&walker->side, file->fd, file->path, place->offset,
-		      place->size);
-	type = prof_scan_next(&walker->side, piece);
+	*piece = (struct prof_piece){ .offset = place->offset,
+				      .size = place->size,
+				      .inner = place->inner };
+	type = prof_scan_fetch(&walker->side, file->fd, file->path, piece);
 	if (type < 0)
 		return type;
 	return type == PROF_PIECE_CHUNK ? 0 : changed();
@@ -155,8 +156,7 @@ static int fetch_copy(struct prof_walker *walker,
 		return err;
 	if (piece.frame.size < head + copy->buffer.count * each)
 		return changed();
-	memcpy(records + copy->first * each, piece.payload + head,
-	       copy->buffer.count * each);
+	memcpy(records, piece.payload + head, copy->buffer.count * each);
 	return 0;
 }
 
@@ -175,7 +175,10 @@ static int deliver_salvaged(struct prof_walker *walker)
 	if (!walker->joined)
 		return prof_reader_no_memory();
 	for (size_t i = 0; !err && i < count; i++)
-		err = fetch_copy(walker, &copies[i], walker->joined);
+		err = fetch_copy(walker, &copies[i],
+				 walker->joined + (size_t)(copies[i].first -
+							   copies->first) *
+							  buffer.record_size);
 	buffer.records = walker->joined;
 	return err ?: deliver(walker, copies->stream, &buffer);
 }

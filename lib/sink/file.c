@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -24,13 +25,14 @@
 struct prof_file {
 	bool regular;
 	bool created;
+	bool truncated; /* by another, so that it takes no more as it is */
+	uint32_t version;
 	uint64_t start; /* its size when this writer began */
 	char path[PATH_MAX];
 	char whole_path[PATH_MAX]; /* of a regular file, to open it again */
 	dev_t device;
 	ino_t inode;
 
-	pthread_mutex_t lock; /* over the rest, and every write */
 	int fd;
 	uint64_t size;
 	int error;
@@ -177,29 +179,33 @@ static int ensure_open(struct prof_file *file)
 	return file->fd < 0 ? -EBADF : 0;
 }
 
-static int write_all(int fd, struct iovec *parts, int count, uint64_t *total)
+static int write_all(int fd, const struct iovec *parts, int count,
+		     uint64_t *total)
 {
-	while (count) {
-		ssize_t done = writev(fd, parts, count);
+	struct pollfd room = { .fd = fd, .events = POLLOUT };
+	size_t at = 0; /* in the first part */
 
-		if (done < 0 && errno == EINTR)
-			continue;
-		if (done < 0)
+	while (count) {
+		ssize_t done = at ? write(fd, (char *)parts->iov_base + at,
+					  parts->iov_len - at) :
+				    writev(fd, parts, count);
+
+		if (done < 0 && errno == EAGAIN)
+			poll(&room, 1, -1);
+		else if (done < 0 && errno != EINTR)
 			return -errno;
+		if (done < 0)
+			continue;
 		*total += done;
-		for (; count && (size_t)done >= parts->iov_len; count--)
-			done -= (ssize_t)parts++->iov_len;
-		if (count) {
-			parts->iov_base = (char *)parts->iov_base + done;
-			parts->iov_len -= done;
-		}
+		for (at += done; count && at >= parts->iov_len; count--)
+			at -= parts++->iov_len;
 	}
 	return 0;
 }
 
 /* A profiler's full disk or closed pipe must not kill the program. */
-static int write_quietly(const struct prof_file *file, struct iovec *parts,
-			 int count, uint64_t *total)
+static int write_quietly(const struct prof_file *file,
+			 const struct iovec *parts, int count, uint64_t *total)
 {
 	static const struct timespec no_wait;
 	int number = file->regular ? SIGXFSZ : SIGPIPE;
@@ -226,50 +232,142 @@ static int write_error(const struct prof_file *file, int err)
 		return prof_fail(err,
 				 "cannot write %s: the program has closed or replaced its descriptor, and it cannot be opened again as it was",
 				 file->path);
+	if (err == -ESTALE && file->truncated)
+		return prof_fail(err, "%s was truncated while it was written",
+				 file->path);
 	errno = -err;
 	return prof_fail(err, "cannot write %s: %m", file->path);
 }
 
+/* Takes @done bytes back from a file that someone has cut, as logrotate does. */
+static int check_size(struct prof_file *file, uint64_t done)
+{
+	off_t end = file->regular ? lseek(file->fd, 0, SEEK_END) : -1;
+
+	if (end < 0 || (uint64_t)end >= file->size + done)
+		return 0;
+	file->size = (uint64_t)end > done ? end - done : 0;
+	file->truncated = true;
+	return -ESTALE;
+}
+
 /* With @err set it writes nothing, and only keeps that for the close. */
-static int append(struct prof_file *file, struct iovec *parts, int count,
+static int append(struct prof_file *file, const struct iovec *parts, int count,
 		  int err)
 {
 	uint64_t done = 0;
 
-	pthread_mutex_lock(&file->lock);
+	if (file->truncated)
+		return write_error(file, -ESTALE);
 	err = err ?: ensure_open(file);
-	err = err ?: write_quietly(file, parts, count, &done);
+	if (!err) {
+		err = write_quietly(file, parts, count, &done);
+		err = check_size(file, done) ?: err;
+	}
 	if (!err || !done || ftruncate(file->fd, (off_t)file->size))
 		file->size += done;
-	if (!file->error)
+	if (!file->error && !file->truncated)
 		file->error = err;
-	pthread_mutex_unlock(&file->lock);
 	return err ? write_error(file, err) : 0;
 }
 
-int prof_file_open(const char *path, uint32_t flags, struct prof_file **out)
+/* Writes @first, if any, after the header that an empty file needs. */
+static int start(struct prof_file *file, const struct prof_bytes *first)
 {
-	struct prof_file_header header = { .version = PROF_FILE_VERSION };
-	struct iovec part = { &header, sizeof(header) };
+	struct prof_file_header header = { .version = file->version };
+	struct iovec parts[] = {
+		{ &header, file->size ? 0 : sizeof(header) },
+		{ first ? first->data : NULL, first ? first->size : 0 },
+	};
+
+	memcpy(header.magic, PROF_CAPTURE_MAGIC, sizeof(header.magic));
+	header.check = prof_head_check(&header);
+	return append(file, parts, 2, first && first->failed ? -ENOMEM : 0);
+}
+
+int prof_file_restart(struct prof_file *file, const struct prof_bytes *first)
+{
+	int err;
+
+	if (file->size < sizeof(struct prof_file_header) &&
+	    !ftruncate(file->fd, 0))
+		file->size = 0;
+	file->start = 0;
+	file->truncated = false;
+	err = start(file, first);
+	file->truncated = err;
+	return err;
+}
+
+/* Appending keeps a descriptor's own position out of it. */
+static int adopt(struct prof_file *file, int fd, const char *name,
+		 uint32_t flags)
+{
+	int mode = fcntl(fd, F_GETFL);
+	char link[32];
+	int err;
+
+	snprintf(file->path, sizeof(file->path), "%s", name);
+	file->fd = -1;
+	if (mode >= 0 && !fcntl(fd, F_SETFL, mode | O_APPEND))
+		file->fd = prof_fd_keep(fcntl(fd, F_DUPFD_CLOEXEC, 0));
+	if (file->fd < 0)
+		return prof_fail(-errno, "cannot write %s: %m", name);
+	err = claim(file, flags | PROF_FILE_NUMBERED);
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", file->fd);
+	if (!realpath(link, file->whole_path))
+		file->whole_path[0] = '\0';
+	if (err)
+		prof_close_fd(&file->fd);
+	return err;
+}
+
+int prof_file_adopt(int fd, const char *path, uint32_t flags,
+		    struct prof_file **out)
+{
 	struct prof_file *file = calloc(1, sizeof(*file));
 	int err;
 
 	if (!file)
 		return prof_fail(-ENOMEM, "out of memory opening %s", path);
-	err = find_path(file, path, flags);
+	err = fd < 0 ? find_path(file, path, flags) :
+		       adopt(file, fd, path, flags);
 	if (err) {
 		free(file);
 		return err;
 	}
-	pthread_mutex_init(&file->lock, NULL);
-	memcpy(header.magic, PROF_CAPTURE_MAGIC, sizeof(header.magic));
-	header.check = prof_head_check(&header);
-	err = file->size ? 0 : append(file, &part, 1, 0);
+	file->version = flags & PROF_FILE_PACKED ? PROF_PACKED_VERSION :
+						   PROF_PLAIN_VERSION;
+	err = start(file, NULL);
 	if (err)
 		prof_file_cancel(file);
 	else
 		*out = file;
 	return err;
+}
+
+int prof_file_open(const char *path, uint32_t flags, struct prof_file **out)
+{
+	return prof_file_adopt(-1, path, flags, out);
+}
+
+int prof_file_rename(struct prof_file *file, const char *path)
+{
+	if (rename(file->path, path))
+		return prof_fail(-errno, "cannot make %s: %m", path);
+	snprintf(file->path, sizeof(file->path), "%s", path);
+	snprintf(file->whole_path, sizeof(file->whole_path), "%s", path);
+	return 0;
+}
+
+uint64_t prof_file_size(const struct prof_file *file)
+{
+	return file->size;
+}
+
+bool prof_file_truncated(const struct prof_file *file)
+{
+	return file->truncated;
 }
 
 const char *prof_file_path(const struct prof_file *file)
@@ -282,7 +380,8 @@ bool prof_file_regular(const struct prof_file *file)
 	return file->regular;
 }
 
-int prof_file_write(struct prof_file *file, struct iovec *parts, int count)
+int prof_file_write(struct prof_file *file, const struct iovec *parts,
+		    int count)
 {
 	return append(file, parts, count, 0);
 }
@@ -312,7 +411,6 @@ static int release(struct prof_file *file)
 {
 	if (prof_fd_ours(file->fd))
 		flock(file->fd, LOCK_UN);
-	pthread_mutex_destroy(&file->lock);
 	return prof_close_fd(&file->fd) ? -errno : 0;
 }
 
@@ -320,6 +418,8 @@ int prof_file_close(struct prof_file *file)
 {
 	int err = release(file);
 
+	if (file->truncated)
+		err = -ESTALE;
 	if (file->error || err)
 		err = write_error(file, file->error ?: err);
 	free(file);

@@ -155,12 +155,6 @@ static struct open_run *find_open(struct prof_flight *flight, uint64_t serial)
 	return NULL;
 }
 
-static void empty(struct prof_bytes *bytes)
-{
-	bytes->size = 0;
-	bytes->failed = false;
-}
-
 bool prof_flight_run_begin(struct prof_flight *flight, uint64_t serial,
 			   const struct prof_bytes *chunk)
 {
@@ -171,7 +165,7 @@ bool prof_flight_run_begin(struct prof_flight *flight, uint64_t serial,
 	flight->runs = MAX(flight->runs, serial);
 	run = chunk->failed ? NULL : find_open(flight, 0);
 	if (run) {
-		empty(&run->begin);
+		prof_bytes_clear(&run->begin);
 		prof_bytes_add(&run->begin, chunk->data, chunk->size);
 		kept = !run->begin.failed;
 		run->serial = kept ? serial : 0;
@@ -220,7 +214,7 @@ bool prof_flight_run_end(struct prof_flight *flight, uint64_t serial,
 	run = find_open(flight, serial);
 	if (run) {
 		run->serial = 0;
-		empty(both);
+		prof_bytes_clear(both);
 		prof_bytes_add(both, run->begin.data, run->begin.size);
 		prof_bytes_add(both, chunk->data, chunk->size);
 		both->failed |= chunk->failed;
@@ -253,7 +247,7 @@ static size_t retire_oldest(struct prof_flight *flight)
 	struct prof_cursor cursor;
 	const void *data;
 
-	empty(both);
+	prof_bytes_clear(both);
 	for (size_t left = size, part; left; left -= part) {
 		part = prof_spot_next(&spot, left, &data);
 		prof_bytes_add(both, data, part);
@@ -342,7 +336,7 @@ static size_t gather(const struct prof_loan *loan, struct prof_bytes *chunks)
 	struct prof_spot spot = loan->head;
 	const void *data;
 
-	empty(chunks);
+	prof_bytes_clear(chunks);
 	while (spot.at < loan->end && spot.at - loan->head.at < LARGE_BLOCK) {
 		for (size_t left = measure(spot, 1), part; left; left -= part) {
 			part = prof_spot_next(&spot, left, &data);

@@ -1,43 +1,47 @@
 /* SPDX-License-Identifier: MIT */
-/* Where a stream's chunks end up. One thread at a time uses it. */
+/*
+ * Where a stream's chunks end up: a file or a folder of segments, compressed or
+ * not. It can begin at any point of its stream. One thread at a time uses it.
+ */
 #ifndef PROF_SINK_OUTPUT_H
 #define PROF_SINK_OUTPUT_H
 
-#include <sys/uio.h>
-
 #include "sink/file.h"
+#include "sink/preface.h"
 
 #define PROF_MAX_ENTRIES 64U /* in one write */
 
-/* Chunks end to end in the first part; or a buffer's head, and its records. */
-struct prof_entry {
-	struct iovec part[2];
-	int err; /* why it was not written */
+struct prof_target {
+	const char *path; /* of the folder, if there is a limit to rotate at */
+	const int *fd; /* if not null, a file or pipe that @path only names */
+	uint32_t flags; /* a file's */
+	uint64_t rotate_bytes;
+	uint64_t rotate_ns;
+	uint64_t folder_bytes;
+	void (*warn)(void *context, const char *message); /* may be null */
+	void *context;
 };
-
-static inline size_t prof_entry_size(const struct prof_entry *entry)
-{
-	return entry->part[0].iov_len + entry->part[1].iov_len;
-}
 
 struct prof_output;
 
-/* Writes @description, which outlives the output. @flags are a file's. */
-int prof_output_open(const char *path, uint32_t flags,
-		     const struct prof_bytes *description,
-		     struct prof_output **out);
+/* Writes @preface, which it keeps up to date, and which outlives it. */
+int prof_output_open(const struct prof_target *target,
+		     struct prof_preface *preface, struct prof_output **out);
 
 /* Any thread may ask these two. */
 const char *prof_output_path(const struct prof_output *output);
 bool prof_output_lasts(const struct prof_output *output); /* it is no pipe */
 
-/* Each entry is written whole, or gets an error. */
-void prof_output_write(struct prof_output *output, struct prof_entry *entries,
-		       uint32_t count);
+/* Takes the first few, and returns how many. Each is written or gets an error. */
+uint32_t prof_output_write(struct prof_output *output,
+			   struct prof_entry *entries, uint32_t count);
 
-/* Likewise for one entry of whole chunks. It sets prof_last_error(). */
+/* Writes whole chunks that the preface need not know of. */
 int prof_output_bytes(struct prof_output *output,
 		      const struct prof_bytes *chunks);
+
+/* Begins the next segment of a folder. */
+int prof_output_rotate(struct prof_output *output);
 
 /* Ends it with @last, frees it and returns the first error that it ever had. */
 int prof_output_close(struct prof_output *output,

@@ -55,6 +55,34 @@ static int view(struct prof_scan *scan, uint64_t offset, size_t size,
 	return 0;
 }
 
+/* What a capture looks like once a well-meaning tool has been at it. */
+static int refuse_foreign(const struct prof_scan *scan, const uint8_t *data,
+			  size_t size)
+{
+	static const struct {
+		const char *magic;
+		const char *tool;
+	} wrappers[] = {
+		{ "\x1f\x8b", "gzip" },
+		{ "\x28\xb5\x2f\xfd", "zstd" },
+		{ "\xfd"
+		  "7zXZ",
+		  "xz" },
+		{ "BZh", "bzip2" },
+	};
+
+	for (size_t i = 0; i < sizeof(wrappers) / sizeof(*wrappers); i++) {
+		const char *tool = wrappers[i].tool;
+		size_t length = strlen(wrappers[i].magic);
+
+		if (size >= length && !memcmp(data, wrappers[i].magic, length))
+			return prof_fail(-EBADMSG,
+					 "%s is compressed with %s: unpack it with '%s -d', or pipe it in, as in '%s -dc FILE | profring report -'",
+					 scan->path, tool, tool, tool);
+	}
+	return prof_fail(-EBADMSG, "%s is not a profring capture", scan->path);
+}
+
 static int check_header(struct prof_scan *scan)
 {
 	struct prof_file_header header;
@@ -70,8 +98,7 @@ static int check_header(struct prof_scan *scan)
 		return err;
 	if (memcmp(data, PROF_CAPTURE_MAGIC, MIN(size, sizeof(header.magic))) !=
 	    0)
-		return prof_fail(-EBADMSG, "%s is not a profring capture",
-				 scan->path);
+		return refuse_foreign(scan, data, size);
 	if (size < sizeof(header))
 		return prof_fail(-EBADMSG, "%s is cut off inside its header",
 				 scan->path);
@@ -79,10 +106,12 @@ static int check_header(struct prof_scan *scan)
 	if (!header.version || header.check != prof_head_check(&header))
 		return prof_fail(-EBADMSG, "%s has a damaged header",
 				 scan->path);
-	if (header.version > PROF_FILE_VERSION)
+	if (header.version > PROF_PACKED_VERSION)
 		return prof_fail(-EPROTONOSUPPORT,
 				 "%s has format version %u, and this profring reads up to %u: use a newer profring",
-				 scan->path, header.version, PROF_FILE_VERSION);
+				 scan->path, header.version,
+				 PROF_PACKED_VERSION);
+	scan->version = header.version;
 	return 0;
 }
 
@@ -107,16 +136,9 @@ void prof_scan_close(struct prof_scan *scan)
 {
 	free(scan->window);
 	scan->window = NULL;
-}
-
-void prof_scan_aim(struct prof_scan *scan, int fd, const char *path,
-		   uint64_t offset, uint64_t size)
-{
-	scan->fd = fd;
-	scan->path = path;
-	scan->at = offset;
-	scan->end = offset + size;
-	scan->window_size = 0;
+	prof_unpacker_free(scan->unpacker);
+	scan->unpacker = NULL;
+	scan->pack.count = 0;
 }
 
 /* Moves to the first valid header from @offset on, or else to the end. */
@@ -150,7 +172,7 @@ static const uint8_t *align_payload(uint8_t *payload, size_t size)
 	return aligned;
 }
 
-int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
+static int next_stored(struct prof_scan *scan, struct prof_piece *piece)
 {
 	const struct prof_frame *frame = &piece->frame;
 	uint64_t left = scan->end - scan->at;
@@ -160,6 +182,7 @@ int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
 	int err;
 
 	piece->offset = scan->at;
+	piece->inner = 0;
 	piece->size = left;
 	if (left < sizeof(*frame)) {
 		scan->at = scan->end;
@@ -197,4 +220,83 @@ int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
 	piece->size = scan->at - piece->offset;
 	return torn && scan->at == scan->end ? PROF_PIECE_TORN :
 					       PROF_PIECE_DAMAGED;
+}
+
+static int next_packed(struct prof_pack_place *pack, struct prof_piece *piece)
+{
+	const struct prof_unpacked *chunk = &pack->chunks[pack->next++];
+
+	*piece = (struct prof_piece){
+		.offset = pack->offset,
+		.size = pack->size,
+		.inner = pack->next,
+		.frame = { .type = chunk->type,
+			   .stream = pack->stream,
+			   .size = chunk->size },
+		.payload = chunk->payload,
+	};
+	return PROF_PIECE_CHUNK;
+}
+
+static int expand(struct prof_scan *scan, const struct prof_piece *piece)
+{
+	struct prof_pack_place *pack = &scan->pack;
+	int count = -ENOMEM;
+
+	*pack = (struct prof_pack_place){ .fd = scan->fd,
+					  .offset = piece->offset,
+					  .size = piece->size,
+					  .stream = piece->frame.stream };
+	scan->unpacker = scan->unpacker ?: prof_unpacker_new();
+	if (scan->unpacker)
+		count = prof_unpack(scan->unpacker, piece->payload,
+				    piece->frame.size, &pack->chunks);
+	if (count == -ENOMEM)
+		return prof_fail(count, "out of memory reading %s", scan->path);
+	pack->count = MAX(count, 0);
+	return 0;
+}
+
+int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
+{
+	int ret;
+
+	if (scan->pack.next < scan->pack.count)
+		return next_packed(&scan->pack, piece);
+	ret = next_stored(scan, piece);
+	if (ret != PROF_PIECE_CHUNK || piece->frame.type != PROF_FRAME_PACK ||
+	    !scan->unpacks || scan->version < PROF_PACKED_VERSION)
+		return ret;
+	ret = expand(scan, piece);
+	if (ret || !scan->pack.count)
+		return ret ?: PROF_PIECE_DAMAGED;
+	return next_packed(&scan->pack, piece);
+}
+
+int prof_scan_fetch(struct prof_scan *scan, int fd, const char *path,
+		    struct prof_piece *piece)
+{
+	struct prof_pack_place *pack = &scan->pack;
+	uint32_t inner = piece->inner;
+	int ret;
+
+	/* The runs that share a PACK ask for their ledgers one after another. */
+	if (!inner || !pack->count || pack->fd != fd ||
+	    pack->offset != piece->offset) {
+		scan->fd = fd;
+		scan->path = path;
+		scan->at = piece->offset;
+		scan->end = piece->offset + piece->size;
+		scan->window_size = 0;
+		ret = next_stored(scan, piece);
+		if (ret != PROF_PIECE_CHUNK || !inner)
+			return ret;
+		ret = expand(scan, piece);
+		if (ret)
+			return ret;
+	}
+	if (inner > pack->count)
+		return PROF_PIECE_DAMAGED;
+	pack->next = inner - 1;
+	return next_packed(pack, piece);
 }

@@ -3,7 +3,17 @@
 #ifndef PROF_SINK_SCAN_H
 #define PROF_SINK_SCAN_H
 
-#include "format/format.h"
+#include "format/pack.h"
+
+struct prof_pack_place {
+	int fd;
+	uint64_t offset;
+	uint64_t size;
+	uint64_t stream;
+	const struct prof_unpacked *chunks;
+	uint32_t count;
+	uint32_t next;
+};
 
 struct prof_scan {
 	const char *path;
@@ -15,6 +25,12 @@ struct prof_scan {
 	uint64_t window_at;
 	size_t window_size;
 	uint64_t wasted; /* bytes of payloads that failed their checksums */
+
+	/* Set after opening, to be given a PACK's chunks in its place. */
+	bool unpacks;
+	uint32_t version;
+	struct prof_unpacker *unpacker;
+	struct prof_pack_place pack; /* the last one that was expanded */
 };
 
 enum prof_piece_type {
@@ -26,6 +42,7 @@ enum prof_piece_type {
 struct prof_piece {
 	uint64_t offset;
 	uint64_t size;
+	uint32_t inner; /* its number in the PACK that lies there, from 1; or 0 */
 	/* Of a chunk. The payload is aligned to 16, until the next piece. */
 	struct prof_frame frame;
 	const uint8_t *payload;
@@ -36,9 +53,12 @@ int prof_scan_open(struct prof_scan *scan, int fd, const char *path,
 		   uint64_t end);
 void prof_scan_close(struct prof_scan *scan);
 
-/* Turns a scan that is open or zeroed to @size bytes of any file. */
-void prof_scan_aim(struct prof_scan *scan, int fd, const char *path,
-		   uint64_t offset, uint64_t size);
+/*
+ * Reads one piece again, by its @offset, @size and @inner, with a scan that is
+ * zeroed or has done no other thing. Returns as prof_scan_next().
+ */
+int prof_scan_fetch(struct prof_scan *scan, int fd, const char *path,
+		    struct prof_piece *piece);
 
 /* Returns the piece's type, 0 at the end, or a negative errno. */
 int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece);

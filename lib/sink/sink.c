@@ -21,6 +21,7 @@ struct prof_sink {
 	struct prof_bytes description;
 	struct prof_flight *flight; /* has a lock of its own, taken second */
 	struct prof_spool spool;
+	uint32_t dump_flags;
 	const char *path; /* null with no output */
 	bool lasts; /* the output is a file, which salvage can be read with */
 	void (*wake)(void *context);
@@ -69,20 +70,14 @@ static void describe(struct prof_sink *sink,
 static int open_file(struct prof_sink *sink,
 		     const struct prof_sink_config *config)
 {
-	uint32_t flags = 0;
-	int err;
+	int err = prof_output_open(&config->output, &sink->spool.preface,
+				   &sink->spool.output);
 
-	if (config->numbered)
-		flags = PROF_FILE_NUMBERED;
-	else if (config->overwrite)
-		flags = PROF_WRITER_OVERWRITE;
-	err = prof_output_open(config->output, flags, &sink->description,
-			       &sink->spool.output);
 	if (err)
 		return err;
 	sink->path = prof_output_path(sink->spool.output);
 	sink->lasts = prof_output_lasts(sink->spool.output);
-	if (config->numbered)
+	if (config->output.flags & PROF_FILE_NUMBERED)
 		sink->parent = prof_parent_greet(sink->id, config->device,
 						 sink->path, config->memory_fd);
 	return 0;
@@ -98,7 +93,8 @@ int prof_sink_open(const struct prof_sink_config *config,
 		return no_memory();
 	sink->id = config->layout->id;
 	sink->lanes = config->layout->lanes;
-	sink->spool.id = sink->id;
+	sink->dump_flags = config->output.flags & PROF_FILE_PACKED;
+	prof_preface_init(&sink->spool.preface, &sink->description);
 	sink->wake = config->wake;
 	sink->context = config->context;
 	pthread_mutex_init(&sink->lock, NULL);
@@ -112,7 +108,7 @@ int prof_sink_open(const struct prof_sink_config *config,
 	if (!err && config->keep_bytes)
 		err = prof_flight_new(sink->id, config->keep_bytes,
 				      &sink->flight);
-	if (!err && config->output)
+	if (!err && config->output.path)
 		err = open_file(sink, config);
 	if (err)
 		prof_sink_cancel(sink);
@@ -372,6 +368,12 @@ int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
 		   const struct prof_bytes *extra)
 {
 	struct prof_bytes last = { .id = sink->id };
+	const struct prof_target target = {
+		.path = path,
+		.flags = sink->dump_flags |
+			 (overwrite ? PROF_WRITER_OVERWRITE : 0),
+	};
+	struct prof_preface preface;
 	struct prof_output *output;
 	uint64_t runs = 0;
 	int err;
@@ -379,8 +381,8 @@ int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
 	if (!sink->flight)
 		return prof_fail(-EINVAL,
 				 "the stream has no flight recorder: open it with keep_bytes");
-	err = prof_output_open(path, overwrite ? PROF_WRITER_OVERWRITE : 0,
-			       &sink->description, &output);
+	prof_preface_init(&preface, &sink->description); /* and left empty */
+	err = prof_output_open(&target, &preface, &output);
 	if (err)
 		return err;
 	err = prof_flight_dump(sink->flight, output, &runs);
@@ -399,6 +401,7 @@ int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
 static void destroy(struct prof_sink *sink, int err)
 {
 	prof_parent_leave(sink->parent, err);
+	prof_preface_free(&sink->spool.preface);
 	prof_map_free(&sink->names);
 	prof_flight_free(sink->flight);
 	prof_bytes_free(&sink->cut_names);

@@ -14,7 +14,7 @@
 #include <profring/profring.h>
 
 #include "base/parcel.h"
-#include "format/encode.h"
+#include "sink/output.h"
 
 struct prof_sink;
 
@@ -27,9 +27,8 @@ struct prof_sink_config {
 	uint32_t mode;
 	uint8_t *journal; /* layout->shape.journal_size zeroed bytes */
 	int memory_fd; /* holds the buffers, for a recording parent; or -1 */
-	const char *output; /* or null */
-	bool overwrite;
-	bool numbered; /* if @output is taken, write to OUTPUT.PID.N */
+	/* With no path, only how dumps are written. Numbered, it has a parent. */
+	struct prof_target output;
 	uint64_t keep_bytes; /* of a flight recorder, or 0 */
 	/* prof_sink_work() has to be called. It may be, from here. */
 	void (*wake)(void *context);

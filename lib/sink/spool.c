@@ -86,7 +86,8 @@ static size_t unwrap(struct prof_spool *spool, uint32_t index,
 	struct prof_buffer_head *head = &spool->heads[index];
 
 	if (parcel->buffer) {
-		prof_encode_buffer(head, spool->id, parcel->buffer);
+		prof_encode_buffer(head, spool->preface.description->id,
+				   parcel->buffer);
 		*entry = (struct prof_entry){
 			.part = { { head, sizeof(*head) },
 				  { (void *)parcel->buffer->records,
@@ -101,23 +102,35 @@ static size_t unwrap(struct prof_spool *spool, uint32_t index,
 	return prof_entry_size(entry);
 }
 
-/* Writes the first few parcels at once, and returns the rest. */
+static uint32_t write_entries(struct prof_spool *spool, uint32_t first,
+			      uint32_t count)
+{
+	if (spool->output)
+		return prof_output_write(spool->output, &spool->entries[first],
+					 count - first);
+	prof_preface_note(&spool->preface, &spool->entries[first]);
+	return 1;
+}
+
+/* Writes the first few parcels, at once if it can, and returns the rest. */
 static struct prof_parcel *write_batch(struct prof_spool *spool,
 				       struct prof_parcel *first)
 {
-	struct prof_parcel *parcel = first, *next;
-	uint32_t count = 0;
+	struct prof_parcel *parcel = first, *next = first->next;
+	uint32_t count = 0, written = 0;
 	size_t size = 0;
 
+	if (only_marks(first)) {
+		first->done(first, 0);
+		return next;
+	}
 	for (; parcel && !only_marks(parcel) && count < PROF_MAX_ENTRIES &&
 	       size < BATCH_BYTES;
 	     parcel = parcel->next)
 		size += unwrap(spool, count++, parcel);
-	if (!count)
-		spool->entries[count++].err = 0;
-	else if (spool->output)
-		prof_output_write(spool->output, spool->entries, count);
 	for (uint32_t i = 0; i < count; i++, first = next) {
+		if (i == written)
+			written += write_entries(spool, i, count);
 		next = first->next;
 		first->done(first, spool->entries[i].err);
 	}

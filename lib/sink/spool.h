@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The line for a stream's output. Any thread joins it without waiting, and one
- * at a time works it off. It starts no thread, and starts zeroed but for @id.
+ * at a time works it off. It starts no thread, and starts zeroed but for @preface.
  */
 #ifndef PROF_SINK_SPOOL_H
 #define PROF_SINK_SPOOL_H
@@ -15,7 +15,7 @@ struct prof_spool {
 	uint32_t role;
 
 	/* The worker's. A parcel's done() may change @output, even to null. */
-	uint64_t id;
+	struct prof_preface preface;
 	struct prof_output *output;
 	struct prof_buffer_head heads[PROF_MAX_ENTRIES];
 	struct prof_entry entries[PROF_MAX_ENTRIES];

@@ -9,7 +9,7 @@
 #include "base/scale.h"
 #include "base/sized.h"
 #include "format/decode.h"
-#include "sink/file.h"
+#include "sink/folder.h"
 #include "sink/origin.h"
 
 /* Like a stream's own, an id that is picked is exact in a JSON reader's double. */
@@ -106,7 +106,7 @@ int prof_writer_open(const char *path, uint32_t flags,
 		return prof_fail(-ENOMEM, "out of memory opening %s", path);
 	err = describe(writer, stream);
 	if (!err)
-		err = prof_file_open(path, flags, &writer->file);
+		err = prof_capture_open(path, flags, writer->id, &writer->file);
 	if (!err)
 		err = prof_file_bytes(writer->file, &writer->closing);
 	if (!err) {

@@ -66,6 +66,13 @@ static void watch_forks(void)
 	fork_error = pthread_atfork(NULL, NULL, in_child);
 }
 
+static uint32_t stream_flags(uint32_t flags)
+{
+	return (flags & PROF_SPANS_OVERWRITE ? PROF_STREAM_OVERWRITE : 0) |
+	       (flags & PROF_SPANS_COMPRESS ? PROF_STREAM_COMPRESS : 0) |
+	       (flags & PROF_SPANS_APPEND ? PROF_STREAM_APPEND : 0);
+}
+
 static int open_stream(const struct prof_spans_config *own)
 {
 	long cpus = sysconf(_SC_NPROCESSORS_ONLN);
@@ -77,12 +84,13 @@ static int open_stream(const struct prof_spans_config *own)
 		.size = sizeof(config),
 		.kinds = kinds,
 		.nr_kinds = PROF_SPAN_KINDS,
-		.flags = own->flags & PROF_SPANS_OVERWRITE ?
-				 PROF_STREAM_OVERWRITE :
-				 0,
+		.flags = stream_flags(own->flags),
 		.device = own->device,
 		.output = own->output,
 		.keep_bytes = own->keep_bytes,
+		.rotate_bytes = own->rotate_bytes,
+		.rotate_ns = own->rotate_ns,
+		.folder_bytes = own->folder_bytes,
 		.queues = seats + 1,
 		.journal_size = JOURNAL_SIZE,
 		.silence_ns = PROF_FOREVER,
@@ -227,7 +235,7 @@ int prof_spans_start_with(const struct prof_spans_config *config)
 
 	if (err)
 		return err;
-	if (own.flags & ~PROF_SPANS_OVERWRITE || own.reserved)
+	if (own.flags >= 2 * PROF_SPANS_APPEND || own.reserved)
 		return prof_fail(-EINVAL,
 				 "unknown flags and reserved members must be zero");
 	if (own.threads > PROF_MAX_SEATS)

@@ -11,7 +11,7 @@
 
 #define DEFAULT_DEVICE "/dev/prof0"
 #define MIN_FLUSH_NS 10000000
-#define KNOWN_FLAGS (2 * PROF_STREAM_LINGER - 1)
+#define KNOWN_FLAGS (2 * PROF_STREAM_APPEND - 1)
 
 struct prof_copy {
 	struct prof_copy *next;
@@ -101,6 +101,72 @@ static bool apply_environment(struct prof_plan *plan)
 	return collectors;
 }
 
+/* A time goes first, so that 10m is ten minutes and 10M a size. */
+static int read_rotation(struct prof_config *config)
+{
+	const char *rotate = setting("PROFRING_ROTATE");
+	const char *keep = setting("PROFRING_KEEP");
+
+	config->flags &= ~PROF_STREAM_APPEND;
+	config->rotate_bytes = 0;
+	config->rotate_ns = 0;
+	config->folder_bytes = 0;
+	if (rotate && prof_parse_time(rotate, &config->rotate_ns) &&
+	    prof_parse_size(rotate, &config->rotate_bytes))
+		return prof_fail(-EINVAL,
+				 "PROFRING_ROTATE: '%s' is neither a size nor a time, such as 64M or 10s",
+				 rotate);
+	if (keep && prof_parse_size(keep, &config->folder_bytes))
+		return prof_fail(-EINVAL,
+				 "PROFRING_KEEP: '%s' is not a size, such as 2G",
+				 keep);
+	return 0;
+}
+
+/* How the output is cut goes with whoever names it. */
+static int read_output(struct prof_plan *plan)
+{
+	struct prof_config *config = &plan->config;
+	const char *compress = setting("PROFRING_COMPRESS");
+
+	if (config->flags & PROF_STREAM_NO_ENV)
+		return 0;
+	if (compress && strcmp(compress, "0") != 0 &&
+	    strcmp(compress, "1") != 0)
+		return prof_fail(-EINVAL,
+				 "PROFRING_COMPRESS is 0 or 1, not '%s'",
+				 compress);
+	if (compress || plan->requested)
+		config->flags &= ~PROF_STREAM_COMPRESS;
+	if (compress && *compress == '1')
+		config->flags |= PROF_STREAM_COMPRESS;
+	return plan->requested ? read_rotation(config) : 0;
+}
+
+static bool too_small(uint64_t value, uint64_t least)
+{
+	return value && value < least;
+}
+
+static int check_rotation(const struct prof_config *config)
+{
+	bool rotates = config->rotate_bytes || config->rotate_ns;
+
+	if (rotates && !config->output)
+		return prof_fail(-EINVAL,
+				 "segments need an output: name their folder");
+	if (!rotates &&
+	    (config->folder_bytes || config->flags & PROF_STREAM_APPEND))
+		return prof_fail(-EINVAL,
+				 "only segments can be capped or added to: give a size or a time to rotate at");
+	if (too_small(config->rotate_bytes, PROF_MIN_ROTATE_BYTES) ||
+	    too_small(config->rotate_ns, PROF_MIN_ROTATE_NS) ||
+	    too_small(config->folder_bytes, PROF_MIN_FOLDER_BYTES))
+		return prof_fail(-EINVAL,
+				 "segments take at least 4 KiB or 1 ms each, and their cap at least 64 KiB");
+	return 0;
+}
+
 static void fill_defaults(struct prof_config *config)
 {
 	if (!config->device && !config->memory && !access(DEFAULT_DEVICE, F_OK))
@@ -113,6 +179,8 @@ static void fill_defaults(struct prof_config *config)
 	config->stall_ns = config->stall_ns ?: PROF_NS_PER_S;
 	config->watch_ns = config->watch_ns ?: 4000000;
 	config->silence_ns = config->silence_ns ?: 10 * PROF_NS_PER_S;
+	if (config->rotate_bytes || config->rotate_ns)
+		config->flush_ns = config->flush_ns ?: PROF_NS_PER_S;
 	if (config->mode == PROF_MODE_THREADLESS)
 		config->wait = PROF_WAIT_POLL;
 }
@@ -170,8 +238,10 @@ int prof_plan_read(struct prof_plan *plan, const struct prof_config *from)
 		return err;
 
 	chosen_outside = apply_environment(plan);
+	err = read_output(plan);
 	fill_defaults(config);
-	err = check(config);
+	err = err ?: check(config);
+	err = err ?: check_rotation(config);
 	if (err)
 		return err;
 	if (!prof_plan_keep_text(plan, &config->device) ||

@@ -93,6 +93,34 @@ static int memory_fd(const struct prof_stream *stream)
 	return stream->backend->fd;
 }
 
+static void warn(void *core, const char *message)
+{
+	prof_core_warn(core, "%s", message);
+}
+
+static struct prof_target target_of(struct prof_stream *stream)
+{
+	const struct prof_config *config = &stream->plan.config;
+	struct prof_target target = {
+		.path = config->output,
+		.rotate_bytes = config->rotate_bytes,
+		.rotate_ns = config->rotate_ns,
+		.folder_bytes = config->folder_bytes,
+		.warn = warn,
+		.context = &stream->core,
+	};
+
+	if (stream->plan.requested)
+		target.flags = PROF_FILE_NUMBERED;
+	else if (config->flags & PROF_STREAM_OVERWRITE)
+		target.flags = PROF_WRITER_OVERWRITE;
+	else if (config->flags & PROF_STREAM_APPEND)
+		target.flags = PROF_WRITER_APPEND;
+	if (config->flags & PROF_STREAM_COMPRESS)
+		target.flags |= PROF_FILE_PACKED;
+	return target;
+}
+
 static int open_sink(struct prof_stream *stream)
 {
 	const struct prof_config *config = &stream->plan.config;
@@ -105,9 +133,7 @@ static int open_sink(struct prof_stream *stream)
 		.mode = config->mode,
 		.journal = backend->notes + backend->layout.journal,
 		.memory_fd = memory_fd(stream),
-		.output = config->output,
-		.overwrite = config->flags & PROF_STREAM_OVERWRITE,
-		.numbered = stream->plan.requested,
+		.output = target_of(stream),
 		.keep_bytes = config->keep_bytes,
 		.wake = prof_scribe_call,
 		.context = stream,

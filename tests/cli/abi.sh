@@ -146,9 +146,9 @@ test_report_library_neither_exits_nor_prints_nor_keeps_state() {
 	equal "$(grep -E ' [bB] ' names)" ''
 }
 
-test_library_needs_only_libc_and_liburing() {
+test_library_needs_only_libc_liburing_and_libzstd() {
 	readelf -d "$BUILD/lib/libprofring.so" | grep NEEDED >needed
-	equal "$(grep -vE '\[(libc|liburing|ld-linux.*)\.so' needed)" ''
+	equal "$(grep -vE '\[(libc|liburing|libzstd|ld-linux.*)\.so' needed)" ''
 }
 
 run_tests

@@ -62,7 +62,7 @@ test_what_is_no_capture_is_named() {
 	echo 'some text, and more of it' >text
 	: >empty
 	mkfifo pipe
-	printf '\211PROFCAP\2\0\0\0\260\166\337\163' >newer
+	printf '\211PROFCAP\3\0\0\0\010\334\232\256' >newer
 	run 1 profring report text
 	contains stderr "text is not a profring capture"
 	run 1 profring report empty
@@ -70,7 +70,7 @@ test_what_is_no_capture_is_named() {
 	run 1 profring report pipe
 	contains stderr "pipe is not a regular file"
 	run 1 profring report newer
-	contains stderr "newer has format version 2"
+	contains stderr "newer has format version 3"
 	run 1 profring report missing
 	contains stderr "missing: No such file"
 	run 2 profring report

@@ -38,28 +38,28 @@ static void sizes_take_every_spelling_of_a_unit(void **state)
 {
 	uint64_t value;
 
-	assert_int_equal(parsed(parse_size, "4096"), 4096);
-	assert_int_equal(parsed(parse_size, "4k"), 4096);
-	assert_int_equal(parsed(parse_size, "4KiB"), 4096);
-	assert_int_equal(parsed(parse_size, "1.5MB"), 3 << 19);
-	assert_int_equal(parsed(parse_size, "2G"), 2ULL << 30);
-	assert_int_equal(parse_size("1.5", &value), -EINVAL);
-	assert_int_equal(parse_size("4KK", &value), -EINVAL);
-	assert_int_equal(parse_size("K", &value), -EINVAL);
-	assert_int_equal(parse_size("16777216T", &value), -ERANGE);
+	assert_int_equal(parsed(prof_parse_size, "4096"), 4096);
+	assert_int_equal(parsed(prof_parse_size, "4k"), 4096);
+	assert_int_equal(parsed(prof_parse_size, "4KiB"), 4096);
+	assert_int_equal(parsed(prof_parse_size, "1.5MB"), 3 << 19);
+	assert_int_equal(parsed(prof_parse_size, "2G"), 2ULL << 30);
+	assert_int_equal(prof_parse_size("1.5", &value), -EINVAL);
+	assert_int_equal(prof_parse_size("4KK", &value), -EINVAL);
+	assert_int_equal(prof_parse_size("K", &value), -EINVAL);
+	assert_int_equal(prof_parse_size("16777216T", &value), -ERANGE);
 }
 
 static void times_need_a_unit(void **state)
 {
 	uint64_t value;
 
-	assert_int_equal(parsed(parse_time_ns, "0"), 0);
-	assert_int_equal(parsed(parse_time_ns, "50us"), 50000);
-	assert_int_equal(parsed(parse_time_ns, "0.25ms"), 250000);
-	assert_int_equal(parsed(parse_time_ns, "2s"), 2000000000);
-	assert_int_equal(parse_time_ns("5", &value), -EINVAL);
-	assert_int_equal(parse_time_ns("1.s", &value), -EINVAL);
-	assert_int_equal(parse_time_ns("99999999999s", &value), -ERANGE);
+	assert_int_equal(parsed(prof_parse_time, "0"), 0);
+	assert_int_equal(parsed(prof_parse_time, "50us"), 50000);
+	assert_int_equal(parsed(prof_parse_time, "0.25ms"), 250000);
+	assert_int_equal(parsed(prof_parse_time, "2s"), 2000000000);
+	assert_int_equal(prof_parse_time("5", &value), -EINVAL);
+	assert_int_equal(prof_parse_time("1.s", &value), -EINVAL);
+	assert_int_equal(prof_parse_time("99999999999s", &value), -ERANGE);
 }
 
 static void terminal_text_holds_no_controls(void **state)

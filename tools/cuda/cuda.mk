@@ -12,7 +12,7 @@ build/bin/profring-cuda: $(wildcard tools/cuda/*.cu* uapi/profring/*.h) build/li
 		-O2 -std=c++17 -arch=$(CUDA_ARCH) -Werror all-warnings \
 		-Xcompiler -Wall,-Wextra,-Wno-unused-parameter -Iuapi -Ilib/include \
 		-o $@ tools/cuda/main.cu build/lib/libprofring.a \
-		$(LIB_LDLIBS:-luring=-l:liburing.a)
+		$(patsubst -lzstd,-l:libzstd.a,$(LIB_LDLIBS:-luring=-l:liburing.a))
 
 .PHONY: cuda
 cuda: build/bin/profring-cuda ## Build the CUDA example [CUDA_ARCH=sm_90]

@@ -227,13 +227,14 @@ uint64_t cli_number(uint64_t min, uint64_t max)
 
 uint64_t cli_size(uint64_t min, uint64_t max)
 {
-	return option_value(parse_size, "a size, such as 4096, 32K or 2MiB",
+	return option_value(prof_parse_size,
+			    "a size, such as 4096, 32K or 2MiB",
 			    parse_size_units, min, max);
 }
 
 uint64_t cli_time_ns(uint64_t min, uint64_t max)
 {
-	return option_value(parse_time_ns, "a time, such as 50us, 10ms or 2s",
+	return option_value(prof_parse_time, "a time, such as 50us, 10ms or 2s",
 			    parse_time_units, min, max);
 }
 

@@ -14,6 +14,7 @@
 #include "cli.h"
 #include "record/adapters.h"
 #include "record/child.h"
+#include "record/segments.h"
 #include "stages/rings.h"
 
 enum {
@@ -23,6 +24,10 @@ enum {
 	OPT_NVTX,
 	OPT_OPENMP,
 	OPT_STAGES,
+	OPT_COMPRESS,
+	OPT_ROTATE,
+	OPT_KEEP,
+	OPT_APPEND,
 	OPT_FORCE
 };
 
@@ -39,6 +44,13 @@ static const struct cli_option options[] = {
 	  "Add each buffer's journey to the capture" },
 	{ "output", 'o', "FILE",
 	  "The capture; further streams get FILE.PID.N" },
+	{ "compress", OPT_COMPRESS, NULL,
+	  "Compress it, in format 2, which release 1.0 cannot read" },
+	{ "rotate", OPT_ROTATE, "SIZE|TIME",
+	  "Make FILE a folder of segments, such as of 64M or 10s" },
+	{ "keep", OPT_KEEP, "SIZE",
+	  "Drop the oldest segments to stay within this" },
+	{ "append", OPT_APPEND, NULL, "Add to the folder's segments" },
 	{ "force", OPT_FORCE, NULL, "Overwrite FILE" },
 	{ NULL, 0, NULL, NULL },
 };
@@ -52,6 +64,8 @@ struct recording {
 	bool openmp;
 	bool stages;
 	bool force;
+	bool compress;
+	struct segments segments;
 	bool created; /* the output, by this process */
 	char path[PATH_MAX]; /* of the output, as the program may chdir() */
 	struct journeys journeys;
@@ -73,10 +87,17 @@ static void parse(struct recording *recording, int argc, char **argv)
 		recording->nvtx |= key == OPT_NVTX;
 		recording->openmp |= key == OPT_OPENMP;
 		recording->stages |= key == OPT_STAGES;
+		if (key == OPT_ROTATE)
+			segments_take_rotate(&recording->segments);
+		if (key == OPT_KEEP)
+			segments_take_keep(&recording->segments);
+		recording->segments.append |= key == OPT_APPEND;
+		recording->compress |= key == OPT_COMPRESS;
 		recording->force |= key == OPT_FORCE;
 	}
 	if (!recording->output)
 		cli_usage_error("name the capture with -o");
+	segments_check(&recording->segments, recording->force);
 	if (optind == argc)
 		cli_usage_error("name the program to run, after '--'");
 }
@@ -108,6 +129,14 @@ static int prepare_output(struct recording *recording)
 	struct stat found;
 	int fd, status;
 
+	if (recording->segments.rotate) {
+		recording->created = access(name, F_OK);
+		return segments_prepare(&recording->segments, name,
+					recording->force, recording->path);
+	}
+	if (!stat(name, &found) && S_ISDIR(found.st_mode))
+		return cli_error("%s is a folder: name a file, or write segments with --rotate",
+				 name);
 	if (!stat(name, &found) && !S_ISREG(found.st_mode) &&
 	    !S_ISCHR(found.st_mode))
 		return cli_error("%s is not a regular file, which salvage needs",
@@ -130,6 +159,8 @@ static bool output_is_empty(const struct recording *recording)
 {
 	struct stat status;
 
+	if (recording->segments.rotate)
+		return segments_none(recording->path);
 	return stat(recording->path, &status) ||
 	       (S_ISREG(status.st_mode) && !status.st_size);
 }
@@ -161,7 +192,8 @@ static int set_environment(const struct recording *recording)
 	    (recording->device &&
 	     setenv("PROFRING_DEVICE", recording->device, 1)) ||
 	    (recording->level && setenv("PROFRING_LEVEL", level, 1)) ||
-	    set_collectors(recording))
+	    (recording->compress && setenv("PROFRING_COMPRESS", "1", 1)) ||
+	    segments_export(&recording->segments) || set_collectors(recording))
 		return cli_errno(errno, "cannot set the environment");
 	return CLI_OK;
 }
@@ -200,6 +232,8 @@ static int record(struct recording *recording, char **argv)
 			own = CLI_FAILED;
 	}
 	parent_close(&parent);
+	if (segments_trim(&recording->segments, recording->path))
+		own = CLI_FAILED;
 	if (program < 0)
 		return CLI_FAILED;
 	if (output_is_empty(recording))
@@ -226,7 +260,7 @@ static int run_record(int argc, char **argv)
 		return CLI_FAILED;
 	status = record(&recording, argv + optind);
 	if (recording.created && output_is_empty(&recording))
-		unlink(recording.path);
+		remove(recording.path);
 	return status;
 }
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Numbers, sizes and times as users type them. 0, -EINVAL or -ERANGE. */
+/* Numbers as users type them, and the units of sizes and times. */
 #ifndef PROFRING_PARSE_H
 #define PROFRING_PARSE_H
 
-#include <stdint.h>
+#include <profring/schema.h>
 
 struct parse_unit {
 	const char *name; /* NULL ends a table */
@@ -13,13 +13,7 @@ struct parse_unit {
 /* Smallest first, and each a multiple of the one before. */
 extern const struct parse_unit parse_size_units[], parse_time_units[];
 
-/* Decimal, or hexadecimal after 0x. */
+/* Decimal, or hexadecimal after 0x. Returns 0, -EINVAL or -ERANGE. */
 int parse_number(const char *text, uint64_t *value);
-
-/* K, M, G and T are powers of 1024 however they are spelled: k, KB, KiB. */
-int parse_size(const char *text, uint64_t *bytes);
-
-/* Every time but 0 needs a unit: ns, us, ms, s, m or h. */
-int parse_time_ns(const char *text, uint64_t *ns);
 
 #endif

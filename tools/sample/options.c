@@ -137,7 +137,7 @@ static void take(struct options *options, int key, const char *flag)
 		options->slow_task = in_range(flag, parse_number, 0, INT64_MAX);
 		break;
 	case 'T':
-		if (parse_time_ns(optarg, &options->slow_ns))
+		if (prof_parse_time(optarg, &options->slow_ns))
 			errx(EXIT_USAGE,
 			     "--%s takes a time such as 50ms, not '%s'", flag,
 			     optarg);
@@ -176,11 +176,11 @@ static void take(struct options *options, int key, const char *flag)
 		break;
 	case 'B':
 		options->buffer_size =
-			in_range(flag, parse_size, 2048, PROF_CHUNK_SIZE);
+			in_range(flag, prof_parse_size, 2048, PROF_CHUNK_SIZE);
 		break;
 	case 'L':
 		options->payload_limit =
-			in_range(flag, parse_size, 0, INT64_MAX);
+			in_range(flag, prof_parse_size, 0, INT64_MAX);
 		break;
 	case 'h':
 		fputs(help, stdout);

@@ -34,6 +34,7 @@ struct prof_writer;
 #define PROF_CAPTURE_CLOSED (1U << 8) /* its writer finished */
 #define PROF_CAPTURE_SALVAGED (1U << 9) /* its salvage is here, whole */
 #define PROF_CAPTURE_UNPAIRED (1U << 10) /* its clock's origin is unknown */
+#define PROF_CAPTURE_TRUNCATED (1U << 11) /* its file was, under its writer */
 
 /* Lanes are numbered through the stream, kind after kind. */
 struct prof_capture_stream {
@@ -67,6 +68,8 @@ struct prof_capture_stream {
 	uint64_t records[PROF_MAX_KINDS]; /* found, of each kind */
 	uint32_t lanes;
 	uint32_t reserved;
+	uint64_t dropped_segments; /* before the first that is here */
+	uint64_t dropped_runs; /* that had ended by then; not among the missing */
 };
 
 #define PROF_RUN_ENDED (1U << 0) /* the host's own ledger is here */
@@ -118,7 +121,8 @@ struct prof_capture_info {
 /*
  * Reads and checks the files, and merges what they hold. Damage is no error,
  * but a file that is no capture is -EBADMSG and a newer one -EPROTONOSUPPORT.
- * @options may be null. What a reader returns is valid until it is closed.
+ * A folder stands for its *.profcap, and - for standard input unless a file has
+ * that name. @options may be null. What a reader returns is valid until it is closed.
  */
 int prof_reader_open(const char *const *paths, size_t nr_paths,
 		     const struct prof_reader_options *options,
@@ -173,7 +177,7 @@ int prof_reader_walk(const struct prof_reader *reader,
 		     const struct prof_walk *walk);
 
 #define PROF_WRITER_OVERWRITE (1U << 0)
-#define PROF_WRITER_APPEND (1U << 1) /* to the capture there, if there is one */
+#define PROF_WRITER_APPEND (1U << 1) /* to the capture or the folder there */
 
 /*
  * Writes one stream to a capture, with no transport: for converters and tools.
@@ -209,6 +213,13 @@ int prof_writer_close(struct prof_writer *writer);
 
 /* The owner has died this moment, so its unfinished runs lasted until now. */
 #define PROF_SALVAGE_JUST_DIED (1U << 8)
+
+/*
+ * Makes a folder ready for streams' segments. Those that it has are -EEXIST, or
+ * with a writer's flag are removed or kept. Of those kept the oldest go, as far
+ * as they are finished, until the rest fit in @bytes, unless that is 0.
+ */
+int prof_segments_prepare(const char *folder, uint32_t flags, uint64_t bytes);
 
 struct prof_salvage_request {
 	size_t size; /* of this structure */

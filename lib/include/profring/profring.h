@@ -65,6 +65,8 @@ struct prof_memory_ops {
 #define PROF_STREAM_NO_ENV (1U << 4) /* ignore PROFRING_OUTPUT and its kin */
 #define PROF_STREAM_DMABUF (1U << 5) /* see prof_stream_dmabuf() */
 #define PROF_STREAM_LINGER (1U << 6) /* threads may record through a close */
+#define PROF_STREAM_COMPRESS (1U << 7) /* captures and dumps are of format 2 */
+#define PROF_STREAM_APPEND (1U << 8) /* to the segments that a folder has */
 
 /* Only @size and the kinds are needed. Zero takes the default shown. */
 struct prof_config {
@@ -118,7 +120,20 @@ struct prof_config {
 
 	/* A quiet lane's records reach @output within this, 10 ms or more; never. */
 	uint64_t flush_ns;
+
+	/*
+	 * With either of the first two, @output is a folder of segments, each of
+	 * at most that size or span. The oldest go to keep it to @folder_bytes.
+	 */
+	uint64_t rotate_bytes;
+	uint64_t rotate_ns;
+	uint64_t folder_bytes;
 };
+
+/* The least that those three take, for a stream or for spans. */
+#define PROF_MIN_ROTATE_BYTES 4096U
+#define PROF_MIN_ROTATE_NS 1000000U
+#define PROF_MIN_FOLDER_BYTES 65536U
 
 /* The deadline that lies @ns from now. */
 uint64_t prof_deadline(uint64_t ns);

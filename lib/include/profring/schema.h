@@ -155,6 +155,14 @@ const char *prof_type_name(uint32_t type);
 size_t prof_type_size(uint32_t type);
 
 /*
+ * Values as flags and the environment spell them. K, M, G and T are powers of
+ * 1024 in any spelling, as k, KB or KiB. Every time but 0 needs a unit: ns, us,
+ * ms, s, m or h. -EINVAL or -ERANGE.
+ */
+int prof_parse_size(const char *text, uint64_t *bytes);
+int prof_parse_time(const char *text, uint64_t *ns);
+
+/*
  * Every call that can fail returns a negative errno. This is the calling
  * thread's last failure in words: the thing, the cause and the way out.
  */

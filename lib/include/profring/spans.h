@@ -63,6 +63,8 @@ void prof_step(void);
 int prof_spans_start(const char *output);
 
 #define PROF_SPANS_OVERWRITE (1U << 0) /* @output may replace a file */
+#define PROF_SPANS_COMPRESS (1U << 1) /* captures and dumps are of format 2 */
+#define PROF_SPANS_APPEND (1U << 2) /* to the segments that a folder has */
 
 /* Only @size and one of @output and @keep_bytes are needed. */
 struct prof_spans_config {
@@ -75,6 +77,10 @@ struct prof_spans_config {
 	/* That have lanes of their own, at most 255; two for each CPU, or 32. */
 	uint32_t threads;
 	uint32_t reserved;
+	/* With either of the first two @output is a folder, as for a stream. */
+	uint64_t rotate_bytes;
+	uint64_t rotate_ns;
+	uint64_t folder_bytes;
 };
 
 int prof_spans_start_with(const struct prof_spans_config *config);

@@ -5,7 +5,8 @@
  * it dies at a set record instead, in mid-buffer.
  *
  * doomed check WITNESS CAPTURE...: fails unless the captures hold each of those
- * records exactly once, under true verdicts.
+ * records exactly once, under true verdicts. If a cap has dropped segments, that
+ * goes for the records from each lane's first that is left.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -35,6 +36,7 @@ struct record {
 };
 
 static bool planned;
+static bool capped;
 static volatile uint64_t *committed;
 static struct prof_producer producer;
 static pthread_barrier_t run_begun;
@@ -150,6 +152,9 @@ static int check_buffer(void *context, uint32_t stream,
 	const struct record *record = buffer->records;
 	uint32_t i;
 
+	if (capped && !*next)
+		*next = record->number;
+	*((uint64_t *)context + LANES) += buffer->count;
 	for (i = 0; i < buffer->count; i++, record++, ++*next)
 		if (record->number != *next || record->mirror != ~*next ||
 		    record->lane != buffer->core ||
@@ -170,6 +175,12 @@ static void check_ledger(const struct prof_ledger *ledger,
 	bool whole = true, passed = true;
 	unsigned int lane;
 
+	if (capped && ledger->verdict == PROF_VERDICT_LOSSY &&
+	    ledger->counts.produced == all &&
+	    ledger->counts.delivered +
+			    ledger->counts.lost[PROF_LOST_OVERWRITTEN] ==
+		    all)
+		return;
 	for (lane = 0; lane < LANES; lane++) {
 		whole &= found[lane] >= before + RECORDS;
 		passed &= found[lane] > before + RECORDS;
@@ -185,7 +196,7 @@ static void check_ledger(const struct prof_ledger *ledger,
 
 static void check(const char *const *paths, size_t count)
 {
-	uint64_t found[LANES] = { 0 }, total = 0;
+	uint64_t found[LANES + 1] = { 0 }; /* and the records of all lanes */
 	const struct prof_walk walk = { sizeof(walk), check_buffer, NULL,
 					found };
 	const struct prof_capture_run *run;
@@ -193,21 +204,23 @@ static void check(const char *const *paths, size_t count)
 	size_t i;
 
 	must(prof_reader_open(paths, count, NULL, &reader));
+	capped = prof_reader_stream(reader, 0)->dropped_segments;
 	must(prof_reader_walk(reader, &walk));
 	for (i = 0; i < LANES; i++) {
 		/* The kill may fall between a commit and its witness. */
+		if (capped && !found[i])
+			found[i] = committed[i];
 		if (found[i] - committed[i] > 1)
 			errx(1,
 			     "lane %zu committed %" PRIu64 ", and %" PRIu64
 			     " are here",
 			     i, committed[i], found[i]);
-		total += found[i];
 	}
 	for (i = 0; (run = prof_reader_run(reader, i)); i++) {
 		check_ledger(&run->ledger, found);
-		total -= run->ledger.counts.delivered;
+		found[LANES] -= run->ledger.counts.delivered;
 	}
-	if (total || !prof_reader_info(reader)->intact)
+	if (found[LANES] || !prof_reader_info(reader)->intact)
 		errx(1, "the ledgers do not cover the records");
 	prof_reader_close(reader);
 }
