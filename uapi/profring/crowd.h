@@ -51,7 +51,7 @@
 				    __ATOMIC_ACQUIRE)
 #endif
 
-PROF_FN __u64 prof_atomic_cas(PROF_OWN __u64 *word, __u64 old, __u64 value)
+PROF_HELPER __u64 prof_atomic_cas(PROF_OWN __u64 *word, __u64 old, __u64 value)
 {
 	prof_exchange_if(word, old, value);
 	return old;
@@ -181,7 +181,7 @@ PROF_FN int prof_crowd_on(const PROF_OWN struct prof_crowd_lane *lane)
 }
 
 /* The publisher's: the lane's next buffer, if all its places are settled. */
-PROF_FN PROF_OWN struct prof_crowd_buffer *
+PROF_HELPER PROF_OWN struct prof_crowd_buffer *
 prof_crowd_sealed(PROF_OWN struct prof_crowd_lane *lane)
 {
 	PROF_OWN struct prof_crowd_buffer *buffer =
@@ -193,21 +193,22 @@ prof_crowd_sealed(PROF_OWN struct prof_crowd_lane *lane)
 		       0;
 }
 
-PROF_FN __u32 prof_crowd_records(const PROF_OWN struct prof_crowd_buffer *buffer)
+PROF_HELPER __u32
+prof_crowd_records(const PROF_OWN struct prof_crowd_buffer *buffer)
 {
 	return PROF_PLACES(buffer->progress) -
 	       PROF_PLACES(buffer->progress / PROF_PLACE_EMPTY);
 }
 
-PROF_FN void prof_crowd_pass(PROF_OWN struct prof_crowd_lane *lane,
-			     PROF_OWN struct prof_crowd_buffer *buffer)
+PROF_HELPER void prof_crowd_pass(PROF_OWN struct prof_crowd_lane *lane,
+				 PROF_OWN struct prof_crowd_buffer *buffer)
 {
 	prof_port_atomic_store(&buffer->progress, 0);
 	prof_port_atomic_store(&lane->published, lane->published + 1);
 }
 
-PROF_FN void prof_crowd_send(PROF_OWN struct prof_crowd_lane *lane,
-			     PROF_OWN struct prof_crowd_buffer *buffer)
+PROF_HELPER void prof_crowd_send(PROF_OWN struct prof_crowd_lane *lane,
+				 PROF_OWN struct prof_crowd_buffer *buffer)
 {
 	struct prof_desc desc;
 
@@ -229,7 +230,7 @@ PROF_FN void prof_crowd_send(PROF_OWN struct prof_crowd_lane *lane,
 }
 
 /* One pass over the queue's lanes, by the thread that answers its calls. */
-PROF_FN void prof_crowd_sweep(PROF_OWN struct prof_crowd_queue *queue)
+PROF_HELPER void prof_crowd_sweep(PROF_OWN struct prof_crowd_queue *queue)
 {
 	__u32 tail = queue->ready.tail;
 	PROF_OWN struct prof_crowd_buffer *buffer;
@@ -263,9 +264,9 @@ PROF_SLOW_FN void prof_crowd_publish(PROF_OWN struct prof_crowd_queue *queue)
 	} while (calls);
 }
 
-PROF_FN void prof_crowd_settle(PROF_OWN struct prof_crowd_lane *lane,
-			       PROF_OWN struct prof_crowd_buffer *buffer,
-			       __u64 places)
+PROF_HELPER void prof_crowd_settle(PROF_OWN struct prof_crowd_lane *lane,
+				   PROF_OWN struct prof_crowd_buffer *buffer,
+				   __u64 places)
 {
 	if (PROF_PLACES(prof_port_atomic_add(&buffer->progress, places) +
 			places) == lane->source.capacity)
@@ -273,9 +274,9 @@ PROF_FN void prof_crowd_settle(PROF_OWN struct prof_crowd_lane *lane,
 }
 
 /* The place that @cursor has reserved, which keeps its buffer from going out. */
-PROF_FN PROF_MEM void *prof_crowd_place(PROF_OWN struct prof_crowd_lane *lane,
-					__u64 cursor,
-					struct prof_ticket *ticket)
+PROF_HELPER PROF_MEM void *
+prof_crowd_place(PROF_OWN struct prof_crowd_lane *lane, __u64 cursor,
+		 struct prof_ticket *ticket)
 {
 	PROF_MEM struct prof_buffer_header *header;
 	__u32 seq = PROF_CURSOR_SEQ(cursor);
@@ -299,8 +300,8 @@ PROF_FN PROF_MEM void *prof_crowd_place(PROF_OWN struct prof_crowd_lane *lane,
  * Moves a full lane on to its next buffer, and takes the first place in it.
  * True if this thread did; @cursor is then that reservation.
  */
-PROF_FN int prof_crowd_rotate(PROF_OWN struct prof_crowd_lane *lane,
-			      __u64 *cursor)
+PROF_HELPER int prof_crowd_rotate(PROF_OWN struct prof_crowd_lane *lane,
+				  __u64 *cursor)
 {
 	__u64 next = ((*cursor >> PROF_CURSOR_SHIFT) + 1) << PROF_CURSOR_SHIFT;
 	PROF_MEM struct prof_buffer_header *header;
@@ -337,8 +338,8 @@ PROF_FN int prof_crowd_rotate(PROF_OWN struct prof_crowd_lane *lane,
 }
 
 /* As prof_part_spent(). Only a wait that @begins can renew the budget. */
-PROF_FN __u64 prof_crowd_spent(PROF_OWN struct prof_crowd_lane *lane,
-			       int begins)
+PROF_HELPER __u64 prof_crowd_spent(PROF_OWN struct prof_crowd_lane *lane,
+				   int begins)
 {
 	PROF_OWN struct prof_part *part = &lane->part;
 	__u64 last, time, forgiven;
@@ -359,8 +360,8 @@ PROF_FN __u64 prof_crowd_spent(PROF_OWN struct prof_crowd_lane *lane,
  * Pauses once. Time is charged to the lane once, however many writers wait, and
  * only the one that charges it (1) looks at the host again. Negative: give up.
  */
-PROF_FN int prof_crowd_pause(PROF_OWN struct prof_crowd_lane *lane,
-			     struct prof_patience *patience)
+PROF_HELPER int prof_crowd_pause(PROF_OWN struct prof_crowd_lane *lane,
+				 struct prof_patience *patience)
 {
 	__u64 waited = prof_crowd_spent(lane, !patience->round);
 	__u64 before = waited;
@@ -380,7 +381,8 @@ PROF_FN int prof_crowd_pause(PROF_OWN struct prof_crowd_lane *lane,
 	return 1;
 }
 
-PROF_FN int prof_crowd_try(PROF_OWN struct prof_crowd_lane *lane, __u64 *cursor)
+PROF_HELPER int prof_crowd_try(PROF_OWN struct prof_crowd_lane *lane,
+			       __u64 *cursor)
 {
 	/* Looking first keeps a full lane's count from running into its number. */
 	*cursor = prof_port_atomic_load(&lane->cursor);
@@ -397,8 +399,8 @@ PROF_FN int prof_crowd_try(PROF_OWN struct prof_crowd_lane *lane, __u64 *cursor)
  * Counts records as dropped, where the host can see it. Stores can overtake each
  * other, so each writer looks back once; the host keeps the highest that it sees.
  */
-PROF_FN void prof_crowd_drop(PROF_OWN struct prof_crowd_lane *lane,
-			     __u64 records, int ring_full)
+PROF_HELPER void prof_crowd_drop(PROF_OWN struct prof_crowd_lane *lane,
+				 __u64 records, int ring_full)
 {
 	PROF_OWN struct prof_part *part = &lane->part;
 	PROF_MEM struct prof_drops *drops =
@@ -414,7 +416,7 @@ PROF_FN void prof_crowd_drop(PROF_OWN struct prof_crowd_lane *lane,
 		prof_post(word, (__u32)latest);
 }
 
-PROF_SLOW_FN PROF_MEM void *
+PROF_SLOW_HELPER PROF_MEM void *
 prof_crowd_take(PROF_OWN struct prof_crowd_lane *lane, __u64 cursor,
 		struct prof_ticket *ticket)
 {
@@ -455,8 +457,9 @@ PROF_FN PROF_MEM void *prof_crowd_reserve(PROF_OWN struct prof_crowd_lane *lane,
  * Settles a place, and first stores the count if no other is open. The place
  * keeps the buffer from going out meanwhile, and any other thread from storing.
  */
-PROF_FN void prof_crowd_settle_shown(PROF_OWN struct prof_crowd_lane *lane,
-				     PROF_OWN struct prof_crowd_buffer *buffer)
+PROF_HELPER void
+prof_crowd_settle_shown(PROF_OWN struct prof_crowd_lane *lane,
+			PROF_OWN struct prof_crowd_buffer *buffer)
 {
 	__u64 progress = prof_port_atomic_load(&buffer->progress), seen;
 
@@ -531,7 +534,7 @@ PROF_FN int prof_crowd_begin(PROF_OWN struct prof_crowd_queue *queue, __u64 id)
 }
 
 /* Sees the lane's buffers out, or lost. False if a record is yet to be committed. */
-PROF_FN int prof_crowd_leave(PROF_OWN struct prof_crowd_lane *lane)
+PROF_HELPER int prof_crowd_leave(PROF_OWN struct prof_crowd_lane *lane)
 {
 	struct prof_patience patience = { 0, 0 };
 	PROF_OWN struct prof_crowd_buffer *buffer;

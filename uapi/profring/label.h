@@ -13,7 +13,7 @@
 #define PROF_LABEL_MARK 20U /* bytes in the mark */
 
 /* 64-bit FNV-1a. */
-PROF_FN __u64 prof_label_hash(const char *text, __SIZE_TYPE__ length)
+PROF_HELPER __u64 prof_label_hash(const char *text, __SIZE_TYPE__ length)
 {
 	__u64 hash = 0xcbf29ce484222325ULL;
 
@@ -23,7 +23,8 @@ PROF_FN __u64 prof_label_hash(const char *text, __SIZE_TYPE__ length)
 }
 
 /* How many of @length bytes fit in @room, with no UTF-8 character split. */
-PROF_FN __u32 prof_label_fit(const char *text, __SIZE_TYPE__ length, __u32 room)
+PROF_HELPER __u32 prof_label_fit(const char *text, __SIZE_TYPE__ length,
+				 __u32 room)
 {
 	__u32 back;
 
@@ -36,7 +37,8 @@ PROF_FN __u32 prof_label_fit(const char *text, __SIZE_TYPE__ length, __u32 room)
 }
 
 /* Writes the mark of @text, with no NUL. */
-PROF_FN void prof_label_mark(char *to, const char *text, __SIZE_TYPE__ length)
+PROF_HELPER void prof_label_mark(char *to, const char *text,
+				 __SIZE_TYPE__ length)
 {
 	__u64 hash = prof_label_hash(text, length);
 	__u32 i;

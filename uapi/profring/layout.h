@@ -9,17 +9,17 @@
 #include <profring/stats.h>
 #include <profring/wire.h>
 
-PROF_FN __u64 prof_round_up(__u64 value, __u32 power_of_two)
+PROF_HELPER __u64 prof_round_up(__u64 value, __u32 power_of_two)
 {
 	return (value + power_of_two - 1) & ~(__u64)(power_of_two - 1);
 }
 
-PROF_FN int prof_ring_size_ok(__u32 slots, __u32 limit)
+PROF_HELPER int prof_ring_size_ok(__u32 slots, __u32 limit)
 {
 	return slots && slots <= limit && !(slots & (slots - 1));
 }
 
-PROF_FN const char *prof_kind_error(const struct prof_kind_shape *kind)
+PROF_HELPER const char *prof_kind_error(const struct prof_kind_shape *kind)
 {
 	if (!kind->lanes || kind->lanes > PROF_MAX_LANES)
 		return "a kind has 1 to 4096 lanes";
@@ -38,7 +38,7 @@ PROF_FN const char *prof_kind_error(const struct prof_kind_shape *kind)
 	return kind->reserved ? "reserved fields are zero" : 0;
 }
 
-PROF_FN const char *prof_kinds_error(const struct prof_shape *shape)
+PROF_HELPER const char *prof_kinds_error(const struct prof_shape *shape)
 {
 	__u32 lanes = 0;
 	__u32 i;
@@ -61,7 +61,7 @@ PROF_FN const char *prof_kinds_error(const struct prof_shape *shape)
 }
 
 /* Returns the rule that @shape breaks, or null. */
-PROF_FN const char *prof_shape_error(const struct prof_shape *shape)
+PROF_HELPER const char *prof_shape_error(const struct prof_shape *shape)
 {
 	if (shape->flags & ~(PROF_SHAPE_COPY | PROF_SHAPE_NO_DOORBELL))
 		return "unknown flags are zero";
@@ -93,7 +93,8 @@ PROF_FN const char *prof_shape_error(const struct prof_shape *shape)
 }
 
 /* Takes @size bytes from the end of @area, and returns their offset in it. */
-PROF_FN __u32 prof_area_take(struct prof_area *area, __u32 size, __u32 align)
+PROF_HELPER __u32 prof_area_take(struct prof_area *area, __u32 size,
+				 __u32 align)
 {
 	__u32 offset = (__u32)prof_round_up(area->size, align);
 
@@ -101,12 +102,12 @@ PROF_FN __u32 prof_area_take(struct prof_area *area, __u32 size, __u32 align)
 	return offset;
 }
 
-PROF_FN __u32 prof_area_chunks(const struct prof_area *area)
+PROF_HELPER __u32 prof_area_chunks(const struct prof_area *area)
 {
 	return (__u32)((area->size + PROF_CHUNK_SIZE - 1) >> PROF_CHUNK_SHIFT);
 }
 
-PROF_FN void prof_plan_host(struct prof_layout *layout)
+PROF_HELPER void prof_plan_host(struct prof_layout *layout)
 {
 	struct prof_area *area = &layout->area[PROF_AREA_HOST];
 	const struct prof_shape *shape = &layout->shape;
@@ -134,7 +135,7 @@ PROF_FN void prof_plan_host(struct prof_layout *layout)
 	}
 }
 
-PROF_FN void prof_plan_producer(struct prof_layout *layout)
+PROF_HELPER void prof_plan_producer(struct prof_layout *layout)
 {
 	struct prof_area *area = &layout->area[PROF_AREA_PRODUCER];
 	const struct prof_shape *shape = &layout->shape;
@@ -154,8 +155,9 @@ PROF_FN void prof_plan_producer(struct prof_layout *layout)
  * owner then sets the id, makes its private copy of the whole layout area,
  * and calls prof_layout_add_control() on that.
  */
-PROF_FN void prof_layout_plan(struct prof_layout *layout,
-			      const struct prof_shape *shape, __u32 page_size)
+PROF_HELPER void prof_layout_plan(struct prof_layout *layout,
+				  const struct prof_shape *shape,
+				  __u32 page_size)
 {
 	struct prof_area *area = layout->area;
 	__u32 chunks, i;
@@ -204,15 +206,15 @@ PROF_FN void prof_layout_plan(struct prof_layout *layout,
 }
 
 /* Where @area ends: PROF_AREA_POOL for a device, PROF_AREA_NOTES for all. */
-PROF_FN __u64 prof_layout_end(const struct prof_layout *layout, __u32 area)
+PROF_HELPER __u64 prof_layout_end(const struct prof_layout *layout, __u32 area)
 {
 	return layout->area[area].offset + layout->area[area].size;
 }
 
 /* True if @header, of buffer @index of @kind, is whole and counts any records. */
-PROF_FN int prof_header_tells(const struct prof_layout *layout, __u32 kind,
-			      __u32 index,
-			      const struct prof_buffer_header *header)
+PROF_HELPER int prof_header_tells(const struct prof_layout *layout, __u32 kind,
+				  __u32 index,
+				  const struct prof_buffer_header *header)
 {
 	const struct prof_kind_shape *shape = &layout->shape.kind[kind];
 
@@ -222,19 +224,20 @@ PROF_FN int prof_header_tells(const struct prof_layout *layout, __u32 kind,
 		       shape->buffer_size - sizeof(*header);
 }
 
-PROF_FN struct prof_chunk *prof_layout_chunks(struct prof_layout *layout)
+PROF_HELPER struct prof_chunk *prof_layout_chunks(struct prof_layout *layout)
 {
 	return (struct prof_chunk *)((__u8 *)layout + layout->chunk_table);
 }
 
-PROF_FN struct prof_buffer_place *prof_layout_places(struct prof_layout *layout)
+PROF_HELPER struct prof_buffer_place *
+prof_layout_places(struct prof_layout *layout)
 {
 	return (struct prof_buffer_place *)((__u8 *)layout +
 					    layout->buffer_table);
 }
 
 /* Enters the chunks of every area that lies before the pool. */
-PROF_FN void prof_layout_add_control(struct prof_layout *layout)
+PROF_HELPER void prof_layout_add_control(struct prof_layout *layout)
 {
 	struct prof_chunk *chunk = prof_layout_chunks(layout);
 	__u32 i;
@@ -259,8 +262,8 @@ PROF_FN void prof_layout_add_control(struct prof_layout *layout)
  * returns null if the shape has no room for it. Once the memory exists, the
  * owner publishes the entries, then raises @chunks, then @buffers.
  */
-PROF_FN struct prof_chunk *prof_layout_next_chunk(struct prof_layout *layout,
-						  __u32 kind, __u32 count)
+PROF_HELPER struct prof_chunk *
+prof_layout_next_chunk(struct prof_layout *layout, __u32 kind, __u32 count)
 {
 	const struct prof_shape *shape = &layout->shape;
 	struct prof_chunk *chunk = prof_layout_chunks(layout) + layout->chunks;

@@ -19,8 +19,8 @@
 #elif __STDC_HOSTED__ && !defined(__CUDACC__)
 #define prof_port_copy(to, from, n) __builtin_memcpy(to, from, n)
 #else
-PROF_FN void prof_copy_bytes(PROF_MEM __u8 *to, const PROF_DATA __u8 *from,
-			     __u32 n)
+PROF_HELPER void prof_copy_bytes(PROF_MEM __u8 *to, const PROF_DATA __u8 *from,
+				 __u32 n)
 {
 	while (n--)
 		*to++ = *from++;
@@ -81,7 +81,7 @@ PROF_FN void prof_payload_begin(struct prof_sender *sender,
 		on ? (PROF_MEM struct prof_fragment *)prof_reserve(lane) : 0;
 }
 
-PROF_FN void prof_fragment_commit(struct prof_sender *sender, __u32 flags)
+PROF_HELPER void prof_fragment_commit(struct prof_sender *sender, __u32 flags)
 {
 	PROF_MEM struct prof_fragment *fragment = sender->fragment;
 

@@ -159,7 +159,7 @@ struct prof_producer {
 };
 
 #ifdef __CUDA_ARCH__
-PROF_FN __u32 prof_cuda_load(const __u32 *word)
+PROF_HELPER __u32 prof_cuda_load(const __u32 *word)
 {
 	__u32 value;
 
@@ -186,12 +186,12 @@ PROF_FN __u32 prof_cuda_load(const __u32 *word)
 #endif
 #endif
 
-PROF_FN __u32 prof_load(const PROF_MEM __u32 *word)
+PROF_HELPER __u32 prof_load(const PROF_MEM __u32 *word)
 {
 	return prof_port_load(word);
 }
 
-PROF_FN void prof_store(PROF_MEM __u32 *word, __u32 value)
+PROF_HELPER void prof_store(PROF_MEM __u32 *word, __u32 value)
 {
 	prof_port_store(word, value);
 }
@@ -221,7 +221,7 @@ PROF_FN __u64 prof_host_clock(__u32 clock)
 	return (__u64)now.tv_sec * 1000000000U + (__u64)now.tv_nsec;
 }
 
-PROF_FN void prof_cpu_relax(void)
+PROF_HELPER void prof_cpu_relax(void)
 {
 #if defined(__x86_64__) || defined(__i386__)
 	__asm__ __volatile__("pause");
@@ -231,7 +231,7 @@ PROF_FN void prof_cpu_relax(void)
 }
 
 /* The drain may need this very CPU, so a long wait gives it up. */
-PROF_FN int prof_host_wait(__u32 round)
+PROF_HELPER int prof_host_wait(__u32 round)
 {
 	const struct timespec nap = { 0, 50000 };
 
@@ -246,7 +246,7 @@ PROF_FN int prof_host_wait(__u32 round)
 #endif
 
 #ifdef __CUDA_ARCH__
-PROF_FN __u64 prof_cuda_clock(void)
+PROF_HELPER __u64 prof_cuda_clock(void)
 {
 	__u64 ns;
 
@@ -283,8 +283,8 @@ PROF_FN __u64 prof_cuda_clock(void)
 #endif
 
 #ifndef prof_port_doorbell
-PROF_FN void prof_call_doorbell(const PROF_OWN struct prof_producer *producer,
-				__u32 shard)
+PROF_HELPER void
+prof_call_doorbell(const PROF_OWN struct prof_producer *producer, __u32 shard)
 {
 #ifndef __CUDA_ARCH__
 	if (producer->doorbell)

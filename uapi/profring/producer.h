@@ -52,13 +52,13 @@ struct prof_lane {
 };
 
 /* prof_fetch() and prof_post() for a lane's words, which are not in the stream. */
-PROF_FN __u32 prof_fetch_own(const PROF_OWN __u32 *word)
+PROF_HELPER __u32 prof_fetch_own(const PROF_OWN __u32 *word)
 {
 	prof_port_invalidate(word, sizeof(*word));
 	return prof_port_load(word);
 }
 
-PROF_FN void prof_post_own(PROF_OWN __u32 *word, __u32 value)
+PROF_HELPER void prof_post_own(PROF_OWN __u32 *word, __u32 value)
 {
 	prof_port_store(word, value);
 	prof_port_clean(word, sizeof(*word));
@@ -81,8 +81,8 @@ PROF_FN int prof_queue_init(PROF_OWN struct prof_queue *queue,
 	return err;
 }
 
-PROF_FN void prof_lane_attach(PROF_OWN struct prof_lane *lane,
-			      PROF_OWN struct prof_queue *queue)
+PROF_HELPER void prof_lane_attach(PROF_OWN struct prof_lane *lane,
+				  PROF_OWN struct prof_queue *queue)
 {
 	lane->queue = queue;
 	lane->sibling = queue->lanes;
@@ -92,9 +92,9 @@ PROF_FN void prof_lane_attach(PROF_OWN struct prof_lane *lane,
 }
 
 /* 0 if the lane of @kind on @core is @queue's, and has yet to be set up. */
-PROF_FN int prof_lane_check(const PROF_OWN struct prof_lane *lane,
-			    const PROF_OWN struct prof_queue *queue, __u32 kind,
-			    __u32 core, __u32 flags)
+PROF_HELPER int prof_lane_check(const PROF_OWN struct prof_lane *lane,
+				const PROF_OWN struct prof_queue *queue,
+				__u32 kind, __u32 core, __u32 flags)
 {
 	const PROF_OWN struct prof_lane *other;
 
@@ -194,7 +194,8 @@ PROF_FN __u32 prof_queue_poll(PROF_OWN struct prof_queue *queue)
  * A writer that also publishes knows the buffer of @count records that it has
  * just sealed, and need read nothing back from the stream.
  */
-PROF_FN void prof_lane_publish_own(PROF_OWN struct prof_lane *lane, __u32 count)
+PROF_HELPER void prof_lane_publish_own(PROF_OWN struct prof_lane *lane,
+				       __u32 count)
 {
 	PROF_OWN struct prof_ready *ready = &lane->queue->ready;
 	struct prof_desc desc;
@@ -233,7 +234,7 @@ PROF_SLOW_FN void prof_lane_flush(PROF_OWN struct prof_lane *lane)
 		prof_lane_publish_own(lane, count);
 }
 
-PROF_SLOW_FN PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
+PROF_SLOW_HELPER PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
 {
 	struct prof_patience patience = { 0, 0 };
 	__u32 index;
@@ -268,7 +269,7 @@ PROF_FN int prof_lane_on(const PROF_OWN struct prof_lane *lane)
 }
 
 /* Derived, which spares each commit a store. */
-PROF_FN PROF_MEM __u8 *prof_lane_next(const PROF_OWN struct prof_lane *lane)
+PROF_HELPER PROF_MEM __u8 *prof_lane_next(const PROF_OWN struct prof_lane *lane)
 {
 	__u32 used = lane->count * lane->source.record_size;
 
@@ -303,8 +304,8 @@ PROF_FN void prof_commit(PROF_OWN struct prof_lane *lane)
 	lane->count = count;
 }
 
-PROF_FN int prof_lane_join(PROF_OWN struct prof_lane *lane,
-			   const struct prof_run_slot *run)
+PROF_HELPER int prof_lane_join(PROF_OWN struct prof_lane *lane,
+			       const struct prof_run_slot *run)
 {
 	int joined = prof_part_join(&lane->part, &lane->source, run);
 
@@ -344,7 +345,7 @@ PROF_FN void prof_lane_end(PROF_OWN struct prof_lane *lane)
  * one, where the host will find it unaccounted. A lane whose kind is off stores
  * its totals at once, for the run whose id its writer has left in it.
  */
-PROF_SLOW_FN void prof_lane_count_stray(PROF_OWN struct prof_lane *lane)
+PROF_SLOW_HELPER void prof_lane_count_stray(PROF_OWN struct prof_lane *lane)
 {
 	const PROF_OWN struct prof_source *source = &lane->source;
 	struct prof_totals totals = { 0,	0,	     { 0, 0 },
@@ -387,8 +388,8 @@ PROF_FN int prof_queue_begin(PROF_OWN struct prof_queue *queue, __u64 id)
 }
 
 /* Gives up buffer @seq for want of ring room. Its lane has left its run. */
-PROF_FN void prof_source_discard(const PROF_OWN struct prof_source *source,
-				 __u32 seq)
+PROF_HELPER void prof_source_discard(const PROF_OWN struct prof_source *source,
+				     __u32 seq)
 {
 	PROF_MEM struct prof_buffer_header *header;
 	struct prof_totals totals;
@@ -407,7 +408,7 @@ PROF_FN void prof_source_discard(const PROF_OWN struct prof_source *source,
 }
 
 /* Sees a lane's buffers for a run out, or lost. False if it had no part. */
-PROF_FN int prof_lane_settle(PROF_OWN struct prof_lane *lane, __u32 token)
+PROF_HELPER int prof_lane_settle(PROF_OWN struct prof_lane *lane, __u32 token)
 {
 	const PROF_OWN struct prof_source *source = &lane->source;
 	struct prof_patience patience = { 0, 0 };

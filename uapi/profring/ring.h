@@ -17,22 +17,22 @@
 #define PROF_ENOBUFS 105
 
 /* A word that another agent writes. */
-PROF_FN __u32 prof_fetch(const PROF_MEM __u32 *word)
+PROF_HELPER __u32 prof_fetch(const PROF_MEM __u32 *word)
 {
 	prof_port_invalidate(word, sizeof(*word));
 	return prof_load(word);
 }
 
 /* A word that another agent reads. */
-PROF_FN void prof_post(PROF_MEM __u32 *word, __u32 value)
+PROF_HELPER void prof_post(PROF_MEM __u32 *word, __u32 value)
 {
 	prof_store(word, value);
 	prof_port_clean(word, sizeof(*word));
 }
 
 /* Copies @count words and their check word in. True if they agree. */
-PROF_FN int prof_fetch_words(__u32 *to, const PROF_MEM __u32 *from, __u32 count,
-			     __u32 seed)
+PROF_HELPER int prof_fetch_words(__u32 *to, const PROF_MEM __u32 *from,
+				 __u32 count, __u32 seed)
 {
 	__u32 i;
 
@@ -42,8 +42,8 @@ PROF_FN int prof_fetch_words(__u32 *to, const PROF_MEM __u32 *from, __u32 count,
 	return to[count] == prof_check_words(to, count, seed);
 }
 
-PROF_FN void prof_post_words(PROF_MEM __u32 *to, const __u32 *from, __u32 count,
-			     __u32 seed)
+PROF_HELPER void prof_post_words(PROF_MEM __u32 *to, const __u32 *from,
+				 __u32 count, __u32 seed)
 {
 	__u32 i;
 
@@ -83,7 +83,7 @@ PROF_FN int prof_producer_init(PROF_OWN struct prof_producer *producer,
 	return 0;
 }
 
-PROF_FN const PROF_MEM struct prof_chunk *
+PROF_HELPER const PROF_MEM struct prof_chunk *
 prof_chunk_at(const PROF_OWN struct prof_producer *producer, __u32 index)
 {
 	const PROF_MEM __u8 *layout = (const PROF_MEM __u8 *)producer->layout;
@@ -95,7 +95,7 @@ prof_chunk_at(const PROF_OWN struct prof_producer *producer, __u32 index)
 	return &chunk[index];
 }
 
-PROF_FN PROF_MEM __u8 *
+PROF_HELPER PROF_MEM __u8 *
 prof_chunk_base(const PROF_OWN struct prof_producer *producer,
 		const PROF_MEM struct prof_chunk *chunk)
 {
@@ -105,7 +105,7 @@ prof_chunk_base(const PROF_OWN struct prof_producer *producer,
 }
 
 /* The address of @offset in the host or the producer area. */
-PROF_FN PROF_MEM void *
+PROF_HELPER PROF_MEM void *
 prof_area_at(const PROF_OWN struct prof_producer *producer, __u32 area,
 	     __u32 offset)
 {
@@ -117,8 +117,8 @@ prof_area_at(const PROF_OWN struct prof_producer *producer, __u32 area,
 }
 
 /* Finds the open run called @id. A retired run may linger: the newest wins. */
-PROF_FN int prof_run_find(const PROF_OWN struct prof_producer *producer,
-			  __u64 id, struct prof_run_slot *run)
+PROF_HELPER int prof_run_find(const PROF_OWN struct prof_producer *producer,
+			      __u64 id, struct prof_run_slot *run)
 {
 	const PROF_MEM struct prof_run_slot *slots =
 		(const PROF_MEM struct prof_run_slot *)
@@ -141,8 +141,8 @@ PROF_FN int prof_run_find(const PROF_OWN struct prof_producer *producer,
 }
 
 /* False once the host has given the run's totals slot to another run. */
-PROF_FN int prof_run_holds_slot(const PROF_OWN struct prof_producer *producer,
-				__u32 token)
+PROF_HELPER int
+prof_run_holds_slot(const PROF_OWN struct prof_producer *producer, __u32 token)
 {
 	const PROF_MEM struct prof_run_slot *slots =
 		(const PROF_MEM struct prof_run_slot *)
@@ -166,15 +166,15 @@ struct prof_source {
 	__u64 budget; /* ticks to wait in a run; 0 under the drop policy */
 };
 
-PROF_FN int prof_source_is(const PROF_OWN struct prof_source *source,
-			   __u32 kind, __u32 core)
+PROF_HELPER int prof_source_is(const PROF_OWN struct prof_source *source,
+			       __u32 kind, __u32 core)
 {
 	return source->lane ==
 	       source->producer->layout->kind[kind].first_lane + core;
 }
 
 /* Null if the stream has no lane of @kind on @core. */
-PROF_FN const PROF_MEM struct prof_free_ring *
+PROF_HELPER const PROF_MEM struct prof_free_ring *
 prof_lane_ring(const PROF_OWN struct prof_producer *producer, __u32 kind,
 	       __u32 core)
 {
@@ -189,15 +189,15 @@ prof_lane_ring(const PROF_OWN struct prof_producer *producer, __u32 kind,
 				     core * layout->kind[kind].free_stride);
 }
 
-PROF_FN __u64 prof_ring_period(const PROF_MEM struct prof_free_ring *ring)
+PROF_HELPER __u64 prof_ring_period(const PROF_MEM struct prof_free_ring *ring)
 {
 	return (__u64)prof_fetch(&ring->period.hi) << 32 |
 	       prof_fetch(&ring->period.lo);
 }
 
-PROF_FN int prof_source_init(PROF_OWN struct prof_source *source,
-			     const PROF_OWN struct prof_producer *producer,
-			     __u32 kind, __u32 core)
+PROF_HELPER int prof_source_init(PROF_OWN struct prof_source *source,
+				 const PROF_OWN struct prof_producer *producer,
+				 __u32 kind, __u32 core)
 {
 	const PROF_MEM struct prof_layout *layout = producer->layout;
 	const PROF_MEM struct prof_free_ring *ring =
@@ -237,7 +237,7 @@ PROF_FN int prof_lane_home(const PROF_OWN struct prof_producer *producer,
 }
 
 /* The buffer in the slot of @seq, and its index; null if there is none. */
-PROF_FN PROF_MEM struct prof_buffer_header *
+PROF_HELPER PROF_MEM struct prof_buffer_header *
 prof_source_lookup(const PROF_OWN struct prof_source *source, __u32 seq,
 		   __u32 *index)
 {
@@ -267,7 +267,7 @@ prof_source_lookup(const PROF_OWN struct prof_source *source, __u32 seq,
 }
 
 /* Buffer @seq and its index, if the host has offered it; else null. */
-PROF_FN PROF_MEM struct prof_buffer_header *
+PROF_HELPER PROF_MEM struct prof_buffer_header *
 prof_source_offered(const PROF_OWN struct prof_source *source, __u32 seq,
 		    __u32 *index)
 {
@@ -278,8 +278,9 @@ prof_source_offered(const PROF_OWN struct prof_source *source, __u32 seq,
 }
 
 /* Gives the offered buffer @index the identity @id, and no records. */
-PROF_FN void prof_buffer_open(PROF_MEM struct prof_buffer_header *header,
-			      __u32 index, const struct prof_buffer_header *id)
+PROF_HELPER void prof_buffer_open(PROF_MEM struct prof_buffer_header *header,
+				  __u32 index,
+				  const struct prof_buffer_header *id)
 {
 	/* Salvage must never find the old count under the new name. */
 	prof_port_invalidate(header, sizeof(*header));
@@ -289,8 +290,8 @@ PROF_FN void prof_buffer_open(PROF_MEM struct prof_buffer_header *header,
 }
 
 /* A hint that buffer @seq is about to be taken. */
-PROF_FN void prof_source_prepare(const PROF_OWN struct prof_source *source,
-				 __u32 seq)
+PROF_HELPER void prof_source_prepare(const PROF_OWN struct prof_source *source,
+				     __u32 seq)
 {
 	const PROF_MEM __u32 *slots = (const PROF_MEM __u32 *)&source->ring[1];
 
@@ -299,7 +300,8 @@ PROF_FN void prof_source_prepare(const PROF_OWN struct prof_source *source,
 }
 
 /* By its words: C++ copies no structure from one address space to another. */
-PROF_FN struct prof_wide prof_run_id(const PROF_OWN struct prof_run_slot *run)
+PROF_HELPER struct prof_wide
+prof_run_id(const PROF_OWN struct prof_run_slot *run)
 {
 	const struct prof_wide id = { run->id.lo, run->id.hi };
 
@@ -307,7 +309,7 @@ PROF_FN struct prof_wide prof_run_id(const PROF_OWN struct prof_run_slot *run)
 }
 
 /* Takes buffer @seq for @run, if the host has offered it, and gives its index. */
-PROF_FN PROF_MEM struct prof_buffer_header *
+PROF_HELPER PROF_MEM struct prof_buffer_header *
 prof_source_take(const PROF_OWN struct prof_source *source, __u32 seq,
 		 const PROF_OWN struct prof_run_slot *run, __u64 dropped,
 		 __u32 *index)
@@ -327,7 +329,7 @@ prof_source_take(const PROF_OWN struct prof_source *source, __u32 seq,
 	return header;
 }
 
-PROF_FN PROF_MEM struct prof_totals *
+PROF_HELPER PROF_MEM struct prof_totals *
 prof_totals_at(const PROF_OWN struct prof_source *source, __u32 token)
 {
 	const PROF_MEM struct prof_layout *layout = source->producer->layout;
@@ -340,8 +342,8 @@ prof_totals_at(const PROF_OWN struct prof_source *source, __u32 token)
 }
 
 /* True if the lane has stored totals for the run. */
-PROF_FN int prof_totals_load(const PROF_OWN struct prof_source *source,
-			     __u32 token, struct prof_totals *totals)
+PROF_HELPER int prof_totals_load(const PROF_OWN struct prof_source *source,
+				 __u32 token, struct prof_totals *totals)
 {
 	return PROF_TOKEN_SLOT(token) < source->producer->layout->shape.runs &&
 	       prof_fetch_checked(totals, prof_totals_at(source, token),
@@ -354,8 +356,8 @@ PROF_FN int prof_totals_load(const PROF_OWN struct prof_source *source,
  * hands meanwhile, that may bury the next run's, so it leaves them damaged:
  * the host then calls the lane unknown, and not idle.
  */
-PROF_FN void prof_totals_amend(const PROF_OWN struct prof_source *source,
-			       const struct prof_totals *totals)
+PROF_HELPER void prof_totals_amend(const PROF_OWN struct prof_source *source,
+				   const struct prof_totals *totals)
 {
 	PROF_MEM struct prof_totals *to = prof_totals_at(source, totals->token);
 
@@ -367,7 +369,7 @@ PROF_FN void prof_totals_amend(const PROF_OWN struct prof_source *source,
 		prof_post(&to->check, ~prof_check(totals, source->lane));
 }
 
-PROF_FN PROF_MEM struct prof_end_mark *
+PROF_HELPER PROF_MEM struct prof_end_mark *
 prof_mark_at(const PROF_OWN struct prof_producer *producer, __u32 queue,
 	     __u32 token)
 {
@@ -380,8 +382,8 @@ prof_mark_at(const PROF_OWN struct prof_producer *producer, __u32 queue,
 }
 
 /* True if the lane's queue has ended the run. */
-PROF_FN int prof_source_ended(const PROF_OWN struct prof_source *source,
-			      __u32 token)
+PROF_HELPER int prof_source_ended(const PROF_OWN struct prof_source *source,
+				  __u32 token)
 {
 	const PROF_OWN struct prof_producer *producer = source->producer;
 	__u32 queue = prof_fetch(&source->ring->queue);
@@ -392,8 +394,8 @@ PROF_FN int prof_source_ended(const PROF_OWN struct prof_source *source,
 }
 
 /* True if the lane has been in the run, or its queue has ended the run. */
-PROF_FN int prof_source_past(const PROF_OWN struct prof_source *source,
-			     __u32 token)
+PROF_HELPER int prof_source_past(const PROF_OWN struct prof_source *source,
+				 __u32 token)
 {
 	struct prof_totals totals;
 
@@ -421,7 +423,7 @@ struct prof_part {
 	};
 };
 
-PROF_FN PROF_MEM struct prof_drops *
+PROF_HELPER PROF_MEM struct prof_drops *
 prof_part_drops(const PROF_OWN struct prof_part *part,
 		const PROF_OWN struct prof_source *source)
 {
@@ -429,9 +431,9 @@ prof_part_drops(const PROF_OWN struct prof_part *part,
 }
 
 /* A lane's only writer counts a record as dropped, where the host can see it. */
-PROF_FN void prof_part_drop(PROF_OWN struct prof_part *part,
-			    const PROF_OWN struct prof_source *source,
-			    int ring_full)
+PROF_HELPER void prof_part_drop(PROF_OWN struct prof_part *part,
+				const PROF_OWN struct prof_source *source,
+				int ring_full)
 {
 	PROF_MEM struct prof_drops *drops = prof_part_drops(part, source);
 
@@ -442,8 +444,8 @@ PROF_FN void prof_part_drop(PROF_OWN struct prof_part *part,
 }
 
 /* True if a budget that was renewed at @time is due again; @time is then now. */
-PROF_FN int prof_renewal_due(const PROF_OWN struct prof_source *source,
-			     __u64 *time)
+PROF_HELPER int prof_renewal_due(const PROF_OWN struct prof_source *source,
+				 __u64 *time)
 {
 	const __u64 last = *time;
 
@@ -452,8 +454,8 @@ PROF_FN int prof_renewal_due(const PROF_OWN struct prof_source *source,
 }
 
 /* For a lane's only writer: how much of its budget is spent. */
-PROF_FN __u64 prof_part_spent(PROF_OWN struct prof_part *part,
-			      const PROF_OWN struct prof_source *source)
+PROF_HELPER __u64 prof_part_spent(PROF_OWN struct prof_part *part,
+				  const PROF_OWN struct prof_source *source)
 {
 	__u64 time = part->renewal.time;
 
@@ -465,9 +467,9 @@ PROF_FN __u64 prof_part_spent(PROF_OWN struct prof_part *part,
 }
 
 /* 1 if the lane has joined @run, 0 if its kind is off, or -PROF_EBUSY. */
-PROF_FN int prof_part_join(PROF_OWN struct prof_part *part,
-			   const PROF_OWN struct prof_source *source,
-			   const struct prof_run_slot *run)
+PROF_HELPER int prof_part_join(PROF_OWN struct prof_part *part,
+			       const PROF_OWN struct prof_source *source,
+			       const struct prof_run_slot *run)
 {
 	PROF_MEM struct prof_drops *drops;
 
@@ -495,15 +497,15 @@ PROF_FN int prof_part_join(PROF_OWN struct prof_part *part,
 	return 1;
 }
 
-PROF_FN int prof_part_in(const PROF_OWN struct prof_part *part, __u64 id)
+PROF_HELPER int prof_part_in(const PROF_OWN struct prof_part *part, __u64 id)
 {
 	return part->run.token && prof_join(prof_run_id(&part->run)) == id;
 }
 
 /* Stores the totals of a lane that is done with its buffers before @next_seq. */
-PROF_FN void prof_part_leave(PROF_OWN struct prof_part *part,
-			     const PROF_OWN struct prof_source *source,
-			     __u32 next_seq)
+PROF_HELPER void prof_part_leave(PROF_OWN struct prof_part *part,
+				 const PROF_OWN struct prof_source *source,
+				 __u32 next_seq)
 {
 	struct prof_totals totals;
 
@@ -537,9 +539,9 @@ struct prof_ready {
 };
 
 /* Declares the producer. A queue is set up once in the life of its stream. */
-PROF_FN int prof_ready_init(PROF_OWN struct prof_ready *ready,
-			    const PROF_OWN struct prof_producer *producer,
-			    __u32 queue)
+PROF_HELPER int prof_ready_init(PROF_OWN struct prof_ready *ready,
+				const PROF_OWN struct prof_producer *producer,
+				__u32 queue)
 {
 	const PROF_MEM struct prof_layout *layout = producer->layout;
 	const __u32 ring_size =
@@ -583,7 +585,7 @@ PROF_FN int prof_ready_init(PROF_OWN struct prof_ready *ready,
 	return 0;
 }
 
-PROF_FN int prof_ready_has_room(PROF_OWN struct prof_ready *ready)
+PROF_HELPER int prof_ready_has_room(PROF_OWN struct prof_ready *ready)
 {
 	__u32 head;
 
@@ -598,7 +600,7 @@ PROF_FN int prof_ready_has_room(PROF_OWN struct prof_ready *ready)
 }
 
 /* A hint that a descriptor is about to be written. */
-PROF_FN void prof_ready_prepare(const PROF_OWN struct prof_ready *ready)
+PROF_HELPER void prof_ready_prepare(const PROF_OWN struct prof_ready *ready)
 {
 	prof_port_prefetch_write(&ready->descs[ready->tail &
 					       (ready->slots - 1)]);
@@ -609,9 +611,9 @@ PROF_FN void prof_ready_prepare(const PROF_OWN struct prof_ready *ready)
  * Stamps and writes the descriptor of a finished buffer. The ring has room. A
  * lane's buffers go out in sequence.
  */
-PROF_FN void prof_ready_put(PROF_OWN struct prof_ready *ready,
-			    const PROF_OWN struct prof_source *source,
-			    struct prof_desc *desc)
+PROF_HELPER void prof_ready_put(PROF_OWN struct prof_ready *ready,
+				const PROF_OWN struct prof_source *source,
+				struct prof_desc *desc)
 {
 	desc->lane = source->lane;
 	desc->time = prof_split(prof_port_clock(ready->producer));
@@ -622,9 +624,9 @@ PROF_FN void prof_ready_put(PROF_OWN struct prof_ready *ready,
 }
 
 /* The same, from the buffer's header, which has been written back. */
-PROF_FN void prof_ready_push(PROF_OWN struct prof_ready *ready,
-			     const PROF_OWN struct prof_source *source,
-			     __u32 seq)
+PROF_HELPER void prof_ready_push(PROF_OWN struct prof_ready *ready,
+				 const PROF_OWN struct prof_source *source,
+				 __u32 seq)
 {
 	const PROF_MEM struct prof_buffer_header *header;
 	struct prof_desc desc;
@@ -642,7 +644,7 @@ PROF_FN void prof_ready_push(PROF_OWN struct prof_ready *ready,
 	prof_ready_put(ready, source, &desc);
 }
 
-PROF_FN void prof_ready_wake(PROF_OWN struct prof_ready *ready)
+PROF_HELPER void prof_ready_wake(PROF_OWN struct prof_ready *ready)
 {
 	__u32 epoch;
 
@@ -657,7 +659,7 @@ PROF_FN void prof_ready_wake(PROF_OWN struct prof_ready *ready)
 }
 
 /* Shows the host what has been pushed. */
-PROF_FN void prof_ready_submit(PROF_OWN struct prof_ready *ready)
+PROF_HELPER void prof_ready_submit(PROF_OWN struct prof_ready *ready)
 {
 	prof_port_wmb(); /* A */
 	prof_post(&ready->words->tail, ready->tail);
@@ -665,8 +667,8 @@ PROF_FN void prof_ready_submit(PROF_OWN struct prof_ready *ready)
 }
 
 /* Marks a run ended, after @lanes lanes were flushed and stored totals. */
-PROF_FN void prof_ready_mark(PROF_OWN struct prof_ready *ready, __u32 token,
-			     __u32 lanes)
+PROF_HELPER void prof_ready_mark(PROF_OWN struct prof_ready *ready, __u32 token,
+				 __u32 lanes)
 {
 	const struct prof_end_mark mark = { token, ready->tail, lanes, 0 };
 	PROF_MEM void *to = prof_mark_at(ready->producer, ready->queue, token);
@@ -687,8 +689,8 @@ struct prof_patience {
 };
 
 /* Pauses once and adds to @waited. False when the wait has to end. */
-PROF_FN int prof_be_patient(const PROF_OWN struct prof_source *source,
-			    struct prof_patience *patience, __u64 *waited)
+PROF_HELPER int prof_be_patient(const PROF_OWN struct prof_source *source,
+				struct prof_patience *patience, __u64 *waited)
 {
 	__u64 now;
 
@@ -707,9 +709,9 @@ PROF_FN int prof_be_patient(const PROF_OWN struct prof_source *source,
 }
 
 /* The same, for a lane's only writer. */
-PROF_FN int prof_part_wait(PROF_OWN struct prof_part *part,
-			   const PROF_OWN struct prof_source *source,
-			   struct prof_patience *patience)
+PROF_HELPER int prof_part_wait(PROF_OWN struct prof_part *part,
+			       const PROF_OWN struct prof_source *source,
+			       struct prof_patience *patience)
 {
 	__u64 spent;
 

@@ -40,7 +40,7 @@ struct prof_tracer {
 	__u32 scope_serial;
 };
 
-PROF_FN __u32 prof_role_kinds(__u32 role)
+PROF_HELPER __u32 prof_role_kinds(__u32 role)
 {
 	switch (role) {
 	case PROF_CORE:
@@ -124,7 +124,7 @@ PROF_FN int prof_tracer_init(PROF_OWN struct prof_tracer *tracer,
 }
 
 /* Counts the records that have no lane, and knows the run even while it is off. */
-PROF_FN PROF_OWN struct prof_lane *
+PROF_HELPER PROF_OWN struct prof_lane *
 prof_tracer_last_lane(PROF_OWN struct prof_tracer *tracer)
 {
 	__u32 kind = PROF_KIND_SCOPE;
@@ -184,7 +184,8 @@ PROF_FN int prof_tracer_on(const PROF_OWN struct prof_tracer *tracer,
  * Counts a record if its kind is on, but is another tracer's to write. True if
  * that is so.
  */
-PROF_FN int prof_tracer_lacks(PROF_OWN struct prof_tracer *tracer, __u32 kind)
+PROF_HELPER int prof_tracer_lacks(PROF_OWN struct prof_tracer *tracer,
+				  __u32 kind)
 {
 	if (__builtin_expect(!((tracer->kinds & ~tracer->lanes) >> kind & 1),
 			     1))
@@ -193,8 +194,8 @@ PROF_FN int prof_tracer_lacks(PROF_OWN struct prof_tracer *tracer, __u32 kind)
 	return 1;
 }
 
-PROF_FN PROF_MEM void *prof_tracer_reserve(PROF_OWN struct prof_tracer *tracer,
-					   __u32 kind)
+PROF_HELPER PROF_MEM void *
+prof_tracer_reserve(PROF_OWN struct prof_tracer *tracer, __u32 kind)
 {
 	PROF_MEM void *record = prof_reserve(&tracer->lane[kind]);
 
@@ -272,7 +273,7 @@ PROF_FN void prof_trace_phase(PROF_OWN struct prof_tracer *tracer, __u32 phase,
 	prof_commit(lane);
 }
 
-PROF_FN __u32 prof_narrow_count(__u64 count)
+PROF_HELPER __u32 prof_narrow_count(__u64 count)
 {
 	return count < PROF_NO_COUNT ? (__u32)count : PROF_NO_COUNT;
 }
@@ -350,8 +351,8 @@ struct prof_tensor {
 };
 
 /* Sends the elements in row-major order, in the longest pieces that it can. */
-PROF_FN void prof_tensor_gather(struct prof_sender *sender,
-				const struct prof_tensor *tensor)
+PROF_HELPER void prof_tensor_gather(struct prof_sender *sender,
+				    const struct prof_tensor *tensor)
 {
 	const PROF_DATA __u8 *from = (const PROF_DATA __u8 *)tensor->data;
 	__u64 piece = prof_element_size(tensor->element);
@@ -374,10 +375,11 @@ PROF_FN void prof_tensor_gather(struct prof_sender *sender,
 }
 
 /* 1 if the record went out, and then @bytes is the size of its elements. */
-PROF_FN int prof_arg_describe(PROF_OWN struct prof_tracer *tracer, __u64 task,
-			      __u32 function, __u32 arg, __u32 direction,
-			      __u32 moment, const struct prof_tensor *tensor,
-			      __u64 payload, __u64 *bytes)
+PROF_HELPER int prof_arg_describe(PROF_OWN struct prof_tracer *tracer,
+				  __u64 task, __u32 function, __u32 arg,
+				  __u32 direction, __u32 moment,
+				  const struct prof_tensor *tensor,
+				  __u64 payload, __u64 *bytes)
 {
 	PROF_OWN struct prof_lane *lane = &tracer->lane[PROF_KIND_ARG];
 	PROF_MEM struct prof_arg_record *record;
@@ -453,7 +455,7 @@ PROF_FN int prof_trace_arg_metadata(PROF_OWN struct prof_tracer *tracer,
 	return sent < 0 ? sent : 0;
 }
 
-PROF_FN void prof_scope_text(PROF_MEM char *to, const char *from)
+PROF_HELPER void prof_scope_text(PROF_MEM char *to, const char *from)
 {
 	__u32 i;
 
@@ -464,7 +466,7 @@ PROF_FN void prof_scope_text(PROF_MEM char *to, const char *from)
 }
 
 /* Null if it is dropped. Otherwise the caller adds the rest, and commits. */
-PROF_FN PROF_MEM struct prof_scope_record *
+PROF_HELPER PROF_MEM struct prof_scope_record *
 prof_scope_reserve(PROF_OWN struct prof_tracer *tracer, __u32 event, __u32 line,
 		   __u64 level, __u64 capacity)
 {
@@ -485,7 +487,8 @@ prof_scope_reserve(PROF_OWN struct prof_tracer *tracer, __u32 event, __u32 line,
 	return record;
 }
 
-PROF_FN void prof_scope_piece(PROF_MEM char *to, const char *from, __u32 length)
+PROF_HELPER void prof_scope_piece(PROF_MEM char *to, const char *from,
+				  __u32 length)
 {
 	__u32 i;
 
@@ -494,8 +497,9 @@ PROF_FN void prof_scope_piece(PROF_MEM char *to, const char *from, __u32 length)
 }
 
 /* Sends @length bytes of a name, of which @offset have gone before. */
-PROF_SLOW_FN void prof_scope_spell(PROF_OWN struct prof_tracer *tracer,
-				   const char *text, __u32 length, __u32 offset)
+PROF_SLOW_HELPER void prof_scope_spell(PROF_OWN struct prof_tracer *tracer,
+				       const char *text, __u32 length,
+				       __u32 offset)
 {
 	while (length) {
 		__u32 first = prof_label_fit(text, length, PROF_SCOPE_TEXT);
@@ -519,8 +523,8 @@ PROF_SLOW_FN void prof_scope_spell(PROF_OWN struct prof_tracer *tracer,
 }
 
 /* Sends a long name ahead of its record, and gives what that will hold of it. */
-PROF_FN const char *prof_scope_name(PROF_OWN struct prof_tracer *tracer,
-				    const char *name, char *cut)
+PROF_HELPER const char *prof_scope_name(PROF_OWN struct prof_tracer *tracer,
+					const char *name, char *cut)
 {
 	__SIZE_TYPE__ length = 0;
 	__u32 end, kept;
@@ -544,10 +548,10 @@ PROF_FN const char *prof_scope_name(PROF_OWN struct prof_tracer *tracer,
 	return cut;
 }
 
-PROF_SLOW_FN void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
-				   __u32 event, const char *name,
-				   const char *file, __u32 line, __u64 level,
-				   __u64 capacity)
+PROF_SLOW_HELPER void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
+				       __u32 event, const char *name,
+				       const char *file, __u32 line,
+				       __u64 level, __u64 capacity)
 {
 	PROF_MEM struct prof_scope_record *record;
 	char cut[PROF_SCOPE_TEXT + 1];
@@ -565,7 +569,7 @@ PROF_SLOW_FN void prof_trace_scope(PROF_OWN struct prof_tracer *tracer,
 	prof_commit(&tracer->lane[PROF_KIND_SCOPE]);
 }
 
-PROF_FN int prof_scopes_on(PROF_OWN struct prof_tracer *tracer)
+PROF_HELPER int prof_scopes_on(PROF_OWN struct prof_tracer *tracer)
 {
 	if (prof_tracer_on(tracer, PROF_KIND_SCOPE))
 		return 1;

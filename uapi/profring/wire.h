@@ -59,6 +59,13 @@ typedef __UINT64_TYPE__ __u64;
 #define PROF_MEM
 #endif
 
+/*
+ * PROF_FN declares a call, for programs to use. This marks a helper: a part of
+ * the calls' workings, which lies in a header only because they are inline.
+ */
+#define PROF_HELPER PROF_FN
+#define PROF_SLOW_HELPER PROF_SLOW_FN
+
 /* Before a loop over a structure's words, to keep them in registers. */
 #if __GNUC__ >= 8 && !defined(__CUDACC__) && !defined(__CHECKER__)
 #define PROF_UNROLL _Pragma("GCC unroll 16")
@@ -315,12 +322,12 @@ struct prof_done_mark {
 	__u32 valid;
 };
 
-PROF_FN __u64 prof_join(struct prof_wide value)
+PROF_HELPER __u64 prof_join(struct prof_wide value)
 {
 	return (__u64)value.hi << 32 | value.lo;
 }
 
-PROF_FN struct prof_wide prof_split(__u64 value)
+PROF_HELPER struct prof_wide prof_split(__u64 value)
 {
 	struct prof_wide wide = { (__u32)value, (__u32)(value >> 32) };
 
@@ -328,7 +335,7 @@ PROF_FN struct prof_wide prof_split(__u64 value)
 }
 
 /* Each round is a bijection, so a change to any one word always shows. */
-PROF_FN __u32 prof_check_words(const __u32 *words, __u32 count, __u32 seed)
+PROF_HELPER __u32 prof_check_words(const __u32 *words, __u32 count, __u32 seed)
 {
 	__u32 hash = seed ^ 0x70726f66U;
 	__u32 i;
@@ -345,13 +352,13 @@ PROF_FN __u32 prof_check_words(const __u32 *words, __u32 count, __u32 seed)
 	prof_check_words((const __u32 *)(ptr), PROF_WORDS(ptr), seed)
 
 /* The tag keeps a stray tail from handing out last lap's buffer. */
-PROF_FN __u32 prof_free_slot(__u32 buffer, __u32 seq)
+PROF_HELPER __u32 prof_free_slot(__u32 buffer, __u32 seq)
 {
 	return seq << PROF_SLOT_TAG_SHIFT | (buffer + 1);
 }
 
 /* The buffer in @slot, or a value past PROF_MAX_BUFFERS if it is not @seq's. */
-PROF_FN __u32 prof_free_slot_buffer(__u32 slot, __u32 seq)
+PROF_HELPER __u32 prof_free_slot_buffer(__u32 slot, __u32 seq)
 {
 	return (slot ^ seq << PROF_SLOT_TAG_SHIFT) - 1;
 }
