@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 #
-# Each folder's rules live in a .mk file of its own, found by wildcard.
 # "make help" lists the targets; docs/contributing.md explains them.
 
 VERSION := 1.0.0
@@ -10,17 +9,27 @@ SOVERSION := 1
 .DELETE_ON_ERROR:
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 
+# Settings, and the rules that all share.
 include tools/scripts/compile.mk
-
-FRAGMENTS := $(wildcard lib/*.mk lib/*/*.mk bpf/*.mk tools/*/*.mk \
-	tools/*/*/*.mk tests/*/*.mk tests/*.mk docs/*.mk docs/*/*.mk)
-include $(filter-out tools/scripts/compile.mk,$(FRAGMENTS))
+# The libraries, the probes, and the command with the sample and the adapters.
+include lib/lib.mk bpf/bpf.mk tools/tools.mk tools/cuda/cuda.mk
+# The modules, the guests and the demo.
+include tools/vm/vm.mk
+# Man pages, installing and packages.
+include tools/packaging/install.mk
+include tools/scripts/lint.mk
+# "make test", and each kind of test.
+include tests/tests.mk tests/unit/unit.mk tests/cli/cli.mk \
+	tests/selftests/selftests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
 
 .PHONY: all clean help FORCE
 all: ## Build the library, the command and the sample
 
 clean: ## Remove all build output
 	rm -rf build
+
+deps-%: ## Install a group of tools/scripts/packages.txt, such as build or test
+	@tools/scripts/deps.sh $*
 
 help: ## List the targets
 	@sed -n 's/^\([a-zA-Z%-]*\):.*## /\1\t/p' \

@@ -37,3 +37,46 @@ $(LIB_SO) $(REPORT_SO): %: %.$(VERSION)
 	$(Q)ln -sf $(<F) $@.$(SOVERSION) && ln -sf $(@F).$(SOVERSION) $@
 
 all: $(LIB_A) $(LIB_SO)
+
+# libprofring-report: lib/analysis and lib/output.
+
+PROTOC_C ?= protoc-c
+PERFETTO_PB := $(O)/gen/perfetto.pb-c
+
+REPORT_SOURCES := $(wildcard lib/analysis/*.c lib/output/*.c lib/output/*/*.c)
+REPORT_OBJS := $(call obj,$(REPORT_SOURCES) $(PERFETTO_PB).c lib/base/sized.c)
+REPORT_LDLIBS := -ljansson -lprotobuf-c -lm
+
+$(call obj,$(REPORT_SOURCES)): PROF_CPPFLAGS += -I$(O)/gen -iquote .
+$(call obj,$(PERFETTO_PB).c): PROF_CFLAGS += -fPIC -fvisibility=hidden
+
+$(PERFETTO_PB).c $(PERFETTO_PB).h &: lib/output/perfetto.proto
+	$(call say,PROTO,$(PERFETTO_PB).c)
+	@mkdir -p $(O)/gen
+	$(Q)$(PROTOC_C) -I$(<D) --c_out=$(O)/gen $<
+
+$(call obj,lib/output/perfetto.c): $(PERFETTO_PB).h
+
+# The assembler includes these, which the compiler's own dependencies miss.
+$(call obj,lib/output/html/html.c): \
+	$(wildcard $(addprefix lib/output/html/*.,css html js))
+
+$(REPORT_PARTS): $(REPORT_OBJS)
+	$(archive)
+
+# One object, so that the inner names, which have no prefix, can be made local.
+$(O)/obj/lib/report.o: $(REPORT_OBJS)
+	$(call say,LD,$@)
+	$(Q)$(CC) -r -nostdlib -o $@ $^
+	$(Q)$$($(CC) -print-prog-name=objcopy) --localize-hidden $@
+
+$(REPORT_A): $(O)/obj/lib/report.o
+	$(archive)
+
+$(REPORT_SO).$(VERSION): $(REPORT_OBJS) $(LIB_SO) lib/libprofring-report.map
+	$(call say,LD,$@)
+	$(Q)$(CC) $(PROF_LDFLAGS) $(LDFLAGS) -shared -o $@ $(REPORT_OBJS) $(LIB_SO) \
+		-Wl,-soname,libprofring-report.so.$(SOVERSION) -Wl,-z,defs \
+		-Wl,--version-script,lib/libprofring-report.map $(REPORT_LDLIBS)
+
+all: $(REPORT_A) $(REPORT_SO)

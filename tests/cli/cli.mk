@@ -18,3 +18,56 @@ CHECKS += check-cli
 
 # These build for the guest, and must not race with us in doing so.
 $(foreach name,demo vm examples,cli-$(name) check-cli/$(name)): guest-6.1
+
+FORGE := $(O)/tests/helpers/forge
+
+$(FORGE): private PROF_LDLIBS += $(LIB_LDLIBS)
+$(FORGE): $(call obj,tests/cli/helpers/forge.c) $(LIB_A)
+	$(link)
+
+$(foreach name,export report,cli-$(name) check-cli/$(name)): $(FORGE)
+check-fuzz-capture fuzz-capture: $(FORGE)
+cli-record check-cli/record: $(O)/selftests/helpers/doomed
+cli-output check-cli/output: $(O)/selftests/helpers/doomed
+
+.PHONY: check-segment-kills
+check-segment-kills: export BUILD := $(abspath $(O))
+check-segment-kills: export KILLS := 100
+check-segment-kills: export ONLY := kills
+check-segment-kills: all $(O)/selftests/helpers/doomed
+	$(call tap,segment-kills,300,bash tests/cli/output.sh)
+
+FULL_CHECKS += check-segment-kills
+
+RECORDERS := $(O)/tests/unusual $(O)/tests/device
+
+$(RECORDERS): private PROF_LDLIBS += $(RPATH)
+$(RECORDERS): $(O)/tests/%: $(call obj,tests/cli/collectors/%.c) $(LIB_SO)
+	$(link)
+
+$(foreach test,collectors device html,cli-$(test) check-cli/$(test)): $(RECORDERS)
+
+$(O)/tests/scenes: private PROF_LDLIBS += $(RPATH)
+$(O)/tests/scenes: $(call obj,tests/cli/spans/scenes.c) $(LIB_SO)
+	$(link)
+
+cli-spans check-cli/spans: $(O)/tests/scenes
+
+# The test builds these programs itself, with each compiler. This is for the linters.
+
+$(O)/obj/tests/cli/adapters/%.o: PROF_CFLAGS += -fopenmp
+
+cli-adapters check-cli/adapters: export NVTX_INCLUDE := $(NVTX_INCLUDE)
+
+PLUGIN := $(call obj,tests/cli/helpers/plugin.c)
+
+$(PLUGIN): PROF_CFLAGS += -fPIC
+$(O)/tests/plugin-%.so: private PROF_LDFLAGS += -shared $(RPATH)
+$(O)/tests/plugin-static.so: private PROF_LDLIBS += $(LIB_LDLIBS)
+$(O)/tests/plugin-static.so: $(PLUGIN) $(LIB_A)
+	$(link)
+$(O)/tests/plugin-shared.so: $(PLUGIN) $(LIB_SO)
+	$(link)
+
+cli-tenant check-cli/tenant: $(O)/selftests/helpers/tenant \
+	$(O)/tests/plugin-static.so $(O)/tests/plugin-shared.so

@@ -24,6 +24,7 @@ $(REPORT_TESTS): private PROF_LDLIBS += $(REPORT_LDLIBS)
 $(REPORT_TESTS): $(REPORT_PARTS)
 $(O)/tests/test_report: private PROF_LDFLAGS += $(patsubst \
 	%,-Xlinker --wrap=%,malloc calloc realloc reallocarray strdup tsearch)
+$(O)/tests/test_ab: $(call obj,tools/profring/ab/stats.c tools/profring/ab/proc.c)
 
 .PHONY: unit-programs
 unit-programs: $(UNIT_PROGRAMS)
@@ -43,3 +44,75 @@ check-unit-%:
 	@$(MAKE) VARIANT=$* check-unit
 
 CHECKS += check-unit check-unit-asan check-unit-tsan
+
+# The tests of the public library calls, with real threads.
+
+$(filter $(O)/tests/test_stream_%,$(patsubst tests/unit/%.c,$(O)/tests/%, \
+	$(wildcard tests/unit/*.c))): $(call obj,tools/profring/stress/pump.c)
+
+$(O)/tests/test_stream_rollback: private PROF_LDFLAGS += $(patsubst \
+	%,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc strdup mmap)
+
+$(O)/tests/test_audit: $(call obj,$(addprefix tools/profring/, \
+	stress/audit.c cli.c parse.c))
+
+# A 32-bit program with no C library, the same for every variant.
+build/tests/producer32: tests/freestanding/producer32.c \
+		$(wildcard uapi/profring/*.h)
+	$(call say,CC,$@)
+	@mkdir -p $(@D)
+	$(Q)gcc -m32 -std=gnu11 -O2 $(WARNINGS) -ffreestanding -nostdinc -Iuapi \
+		-fno-pie -fno-stack-protector -nostdlib -static -o $@ $<
+
+$(O)/tests/test_stream_process: | build/tests/producer32
+
+# The rig brings its own probes, so its objects come before the library.
+
+RIG_OBJS := $(call obj,$(addprefix tests/sim/, \
+	cache.c link.c owners.c probes.c rig.c))
+SIM_OBJS := $(RIG_OBJS) $(call obj,$(addprefix tests/sim/, \
+	control.c device.c drains.c faults.c oracle.c record.c search.c world.c))
+CORE_OBJS := $(call obj,$(wildcard lib/core/*.c) \
+	$(addprefix lib/base/,counts.c error.c fd.c names.c))
+SEEDS ?= 1000000
+
+$(O)/obj/tests/sim/%.o: PROF_CPPFLAGS += -Ilib
+
+$(O)/tests/simulate: $(call obj,tests/sim/main.c) $(SIM_OBJS) $(CORE_OBJS)
+	$(link)
+
+.PHONY: simulate
+simulate: $(O)/tests/simulate ## Run the simulation over many seeds [SEEDS=1000000]
+	$< --seeds $(SEEDS)
+
+$(O)/obj/tests/unit/%.o: PROF_CPPFLAGS += -Itests
+$(O)/tests/test_simulation: $(SIM_OBJS)
+$(addprefix $(O)/tests/test_,core_cut core_drain core_input producer): \
+	$(RIG_OBJS) $(call obj,tests/sim/hand.c)
+
+.PHONY: check-planted
+check-planted: export BUILD := $(abspath $(O))
+check-planted: export RIG := $(abspath $(RIG_OBJS))
+check-planted: export SIM := $(abspath $(SIM_OBJS))
+check-planted: $(addprefix $(O)/tests/,simulate test_core_cut test_core_drain)
+	$(call tap,planted,300,tests/sim/plant.sh)
+
+CHECKS += check-planted
+
+COVERAGE_FLOOR := 90
+
+.PHONY: coverage check-coverage
+coverage: ## Branch coverage of lib/core by the unit tests, in build/coverage
+	@tools/scripts/deps.sh test coverage
+	@mkdir -p build/coverage/html
+	@find build/coverage -name '*.gcda' -delete
+	@+RESULTS=$(abspath build/coverage/results) \
+		tests/harness/suite.sh check-unit-coverage
+	$(Q)gcovr --root . --filter lib/core/ --branches --print-summary \
+		--txt - --html-details build/coverage/html/index.html \
+		--fail-under-branch $(COVERAGE_FLOOR) build/coverage/obj/lib
+
+check-coverage: | all
+	$(call tap,coverage,--plain 1800,make coverage)
+
+FULL_CHECKS += check-coverage

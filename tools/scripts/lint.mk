@@ -31,14 +31,18 @@ $(LINT_KERNEL:%=build/lint/%.out): $(filter kmod/%.h uapi/%.h,$(LINT_ALL)) \
 	| build/module/6.1/built
 $(patsubst %,build/lint/%.out,$(filter %.js,$(LINT_ALL))): $(filter %.js,$(LINT_ALL))
 
+build/lint/layers.out: FORCE
+	@mkdir -p $(@D)
+	@tools/scripts/layers.py >$@ 2>&1 || echo 'the layers do not hold' >>$@
+
 .PHONY: lint format check-lint
-lint: $(LINT_FILES:%=build/lint/%.out) ## Run the linters [FILES='FILE|FOLDER...']
+lint: $(LINT_FILES:%=build/lint/%.out) build/lint/layers.out ## Run the linters [FILES='FILE|FOLDER...']
 	@! grep -h '' $^
 
 format: ## Lay out C code with clang-format [FILES='FILE|FOLDER...']
 	$(Q)clang-format -i $(filter $(C_PATTERNS),$(LINT_FILES))
 
-check-lint: $(LINT_ALL:%=build/lint/%.out)
+check-lint: $(LINT_ALL:%=build/lint/%.out) build/lint/layers.out
 	$(call tap,lint,--plain 60,sh -c '! grep -h "" "$$@"' - $^)
 
 CHECKS += check-lint

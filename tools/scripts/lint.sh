@@ -113,7 +113,12 @@ case $file in
 	if is_kernel_code; then check_kernel_code; else check_user_code; fi
 	;;
 *.h | *.cu | *.cuh | *.cc | *.cpp) check_style ;;
-*.py) pyflakes3 "$file" || status=1 ;;
+*.py)
+	pyflakes3 "$file" || status=1
+	[[ $file = tests/* ]] ||
+		mypy --strict --no-error-summary --cache-dir build/lint/mypy "$file" ||
+		status=1
+	;;
 # A page's scripts share one scope, so they are checked together.
 *.js) tsc -p "${file%/*}/jsconfig.json" || status=1 ;;
 *) shellcheck -f gcc "$file" || status=1 ;;
