@@ -18,6 +18,13 @@ int analysis_attach(const struct prof_reader *reader, json_t *runs,
 int spans_attach(const struct prof_reader *reader, json_t **report,
 		 const uint64_t *only);
 
+/* Gives @report its "unfinished": the runs that were not seen to end. */
+int unfinished_attach(const struct prof_reader *reader, json_t **report,
+		      const uint64_t *only);
+
+/* Gives @report its "spent_budgets": when kinds that block began to drop. */
+int budgets_attach(const struct prof_reader *reader, json_t **report);
+
 /* Histograms by stage, of the journeys that "record --stages" saved. */
 int stage_times(const struct prof_reader *reader, json_t **stages);
 

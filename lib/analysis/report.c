@@ -40,6 +40,8 @@ static int analyse(struct prof_report *report)
 		      analysis_attach(reader,
 				      json_object_get(report->document, "runs"),
 				      report->only);
+	err = err ?: unfinished_attach(reader, &report->document, report->only);
+	err = err ?: budgets_attach(reader, &report->document);
 	return err ?: spans_attach(reader, &report->document, report->only);
 }
 

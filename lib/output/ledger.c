@@ -174,9 +174,6 @@ void print_ledgers(FILE *out, const struct prof_reader *reader,
 	const struct prof_capture_run *run;
 	size_t i, next = 0;
 
-	fprintf(out, "Verdict: %s (%s)\n",
-		prof_verdict_name(prof_reader_outcome(reader)->verdict),
-		json_string_value(json_object_get(report, "headline")));
 	for (i = 0; (stream = prof_reader_stream(reader, i)); i++) {
 		size_t first = next;
 

@@ -381,9 +381,29 @@ static double span(const json_t *run)
 	return real(get(run, "timeline"), "span_ns");
 }
 
-static void print_runs(FILE *out, const json_t *runs)
+static bool same(const json_t *a, const json_t *b, const char *key)
 {
-	const json_t *run, *longest = NULL;
+	return json_equal(get(a, key), get(b, key));
+}
+
+/* The analysed run that was open the longest without ending, or null. */
+static const json_t *find_unfinished(const json_t *report)
+{
+	const json_t *open, *run;
+	size_t i, n;
+
+	json_array_foreach(get(report, "unfinished"), i, open)
+		json_array_foreach(get(report, "runs"), n, run)
+			if (same(open, run, "serial") &&
+			    same(open, run, "stream_index") && analysed(run))
+				return run;
+	return NULL;
+}
+
+static void print_runs(FILE *out, const json_t *report)
+{
+	const json_t *runs = get(report, "runs"), *run, *longest = NULL;
+	const json_t *unfinished = find_unfinished(report);
 	size_t count = 0, i;
 
 	json_array_foreach(runs, i, run) {
@@ -394,14 +414,19 @@ static void print_runs(FILE *out, const json_t *runs)
 			longest = run;
 	}
 	if (count <= RUNS_IN_FULL) {
+		print_run(out, unfinished);
 		json_array_foreach(runs, i, run)
-			print_run(out, run);
+			if (run != unfinished)
+				print_run(out, run);
 		return;
 	}
 	fprintf(out, "\nOf %zu runs, this is the %s. --run N shows another.\n",
-		count, span(longest) ? "longest" : "first");
-	print_run(out, longest);
-	print_findings(out, runs, longest);
+		count,
+		unfinished    ? "unfinished one" :
+		span(longest) ? "longest" :
+				"first");
+	print_run(out, unfinished ?: longest);
+	print_findings(out, runs, unfinished ?: longest);
 }
 
 static void print_span_name(FILE *out, const json_t *item)
@@ -427,6 +452,38 @@ static void print_summary(FILE *out, const json_t *summary)
 	}
 }
 
+static bool is_unfinished(const json_t *report, const json_t *span)
+{
+	const json_t *run;
+	size_t i;
+
+	json_array_foreach(get(report, "unfinished"), i, run)
+		if (same(run, span, "stream_index"))
+			return true;
+	return false;
+}
+
+/* Those of the stream of @run; or with null, of streams whose runs all ended. */
+static void print_open_spans(FILE *out, const json_t *report, const json_t *run)
+{
+	json_t *chosen = json_array(), *span;
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(get(get(report, "spans"), "open"), i, span)
+		if (run ? same(run, span, "stream_index") :
+			  !is_unfinished(report, span))
+			json_array_append(chosen, span);
+	for (i = 0;
+	     (item = run ? json_array_get(chosen, i) : row(out, chosen, i));
+	     i++)
+		fprintf(out,
+			"  thread %s (%s) was still inside %s, after at least %s\n",
+			text(item, "thread").s, text(item, "thread_name").s,
+			text(item, "name").s, duration(item, "at_least_ns").s);
+	json_decref(chosen);
+}
+
 static void print_spans(FILE *out, const json_t *report)
 {
 	const json_t *spans = get(report, "spans"), *item;
@@ -447,11 +504,89 @@ static void print_spans(FILE *out, const json_t *report)
 			text(item, "count").s, text(item, "name").s,
 			text(item, "min").s, text(item, "max").s,
 			text(item, "last").s);
-	for (i = 0; (item = row(out, get(spans, "open"), i)); i++)
+	print_open_spans(out, report, NULL);
+}
+
+static void print_standing(FILE *out, const json_t *run)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(get(run, "inside"), i, item) {
+		fprintf(out, "  %s was still inside %s, after at least %s",
+			text(item, "thread").s, place(item).s,
+			duration(item, "at_least_ns").s);
+		if (real(item, "age_ns") > 2 * real(item, "at_least_ns"))
+			fprintf(out, "; it began %s before the capture ends",
+				duration(item, "age_ns").s);
+		putc('\n', out);
+	}
+	for (i = 0; (item = row(out, get(run, "last_records"), i)); i++) {
+		fprintf(out, "  %s last recorded %s", text(item, "core").s,
+			text(item, "kind").s);
+		if (get(item, "name"))
+			fprintf(out, " %s", text(item, "name").s);
+		if (get(item, "age_ns"))
+			fprintf(out, ", %s before the capture ends",
+				duration(item, "age_ns").s);
+		putc('\n', out);
+	}
+}
+
+static bool is_first_of_stream(const json_t *runs, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (same(json_array_get(runs, i), json_array_get(runs, index),
+			 "stream_index"))
+			return false;
+	return true;
+}
+
+/* What a dump or a salvage is read for. */
+static void print_unfinished(FILE *out, const json_t *report)
+{
+	const json_t *runs = get(report, "unfinished"), *run;
+
+	for (size_t i = 0; (run = row(out, runs, i)); i++) {
+		print_run_name(out, "\nRun", run);
+		fputs(" was not seen to end", out);
+		if (get(run, "at_least_ns"))
+			fprintf(out, ", after at least %s",
+				duration(run, "at_least_ns").s);
+		if (real(run, "dropped_at_least"))
+			fprintf(out,
+				"; its producers dropped at least %s records",
+				text(run, "dropped_at_least").s);
+		putc('\n', out);
+		print_standing(out, run);
+		if (is_first_of_stream(runs, i))
+			print_open_spans(out, report, run);
+	}
+}
+
+static void print_budgets(FILE *out, const json_t *budgets)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(budgets, i, item) {
 		fprintf(out,
-			"  thread %s (%s) was still inside %s, after at least %s\n",
-			text(item, "thread").s, text(item, "thread_name").s,
-			text(item, "name").s, duration(item, "at_least_ns").s);
+			"\nThe budget of kind %s, %s, first ran out in lane %s",
+			text(item, "kind").s, duration(item, "budget_ns").s,
+			text(item, "lane").s);
+		if (get(item, "after_ns"))
+			fprintf(out, ", in a wait that began %s",
+				duration(item, "after_ns").s);
+		print_run_name(out,
+			       get(item, "after_ns") ? " into run" : " in run",
+			       item);
+		if (get(item, "period_ns"))
+			fprintf(out, ".\n  It renews every %s.\n",
+				duration(item, "period_ns").s);
+		else
+			fputs(".\n  From then on the lane dropped instead of waiting, until the run ended. budget_period_ns renews it.\n",
+			      out);
+	}
 }
 
 /* Of a few runs in full, and of many the findings. */
@@ -462,7 +597,7 @@ static void print_analyses(FILE *out, const json_t *report)
 
 	if (get(report, "spans"))
 		print_spans(out, report);
-	print_runs(out, get(report, "runs"));
+	print_runs(out, report);
 	json_array_foreach(get(report, "warnings"), i, warning)
 		fprintf(out, "%sNote: %s\n", i ? "" : "\n", plain(warning).s);
 }
@@ -471,7 +606,11 @@ void prof_report_print(const struct prof_report *report, FILE *out)
 {
 	locale_t callers = locale_enter();
 
+	fprintf(out, "Verdict: %s (%s)\n", text(report->document, "verdict").s,
+		text(report->document, "headline").s);
+	print_unfinished(out, report->document);
 	print_ledgers(out, report->reader, report->document);
+	print_budgets(out, get(report->document, "spent_budgets"));
 	print_analyses(out, report->document);
 	locale_leave(callers);
 }

@@ -39,6 +39,10 @@ const struct counter queue_counters[] = {
 	  "Times that a lane was left short of buffers" },
 	{ "quarantines", "quarantines_total", QUEUE(quarantines),
 	  "Times that the queue was quarantined" },
+	{ "losing", "queue_losing", QUEUE(losing),
+	  "1 if it has just lost records, or has been held up since" },
+	{ "drops_lag", "queue_drops_lag", QUEUE(drops_lag),
+	  "1 if its drops are a lower bound until their run is cut" },
 	{ 0 },
 };
 

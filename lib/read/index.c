@@ -182,6 +182,7 @@ static int take_clock(struct chunk *chunk)
 
 	if (chunk->cursor.bad)
 		return -EBADMSG;
+	stream->paired_ns = MAX(stream->paired_ns, monotonic_ns);
 	if (!prof_curve_add(&stream->monotonic, ticks, monotonic_ns) ||
 	    (real_ns && !prof_curve_add(&stream->real, monotonic_ns, real_ns)))
 		return -ENOMEM;

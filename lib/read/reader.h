@@ -43,6 +43,7 @@ struct reader_stream {
 	bool segmented;
 	uint64_t first_segment; /* that is here */
 	uint64_t runs_before; /* the highest serial when that began */
+	uint64_t paired_ns; /* the monotonic time of its last pair, or 0 */
 };
 
 struct reader_run {

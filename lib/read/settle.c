@@ -60,6 +60,7 @@ static void settle_run(const struct prof_reader *reader, struct reader_run *own)
 {
 	struct prof_capture_run *run = &own->run;
 	struct prof_ledger *ledger = &run->ledger;
+	uint64_t paired_ns = reader->streams[run->stream].paired_ns;
 	bool ended = run->flags & PROF_RUN_ENDED;
 
 	if (!ended && reader->files[own->file].damage != own->damage)
@@ -81,6 +82,13 @@ static void settle_run(const struct prof_reader *reader, struct reader_run *own)
 	     ledger->verdict == PROF_VERDICT_COMPLETE))
 		ledger->verdict = PROF_VERDICT_UNKNOWN;
 
+	run->last_ns = run->end_ns;
+	if (run->end_ns == PROF_UNKNOWN && paired_ns &&
+	    !(run->flags & PROF_RUN_DAMAGED))
+		run->last_ns = paired_ns;
+	if (run->last_ns != PROF_UNKNOWN)
+		run->last_ns =
+			prof_reader_time(reader, run->stream, run->last_ns);
 	if (run->begin_ns != PROF_UNKNOWN)
 		run->begin_ns =
 			prof_reader_time(reader, run->stream, run->begin_ns);

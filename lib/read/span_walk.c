@@ -20,6 +20,7 @@ struct prof_span_lane {
 	uint64_t serial;
 	uint32_t dropped; /* as its last buffer told */
 	bool begun;
+	bool full; /* its last buffer was, so it may have found no other */
 	bool gap; /* records are missing, and no buffer has restated since */
 	uint32_t owner; /* of a lane of marks, whose spans are in @own */
 	struct prof_span_stack own;
@@ -267,14 +268,18 @@ static struct prof_span_lane *find_lane(struct prof_span_walker *walker,
 }
 
 static void follow(struct prof_span_walker *walker, struct prof_span_lane *lane,
+		   const struct prof_kind *kind,
 		   const struct prof_buffer *buffer)
 {
+	uint64_t used = (buffer->count + 1ULL) * buffer->record_size;
 	bool skipped = lane->begun && buffer->seq != lane->next_seq;
 
 	if (lane->serial != buffer->serial)
 		lane->dropped = 0;
 	lane->gap |= skipped || buffer->dropped != lane->dropped;
 	lane->begun = true;
+	lane->full = used + sizeof(struct prof_buffer_header) >
+		     kind->buffer_size;
 	lane->next_seq = buffer->seq + 1;
 	lane->serial = buffer->serial;
 	lane->dropped = buffer->dropped;
@@ -297,7 +302,9 @@ static int take_buffer(void *context, uint32_t stream,
 		return 0;
 	lane = find_lane(walker, stream, buffer->lane);
 	if (lane)
-		follow(walker, lane, buffer);
+		follow(walker, lane,
+		       &prof_reader_stream(reader, stream)->kinds[buffer->kind],
+		       buffer);
 	while (lane && !walker->output.err && prof_span_next(&cursor, buffer)) {
 		struct prof_span_item item = {
 			.type = record->type,
@@ -327,7 +334,7 @@ static int take_buffer(void *context, uint32_t stream,
 	return walker->output.err;
 }
 
-/* What a lane lost after its last buffer of a run, only the ledger tells. */
+/* What a lane lost after its last buffer of a run, only the ledger tells, if any. */
 static int take_run(void *context, const struct prof_capture_run *run,
 		    const struct prof_counts *counts)
 {
@@ -346,6 +353,9 @@ static int take_run(void *context, const struct prof_capture_run *run,
 		    counts[i].produced - counts[i].delivered -
 				    counts[i].lost[PROF_LOST_OVERWRITTEN] >
 			    told)
+			lanes[i].gap = true;
+		if (lanes[i].serial == run->ledger.serial && lanes[i].full &&
+		    counts[i].produced == PROF_UNKNOWN)
 			lanes[i].gap = true;
 	}
 	return 0;

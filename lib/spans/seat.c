@@ -197,7 +197,8 @@ static void restate(struct prof_seat *seat)
 	struct prof_lane *lane = &seat->lane[PROF_SPAN_KIND_MARK];
 	uint32_t index;
 
-	if (!seat->depth || lane->limit || !prof_lane_on(lane) ||
+	if ((!seat->depth && !lane->part.no_buffer) || lane->limit ||
+	    !prof_lane_on(lane) ||
 	    !prof_source_offered(&lane->source, lane->sealed, &index))
 		return;
 	prof_span_runs_touch();
@@ -206,7 +207,8 @@ static void restate(struct prof_seat *seat)
 
 /*
  * For a dump. A thread that has long been parked has no buffer, and its last may
- * have been overwritten, so it is given one that says what it is inside.
+ * have been overwritten. So it is given one, which says what it is inside and what
+ * it has dropped.
  */
 void prof_seats_restate(void)
 {

@@ -24,7 +24,8 @@ truncate -s $(($(stat -c %s torn.profcap) * 2 / 3)) torn.profcap
 # Each tensor is hundreds of times the only buffer that a core has for it.
 run 0 profring-sample --tiles 2 --tile-size 200 --collect args --policy drop \
 	--lane-buffers 1 --buffer-size 2K -o lossy.profcap
-for name in sample unusual names scopes types counts tensors empty torn lossy; do
+run 0 "$BUILD/selftests/helpers/hung" dump hung.profcap
+for name in hung sample unusual names scopes types counts tensors empty torn lossy; do
 	profring report "$name.profcap" --json --html "$name.html" >"$name.json"
 done
 

@@ -311,6 +311,22 @@ static void a_span_is_not_called_hung_if_its_end_may_be_lost(void **state)
 	assert_int_equal(tally("ended")->unfinished, 0);
 }
 
+static void nor_is_it_by_a_dump_that_has_no_ledger_to_tell(void **state)
+{
+	start(2, 8 << 20);
+	prof_span_begin("ended");
+	halt_the_drain();
+	for (int i = 0; i < FLOOD; i++)
+		prof_instant("flood");
+	prof_span_end();
+	assert_int_equal(prof_spans_dump(path, PROF_SPANS_OVERWRITE), 0);
+	resume_the_drain();
+	assert_int_equal(prof_spans_stop(), 0);
+	read_capture();
+	assert_int_equal(tally("ended")->ends_lost, 1);
+	assert_int_equal(tally("ended")->unfinished, 0);
+}
+
 static void a_dump_shows_a_span_whose_begin_is_long_overwritten(void **state)
 {
 	start(2, 128 << 10);
@@ -511,6 +527,7 @@ int main(void)
 		cmocka_unit_test(categories_nest_apart),
 		cmocka_unit_test(a_loss_never_pairs_the_wrong_end),
 		cmocka_unit_test(a_span_is_not_called_hung_if_its_end_may_be_lost),
+		cmocka_unit_test(nor_is_it_by_a_dump_that_has_no_ledger_to_tell),
 		cmocka_unit_test(a_dump_shows_a_span_whose_begin_is_long_overwritten),
 		cmocka_unit_test(a_dump_shows_a_thread_whose_buffers_are_all_overwritten),
 		cmocka_unit_test(a_quiet_threads_spans_reach_a_live_capture),

@@ -83,6 +83,8 @@ struct prof_capture_run {
 	uint64_t end_ns;
 	/* Delivered are the records that these files hold, no more or less. */
 	struct prof_ledger ledger;
+	/* Its end, or without one its stream's last clock pair; may be unknown. */
+	uint64_t last_ns;
 };
 
 enum prof_flaw_type {

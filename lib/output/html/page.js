@@ -179,6 +179,29 @@ function showSpans() {
   ]), ...report.warnings.map(note));
 }
 
+/** What each thread and core was inside, in a dump or a salvage. */
+function showUnfinished() {
+  const streams = new Set(report.unfinished.map(run => run.stream_index));
+  const inside = [
+    ...report.unfinished.flatMap(run => run.inside.map(scope => ({...scope, what: place(scope)}))),
+    ...(report.spans?.open ?? []).filter(span => streams.has(span.stream_index)).map(span => (
+        {...span, thread: `thread ${span.thread} (${span.thread_name ?? 'unknown'})`,
+         what: named(span.name)})),
+  ];
+  const last = report.unfinished.flatMap(run => run.last_records);
+  fill('unfinished', ...report.unfinished.slice(0, 8).map(run => element(
+      'p', 'unknown', `Run ${runName(run)}, after at least ${duration(run.at_least_ns)}.`)),
+       inside.length && table(inside, [
+         ['who', item => item.thread, 'text'],
+         ['was inside', item => item.what, 'text'],
+         ['for at least', item => duration(item.at_least_ns)],
+       ]), last.length && table(last, [
+         ['who', item => item.core, 'text'],
+         ['last recorded', item => named(item.name ? `${item.kind} ${item.name}` : item.kind), 'text'],
+         ['before the end', item => duration(item.age_ns)],
+       ]));
+}
+
 function showRun(index) {
   const run = report.runs[index] ?? {};
   $('#findings').replaceChildren(...[...findings(run)].map(parts => element('li', ...parts)));
@@ -190,9 +213,13 @@ function showRun(index) {
   showScopes(run.scopes);
 }
 
-/** Opens on the first run with a NaN, or else on the longest. */
+/** Opens on the unfinished run, or the first with a NaN, or else on the longest. */
 function showRuns() {
-  const weight = run => run.args?.first_nan ? Infinity : run.timeline?.span_ns ?? 0;
+  const [open] = report.unfinished;
+  const isOpen = run => run.serial === open?.serial && run.stream_index === open.stream_index;
+  const weight = run => isOpen(run)          ? Infinity
+                        : run.args?.first_nan ? Number.MAX_VALUE
+                                              : run.timeline?.span_ns ?? 0;
   let chosen = -1;
   report.runs.forEach((run, index) => {
     if (!['timeline', 'pmu', 'deps', 'args', 'scopes'].some(collector => run[collector]))
@@ -261,6 +288,9 @@ function showLosses() {
          ['offset', flaw => count(flaw.offset)],
          ['bytes', flaw => count(flaw.size)],
        ]),
+       ...report.spent_budgets.map(spent => note(
+           `The budget of kind ${spent.kind} first ran out in run ${runName(spent)}` +
+           (known(spent.after_ns) ? `, in a wait that began ${duration(spent.after_ns)} into it.` : '.'))),
        unattributed !== 0 && note(`Buffers of no known run: ${count(unattributed)}.`),
        table([...troubled, ...report.runs.filter(run => run.verdict === 'complete')], [
          ['run', runName, 'text'],
@@ -272,6 +302,7 @@ function showLosses() {
 }
 
 showVerdict();
+showUnfinished();
 showSpans();
 showRuns();
 showStages();

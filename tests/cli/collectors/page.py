@@ -148,6 +148,13 @@ def test_a_capture_cut_short_is_unknown(browser):
     assert "ready: unknown" in browser.text("#findings")
 
 
+def test_a_dump_opens_on_its_unfinished_run(browser):
+    browser.open("hung.html")
+    assert browser.value("document.querySelector('#pick').selectedOptions[0].text") == "6: unknown"
+    assert "core 0" in browser.text("#unfinished")
+    assert "step" in browser.text("#unfinished")
+
+
 def test_a_capture_with_no_collectors_shows_its_ledger(browser):
     browser.open("empty.html")
     assert browser.box("#timeline")["height"] == 0

@@ -184,12 +184,14 @@ static void print_troubles(struct page *page, uint32_t index,
 	uint32_t cause;
 
 	if (!queue->health && !queue->unattributed_buffers &&
-	    !total_lost(queue))
+	    !total_lost(queue) && !queue->drops_lag)
 		return;
 	phrase(page, "Queue %u:", index);
 	if (queue->health)
 		phrase(page, "%s",
 		       prof_health_name(queue->health) ?: "health ?");
+	if (queue->losing)
+		phrase(page, "losing records");
 	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
 		if (queue->lost[cause])
 			phrase(page, "%s %s", prof_cause_name(cause) ?: "other",
@@ -197,6 +199,8 @@ static void print_troubles(struct page *page, uint32_t index,
 	if (queue->unattributed_buffers)
 		phrase(page, "unattributed buffers %s",
 		       format_count(count, queue->unattributed_buffers));
+	if (queue->drops_lag)
+		phrase(page, "drops may show late");
 	end_paragraph(page);
 }
 
