@@ -45,7 +45,8 @@ build/fuzz/capture: private PROF_CPPFLAGS += -I$(O)/gen
 build/fuzz/capture: $(O)/gen/perfetto.pb-c.c
 build/fuzz/capture: lib/collectors/kinds.c lib/sink/scan.c \
 	$(patsubst %,lib/format/%.c,decode encode unpack) \
-	lib/spans/kinds.c $(wildcard lib/read/span_*.c lib/read/table*.c) \
+	lib/spans/kinds.c lib/collectors/assembler.c \
 	$(patsubst %,lib/base/%.c,counts crc32c error map names sized) \
-	$(patsubst %,lib/read/%.c,batch clock field files gaps index reader segments settle time verdict walk) \
-	lib/collectors/assembler.c $(REPORT_SOURCES)
+	$(filter-out $(patsubst %,lib/read/%.c,orphan remains salvage) \
+		lib/read/survey% lib/output/survey% lib/output/journeys.c, \
+		$(wildcard lib/read/*.c) $(REPORT_SOURCES))
