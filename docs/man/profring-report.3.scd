@@ -43,8 +43,9 @@ decimal point in every locale.
 ## Options
 
 A *struct prof_report_options* starts with its _size_, and may be left out by
-passing null. Its _run_, _kind_, _task_ and _function_ choose as the flags of
-those names do, and each is null for all. A report takes only _run_. The callback
+passing null. Its _runs_, _from\_ns_, _to\_ns_, _kind_, _task_ and _function_ choose
+as the flags of those names do, and each is zero for all. A report takes only the
+runs and times, and in _flags_ *PROF_REPORT_LEDGER*, which leaves out the analyses. The callback
 _note_ hears what the command would say on standard error, such as that records
 were lost. Its text may hold names from the capture, so escape it for a terminal.
 

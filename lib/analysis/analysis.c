@@ -34,10 +34,10 @@ static int analyse(void *runs, struct recording *recording)
 }
 
 int analysis_attach(const struct prof_reader *reader, json_t *runs,
-		    const uint64_t *only)
+		    const struct choice *choice)
 {
 	const struct recording_walk walk = { .kinds = PROF_ALL_KINDS,
-					     .run = only,
+					     .choice = choice,
 					     .visit = analyse,
 					     .context = runs };
 

@@ -8,19 +8,19 @@
 struct recording;
 
 /*
- * Gives each of @runs, which are in the reader's order, a key for each
- * collector that it had on; with @only, just the runs of that id.
+ * Gives each chosen one of @runs, which are in the reader's order, a key for
+ * each collector that it had on.
  */
 int analysis_attach(const struct prof_reader *reader, json_t *runs,
-		    const uint64_t *only);
+		    const struct choice *choice);
 
 /* Gives @report its "summary" and "warnings", and "spans" if there are any. */
 int spans_attach(const struct prof_reader *reader, json_t **report,
-		 const uint64_t *only);
+		 const struct choice *choice);
 
 /* Gives @report its "unfinished": the runs that were not seen to end. */
 int unfinished_attach(const struct prof_reader *reader, json_t **report,
-		      const uint64_t *only);
+		      const struct choice *choice);
 
 /* Gives @report its "spent_budgets": when kinds that block began to drop. */
 int budgets_attach(const struct prof_reader *reader, json_t **report);

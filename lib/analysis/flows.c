@@ -92,12 +92,12 @@ void flows_close(struct flows *flows)
 	free(flows);
 }
 
-int flows_open(const struct prof_reader *reader, const uint64_t *only,
+int flows_open(const struct prof_reader *reader, const struct choice *choice,
 	       struct flows **out, uint64_t *skipped)
 {
 	struct recording_walk walk = {
 		.kinds = KIND_BIT(TASK) | KIND_BIT(DEP),
-		.run = only,
+		.choice = choice,
 		.limit = MAX_FLOW_RECORDS,
 		.visit = add_run,
 	};
@@ -106,7 +106,7 @@ int flows_open(const struct prof_reader *reader, const uint64_t *only,
 
 	*out = NULL;
 	*skipped = 0;
-	if (!capture_had_on(reader, PROF_KIND_DEP, only))
+	if (!capture_had_on(reader, PROF_KIND_DEP, choice))
 		return 0;
 	flows = calloc(1, sizeof(*flows));
 	if (!flows)

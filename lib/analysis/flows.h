@@ -21,7 +21,7 @@ struct flow_ids {
  * Gives null if no run has a graph, and counts in *@skipped the runs that are
  * past the limits. The caller closes it, even after a failure.
  */
-int flows_open(const struct prof_reader *reader, const uint64_t *only,
+int flows_open(const struct prof_reader *reader, const struct choice *choice,
 	       struct flows **out, uint64_t *skipped);
 void flows_close(struct flows *flows);
 

@@ -13,7 +13,7 @@ struct loader {
 };
 
 bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
-		    const uint64_t *only)
+		    const struct choice *choice)
 {
 	const struct prof_capture_run *run;
 	struct source source = {};
@@ -21,7 +21,7 @@ bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++) {
 		if (!source.stream || source.index != run->stream)
 			source_init(&source, reader, run->stream);
-		if ((!only || *only == run->ledger.run) &&
+		if (choice_has_run(choice, run->ledger.run) &&
 		    source.kind[collector] >= 0 &&
 		    run->ledger.kinds >> source.kind[collector] & 1 &&
 		    (!stream_has_spans(source.stream) ||
@@ -257,8 +257,7 @@ static int recording_of(struct loader *loader, uint32_t stream, uint64_t serial,
 	struct recording *recording;
 
 	*out = NULL;
-	if (!run ||
-	    (loader->walk->run && *loader->walk->run != run->ledger.run))
+	if (!run || !choice_has_run(loader->walk->choice, run->ledger.run))
 		return 0;
 	*out = loader->open[index];
 	if (*out)
@@ -268,11 +267,35 @@ static int recording_of(struct loader *loader, uint32_t stream, uint64_t serial,
 		return no_memory();
 	recording->source = &loader->sources[stream];
 	recording->run = run;
+	recording->choice = loader->walk->choice;
 	recording->index = index;
 	recording->first = PROF_UNKNOWN;
 	loader->open[index] = recording;
 	*out = recording;
 	return 0;
+}
+
+/* Edges have no time, and tensors and scopes make sense only all together. */
+static bool is_wanted(struct recording *recording, int id,
+		      const struct prof_buffer *buffer, const void *record)
+{
+	const struct source *source = recording->source;
+	struct prof_interval time;
+	struct prof_roles roles;
+
+	if (!choice_is_timed(recording->choice))
+		return true;
+	prof_roles_find(&roles, &source->stream->kinds[buffer->kind]);
+	time = prof_record_time(source->reader, source->index, &roles, record,
+				buffer->published);
+	if (choice_has_time(recording->choice, time.start_ns, time.end_ns)) {
+		recording->inside = true;
+		return true;
+	}
+	if (id > PROF_KIND_PMU)
+		return true;
+	recording->trimmed |= 1U << id;
+	return false;
 }
 
 static int take_buffer(void *context, uint32_t stream,
@@ -297,9 +320,11 @@ static int take_buffer(void *context, uint32_t stream,
 	}
 	if (id == PROF_KIND_PAYLOAD)
 		return args_load_payloads(recording, buffer);
-	for (uint32_t i = 0; !err && i < buffer->count; i++)
-		err = load[id](recording, record + i * buffer->record_size,
-			       buffer->core);
+	for (uint32_t i = 0; !err && i < buffer->count; i++) {
+		if (is_wanted(recording, id, buffer, record))
+			err = load[id](recording, record, buffer->core);
+		record += buffer->record_size;
+	}
 	return err;
 }
 
@@ -326,6 +351,7 @@ static void read_ledger(struct recording *recording, uint32_t kinds)
 	}
 	if (may_have_strays(&recording->run->ledger))
 		recording->partial = recording->on;
+	recording->partial |= recording->trimmed;
 }
 
 /* A stream of spans has the kinds of tasks on, though few programs have any. */
@@ -348,7 +374,8 @@ static int end_run(void *context, const struct prof_capture_run *run,
 		return err;
 	recording->lanes = lanes;
 	read_ledger(recording, walk->kinds);
-	if (recording->on && !is_taskless(recording)) {
+	if (recording->on && !is_taskless(recording) &&
+	    (recording->inside || !choice_is_timed(walk->choice))) {
 		join(recording);
 		err = scopes_finish(recording->scopes);
 		err = err ?: walk->visit(walk->context, recording);

@@ -41,6 +41,9 @@ struct recording {
 	uint32_t on;
 	uint32_t partial; /* records were lost, or may have been */
 	const struct prof_counts *lanes;
+	const struct choice *choice;
+	uint32_t trimmed; /* records lay outside the chosen time, and are not here */
+	bool inside; /* some lay within it */
 	bool too_large; /* for the walk's limit, and so not all here */
 
 	uint64_t first, last; /* the timeline's extent; first > last if empty */
@@ -59,7 +62,7 @@ struct recording {
 
 struct recording_walk {
 	uint32_t kinds; /* to load */
-	const uint64_t *run; /* the only id wanted, or null */
+	const struct choice *choice;
 	uint64_t limit; /* records to load of a run; 0 for all */
 	/* May reorder the arrays. A non-zero result ends the walk. */
 	int (*visit)(void *context, struct recording *recording);
@@ -73,9 +76,9 @@ struct recording_walk {
 int recordings_walk(const struct prof_reader *reader,
 		    const struct recording_walk *walk);
 
-/* Whether any run had a collector's kind on: any with the id @only, if given. */
+/* Whether any chosen run had a collector's kind on. */
 bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
-		    const uint64_t *only);
+		    const struct choice *choice);
 
 /* Whether the kind was on, and every record that this lane produced is here. */
 bool recording_lane_whole(const struct recording *recording, uint32_t collector,

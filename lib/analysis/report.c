@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Runs every analysis, into one document. */
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "analysis/advice.h"
@@ -17,16 +16,6 @@ int options_copy(struct prof_report_options *to,
 		      0;
 }
 
-bool capture_has_run(const struct prof_reader *reader, uint64_t id)
-{
-	const struct prof_capture_run *run;
-
-	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++)
-		if (run->ledger.run == id)
-			return true;
-	return false;
-}
-
 static int analyse(struct prof_report *report)
 {
 	const struct prof_reader *reader = report->reader;
@@ -36,13 +25,17 @@ static int analyse(struct prof_report *report)
 	report->document = summary_json(reader, losses);
 	if (!err && !report->document)
 		return no_memory();
+	err = err ?: budgets_attach(reader, &report->document);
+	if (report->flags & PROF_REPORT_LEDGER)
+		return err;
 	err = err   ?:
 		      analysis_attach(reader,
 				      json_object_get(report->document, "runs"),
-				      report->only);
-	err = err ?: unfinished_attach(reader, &report->document, report->only);
-	err = err ?: budgets_attach(reader, &report->document);
-	return err ?: spans_attach(reader, &report->document, report->only);
+				      &report->choice);
+	err = err   ?:
+		      unfinished_attach(reader, &report->document,
+					&report->choice);
+	return err ?: spans_attach(reader, &report->document, &report->choice);
 }
 
 int prof_report_open(const struct prof_reader *reader,
@@ -57,19 +50,15 @@ int prof_report_open(const struct prof_reader *reader,
 		return err;
 	if (chosen.kind || chosen.task || chosen.function)
 		return prof_fail(-EINVAL,
-				 "a report can be narrowed only to a run");
-	if (chosen.run && !capture_has_run(reader, *chosen.run))
-		return prof_fail(-ENOENT, "there is no run %" PRIu64,
-				 *chosen.run);
+				 "a report can be narrowed only to runs and times");
+	if (chosen.flags & ~(uint64_t)PROF_REPORT_LEDGER)
+		return prof_fail(-EINVAL, "a report has no such flag");
 	report = calloc(1, sizeof(*report));
 	if (!report)
 		return no_memory();
 	report->reader = reader;
-	if (chosen.run) {
-		report->run = *chosen.run;
-		report->only = &report->run;
-	}
-	err = analyse(report);
+	report->flags = chosen.flags;
+	err = choice_init(&report->choice, reader, &chosen) ?: analyse(report);
 	if (err)
 		prof_report_close(report);
 	else
@@ -84,7 +73,9 @@ json_t *prof_report_json(const struct prof_report *report)
 
 void prof_report_close(struct prof_report *report)
 {
-	if (report)
-		json_decref(report->document);
+	if (!report)
+		return;
+	json_decref(report->document);
+	choice_free(&report->choice);
 	free(report);
 }

@@ -5,19 +5,18 @@
 
 #include <profring/report.h>
 
+#include "analysis/choice.h"
 #include "analysis/json.h"
 
 struct prof_report {
 	const struct prof_reader *reader;
 	json_t *document;
-	const uint64_t *only; /* points at @run, or is null for all */
-	uint64_t run;
+	struct choice choice;
+	uint64_t flags;
 };
 
 /* @from is the caller's, and may be null. */
 int options_copy(struct prof_report_options *to,
 		 const struct prof_report_options *from);
-
-bool capture_has_run(const struct prof_reader *reader, uint64_t id);
 
 #endif

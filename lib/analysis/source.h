@@ -7,6 +7,7 @@
 #include <profring/read.h>
 #include <profring/span_reader.h>
 
+#include "analysis/choice.h"
 #include "analysis/json.h"
 
 #define NAME_SIZE (PROF_MAX_NAME + 1)

@@ -35,7 +35,7 @@ struct row {
 struct summary_maker {
 	const struct prof_reader *reader;
 	const struct prof_span_reader *spans;
-	const uint64_t *only;
+	const struct choice *choice;
 	void *tree;
 	DECLARE_ARRAY(rows, struct row *);
 	struct {
@@ -181,7 +181,8 @@ static int add_item(void *context, const struct prof_span_item *item)
 
 	if (item->type == PROF_SPAN_NOTE && !row_of(maker, ROW_NOTE, item))
 		return no_memory();
-	if (maker->only && item->run != *maker->only)
+	if (!choice_has_run(maker->choice, item->run) ||
+	    !choice_has_time(maker->choice, item->start_ns, item->end_ns))
 		return 0;
 	if (item->type == PROF_SPAN_END || item->type == PROF_SPAN_ASYNC_END)
 		return add_span(maker, item);
@@ -298,7 +299,7 @@ static bool any_span_may_be_missing(const struct summary_maker *maker)
 
 	for (size_t i = 0; (run = prof_reader_run(maker->reader, i)); i++)
 		if (run->ledger.verdict != PROF_VERDICT_COMPLETE &&
-		    (!maker->only || run->ledger.run == *maker->only) &&
+		    choice_has_run(maker->choice, run->ledger.run) &&
 		    stream_has_spans(prof_reader_stream(maker->reader,
 							run->stream)))
 			return true;
@@ -324,7 +325,7 @@ static void attach(struct summary_maker *maker, json_t **report)
 }
 
 int spans_attach(const struct prof_reader *reader, json_t **report,
-		 const uint64_t *only)
+		 const struct choice *choice)
 {
 	struct summary_maker *maker = calloc(1, sizeof(*maker));
 	struct prof_span_reader *spans = NULL;
@@ -335,7 +336,7 @@ int spans_attach(const struct prof_reader *reader, json_t **report,
 	err = prof_span_reader_open(reader, &spans);
 	maker->reader = reader;
 	maker->spans = spans;
-	maker->only = only;
+	maker->choice = choice;
 	maker->open = json_array();
 	err = err ?: prof_span_reader_walk(spans, add_item, maker);
 	if (!err)

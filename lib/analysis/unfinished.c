@@ -226,7 +226,7 @@ static json_t *run_json(const struct run *run)
 			 inside, "last_records", largest_first(last, "age_ns"));
 }
 
-static void choose_runs(struct finder *finder, const uint64_t *only)
+static void choose_runs(struct finder *finder, const struct choice *choice)
 {
 	size_t index = prof_reader_info(finder->reader)->runs;
 
@@ -236,7 +236,7 @@ static void choose_runs(struct finder *finder, const uint64_t *only)
 		struct run *run = &finder->runs[finder->count];
 
 		if (about->ledger.counts.produced != PROF_UNKNOWN ||
-		    (only && about->ledger.run != *only))
+		    !choice_has_run(choice, about->ledger.run))
 			continue;
 		run->about = about;
 		source_init(&run->source, finder->reader, about->stream);
@@ -258,7 +258,7 @@ static void free_run(struct run *run)
 }
 
 int unfinished_attach(const struct prof_reader *reader, json_t **report,
-		      const uint64_t *only)
+		      const struct choice *choice)
 {
 	struct finder *finder = calloc(1, sizeof(*finder));
 	const struct prof_walk walk = { sizeof(walk), take_buffer, NULL,
@@ -269,7 +269,7 @@ int unfinished_attach(const struct prof_reader *reader, json_t **report,
 	if (!finder)
 		return no_memory();
 	finder->reader = reader;
-	choose_runs(finder, only);
+	choose_runs(finder, choice);
 	err = finder->count ? prof_reader_walk(reader, &walk) : 0;
 	list = json_array();
 	while (finder->count--) {

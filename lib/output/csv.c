@@ -146,12 +146,13 @@ static const struct prof_kind *choose_kind(const struct export_job *job)
 int export_csv(struct export_job *job)
 {
 	const struct prof_kind *kind = choose_kind(job);
-	const struct prof_run_range run = export_run(job);
 	const struct prof_selection selection = {
 		.size = sizeof(selection),
 		.kind = kind ? kind->name : NULL,
-		.runs = &run,
-		.nr_runs = !!job->options.run,
+		.runs = job->choice.runs,
+		.nr_runs = job->choice.nr_runs,
+		.from_ns = job->choice.from_ns,
+		.to_ns = job->choice.to_ns,
 		.batch_rows = BATCH_ROWS,
 	};
 	struct prof_table *table;

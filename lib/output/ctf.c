@@ -210,12 +210,14 @@ static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
 	int err = 0;
 
 	while (!err && prof_span_next(&cursor, buffer)) {
+		uint64_t ns = prof_reader_ns(ctf->reader, ctf->packet.stream,
+					     record->time);
+
 		if (record->flags & PROF_SPAN_REPEATED ||
-		    !prof_span_type_name(record->type))
+		    !prof_span_type_name(record->type) ||
+		    !export_wants_time(ctf->job, ns, ns))
 			continue;
-		err = begin_event(ctf, prof_reader_ns(ctf->reader,
-						      ctf->packet.stream,
-						      record->time));
+		err = begin_event(ctf, ns);
 		err = err ?: packet_status(put_span_fields(ctf, record));
 	}
 	return err;
@@ -262,7 +264,8 @@ static int put_buffer(void *context, uint32_t stream,
 	ctf->last_ns = gap.first_ns;
 	if (!export_wants(ctf->job, stream, buffer))
 		return 0;
-	if (gap.dropped)
+	if (gap.dropped &&
+	    export_wants_time(ctf->job, gap.since_ns, gap.first_ns))
 		err = put_drops(ctf, stream, buffer, &gap);
 	err = err ?: begin_packet(ctf, stream, buffer, gap.first_ns);
 	if (err)
@@ -276,7 +279,8 @@ static int put_buffer(void *context, uint32_t stream,
 			prof_record_time(ctf->reader, stream, &roles, record,
 					 buffer->published);
 
-		err = put_record(ctf, kind, span.start_ns, record);
+		if (export_wants_time(ctf->job, span.start_ns, span.end_ns))
+			err = put_record(ctf, kind, span.start_ns, record);
 		if (err)
 			return err;
 	}
@@ -315,7 +319,7 @@ static int put_run(void *context, const struct prof_capture_run *run,
 	struct prof_buffer place = { .run = run->ledger.run };
 	int err = 0;
 
-	if (!export_wants_run(ctf->job, place.run))
+	if (!export_wants_ledger(ctf->job, run))
 		return 0;
 	for (; place.kind < stream->nr_kinds; place.kind++) {
 		const struct prof_kind *kind = &stream->kinds[place.kind];

@@ -96,13 +96,13 @@ int export_dot(struct export_job *job)
 {
 	struct recording_walk walk = {
 		.kinds = GRAPH_KINDS,
-		.run = job->options.run,
+		.choice = &job->choice,
 		.visit = put_run,
 		.context = job,
 	};
 	int err;
 
-	if (!capture_had_on(job->reader, PROF_KIND_DEP, walk.run))
+	if (!capture_had_on(job->reader, PROF_KIND_DEP, walk.choice))
 		return prof_fail(-ENOENT,
 				 "there is no graph to export: record with --collect deps");
 	err = output_open(&job->output, job->reader);

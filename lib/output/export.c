@@ -28,17 +28,14 @@ bool export_wants(const struct export_job *job, uint32_t stream,
 	const struct prof_kind *kinds =
 		prof_reader_stream(job->reader, stream)->kinds;
 
-	if (job->options.run && (buffer->flags & PROF_BUFFER_NO_RUN ||
-				 buffer->run != *job->options.run))
-		return false;
-	return export_wants_kind(job, &kinds[buffer->kind]);
+	return choice_has_buffer(&job->choice, buffer) &&
+	       export_wants_kind(job, &kinds[buffer->kind]);
 }
 
 uint32_t export_verdict(const struct export_job *job)
 {
-	const struct prof_run_range run = export_run(job);
-
-	return prof_reader_verdict(job->reader, &run, !!job->options.run);
+	return prof_reader_verdict(job->reader, job->choice.runs,
+				   job->choice.nr_runs);
 }
 
 static bool is_listed(const char *list, const char *name)
@@ -86,7 +83,7 @@ static bool has_kind(const struct export_job *job)
 	return false;
 }
 
-static int check_filters(const struct export_job *job)
+static int check_filters(struct export_job *job)
 {
 	char list[1024];
 
@@ -95,13 +92,7 @@ static int check_filters(const struct export_job *job)
 				 "--kind: there is no kind '%s'; these have records: %s",
 				 job->options.kind,
 				 export_list_kinds(job, list, sizeof(list)));
-	if (job->options.run &&
-	    !capture_has_run(job->reader, *job->options.run))
-		return prof_fail(-ENOENT,
-				 "--run: there is no run %" PRIu64
-				 "; 'profring report' lists the runs",
-				 *job->options.run);
-	return 0;
+	return choice_init(&job->choice, job->reader, &job->options);
 }
 
 void export_note(const struct export_job *job, const char *fmt, ...)
@@ -118,16 +109,21 @@ void export_note(const struct export_job *job, const char *fmt, ...)
 
 static void tell_of_loss(const struct export_job *job)
 {
+	const struct prof_run_range *runs = job->choice.runs;
 	uint32_t verdict = export_verdict(job);
 	char headline[HEADLINE_SIZE];
 
 	if (verdict == PROF_VERDICT_COMPLETE)
 		return;
-	if (job->options.run)
+	if (job->choice.nr_runs > 1 || (runs && runs->first != runs->last))
+		export_note(job,
+			    "the verdict of the chosen runs is %s: see 'profring report'",
+			    prof_verdict_name(verdict));
+	else if (runs)
 		export_note(job,
 			    "the verdict of run %" PRIu64
 			    " is %s: see 'profring report'",
-			    *job->options.run, prof_verdict_name(verdict));
+			    runs->first, prof_verdict_name(verdict));
 	else
 		export_note(job, "%s: see 'profring report'",
 			    summary_headline(headline, job->reader));
@@ -167,6 +163,7 @@ static int export_as(struct export_job *job, const struct format *format)
 	if (!err)
 		tell_of_loss(job);
 	prof_span_reader_close(job->spans);
+	choice_free(&job->choice);
 	return err;
 }
 

@@ -6,12 +6,14 @@
 #include <profring/read.h>
 #include <profring/span_reader.h>
 
+#include "analysis/choice.h"
 #include "output/file.h"
 
 struct export_job {
 	const struct prof_reader *reader;
 	struct prof_span_reader *spans;
 	struct prof_report_options options;
+	struct choice choice;
 	struct output output;
 };
 
@@ -21,15 +23,24 @@ __printf(2, 3) void export_note(const struct export_job *job, const char *fmt,
 
 static inline bool export_wants_run(const struct export_job *job, uint64_t run)
 {
-	return !job->options.run || run == *job->options.run;
+	return choice_has_run(&job->choice, run);
 }
 
-/* The run that was chosen, if one was. */
-static inline struct prof_run_range export_run(const struct export_job *job)
+static inline bool export_wants_time(const struct export_job *job,
+				     uint64_t start_ns, uint64_t end_ns)
 {
-	uint64_t run = job->options.run ? *job->options.run : 0;
+	return choice_has_time(&job->choice, start_ns, end_ns);
+}
 
-	return (struct prof_run_range){ run, run };
+/* Whether the run's marks of loss are wanted: they are, unless it lies outside. */
+static inline bool export_wants_ledger(const struct export_job *job,
+				       const struct prof_capture_run *run)
+{
+	return export_wants_run(job, run->ledger.run) &&
+	       export_wants_time(job,
+				 run->begin_ns == PROF_UNKNOWN ? 0 :
+								 run->begin_ns,
+				 run->end_ns);
 }
 
 bool export_wants_kind(const struct export_job *job,

@@ -39,9 +39,11 @@ struct npy {
 static bool wanted(const struct npy *npy, const struct prof_arg_record *record)
 {
 	const struct export_job *job = npy->job;
+	uint64_t ns = source_ns(&npy->source, record->time);
 	char buf[NAME_SIZE];
 
-	if (job->options.task && record->task != *job->options.task)
+	if ((job->options.task && record->task != *job->options.task) ||
+	    !export_wants_time(job, ns, ns))
 		return false;
 	return !job->options.function ||
 	       !strcmp(job->options.function,
@@ -259,7 +261,7 @@ int export_npy(struct export_job *job)
 	struct npy npy = { .job = job };
 	int err;
 
-	if (!capture_had_on(job->reader, PROF_KIND_ARG, job->options.run))
+	if (!capture_had_on(job->reader, PROF_KIND_ARG, &job->choice))
 		return prof_fail(-ENOENT,
 				 "there are no tensors to export: record with --collect args");
 	err = folder_open(&npy.folder, &job->output, INDEX, FILE_PATTERN);

@@ -104,7 +104,10 @@ static int draw(void *context, const struct prof_span_item *item)
 	struct event event = { .start_ns = item->start_ns,
 			       .end_ns = item->end_ns };
 
-	if (!export_wants_run(painter->job, item->run))
+	if (!export_wants_run(painter->job, item->run) ||
+	    !export_wants_time(painter->job, item->start_ns,
+			       item->type == PROF_SPAN_BEGIN ? item->start_ns :
+							       item->end_ns))
 		return 0;
 	painter->item = item;
 	event.name = name_of(painter, item->name, name);
@@ -116,6 +119,9 @@ static int draw(void *context, const struct prof_span_item *item)
 		timeline_begin(timeline, thread_track(painter), &event);
 		break;
 	case PROF_SPAN_END:
+		/* Only its end tells that an earlier span reaches the chosen time. */
+		if (item->start_ns < painter->job->choice.from_ns)
+			timeline_begin(timeline, thread_track(painter), &event);
 		draw_end(painter, &event);
 		break;
 	case PROF_SPAN_INSTANT:

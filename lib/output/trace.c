@@ -196,6 +196,8 @@ static int trace_record(struct trace_state *state, const void *record)
 	struct track *track;
 	size_t i;
 
+	if (!export_wants_time(state->job, span.start_ns, span.end_ns))
+		return 0;
 	state->flawed += !!span.flaw;
 	annotate_fields(state, record, span.flaw, &event);
 	if (flows_find(state->flows, state->stream, state->buffer, record,
@@ -243,7 +245,10 @@ static int trace_buffer(void *context, uint32_t stream,
 	prof_roles_find(&state->roles, state->kind);
 	state->lane_track = NULL;
 	state->chosen_track = NULL;
-	mark_gap(&state->timeline, stream, state->kind, buffer, &state->gap);
+	if (export_wants_time(state->job, state->gap.since_ns,
+			      state->gap.first_ns))
+		mark_gap(&state->timeline, stream, state->kind, buffer,
+			 &state->gap);
 
 	drawn = tracks_buffer(state->tracks, &state->timeline, stream, buffer);
 	if (drawn < 0)
@@ -259,7 +264,7 @@ static int trace_run(void *context, const struct prof_capture_run *run,
 {
 	struct trace_state *state = context;
 
-	if (!export_wants_run(state->job, run->ledger.run))
+	if (!export_wants_ledger(state->job, run))
 		return 0;
 	state->lost += mark_run(&state->timeline, state->job, run, counts,
 				state->lanes, state->last_ns);
@@ -330,8 +335,8 @@ static int name_processes(struct trace_state *state)
 static int find_flows(struct trace_state *state)
 {
 	uint64_t skipped;
-	int err = flows_open(state->reader, state->job->options.run,
-			     &state->flows, &skipped);
+	int err = flows_open(state->reader, &state->job->choice, &state->flows,
+			     &skipped);
 
 	if (!err && skipped)
 		export_note(state->job,

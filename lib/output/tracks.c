@@ -14,12 +14,14 @@ struct thread {
 	struct nest nest;
 	struct timeline *timeline;
 	struct track *track;
-	uint64_t serial; /* of its run */
+	const struct choice *choice;
+	uint64_t run, serial;
 	uint64_t now;
 };
 
 struct stream_tracks {
 	struct source source;
+	const struct choice *choice;
 	struct thread *threads; /* null until it has scopes */
 };
 
@@ -41,31 +43,19 @@ int tracks_open(const struct export_job *job, struct tracks **out)
 		return no_memory();
 	tracks->job = job;
 	tracks->nr_streams = count;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		source_init(&tracks->streams[i].source, job->reader, i);
+		tracks->streams[i].choice = &job->choice;
+	}
 	*out = tracks;
 	return 0;
 }
 
-static void end_scope(void *context, const struct prof_scope_record *begin,
-		      __u64 end, bool finished)
-{
-	const struct event mark = { .category = "scopes",
-				    .name = "end not recorded",
-				    .start_ns = end,
-				    .end_ns = end };
-	struct thread *thread = context;
-
-	if (!finished)
-		timeline_instant(thread->timeline, thread->track, &mark);
-	timeline_end(thread->timeline, thread->track, end);
-}
-
-static void begin_scope(struct thread *thread, const char *name, uint64_t run,
+static void begin_scope(struct thread *thread, const char *name,
 			const struct prof_scope_record *record)
 {
 	struct annotation annotations[] = {
-		{ "run", value_uint(run) },
+		{ "run", value_uint(thread->run) },
 		{ "file", value_text(record->file, PROF_SCOPE_TEXT) },
 		{ "line", value_uint(record->line) },
 		{ "depth", value_uint(record->depth) },
@@ -79,6 +69,26 @@ static void begin_scope(struct thread *thread, const char *name, uint64_t run,
 					     ARRAY_SIZE(annotations) };
 
 	timeline_begin(thread->timeline, thread->track, &event);
+}
+
+static void end_scope(void *context, const struct prof_scope_record *begin,
+		      __u64 end, bool finished)
+{
+	const struct event mark = { .category = "scopes",
+				    .name = "end not recorded",
+				    .start_ns = end,
+				    .end_ns = end };
+	struct thread *thread = context;
+
+	if (!choice_has_time(thread->choice, begin->time, end))
+		return;
+	/* Only its end tells that an earlier scope reaches the chosen time. */
+	if (begin->time < thread->choice->from_ns)
+		begin_scope(thread, strndupa(begin->name, PROF_SCOPE_TEXT),
+			    begin);
+	if (!finished)
+		timeline_instant(thread->timeline, thread->track, &mark);
+	timeline_end(thread->timeline, thread->track, end);
 }
 
 static void show_level(struct timeline *timeline, uint32_t stream,
@@ -110,6 +120,8 @@ static int show_scopes(struct stream_tracks *own, struct timeline *timeline,
 	if (thread->serial != buffer->serial)
 		nest_finish(&thread->nest);
 	thread->serial = buffer->serial;
+	thread->run = buffer->run;
+	thread->choice = own->choice;
 	thread->nest.closed = end_scope;
 	thread->nest.context = thread;
 	thread->timeline = timeline;
@@ -130,9 +142,11 @@ static int show_scopes(struct stream_tracks *own, struct timeline *timeline,
 		record.time = thread->now;
 		if (nest_feed(&thread->nest, &record))
 			return -ENOMEM;
+		if (!choice_has_time(own->choice, record.time, record.time))
+			continue;
 		name = thread->nest.whole_name ?: cut;
 		if (record.event == PROF_SCOPE_BEGIN)
-			begin_scope(thread, name, buffer->run, &record);
+			begin_scope(thread, name, &record);
 		else if (record.event == PROF_SCOPE_LEVEL)
 			show_level(timeline, source->index, owner, name,
 				   &record);
@@ -153,16 +167,21 @@ static void show_count(const struct source *source, struct timeline *timeline,
 			       value_uint(count));
 }
 
-static void show_pmu(const struct source *source, struct timeline *timeline,
+static void show_pmu(const struct stream_tracks *own, struct timeline *timeline,
 		     const struct prof_buffer *buffer)
 {
+	const struct source *source = &own->source;
 	const char *records = buffer->records;
 	struct prof_pmu_record record;
 	char core[NAME_SIZE], buf[NAME_SIZE];
+	uint64_t ns;
 
 	source_core(source, buffer->core, core);
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
+		ns = source_ns(source, record.time);
+		if (!choice_has_time(own->choice, ns, ns))
+			continue;
 		show_count(source, timeline, core, "cycles", record.time,
 			   record.cycles);
 		for (uint32_t n = 0;
@@ -183,7 +202,7 @@ int tracks_buffer(struct tracks *tracks, struct timeline *timeline,
 	case PROF_KIND_SCOPE:
 		return show_scopes(own, timeline, buffer) ?: 1;
 	case PROF_KIND_PMU:
-		show_pmu(&own->source, timeline, buffer);
+		show_pmu(own, timeline, buffer);
 		return 1;
 	case PROF_KIND_DEP:
 	case PROF_KIND_PAYLOAD:

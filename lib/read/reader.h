@@ -160,11 +160,6 @@ bool prof_was_seen(const struct prof_map *seen, uint32_t stream,
 
 uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
 			  uint64_t monotonic_ns);
-/* As prof_record_time(), for each record. */
-void prof_buffer_times(const struct prof_reader *reader, uint32_t stream,
-		       const struct prof_roles *roles,
-		       const struct prof_buffer *buffer,
-		       struct prof_interval *times);
 
 /*
  * The index of the stream that @id means in @file. Only a boot keeps ids apart,

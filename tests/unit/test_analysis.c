@@ -91,6 +91,7 @@ static void analyse(void)
 				      .serial = 1,
 				      .kinds = the.kinds,
 				      .verdict = PROF_VERDICT_COMPLETE };
+	const struct choice all = {};
 	FILE *nowhere = fopen("/dev/null", "we");
 	const char *path = the.path;
 	struct prof_reader *reader;
@@ -108,8 +109,8 @@ static void analyse(void)
 	assert_int_equal(prof_writer_close(the.writer), 0);
 	assert_int_equal(prof_reader_open(&path, 1, NULL, &reader), 0);
 	the.runs = json_pack("[{}]");
-	assert_int_equal(analysis_attach(reader, the.runs, NULL), 0);
-	assert_int_equal(html_write_runs(nowhere, reader, NULL), 0);
+	assert_int_equal(analysis_attach(reader, the.runs, &all), 0);
+	assert_int_equal(html_write_runs(nowhere, reader, &all), 0);
 	prof_reader_close(reader);
 	fclose(nowhere);
 }

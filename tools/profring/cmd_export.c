@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <getopt.h>
 
-#include "cli.h"
+#include "choose.h"
 #include "input.h"
 
 enum {
-	OPT_FORMAT = CLI_LONG_ONLY,
+	OPT_FORMAT = OPT_AFTER_CHOICE,
 	OPT_KIND,
-	OPT_RUN,
 	OPT_TASK,
 	OPT_FUNCTION,
 	OPT_FORCE
@@ -18,7 +17,7 @@ static const struct cli_option options[] = {
 	  "perfetto, chrome, ctf, csv, dot or npy" },
 	{ "kind", OPT_KIND, "NAME",
 	  "Only this kind of record, or this collector's kinds" },
-	{ "run", OPT_RUN, "N", "Only this run" },
+	CHOICE_OPTIONS,
 	{ "task", OPT_TASK, "N", "For npy: only this task's tensors" },
 	{ "function", OPT_FUNCTION, "NAME", "For npy: only this function's" },
 	{ "output", 'o', "OUT", "The file or folder; - for standard output" },
@@ -33,7 +32,7 @@ struct request {
 	const char *output;
 	bool force;
 	struct prof_report_options options;
-	uint64_t run, task;
+	uint64_t task;
 };
 
 static const char *choose_format(void)
@@ -57,10 +56,6 @@ static void parse(struct request *request, int argc, char **argv)
 		case OPT_KIND:
 			request->options.kind = optarg;
 			break;
-		case OPT_RUN:
-			request->options.run = &request->run;
-			request->run = cli_number(0, UINT64_MAX);
-			break;
 		case OPT_TASK:
 			request->options.task = &request->task;
 			request->task = cli_number(0, UINT64_MAX);
@@ -74,6 +69,8 @@ static void parse(struct request *request, int argc, char **argv)
 		case OPT_FORCE:
 			request->force = true;
 			break;
+		default:
+			choose(&request->options, key);
 		}
 	}
 	if (!request->format)
@@ -100,6 +97,7 @@ static int run_export(int argc, char **argv)
 	status = input_status(&input, prof_export(input.reader, request.format,
 						  &request.options, &output));
 	input_close(&input);
+	choose_free(&request.options);
 	return status;
 }
 

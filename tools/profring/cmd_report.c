@@ -4,24 +4,24 @@
 
 #include <profring/read.h>
 
-#include "cli.h"
+#include "choose.h"
 #include "input.h"
 
 enum {
-	OPT_JSON = CLI_LONG_ONLY,
+	OPT_JSON = OPT_AFTER_CHOICE,
 	OPT_CHECK,
 	OPT_HTML,
-	OPT_RUN,
+	OPT_LEDGER,
 	OPT_FORCE
 };
 
 static const struct cli_option options[] = {
 	{ "json", OPT_JSON, NULL, "Print one JSON document" },
+	{ "ledger", OPT_LEDGER, NULL, "Only the verdict and the ledgers" },
 	{ "check", OPT_CHECK, NULL,
 	  "Exit with 3 unless every run is here and complete" },
 	{ "html", OPT_HTML, "OUT", "Also write the report as one web page" },
-	{ "run", OPT_RUN, "N",
-	  "Analyse only this run; the ledger has them all" },
+	CHOICE_OPTIONS,
 	{ "force", OPT_FORCE, NULL, "Overwrite OUT even if it is a capture" },
 	{ NULL, 0, NULL, NULL },
 };
@@ -32,7 +32,6 @@ struct request {
 	bool force;
 	const char *html;
 	struct prof_report_options options;
-	uint64_t run;
 };
 
 static int show(const struct request *request, struct input *input,
@@ -79,13 +78,14 @@ static int run_report(int argc, char **argv)
 		case OPT_HTML:
 			request.html = optarg;
 			break;
-		case OPT_RUN:
-			request.run = cli_number(0, UINT64_MAX);
-			request.options.run = &request.run;
+		case OPT_LEDGER:
+			request.options.flags |= PROF_REPORT_LEDGER;
 			break;
 		case OPT_FORCE:
 			request.force = true;
 			break;
+		default:
+			choose(&request.options, key);
 		}
 	}
 	if (request.json && request.html && !strcmp(request.html, "-"))
@@ -100,6 +100,7 @@ static int run_report(int argc, char **argv)
 		status = show(&request, &input, report);
 	prof_report_close(report);
 	input_close(&input);
+	choose_free(&request.options);
 	return status;
 }
 
@@ -108,7 +109,8 @@ static const struct cli_command report_command = {
 	.summary = "Show the ledger and the analyses of captures",
 	.usage = "[OPTION]... FILE...",
 	.details =
-		"Several files are merged, so a capture and its salvage give one ledger.\n",
+		"Several files are merged, so a capture and its salvage give one ledger.\n"
+		"--run, --from and --to narrow the analyses; the ledger has every run.\n",
 	.options = options,
 	.run = run_report,
 };

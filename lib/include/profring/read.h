@@ -79,6 +79,12 @@ struct prof_interval prof_record_time(const struct prof_reader *reader,
 				      const struct prof_roles *roles,
 				      const void *record, uint64_t published);
 
+/* The same for each of a buffer's records, and faster. */
+void prof_buffer_times(const struct prof_reader *reader, uint32_t stream,
+		       const struct prof_roles *roles,
+		       const struct prof_buffer *buffer,
+		       struct prof_interval *times);
+
 /* The run's index for prof_reader_run(), or SIZE_MAX. */
 size_t prof_reader_run_index(const struct prof_reader *reader, uint32_t stream,
 			     uint64_t serial);

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#include <profring/capture.h>
+#include <profring/read.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -19,10 +19,16 @@ struct json_t; /* of <jansson.h> */
 struct prof_report;
 struct prof_draft;
 
-/* Each choice is null for all. A report takes only @run. */
+#define PROF_REPORT_LEDGER (1U << 0) /* the verdict and the ledgers alone */
+
+/* Each choice is zero for all. A report takes only the runs and the times. */
 struct prof_report_options {
 	size_t size; /* of this structure */
-	const uint64_t *run;
+	const struct prof_run_range *runs;
+	size_t nr_runs;
+	uint64_t from_ns; /* these two count from the capture's first record */
+	uint64_t to_ns;
+	uint64_t flags; /* PROF_REPORT_ */
 	const char *kind; /* or a collector; not for dot and npy */
 	const uint64_t *task; /* for npy alone, as is the next */
 	const char *function;

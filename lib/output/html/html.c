@@ -57,7 +57,7 @@ static int write_page(FILE *out, const struct prof_report *report)
 	err = err ?: put_data(out, "data-report", report->document);
 	err = err ?: put_data(out, "data-stages", stages);
 	json_decref(stages);
-	err = err ?: html_write_runs(out, report->reader, report->only);
+	err = err ?: html_write_runs(out, report->reader, &report->choice);
 	fprintf(out, "<script>\n%s%s%s</script>\n", format_js, lanes_js,
 		page_js);
 	return err;
@@ -69,6 +69,9 @@ int prof_report_html(const struct prof_report *report,
 	struct output page;
 	int err = output_init(&page, output);
 
+	if (report->flags & PROF_REPORT_LEDGER)
+		return prof_fail(-EINVAL,
+				 "the page needs the analyses: leave --ledger out");
 	err = err ?: output_open(&page, report->reader);
 	return err ?: output_close(&page, write_page(page.file, report));
 }

@@ -5,9 +5,8 @@
 
 #include "analysis/source.h"
 
-/* @only is the id of the runs to draw, or null for all. */
 int html_write_runs(FILE *out, const struct prof_reader *reader,
-		    const uint64_t *only);
+		    const struct choice *choice);
 
 /* Writes JSON that cannot end the script element that it stands in. */
 int html_put_json(FILE *out, const json_t *value);

@@ -327,12 +327,12 @@ static int put_run(void *context, struct recording *recording)
 }
 
 int html_write_runs(FILE *out, const struct prof_reader *reader,
-		    const uint64_t *only)
+		    const struct choice *choice)
 {
 	struct page page = { .out = out, .names = json_object() };
 	const struct recording_walk walk = {
 		.kinds = GRAPH_KINDS | KIND_BIT(SCOPE),
-		.run = only,
+		.choice = choice,
 		.visit = put_run,
 		.context = &page,
 	};
