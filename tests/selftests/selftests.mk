@@ -113,3 +113,12 @@ check-kills: guest-6.1 $(KILLS_FILES) ## Salvage 100 killed programs in a guest
 		FILES='$(KILLS_FILES)' CMD='$(KILLS_CMD)')
 
 FULL_CHECKS += check-kills
+
+# The cases go into the guest beside their program. The host's tests use both.
+
+$(O)/selftests/helpers/hung: $(O)/selftests/helpers/troubles.sh
+$(O)/selftests/helpers/troubles.sh: tests/selftests/helpers/troubles.sh
+	$(Q)install -D -m 644 $< $@
+
+cli-troubles cli-html check-cli/troubles check-cli/html: \
+	$(O)/selftests/helpers/hung
