@@ -164,6 +164,7 @@ void prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot)
 {
 	struct prof_core *core = cut->core;
 	bool done = prof_cut_is_done(cut);
+	bool judged = prof_get_acquire(&cut->judged);
 	bool captured = true;
 
 	memset(snapshot, 0, sizeof(*snapshot));
@@ -173,7 +174,7 @@ void prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot)
 		struct prof_queue_state *queue = &core->queues[i];
 		struct prof_cut_queue *to = &snapshot->queue[i];
 
-		to->state = entry_state(cut, i, done);
+		to->state = entry_state(cut, i, judged);
 		to->target = prof_get(&cut->entry[i].target);
 		to->position = prof_get_acquire(&queue->head);
 		to->shard = queue->shard->index;
@@ -194,6 +195,7 @@ static void judge(struct prof_cut *cut, struct prof_run *run)
 	for (uint32_t i = 0; i < core->layout.shape.queues; i++)
 		if (entry_state(cut, i, false) != PROF_CUT_DONE)
 			cut->failed[i / 64] |= 1ULL << i % 64;
+	prof_set_release(&cut->judged, true);
 	if (run)
 		prof_ledger_finish(core, run, cut);
 }

@@ -247,8 +247,9 @@ struct prof_cut {
 	int fd; /* closed with the cut; else the caller's business */
 	bool dropped; /* nobody wants the answer any more */
 	struct prof_parcel parcel; /* its place in line for the output */
+	bool judged; /* @failed is final, though the output may lag */
 	uint32_t done;
-	uint64_t failed[PROF_MAX_QUEUES / 64]; /* once done */
+	uint64_t failed[PROF_MAX_QUEUES / 64]; /* once judged */
 };
 
 /* What the core needs of its caller. Any thread may be in any of them. */

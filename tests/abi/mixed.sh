@@ -81,4 +81,18 @@ test_old_programs_work_with_the_new_library_and_module() {
 	works
 }
 
+test_the_old_reader_takes_format_1_and_refuses_format_2() {
+	local sample=(--device embedded --collect all -- profring-sample --tiles 4)
+	local old=(env "LD_LIBRARY_PATH=${LIBRARY[old]}" "${PROGRAMS[old]}/profring")
+
+	run 0 profring record -o plain "${sample[@]}"
+	run 0 "${old[@]}" report --check plain
+	run 0 profring record --rotate 16K -o cut "${sample[@]}"
+	run 0 "${old[@]}" report --json cut/*.profcap
+	json '.flaws == [] and [.runs[].verdict] == ["complete"]'
+	run 0 profring record --compress -o packed "${sample[@]}"
+	run 1 "${old[@]}" report packed
+	contains stderr "format version 2"
+}
+
 run_tests

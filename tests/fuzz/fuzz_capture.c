@@ -2,17 +2,20 @@
 /*
  * The capture reader, and the report and exports behind it. An input is read as
  * it is, and again with its checksums mended, so that nonsense gets past them.
+ * One that is no capture is taken for a pack's content, so as to get past zstd.
  */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
+#include <zstd.h>
 
 #include <profring/report.h>
 
 #include "analysis/ledger.h"
-#include "format/format.h"
+#include "format/pack.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -101,10 +104,35 @@ static void read_capture(const uint8_t *data, size_t size)
 	close(fd);
 }
 
+static void unpack(const uint8_t *content, size_t size)
+{
+	struct prof_unpacker *unpacker = prof_unpacker_new();
+	size_t room = ZSTD_compressBound(size), expanded = 0;
+	const struct prof_unpacked *chunks;
+	uint8_t *payload = malloc(room);
+	int count;
+
+	require(unpacker && payload);
+	size = ZSTD_compress(payload, room, content, size, 1);
+	require(!ZSTD_isError(size));
+	count = prof_unpack(unpacker, payload, size, &chunks);
+	for (int i = 0; i < count; i++) {
+		require(!((uintptr_t)chunks[i].payload % 16));
+		prof_crc32c(0, chunks[i].payload, chunks[i].size);
+		expanded += sizeof(struct prof_frame) + chunks[i].size;
+	}
+	require(expanded <= MIN(size * PROF_PACK_RATIO, PROF_MAX_PAYLOAD));
+	prof_unpacker_free(unpacker);
+	free(payload);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	uint8_t *mended = malloc(size + 1);
+	uint8_t *mended;
 
+	if (size && *data != (uint8_t)*PROF_CAPTURE_MAGIC)
+		unpack(data, size);
+	mended = malloc(size + 1);
 	require(mended);
 	memcpy(mended, data, size);
 	mend(mended, size);

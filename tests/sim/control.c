@@ -46,6 +46,7 @@ struct sim_run *control_begin(uint64_t id, uint32_t kinds)
 	for (uint32_t i = 0; i < rig.layout->lanes; i++)
 		run->share[i].queue = sim.lanes[i].queue;
 	trace("run %" PRIu64 " begins, with kinds %#x", serial_of(run), kinds);
+	output_run_begin(slot);
 	sim.announcing = run;
 	prof_run_announce(&rig.core, slot);
 	sim.announcing = NULL;

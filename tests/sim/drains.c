@@ -46,6 +46,8 @@ int drains_collect(const struct prof_buffer *buffer)
 		sim.held[sim.nr_held++] = buffer;
 	}
 	rig_interrupt();
+	if (rig.core.has_output && !fails)
+		return 0; /* and the output has the last word on it */
 	record_collected(parcel, buffer, fails);
 	parcel->run->in_collectors -= owned;
 	return fails ? -EIO : 0;
@@ -70,7 +72,9 @@ void act_collect(void)
 {
 	uint32_t index = below(rig_shape()->shards);
 
-	if (!sim.inline_mode)
+	if (rig.core.has_output && (sim.inline_mode || one_in(2)))
+		act_output();
+	else if (!sim.inline_mode)
 		collect(index, 1 + below(6));
 }
 
@@ -176,7 +180,7 @@ void drains_settle(void)
 		sim.shards[i].woken |= sim.shards[i].watched;
 	for (int round = 0; round < SETTLE_ROUNDS; round++) {
 		uint64_t next = PROF_FOREVER;
-		bool busy = false;
+		bool busy = output_work();
 
 		for (uint32_t i = 0; i < shards; i++) {
 			if (runnable(i)) {

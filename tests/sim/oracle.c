@@ -183,8 +183,12 @@ void oracle_arm(struct sim_cut *cut)
 	}
 }
 
-/* @excused queues may have failed without a quarantine. */
-static void judge_cut(struct sim_cut *cut, uint32_t failed, uint32_t excused)
+/*
+ * @excused queues may have failed without a quarantine. A cut that is not
+ * @written was cut short, and waited for no buffers but its own run's to be so.
+ */
+static void judge_cut(struct sim_cut *cut, uint32_t failed, uint32_t excused,
+		      bool written)
 {
 	require(!((cut->quarantined | cut->seen_failed) & ~failed),
 		"a quarantined or failed queue is taken as reached");
@@ -198,7 +202,7 @@ static void judge_cut(struct sim_cut *cut, uint32_t failed, uint32_t excused)
 		require(rig.core.queues[i].head >= cut->published[i],
 			"a cut is done short of what queue %u had published",
 			i);
-		if (queue->settled < cut->published[i])
+		if (written && queue->settled < cut->published[i])
 			queue->settled = cut->published[i];
 	}
 	cut->open = false;
@@ -231,7 +235,8 @@ void oracle_run_end(struct prof_run *ended)
 	require(!(all_queues() & ~failed & ~run->ending),
 		"a cut passes a queue that has not ended its run");
 	if (run->armed)
-		judge_cut(&run->cut, failed, excused_queues(run));
+		judge_cut(&run->cut, failed, excused_queues(run),
+			  !rig.core.has_output || !run->concluding);
 	judge_lanes(run, ~failed);
 	require(ledger->verdict == true_verdict(ledger),
 		"the verdict of run %" PRIu64 " is false", serial_of(run));
@@ -240,9 +245,18 @@ void oracle_run_end(struct prof_run *ended)
 
 void oracle_cut_done(struct prof_cut *done)
 {
+	struct sim_run *run;
+
+	for_each_run(run)
+		require(!rig.core.has_output || !run->run ||
+				run->run->cut != done || run->concluding ||
+				run->ledger_offered,
+			"the cut of run %" PRIu64
+			" is done before its ledger is in the file",
+			serial_of(run));
 	for (uint32_t i = 0; i < SIM_CUTS; i++)
 		if (sim.cuts[i].handle == done)
-			judge_cut(&sim.cuts[i], done->failed[0], 0);
+			judge_cut(&sim.cuts[i], done->failed[0], 0, true);
 }
 
 void oracle_snapshot(struct sim_cut *cut)

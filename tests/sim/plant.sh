@@ -17,33 +17,33 @@ plant() {
 	printf '%s\n' "${text/"$2"/"$3"}" >"$1"
 }
 
-# link PROGRAM OBJECT...: with the planted files in place of the sound ones.
+# link PROGRAM OBJECT...: with the planted files ahead of the sound library.
 link() {
-	local core=("$BUILD"/obj/lib/base/{counts,error,fd,names}.o) source name
+	local core=() source
 
-	for source in "$TOP"/lib/core/*.c; do
-		name=$(basename "$source" .c)
-		if [ ! -e "$name.c" ]; then
-			core+=("$BUILD/obj/lib/core/$name.o")
-			continue
-		fi
-		[ -e "$name.o" ] || "${CC:-cc}" -c -D_GNU_SOURCE -I"$TOP/uapi" \
-			-I"$TOP/lib/include" -I"$TOP/lib" "$name.c"
-		core+=("$name.o")
+	for source in *.c; do
+		core+=("${source%.c}.o")
+		[ -e "${core[-1]}" ] || "${CC:-cc}" -c -D_GNU_SOURCE -I"$TOP/uapi" \
+			-I"$TOP/lib/include" -I"$TOP/lib" "$source"
 	done
-	"${CC:-cc}" -o "$@" "${core[@]}" -lcmocka
+	"${CC:-cc}" -o "$@" "${core[@]}" "$BUILD/lib/libprofring.a" -lzstd -lcmocka
 }
 
-# caught_by UNIT TEST
-caught_by() {
-	local rig sim
+caught_by_simulation() {
+	local sim
 
-	read -ra rig <<<"$RIG"
 	read -ra sim <<<"$SIM"
 	link simulate "$BUILD/obj/tests/sim/main.o" "${sim[@]}"
 	run 1 ./simulate --seeds 10000 --no-shrink
 	grep -q '^# seed [0-9]* fails$' stdout || fail "no check failed: $(<stdout)"
+}
 
+# caught_by UNIT TEST
+caught_by() {
+	local rig
+
+	read -ra rig <<<"$RIG"
+	caught_by_simulation
 	link unit "$BUILD/obj/tests/unit/test_$1.o" \
 		"$BUILD/obj/tests/sim/hand.o" "${rig[@]}"
 	CMOCKA_MESSAGE_OUTPUT=TAP ./unit >unit.log 2>&1 || true
@@ -103,6 +103,17 @@ test_no_drain_quantum() {
 	plant shard.c 'work |= prof_queue_turn(queue);' \
 		'while (prof_queue_turn(queue)) work = true;'
 	caught_by core_drain a_busy_queue_does_not_keep_the_others_waiting
+}
+
+test_a_cut_that_does_not_wait_for_its_ledger_to_be_written() {
+	plant cut.c 'cut->core->ops->post(cut->core, parcel);' 'all_written(parcel, 0);'
+	caught_by_simulation
+	contains stdout 'before its ledger is in the file'
+}
+
+test_counting_a_failed_write_as_delivered() {
+	plant deliver.c $'&buf->view, err);\n\tprof_buffer' '&buf->view, 0); prof_buffer'
+	caught_by_simulation
 }
 
 test_a_failing_seed_shrinks_and_replays() {

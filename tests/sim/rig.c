@@ -45,6 +45,12 @@ static int hook_collect(struct prof_core *core,
 	return rig.hooks->collect ? rig.hooks->collect(buffer) : 0;
 }
 
+static void hook_post(struct prof_core *core, struct prof_parcel *parcel)
+{
+	rig_interrupt();
+	rig.hooks->post(parcel);
+}
+
 static void hook_kick(struct prof_shard *shard)
 {
 	rig_interrupt();
@@ -86,6 +92,8 @@ static const struct prof_core_ops core_ops = {
 	.now = hook_now,
 	.ticks_to_ns = hook_ticks_to_ns,
 	.collect = hook_collect,
+	.post = hook_post,
+	.run_drained = hook_interrupt,
 	.kick = hook_kick,
 	.hungry = hook_interrupt,
 	.run_end = hook_run_end,
@@ -173,6 +181,7 @@ int rig_open(const struct rig_config *config, const struct rig_hooks *hooks)
 	struct prof_core_config core = { .ops = &core_ops,
 					 .link = &rig.link,
 					 .kinds = kinds,
+					 .has_output = config->has_output,
 					 .stall_ns = config->stall_ns };
 	int err;
 

@@ -77,6 +77,7 @@ struct rig_hooks {
 	void (*doorbell)(uint32_t shard);
 	void (*kick)(uint32_t shard);
 	int (*collect)(const struct prof_buffer *buffer);
+	void (*post)(struct prof_parcel *parcel); /* needed with an output */
 	void (*quarantine)(uint32_t queue);
 	void (*run_end)(struct prof_run *run);
 	void (*cut_done)(struct prof_cut *cut);
@@ -90,6 +91,7 @@ struct rig_config {
 	uint32_t page_size;
 	uint64_t stall_ns;
 	bool posted;
+	bool has_output;
 	bool scattered; /* the producer goes by chunk addresses */
 	bool probed; /* the core's probes interrupt it too */
 };

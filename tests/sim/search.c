@@ -16,8 +16,8 @@
 #define BATCH 256U
 
 const char *const sim_feature_names[SIM_FEATURES] = {
-	"interrupts", "noise", "spells", "garbage",  "loss",
-	"holds",      "sink",  "moves",	 "recovery", "haste",
+	"interrupts", "noise", "spells",   "garbage", "loss",	"holds",
+	"sink",	      "moves", "recovery", "haste",   "output",
 };
 
 const char *const sim_event_names[SIM_EVENTS] = {
@@ -39,6 +39,8 @@ const char *const sim_event_names[SIM_EVENTS] = {
 	"growths",
 	"holds",
 	"sequences that wrapped",
+	"stalls of the output",
+	"writes that failed",
 };
 
 struct progress {

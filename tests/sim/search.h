@@ -20,6 +20,7 @@ enum sim_feature {
 	SIM_MOVE,
 	SIM_RECOVER,
 	SIM_HASTE,
+	SIM_OUTPUT,
 	SIM_FEATURES
 };
 
@@ -52,6 +53,8 @@ enum sim_event {
 	SIM_SAW_GROWTH,
 	SIM_SAW_HOLD,
 	SIM_SAW_WRAP,
+	SIM_SAW_OUTPUT_STALL,
+	SIM_SAW_FAILED_WRITE,
 	SIM_EVENTS
 };
 

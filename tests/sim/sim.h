@@ -7,6 +7,7 @@
  *   world.c    shapes, the schedule, and the ending that every seed must reach
  *   device.c   writers and publishers
  *   drains.c   drains, collectors and the keeper
+ *   output.c   the sink, its writer and its file
  *   control.c  runs, cuts, recovery and lane moves
  *   faults.c   what goes wrong
  *   record.c   what really happened, and the checks on each delivery
@@ -45,6 +46,7 @@ struct parcel {
 	bool misread; /* its descriptor, when last read */
 	bool doubted; /* in a batch that was quarantined */
 	bool collected;
+	bool written; /* to the file */
 	bool no_run; /* when it was collected */
 };
 
@@ -80,6 +82,8 @@ struct sim_run {
 	uint32_t ended; /* queues */
 	uint32_t marks_spoiled; /* queues */
 	uint32_t in_collectors; /* callbacks and holds */
+	uint64_t in_file; /* records */
+	bool ledger_offered; /* to the file, which may have refused it */
 	bool announced;
 	bool doubtful; /* its announcement met a fault */
 	bool totals_spoiled;
@@ -245,6 +249,17 @@ void drains_kick_all(void);
 void drains_doorbell(uint32_t shard);
 int drains_collect(const struct prof_buffer *buffer);
 void drains_settle(void);
+
+/* output.c. Only the last two need the stream to have one. */
+void output_open(void);
+void output_close(void);
+void output_run_begin(const struct prof_run *run);
+void output_run_end(struct prof_run *run);
+/* Lists, once each, the buffers that it or a collector holds. */
+uint32_t output_held(const struct prof_buffer **held);
+bool output_work(void);
+void output_post(struct prof_parcel *posted);
+void act_output(void);
 
 /* control.c */
 void act_begin(void);

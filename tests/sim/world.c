@@ -123,7 +123,8 @@ static const struct rig_hooks hooks = {
 	.kick = drains_kick,
 	.collect = drains_collect,
 	.quarantine = record_quarantine,
-	.run_end = oracle_run_end,
+	.post = output_post,
+	.run_end = output_run_end,
 	.cut_done = oracle_cut_done,
 };
 
@@ -178,9 +179,11 @@ static void open_stream(void)
 	config.stall_ns = 50000ULL << below(5);
 	config.scattered = one_in(2);
 	sim.inline_mode = one_in(3);
+	config.has_output = has(SIM_OUTPUT) && !one_in(3);
 
 	sim.calm = true;
 	require(!rig_open(&config, &hooks), "set-up: %s", prof_last_error());
+	output_open();
 	sim.calm = false;
 	sim.primed = true;
 	trace("%s link%s, %u queues of %u slots from index %#x, %u shards, %u lanes, %u buffers",
@@ -228,7 +231,8 @@ static void set_up(const struct sim_case *test, bool tracing)
 
 static void check_owners(void)
 {
-	const char *error = rig_check_owners(sim.held, sim.nr_held);
+	const struct prof_buffer *held[RIG_BUFFERS];
+	const char *error = rig_check_owners(held, output_held(held));
 
 	require(!error, "%s", error);
 }
@@ -333,5 +337,6 @@ void sim_run(const struct sim_case *test, bool tracing)
 	}
 	sim.random = (test->seed << 20) + SIM_STEPS + 1;
 	wind_down();
+	output_close();
 	rig_close();
 }

@@ -29,9 +29,14 @@ static void every_seed_keeps_every_promise(void **state)
 /* A link is abandoned with a stall's budget spent; a lane moves with no run. */
 static void rare_seeds_keep_them_too(void **state)
 {
-	assert_true(sim_search(399666, 1, false));
-	assert_true(sim_search(4371233, 1, false));
-	assert_true(sim_search(1893939, 1, false));
+	static const uint64_t seeds[] = { 399666, 4371233, 1893939 };
+	struct sim_case test = { .without = 1U << SIM_OUTPUT };
+
+	/* One that fails ends the process. */
+	for (size_t i = 0; i < sizeof(seeds) / sizeof(*seeds); i++) {
+		test.seed = seeds[i];
+		sim_run(&test, false);
+	}
 }
 
 static void a_seed_does_the_same_every_time(void **state)

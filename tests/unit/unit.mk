@@ -66,19 +66,20 @@ build/tests/producer32: tests/freestanding/producer32.c \
 
 $(O)/tests/test_stream_process: | build/tests/producer32
 
-# The rig brings its own probes, so its objects come before the library.
+# The rig brings its own probes, and the simulation its own file, so their objects
+# come before the library.
 
 RIG_OBJS := $(call obj,$(addprefix tests/sim/, \
 	cache.c link.c owners.c probes.c rig.c))
 SIM_OBJS := $(RIG_OBJS) $(call obj,$(addprefix tests/sim/, \
-	control.c device.c drains.c faults.c oracle.c record.c search.c world.c))
-CORE_OBJS := $(call obj,$(wildcard lib/core/*.c) \
-	$(addprefix lib/base/,counts.c error.c fd.c names.c))
+	control.c device.c drains.c faults.c oracle.c output.c record.c \
+	search.c world.c))
 SEEDS ?= 1000000
 
 $(O)/obj/tests/sim/%.o: PROF_CPPFLAGS += -Ilib
 
-$(O)/tests/simulate: $(call obj,tests/sim/main.c) $(SIM_OBJS) $(CORE_OBJS)
+$(O)/tests/simulate: private PROF_LDLIBS += $(LIB_LDLIBS)
+$(O)/tests/simulate: $(call obj,tests/sim/main.c) $(SIM_OBJS) $(LIB_A)
 	$(link)
 
 .PHONY: simulate
