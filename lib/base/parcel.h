@@ -9,7 +9,7 @@ struct prof_buffer;
  * in the order of their posting, by one thread at a time.
  */
 struct prof_parcel {
-	struct prof_parcel *next;
+	struct prof_parcel *next; /* in done(): that follows at once, or null */
 	const struct prof_buffer *buffer; /* null if it only marks a place */
 	/* Hands it back to its sender. @err says why it was not written. */
 	void (*done)(struct prof_parcel *parcel, int err);

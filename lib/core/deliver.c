@@ -68,15 +68,53 @@ static void book(struct prof_queue_state *queue, struct prof_run *run,
 		  (uint64_t)view->count * view->record_size);
 }
 
+static struct prof_buf *to_buf(const struct prof_buffer *view)
+{
+	return (struct prof_buf *)view;
+}
+
+static void release(struct prof_buf *buf, bool kick)
+{
+	struct prof_shard *shard = buf->shard;
+	struct prof_core *core = shard->core;
+	uint32_t token = buf->token;
+
+	if (prof_sub(&buf->holds, 1))
+		return;
+	prof_add(&core->releasing, 1);
+	finish(core, buf);
+	prof_pool_post(shard, buf);
+	if (kick)
+		core->ops->kick(shard);
+	if (token)
+		prof_run_leave(core, &core->runs[PROF_TOKEN_SLOT(token)]);
+	if (!prof_sub(&core->held, 1))
+		core->ops->progress(core);
+	prof_sub(&core->releasing, 1); /* the core may be freed from here on */
+}
+
+/* A lone drain can leave buffers in its inbox for as long as no lane needs them. */
+static bool wants_waking(struct prof_shard *shard)
+{
+	return shard->core->layout.shape.shards > 1 ||
+	       __atomic_load_n(&shard->wants_returns, __ATOMIC_SEQ_CST);
+}
+
+/* The drain is woken at most once for a write. */
 static void written(struct prof_parcel *parcel, int err)
 {
 	struct prof_buf *buf = prof_parcel_in(parcel, struct prof_buf);
-	struct prof_core *core = buf->shard->core;
+	const struct prof_buffer *next = parcel->next ? parcel->next->buffer :
+							NULL;
+	struct prof_shard *shard = buf->shard;
+	struct prof_core *core = shard->core;
 
 	if (buf->view.serial)
 		book(&core->queues[buf->view.queue],
 		     &core->runs[PROF_TOKEN_SLOT(buf->token)], &buf->view, err);
-	prof_buffer_release(&buf->view);
+	release(buf, false);
+	if ((!next || to_buf(next)->shard != shard) && wants_waking(shard))
+		core->ops->kick(shard);
 }
 
 /* The output holds the buffer itself, and books it once that is written. */
@@ -163,11 +201,6 @@ uint32_t prof_shard_collect(struct prof_shard *shard, uint32_t max)
 	return count;
 }
 
-static struct prof_buf *to_buf(const struct prof_buffer *view)
-{
-	return (struct prof_buf *)view;
-}
-
 void prof_buffer_hold(const struct prof_buffer *buffer)
 {
 	struct prof_buf *buf = to_buf(buffer);
@@ -186,20 +219,5 @@ void prof_buffer_hold(const struct prof_buffer *buffer)
 
 void prof_buffer_release(const struct prof_buffer *buffer)
 {
-	struct prof_buf *buf = to_buf(buffer);
-	struct prof_shard *shard = buf->shard;
-	struct prof_core *core = shard->core;
-	uint32_t token = buf->token;
-
-	if (prof_sub(&buf->holds, 1))
-		return;
-	prof_add(&core->releasing, 1);
-	finish(core, buf);
-	prof_pool_post(shard, buf);
-	core->ops->kick(shard);
-	if (token)
-		prof_run_leave(core, &core->runs[PROF_TOKEN_SLOT(token)]);
-	if (!prof_sub(&core->held, 1))
-		core->ops->progress(core);
-	prof_sub(&core->releasing, 1); /* the core may be freed from here on */
+	release(to_buf(buffer), true);
 }

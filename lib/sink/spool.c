@@ -121,6 +121,7 @@ static struct prof_parcel *write_batch(struct prof_spool *spool,
 	size_t size = 0;
 
 	if (only_marks(first)) {
+		first->next = NULL;
 		first->done(first, 0);
 		return next;
 	}
@@ -132,6 +133,8 @@ static struct prof_parcel *write_batch(struct prof_spool *spool,
 		if (i == written)
 			written += write_entries(spool, i, count);
 		next = first->next;
+		if (i + 1 == written)
+			first->next = NULL;
 		first->done(first, spool->entries[i].err);
 	}
 	return first;

@@ -163,6 +163,12 @@ static bool doze(struct prof_worker *worker)
 	return found;
 }
 
+/* A spin would only take the CPU from the writer, which kicks when it is done. */
+static bool awaits_output(const struct prof_worker *worker)
+{
+	return worker->shard->starved && worker->stream->core.has_output;
+}
+
 void prof_drain_main(void *arg)
 {
 	struct prof_worker *worker = arg;
@@ -194,7 +200,8 @@ void prof_drain_main(void *arg)
 			prof_cpu_relax();
 			if (!(++spinner.spins % SPINS_PER_POLL))
 				wait_for_rings(worker, 0, 0);
-		} else if (!spin(&spinner) && doze(worker)) {
+		} else if ((awaits_output(worker) || !spin(&spinner)) &&
+			   doze(worker)) {
 			found_work(&spinner);
 		}
 	}
