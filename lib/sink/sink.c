@@ -208,7 +208,8 @@ static void settle_names(struct prof_sink *sink)
 	if (sink->lent_from)
 		prof_journal_rewind(&sink->journal, sink->lent_from);
 	sink->lent_from = 0;
-	prof_journal_add(&sink->journal, &sink->cut_names);
+	if (sink->cut_names.size)
+		prof_journal_add(&sink->journal, &sink->cut_names);
 	prof_bytes_free(&sink->cut_names);
 }
 

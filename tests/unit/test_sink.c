@@ -37,12 +37,18 @@ static struct rig {
 	struct prof_queue queue;
 	struct prof_lane lane;
 	uint64_t next; /* number to write */
+	unsigned int warnings;
 	struct prof_reader *reader;
 } rig;
 
 static uint64_t soon(void)
 {
 	return prof_deadline(60000000000);
+}
+
+static void count_warning(void *context, const char *message)
+{
+	rig.warnings++;
 }
 
 static void open_stream(const char *output, uint64_t keep_bytes)
@@ -65,6 +71,7 @@ static void open_stream(const char *output, uint64_t keep_bytes)
 		.keep_bytes = keep_bytes,
 		.max_runs = 2,
 		.journal_size = 32768,
+		.log = count_warning,
 	};
 
 	assert_int_equal(prof_stream_open(&config, &rig.stream), 0);
@@ -203,6 +210,7 @@ static void a_write_that_fails_is_counted(void **state)
 	setrlimit(RLIMIT_FSIZE, &limit);
 	prof_stream_quiesce(rig.stream, soon());
 	setrlimit(RLIMIT_FSIZE, &old);
+	assert_int_equal(rig.warnings, 1);
 	finish(1);
 	assert_int_equal(prof_stream_close(rig.stream, soon()), -EFBIG);
 	rig.stream = NULL;
