@@ -266,7 +266,7 @@ static const char *pin(void *address, int prot)
 	if (vmsplice(fds[1], &page, 1, 0) >= 0 || errno != EFAULT)
 		return "vmsplice";
 	if (process_vm_readv(getpid(), &local, 1, &page, 1, 0) >= 0 ||
-	    errno != EFAULT)
+	    (errno != EFAULT && errno != ENOSYS))
 		return "process_vm_readv";
 	if (prot == RW && (syscall(SYS_io_uring_register, ring,
 				   IORING_REGISTER_BUFFERS, &page, 1) >= 0 ||

@@ -4,7 +4,7 @@
 # Boots a guest with what is already built, and runs one command in it. "make
 # vm" builds and then calls this. Settings come from the environment:
 #
-#   VM_KERNEL     6.1, 6.12, latest, debug or arm64
+#   VM_KERNEL     5.10, 6.1, 6.12, latest, debug or arm64
 #   VM_CMD        the shell command; if empty, an interactive shell
 #   VM_FILES      files and folders for /in
 #   VM_QEMU_ARGS  more arguments for QEMU
