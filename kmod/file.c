@@ -397,8 +397,12 @@ static long prof_ioctl(struct file *filp, unsigned int cmd, unsigned long data)
 static int open_node(struct inode *inode, struct file *filp,
 		     struct prof_device *device)
 {
-	struct prof_file *file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
+	struct prof_file *file;
 
+	/* A module whose loading fails is freed, whatever is open. */
+	if (READ_ONCE(THIS_MODULE->state) != MODULE_STATE_LIVE)
+		return -ENODEV;
+	file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
 	if (!file)
 		return -ENOMEM;
 	file->device = device;
