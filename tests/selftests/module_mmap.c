@@ -73,9 +73,9 @@ static int open_streams(FIXTURE_DATA(stream) * self, enum backing backing)
 
 FIXTURE_SETUP(stream)
 {
+	ASSERT_EQ(0, open_streams(self, variant->backing));
 	if (variant->backing == IOMMU)
 		ASSERT_EQ(0, access(CARD_SYSFS "/iommu_group", F_OK));
-	ASSERT_EQ(0, open_streams(self, variant->backing));
 	ASSERT_LE(4 * PAGE, self->s.layout.area[PROF_AREA_HOST].size);
 	if (variant->unplugged)
 		ASSERT_EQ(0, mock_unplug());
