@@ -3,7 +3,8 @@
 #
 # Hangs, live loss, spent budgets and interrupts, on the module's devices.
 #
-# vm-load: profring profring_sim
+# vm-load: profring
+# vm-load: profring_sim
 # shellcheck source=tests/selftests/tap.sh
 . /in/tap.sh
 # shellcheck source=tests/selftests/helpers/troubles.sh
