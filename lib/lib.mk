@@ -44,7 +44,8 @@ PROTOC_C ?= protoc-c
 PERFETTO_PB := $(O)/gen/perfetto.pb-c
 
 REPORT_SOURCES := $(wildcard lib/analysis/*.c lib/output/*.c lib/output/*/*.c)
-REPORT_OBJS := $(call obj,$(REPORT_SOURCES) $(PERFETTO_PB).c lib/base/sized.c)
+REPORT_OBJS := $(call obj,$(REPORT_SOURCES) $(PERFETTO_PB).c \
+	lib/base/map.c lib/base/sized.c)
 REPORT_LDLIBS := -ljansson -lprotobuf-c -lm
 
 $(call obj,$(REPORT_SOURCES)): PROF_CPPFLAGS += -I$(O)/gen -iquote .

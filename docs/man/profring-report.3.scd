@@ -17,7 +17,7 @@ to look into the JSON.
 
 # DESCRIPTION
 
-These calls do what *profring report* and *profring export* do, with a _reader_
+These calls do what *profring report*, *profring diff* and *profring export* do, with a _reader_
 from *prof_reader_open*(). They never exit, install no signal handler, keep no
 state between calls, and write only where they are told to. Numbers have a
 decimal point in every locale.
@@ -33,6 +33,16 @@ decimal point in every locale.
 
 *prof_report_html*(_report_, _output_)
 	The report as one web page.
+
+*prof_diff_open*(_before_, _options_, _after_, _options_, _&diff_), *prof_diff_close*(_diff_)
+	Compares two readers by name, or two choices of one reader's runs.
+
+*prof_diff_json*(_diff_), *prof_diff_print*(_diff_, _file_), *prof_diff_html*(_diff_, _output_)
+	The comparison, in the forms that a report has.
+
+*prof_diff_check*(_diff_, _percent_)
+	Gives *ERANGE* if a name is slower by more than that, beyond the noise, and
+	*ENODATA* if that cannot be told.
 
 *prof_export*(_reader_, _format_, _options_, _output_)
 	Writes the records in a _format_, such as "perfetto".

@@ -58,6 +58,10 @@ standard input.
 
 @help profring report
 
+## diff
+
+@help profring diff
+
 ## export
 
 @help profring export

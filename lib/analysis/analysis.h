@@ -14,10 +14,6 @@ struct recording;
 int analysis_attach(const struct prof_reader *reader, json_t *runs,
 		    const struct choice *choice);
 
-/* Gives @report its "summary" and "warnings", and "spans" if there are any. */
-int spans_attach(const struct prof_reader *reader, json_t **report,
-		 const struct choice *choice);
-
 /* Gives @report its "unfinished": the runs that were not seen to end. */
 int unfinished_attach(const struct prof_reader *reader, json_t **report,
 		      const struct choice *choice);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/array.h"
 #include "analysis/json.h"
@@ -33,6 +34,11 @@ json_t *prof_text_json(const char *text, size_t max)
 json_t *ratio_json(double part, double whole)
 {
 	return whole > 0 ? json_real(part / whole) : json_null();
+}
+
+json_t *rounded_json(double value)
+{
+	return json_integer(llround(fmin(fmax(value, 0), 0x1p62)));
 }
 
 json_t *drop_if(bool failed, json_t *value)

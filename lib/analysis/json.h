@@ -22,6 +22,8 @@ static inline json_t *text_json(const char *text)
 
 /* As count_json(), but every value is known. */
 json_t *id_json(uint64_t id);
+/* A whole number, of a value that cannot be negative. */
+json_t *rounded_json(double value);
 /* JSON's null if @whole is zero. */
 json_t *ratio_json(double part, double whole);
 

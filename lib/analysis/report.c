@@ -6,6 +6,7 @@
 #include "analysis/analysis.h"
 #include "analysis/report.h"
 #include "analysis/summary.h"
+#include "analysis/tally.h"
 #include "base/sized.h"
 
 int options_copy(struct prof_report_options *to,
@@ -35,7 +36,8 @@ static int analyse(struct prof_report *report)
 	err = err   ?:
 		      unfinished_attach(reader, &report->document,
 					&report->choice);
-	return err ?: spans_attach(reader, &report->document, &report->choice);
+	err = err ?: tally_open(reader, &report->choice, &report->tally);
+	return err ?: tally_attach(report->tally, &report->document);
 }
 
 int prof_report_open(const struct prof_reader *reader,
@@ -76,6 +78,7 @@ void prof_report_close(struct prof_report *report)
 	if (!report)
 		return;
 	json_decref(report->document);
+	tally_close(report->tally);
 	choice_free(&report->choice);
 	free(report);
 }

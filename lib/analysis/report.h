@@ -13,6 +13,7 @@ struct prof_report {
 	json_t *document;
 	struct choice choice;
 	uint64_t flags;
+	struct tally *tally; /* null for the ledgers alone */
 };
 
 /* @from is the caller's, and may be null. */

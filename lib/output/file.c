@@ -80,13 +80,21 @@ static bool is_capture(const char *path)
 	return found;
 }
 
-static int check_target(const char *path, const struct stat *old,
-			const struct prof_reader *reader, bool force)
+int output_spare(const struct output *output, const struct prof_reader *reader)
 {
-	if (is_input(old, reader))
+	const char *path = output->to.path;
+	struct stat old;
+
+	if (strcmp(path, "-") != 0 && !stat(path, &old) &&
+	    is_input(&old, reader))
 		return prof_fail(-EEXIST,
 				 "%s is a capture being read: choose another name",
 				 path);
+	return 0;
+}
+
+static int check_target(const char *path, bool force)
+{
 	if (!force && is_capture(path))
 		return prof_fail(-EEXIST,
 				 "%s is a capture: choose another name, or overwrite it with --force",
@@ -163,8 +171,9 @@ int output_open(struct output *output, const struct prof_reader *reader)
 	if (stat(to->path, &old)) {
 		output->file = errno == ENOENT ? open_part(output, NULL) : NULL;
 	} else if (S_ISREG(old.st_mode)) {
-		err = check_target(to->path, &old, reader,
-				   to->flags & PROF_OUTPUT_FORCE);
+		err = output_spare(output, reader) ?:
+						     check_target(to->path,
+								  to->flags & PROF_OUTPUT_FORCE);
 		if (err || (to->file && !fstat(fileno(to->file), &given) &&
 			    same_file(&old, &given)))
 			return err;

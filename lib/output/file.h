@@ -28,6 +28,8 @@ struct output {
 
 int output_init(struct output *output, const struct prof_output *given);
 
+/* Fails if the output is one of @reader's files. */
+int output_spare(const struct output *output, const struct prof_reader *reader);
 /* Replaces another capture only by force, and one of @reader's never. */
 int output_open(struct output *output, const struct prof_reader *reader);
 /* Fails if a write has. */

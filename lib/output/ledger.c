@@ -4,12 +4,16 @@
 #include <string.h>
 
 #include "analysis/ledger.h"
+#include "analysis/source.h"
 #include "analysis/summary.h"
 #include "output/ledger.h"
 
 #define STREAM_ENDS (PROF_CAPTURE_CLOSED | PROF_CAPTURE_SALVAGED)
 #define COUNT_SIZE 24
-#define ROW "%8s  %-8s %12s %12s %12s"
+#define RUNS_APART 12U
+#define GROUPS 32U
+#define LISTED_RANGES 6U
+#define ROW "%11s  %-8s %12s %12s %12s"
 
 static const char *count_text(char buf[COUNT_SIZE], uint64_t count)
 {
@@ -44,18 +48,18 @@ void prof_ledger_print_heading(FILE *out)
 		"lost");
 }
 
-void prof_ledger_print(FILE *out, const struct prof_ledger *ledger)
+static void print_counts(FILE *out, const char *label,
+			 const struct prof_ledger *ledger)
 {
 	const struct prof_counts *counts = &ledger->counts;
 	const char *gap = "  ";
-	char text[4][COUNT_SIZE];
+	char text[3][COUNT_SIZE];
 	unsigned int i;
 
-	snprintf(text[0], COUNT_SIZE, "%" PRIu64, ledger->run);
-	fprintf(out, ROW, text[0], prof_verdict_name(ledger->verdict),
-		count_text(text[1], counts->produced),
-		count_text(text[2], counts->delivered),
-		count_text(text[3], ledger_loss(counts)));
+	fprintf(out, ROW, label, prof_verdict_name(ledger->verdict),
+		count_text(text[0], counts->produced),
+		count_text(text[1], counts->delivered),
+		count_text(text[2], ledger_loss(counts)));
 	for (i = 0; i < PROF_CAUSES; i++) {
 		if (!counts->lost[i] || counts->lost[i] == PROF_UNKNOWN)
 			continue;
@@ -69,6 +73,14 @@ void prof_ledger_print(FILE *out, const struct prof_ledger *ledger)
 		gap = ", ";
 	}
 	print_failed(out, ledger, gap);
+}
+
+void prof_ledger_print(FILE *out, const struct prof_ledger *ledger)
+{
+	char label[COUNT_SIZE];
+
+	snprintf(label, sizeof(label), "%" PRIu64, ledger->run);
+	print_counts(out, label, ledger);
 	putc('\n', out);
 }
 
@@ -167,29 +179,143 @@ static void print_losses(FILE *out, const json_t *losses, size_t stream)
 	}
 }
 
-void print_ledgers(FILE *out, const struct prof_reader *reader,
-		   const json_t *report)
+/* Runs of one stream that ended in the same way, added up. */
+struct group {
+	struct prof_ledger sum;
+	uint64_t runs;
+	struct prof_run_range ranges[LISTED_RANGES];
+	size_t nr_ranges;
+	uint64_t unlisted; /* runs in no range */
+};
+
+/* Both are unknown, or zero, or neither. */
+static bool counts_alike(uint64_t a, uint64_t b)
+{
+	return (a == PROF_UNKNOWN) == (b == PROF_UNKNOWN) && !a == !b;
+}
+
+static bool ledgers_alike(const struct prof_ledger *a,
+			  const struct prof_ledger *b)
+{
+	for (unsigned int i = 0; i < PROF_CAUSE_SLOTS; i++)
+		if (!counts_alike(a->counts.lost[i], b->counts.lost[i]))
+			return false;
+	return a->verdict == b->verdict &&
+	       a->failed_queues == b->failed_queues &&
+	       !memcmp(a->failed, b->failed, sizeof(a->failed)) &&
+	       counts_alike(a->counts.produced, b->counts.produced);
+}
+
+static void add_count(uint64_t *sum, uint64_t count)
+{
+	*sum = *sum == PROF_UNKNOWN || count == PROF_UNKNOWN ?
+		       PROF_UNKNOWN :
+		       add_capped(*sum, count);
+}
+
+static void join_group(struct group *group, const struct prof_ledger *ledger)
+{
+	struct prof_run_range *last = &group->ranges[group->nr_ranges - 1];
+	struct prof_counts *sum = &group->sum.counts;
+
+	group->runs++;
+	add_count(&sum->produced, ledger->counts.produced);
+	add_count(&sum->delivered, ledger->counts.delivered);
+	add_count(&sum->waited_ns, ledger->counts.waited_ns);
+	for (unsigned int i = 0; i < PROF_CAUSE_SLOTS; i++)
+		add_count(&sum->lost[i], ledger->counts.lost[i]);
+	if (ledger->run && ledger->run - 1 == last->last)
+		last->last++;
+	else if (group->nr_ranges < LISTED_RANGES)
+		group->ranges[group->nr_ranges++] =
+			(struct prof_run_range){ ledger->run, ledger->run };
+	else
+		group->unlisted++;
+}
+
+static void print_group(FILE *out, const struct group *group)
+{
+	char label[2 * COUNT_SIZE];
+
+	if (group->runs == 1) {
+		prof_ledger_print(out, &group->sum);
+		return;
+	}
+	snprintf(label, sizeof(label), "%" PRIu64 " runs", group->runs);
+	print_counts(out, label, &group->sum);
+	for (size_t i = 0; i < group->nr_ranges; i++) {
+		fprintf(out, "%s%" PRIu64, i ? ", " : "  (in all, of runs ",
+			group->ranges[i].first);
+		if (group->ranges[i].last != group->ranges[i].first)
+			fprintf(out, "-%" PRIu64, group->ranges[i].last);
+	}
+	if (group->unlisted)
+		fprintf(out, " and %" PRIu64 " more", group->unlisted);
+	fputs(")\n", out);
+}
+
+/* A few runs have a line each, and so do a few that were chosen from many. */
+static void print_runs(FILE *out, const struct prof_report *report,
+		       size_t first, size_t end)
+{
+	size_t count = 0, chosen = 0, left_out = 0;
+	struct group groups[GROUPS];
+
+	for (size_t i = first; i < end; i++)
+		chosen += choice_has_run(&report->choice,
+					 prof_reader_run(report->reader, i)
+						 ->ledger.run);
+	putc('\n', out);
+	prof_ledger_print_heading(out);
+	for (size_t i = first; i < end; i++) {
+		const struct prof_ledger *ledger =
+			&prof_reader_run(report->reader, i)->ledger;
+		size_t n = 0;
+
+		if (end - first <= RUNS_APART ||
+		    (chosen <= RUNS_APART &&
+		     choice_has_run(&report->choice, ledger->run))) {
+			prof_ledger_print(out, ledger);
+			continue;
+		}
+		while (n < count && !ledgers_alike(&groups[n].sum, ledger))
+			n++;
+		if (n < count)
+			join_group(&groups[n], ledger);
+		else if (count < GROUPS)
+			groups[count++] = (struct group){
+				*ledger, 1, { { ledger->run, ledger->run } }, 1
+			};
+		else
+			left_out++;
+	}
+	for (size_t n = 0; n < count; n++)
+		print_group(out, &groups[n]);
+	if (left_out)
+		fprintf(out, "  and %zu more runs, which --json lists\n",
+			left_out);
+}
+
+void print_ledgers(FILE *out, const struct prof_report *report)
 {
 	const struct prof_capture_stream *stream;
 	const struct prof_capture_run *run;
-	size_t i, next = 0;
+	size_t end = 0;
 
-	for (i = 0; (stream = prof_reader_stream(reader, i)); i++) {
-		size_t first = next;
+	for (size_t i = 0; (stream = prof_reader_stream(report->reader, i));
+	     i++) {
+		size_t first = end;
 
 		if (stream->flags & PROF_CAPTURE_AUXILIARY)
 			continue;
 		print_stream(out, stream, i);
 		print_remarks(out, stream);
-		for (;
-		     (run = prof_reader_run(reader, next)) && run->stream <= i;
-		     next++) {
-			if (next == first) {
-				putc('\n', out);
-				prof_ledger_print_heading(out);
-			}
-			prof_ledger_print(out, &run->ledger);
-		}
-		print_losses(out, json_object_get(report, "losses"), i);
+		while ((run = prof_reader_run(report->reader, end)) &&
+		       run->stream <= i)
+			end++;
+		if (end > first)
+			print_runs(out, report, first, end);
+		print_losses(out, json_object_get(report->document, "losses"),
+			     i);
 	}
 }

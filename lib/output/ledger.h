@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-/* The head of a report as text: the verdict, the streams and their ledgers. */
+/* The streams of a report and their ledgers, as text. */
 #ifndef PROFRING_OUTPUT_LEDGER_H
 #define PROFRING_OUTPUT_LEDGER_H
 
-#include "analysis/source.h"
+#include "analysis/report.h"
 
-void print_ledgers(FILE *out, const struct prof_reader *reader,
-		   const json_t *report);
+void print_ledgers(FILE *out, const struct prof_report *report);
 
 #endif

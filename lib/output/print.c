@@ -4,59 +4,11 @@
 
 #include "analysis/report.h"
 #include "output/ledger.h"
-#include "output/text.h"
+#include "output/overview.h"
+#include "output/words.h"
 
 #define RUNS_IN_FULL 3
 #define FINDINGS 20
-#define ROWS 20
-
-/* Returned by value, so that it lives as long as the call that prints it. */
-struct word {
-	char s[SHOWN_SIZE + NAME_SIZE];
-};
-
-static const json_t *get(const json_t *object, const char *key)
-{
-	const json_t *value = json_object_get(object, key);
-
-	return json_is_null(value) ? NULL : value;
-}
-
-static double real(const json_t *object, const char *key)
-{
-	return json_number_value(get(object, key));
-}
-
-static struct word plain(const json_t *value)
-{
-	struct word word = { "unknown" };
-
-	if (json_is_string(value))
-		name_shown(word.s, json_string_value(value));
-	else if (json_is_integer(value))
-		snprintf(word.s, sizeof(word.s), "%lld",
-			 json_integer_value(value));
-	else if (json_is_real(value))
-		snprintf(word.s, sizeof(word.s),
-			 json_real_value(value) < 1000 ? "%.3g" : "%.0f",
-			 json_real_value(value));
-	return word;
-}
-
-static struct word text(const json_t *object, const char *key)
-{
-	return plain(get(object, key));
-}
-
-static struct word duration(const json_t *object, const char *key)
-{
-	struct word word = text(object, key);
-
-	if (json_is_integer(get(object, key)))
-		prof_duration_text(word.s,
-				   json_integer_value(get(object, key)));
-	return word;
-}
 
 static struct word percent(const json_t *object, const char *key)
 {
@@ -79,13 +31,6 @@ static struct word place(const json_t *scope)
 	return word;
 }
 
-static void print_run_name(FILE *out, const char *before, const json_t *run)
-{
-	fprintf(out, "%s %s", before, text(run, "run").s);
-	if (real(run, "stream_index"))
-		fprintf(out, " of stream %s", text(run, "stream_index").s);
-}
-
 static void heading(FILE *out, const json_t *run, const char *collector)
 {
 	print_run_name(out, "\nRun", run);
@@ -93,17 +38,6 @@ static void heading(FILE *out, const json_t *run, const char *collector)
 		json_is_true(get(get(run, collector), "partial")) ?
 			" (partial: records may be missing)" :
 			"");
-}
-
-/* The next row of a table, or null after saying how many are left out. */
-static const json_t *row(FILE *out, const json_t *rows, size_t index)
-{
-	if (index < ROWS)
-		return json_array_get(rows, index);
-	if (json_array_size(rows) > ROWS)
-		fprintf(out, "  and %zu more, which --json lists\n",
-			json_array_size(rows) - ROWS);
-	return NULL;
 }
 
 static void print_functions(FILE *out, const json_t *functions)
@@ -371,9 +305,7 @@ static void print_findings(FILE *out, const json_t *runs, const json_t *shown)
 	}
 	if (slowest && start_finding(out, slowest_run, &count))
 		print_slow_task(out, slowest);
-	if (count > FINDINGS)
-		fprintf(out, "  and %zu more, which --json lists\n",
-			count - FINDINGS);
+	print_left_out(out, count, FINDINGS);
 }
 
 static double span(const json_t *run)
@@ -429,29 +361,6 @@ static void print_runs(FILE *out, const json_t *report)
 	print_findings(out, runs, unfinished ?: longest);
 }
 
-static void print_span_name(FILE *out, const json_t *item)
-{
-	if (get(item, "category"))
-		fprintf(out, "%s: ", text(item, "category").s);
-	fprintf(out, "%s\n", text(item, "name").s);
-}
-
-static void print_summary(FILE *out, const json_t *summary)
-{
-	const json_t *item;
-
-	if (json_array_size(summary))
-		fprintf(out, "  %10s %10s %10s %10s %10s %10s  %s\n", "count",
-			"total", "self", "p50", "p99", "max", "span");
-	for (size_t i = 0; (item = row(out, summary, i)); i++) {
-		fprintf(out, "  %10s %10s %10s %10s %10s %10s  ",
-			text(item, "count").s, duration(item, "total_ns").s,
-			duration(item, "self_ns").s, duration(item, "p50_ns").s,
-			duration(item, "p99_ns").s, duration(item, "max_ns").s);
-		print_span_name(out, item);
-	}
-}
-
 static bool is_unfinished(const json_t *report, const json_t *span)
 {
 	const json_t *run;
@@ -486,24 +395,14 @@ static void print_open_spans(FILE *out, const json_t *report, const json_t *run)
 
 static void print_spans(FILE *out, const json_t *report)
 {
-	const json_t *spans = get(report, "spans"), *item;
-	size_t i;
+	const json_t *spans = get(report, "spans");
 
 	fprintf(out, "\nSpans of %s thread%s%s\n", text(spans, "threads").s,
 		real(spans, "threads") == 1 ? "" : "s",
 		json_is_true(get(spans, "partial")) ?
 			" (partial: records may be missing)" :
 			"");
-	print_summary(out, get(report, "summary"));
-	for (i = 0; (item = row(out, get(spans, "instants"), i)); i++) {
-		fprintf(out, "  %10s of instant ", text(item, "count").s);
-		print_span_name(out, item);
-	}
-	for (i = 0; (item = row(out, get(spans, "counters"), i)); i++)
-		fprintf(out, "  %10s of counter %s: from %s to %s, last %s\n",
-			text(item, "count").s, text(item, "name").s,
-			text(item, "min").s, text(item, "max").s,
-			text(item, "last").s);
+	print_events(out, spans);
 	print_open_spans(out, report, NULL);
 }
 
@@ -592,14 +491,11 @@ static void print_budgets(FILE *out, const json_t *budgets)
 /* Of a few runs in full, and of many the findings. */
 static void print_analyses(FILE *out, const json_t *report)
 {
-	const json_t *warning;
-	size_t i;
-
+	print_other_names(out, report);
 	if (get(report, "spans"))
 		print_spans(out, report);
 	print_runs(out, report);
-	json_array_foreach(get(report, "warnings"), i, warning)
-		fprintf(out, "%sNote: %s\n", i ? "" : "\n", plain(warning).s);
+	print_warnings(out, report);
 }
 
 void prof_report_print(const struct prof_report *report, FILE *out)
@@ -609,7 +505,9 @@ void prof_report_print(const struct prof_report *report, FILE *out)
 	fprintf(out, "Verdict: %s (%s)\n", text(report->document, "verdict").s,
 		text(report->document, "headline").s);
 	print_unfinished(out, report->document);
-	print_ledgers(out, report->reader, report->document);
+	if (report->tally)
+		print_overview(out, report);
+	print_ledgers(out, report);
 	print_budgets(out, get(report->document, "spent_budgets"));
 	print_analyses(out, report->document);
 	locale_leave(callers);

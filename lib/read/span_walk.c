@@ -4,6 +4,7 @@
 #include <sys/param.h>
 #include <sys/queue.h>
 
+#include "base/sized.h"
 #include "read/span_walk.h"
 
 /* A thread's spans in one category. It lives while any is open. */
@@ -427,21 +428,60 @@ int prof_span_walker_finish(struct prof_span_walker *walker, int err)
 	return walker->output.err;
 }
 
+/* Another walk's callbacks, before the spans of a buffer and after those of a run. */
+struct both {
+	struct prof_span_walker walker;
+	struct prof_walk other;
+};
+
+static int both_buffer(void *context, uint32_t stream,
+		       const struct prof_buffer *buffer)
+{
+	struct both *both = context;
+	int err = both->other.buffer ? both->other.buffer(both->other.context,
+							  stream, buffer) :
+				       0;
+
+	return err ?: take_buffer(&both->walker, stream, buffer);
+}
+
+static int both_run(void *context, const struct prof_capture_run *run,
+		    const struct prof_counts *counts)
+{
+	struct both *both = context;
+	int err = take_run(&both->walker, run, counts);
+
+	if (err || !both->other.run)
+		return err;
+	return both->other.run(both->other.context, run, counts);
+}
+
+int prof_span_reader_walk_with(const struct prof_span_reader *spans,
+			       int (*visit)(void *context,
+					    const struct prof_span_item *item),
+			       void *context, const struct prof_walk *other)
+{
+	struct both both = { .walker = { .spans = spans,
+					 .output = { visit, context } } };
+	struct prof_walk walk;
+	int err;
+
+	if (!spans->nr_threads)
+		return other ? prof_reader_walk(spans->reader, other) : 0;
+	err = prof_span_walker_start(&both.walker, &walk);
+	if (!err && other) {
+		err = prof_read_sized(&both.other, other, prof_walk, context);
+		walk = (struct prof_walk){ sizeof(walk), both_buffer, both_run,
+					   &both };
+	}
+	err = err ?: prof_reader_walk(spans->reader, &walk);
+	return prof_span_walker_finish(&both.walker, err);
+}
+
 int prof_span_reader_walk(const struct prof_span_reader *spans,
 			  int (*visit)(void *context,
 				       const struct prof_span_item *item),
 			  void *context)
 {
-	struct prof_span_walker walker = { .spans = spans,
-					   .output = { visit, context } };
-	struct prof_walk walk;
-	int err;
-
-	if (!spans->nr_threads)
-		return 0;
-	err = prof_span_walker_start(&walker, &walk);
-	return prof_span_walker_finish(&walker,
-				       err   ?:
-					       prof_reader_walk(spans->reader,
-								&walk));
+	return prof_span_reader_walk_with(spans, visit, context, NULL);
 }

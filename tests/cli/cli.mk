@@ -20,12 +20,14 @@ CHECKS += check-cli
 $(foreach name,demo vm examples,cli-$(name) check-cli/$(name)): guest-6.1
 
 FORGE := $(O)/tests/helpers/forge
+STEPS := $(O)/tests/helpers/steps
 
-$(FORGE): private PROF_LDLIBS += $(LIB_LDLIBS)
-$(FORGE): $(call obj,tests/cli/helpers/forge.c) $(LIB_A)
+$(FORGE) $(STEPS): private PROF_LDLIBS += $(LIB_LDLIBS)
+$(FORGE) $(STEPS): $(O)/tests/helpers/%: $(call obj,tests/cli/helpers/%.c) $(LIB_A)
 	$(link)
 
 $(foreach name,export report,cli-$(name) check-cli/$(name)): $(FORGE)
+cli-diff check-cli/diff: $(FORGE) $(STEPS)
 check-fuzz-capture fuzz-capture: $(FORGE)
 cli-record check-cli/record: $(O)/selftests/helpers/doomed
 cli-output check-cli/output: $(O)/selftests/helpers/doomed

@@ -35,7 +35,7 @@ test_the_report_has_each_name() {
 	json '.summary | map({(.name): .}) | add |
 		.main.self_ns == .main.total_ns - .step.total_ns and
 		.step.p50_ns <= .step.p99_ns and .step.p99_ns == .step.max_ns'
-	json '.spans.counters == [{name: "queue", category: null, count: 2,
+	json '.spans.counters == [{kind: "span", name: "queue", category: null, count: 2, partial: false,
 		min: 0, max: 1.5, last: 0}] and .spans.instants[0].count == 3'
 	json 'all(.runs[]; has("timeline") | not)'
 	run 0 profring report a.profcap --html page.html

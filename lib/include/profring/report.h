@@ -17,6 +17,7 @@ extern "C" {
 
 struct json_t; /* of <jansson.h> */
 struct prof_report;
+struct prof_diff;
 struct prof_draft;
 
 #define PROF_REPORT_LEDGER (1U << 0) /* the verdict and the ledgers alone */
@@ -67,6 +68,29 @@ void prof_report_print(const struct prof_report *report, FILE *out);
 /* As one web page, for which it reads the captures again. */
 int prof_report_html(const struct prof_report *report,
 		     const struct prof_output *output);
+
+/*
+ * Compares two captures by name, or with one reader twice, two choices of its
+ * runs. The options may be null. The readers must outlive the comparison.
+ */
+int prof_diff_open(const struct prof_reader *before,
+		   const struct prof_report_options *before_options,
+		   const struct prof_reader *after,
+		   const struct prof_report_options *after_options,
+		   struct prof_diff **out);
+void prof_diff_close(struct prof_diff *diff);
+
+/* As for a report. */
+struct json_t *prof_diff_json(const struct prof_diff *diff);
+void prof_diff_print(const struct prof_diff *diff, FILE *out);
+int prof_diff_html(const struct prof_diff *diff,
+		   const struct prof_output *output);
+
+/*
+ * -ERANGE if a name is slower by more than @percent, beyond the noise, and
+ * -ENODATA if that cannot be told, for loss or for want of names in common.
+ */
+int prof_diff_check(const struct prof_diff *diff, double percent);
 
 /* "perfetto", "chrome" and so on, and null past the last. */
 const char *prof_export_format(size_t index);

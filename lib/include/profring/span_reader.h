@@ -57,6 +57,12 @@ int prof_span_reader_walk(const struct prof_span_reader *spans,
 				       const struct prof_span_item *item),
 			  void *context);
 
+/* The same, and in that one reading also @other, which sees each buffer first. */
+int prof_span_reader_walk_with(const struct prof_span_reader *spans,
+			       int (*visit)(void *context,
+					    const struct prof_span_item *item),
+			       void *context, const struct prof_walk *other);
+
 /* The word for a record's type, or null if it is only the library's own. */
 const char *prof_span_type_name(uint32_t type);
 

@@ -96,3 +96,13 @@ function table(rows, columns) {
     box.append(element('p', 'note', `${count(rows.length - MOST_ROWS)} more are in report --json.`));
   return box;
 }
+
+/** Sets a section's content, and hides the section if there is none. */
+function fill(id, ...children) {
+  children = children.filter(Boolean);
+  $(`#${id}`).hidden = !children.length;
+  $(`#${id} > div`).replaceChildren(...children);
+}
+
+const note = text => element('p', 'note', text);
+const fullName = item => named(item.category ? `${item.category}: ${item.name}` : item.name);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "analysis/analysis.h"
+#include "analysis/diff.h"
 #include "analysis/report.h"
 #include "output/file.h"
 #include "output/html/html.h"
@@ -10,12 +11,15 @@
 		".byte 0\n.popsection")
 
 extern const char page_css[], page_html[], format_js[], lanes_js[], page_js[];
+extern const char diff_html[], diff_js[];
 
 EMBED(page_css, "page.css");
 EMBED(page_html, "page.html");
 EMBED(format_js, "format.js");
 EMBED(lanes_js, "lanes.js");
 EMBED(page_js, "page.js");
+EMBED(diff_html, "diff.html");
+EMBED(diff_js, "diff.js");
 
 /* In JSON a '<' can only be in a string, where it may be escaped. */
 static int put_escaped(const char *text, size_t size, void *out)
@@ -74,4 +78,20 @@ int prof_report_html(const struct prof_report *report,
 				 "the page needs the analyses: leave --ledger out");
 	err = err ?: output_open(&page, report->reader);
 	return err ?: output_close(&page, write_page(page.file, report));
+}
+
+int prof_diff_html(const struct prof_diff *diff,
+		   const struct prof_output *output)
+{
+	struct output page;
+	int err = output_init(&page, output);
+
+	err = err ?: output_spare(&page, diff->readers[0]);
+	err = err ?: output_open(&page, diff->readers[1]);
+	if (err)
+		return err;
+	fprintf(page.file, "%s<style>\n%s</style>\n", diff_html, page_css);
+	err = put_data(page.file, "data-diff", diff->document);
+	fprintf(page.file, "<script>\n%s%s</script>\n", format_js, diff_js);
+	return output_close(&page, err);
 }

@@ -5,14 +5,6 @@ const report = data('report');
 const view = new View([$('#lanes'), $('#levels')]);
 let offset = 0; // of the report's times, on the view's axis
 
-/** Sets a section's content, and hides the section if there is none. */
-function fill(id, ...children) {
-  children = children.filter(Boolean);
-  $(`#${id}`).hidden = !children.length;
-  $(`#${id} > div`).replaceChildren(...children);
-}
-
-const note = text => element('p', 'note', text);
 const partial = analysis =>
     analysis?.partial && element('p', 'lossy', 'Partial: records may be missing.');
 const place = scope =>
@@ -167,16 +159,43 @@ function showScopes(scopes) {
   ]));
 }
 
-function showSpans() {
-  fill('spans', partial(report.spans), report.summary.length && table(report.summary, [
-    ['span', item => named(item.category ? `${item.category}: ${item.name}` : item.name), 'text'],
-    ['count', item => count(item.count)],
-    ['total', item => duration(item.total_ns)],
-    ['self', item => duration(item.self_ns)],
-    ['p50', item => duration(item.p50_ns)],
-    ['p99', item => duration(item.p99_ns)],
-    ['max', item => duration(item.max_ns)],
-  ]), ...report.warnings.map(note));
+function* findingsAcross({lagging, run_time: time, outliers, streams}) {
+  const more = (all, what) => all > 3 ? [['note', `${count(all - 3)} more ${what}.`]] : [];
+  for (const lag of lagging.slice(0, 3)) {
+    const {program, pid, host, device} = streams[lag.stream_index];
+    yield ['lossy', `Stream ${lag.stream_index} (${program}, pid ${pid} on ${host}, device ` +
+           `${device}) takes ${percent(lag.ratio - 1)} longer in `, fullName(lag),
+           `: ${duration(lag.self_ns)}, against ${duration(lag.others_ns)} in the others.`];
+  }
+  yield* more(lagging.length, 'lags are in report --json');
+  if (!(time?.runs > 1))
+    return;
+  yield ['', `Time of a run: ${['min', 'p50', 'p90', 'p99', 'max'].map(
+      what => `${what} ${duration(time[`${what}_ns`])}`).join(', ')}.`];
+  if (time.drift?.beyond_noise)
+    yield ['lossy', `Drift: the median is ${duration(time.drift.first_ns)} in the first fifth ` +
+           `of the runs, and ${duration(time.drift.last_ns)} in the last.`];
+  for (const run of outliers.slice(0, 3))
+    yield ['', `Outlier: run ${runName(run)} took ${duration(run.time_ns)}, ` +
+           `${count(run.ratio)} times the median`, ...run.names.flatMap(
+               (name, i) => [i ? ', ' : '; ', fullName(name), ` +${duration(name.excess_ns)}`]), '.'];
+  yield* more(time.outliers, 'runs are outliers');
+}
+
+function showNames() {
+  const across = [...findingsAcross(report)].map(parts => element('li', ...parts));
+  fill('names', partial(report.summary.find(item => item.partial) ?? report.spans),
+       across.length && element('ul', '', ...across),
+       report.summary.length && table(report.summary, [
+         ['name', fullName, 'text'],
+         ['kind', item => item.kind, 'text'],
+         ['count', item => count(item.count)],
+         ['total', item => duration(item.total_ns)],
+         ['self', item => duration(item.self_ns)],
+         ['p50', item => duration(item.p50_ns)],
+         ['p99', item => duration(item.p99_ns)],
+         ['max', item => duration(item.max_ns)],
+       ]), ...report.warnings.map(note));
 }
 
 /** What each thread and core was inside, in a dump or a salvage. */
@@ -303,7 +322,7 @@ function showLosses() {
 
 showVerdict();
 showUnfinished();
-showSpans();
+showNames();
 showRuns();
 showStages();
 showLosses();
