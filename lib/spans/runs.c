@@ -64,12 +64,14 @@ static int step(uint64_t deadline)
 void prof_step(void)
 {
 	struct prof_span_event note = { .type = PROF_SPAN_NOTE };
-	int cancel, err, error = errno;
+	struct prof_calm calm;
 	uint64_t now;
+	int err;
 
 	if (!prof_spans_on(1))
 		return;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	/* A handler that exits needs the lock, to close the stream. */
+	prof_calm_begin(&calm);
 	pthread_mutex_lock(&runs.lock);
 	prof_set(&runs.stepped, 1);
 	now = prof_monotonic();
@@ -87,8 +89,7 @@ void prof_step(void)
 			"steps came faster than runs could be ended, so some runs hold several");
 		prof_span_emit(&note);
 	}
-	pthread_setcancelstate(cancel, NULL);
-	errno = error;
+	prof_calm_end(&calm);
 }
 
 /* Tells the manager, which sleeps while nothing is recorded, of a record. */

@@ -187,6 +187,11 @@ test_exit_from_a_handler_closes_the_capture() {
 	done
 }
 
+test_exit_from_a_handler_amid_steps_closes_the_capture() {
+	play exit_amid_steps 14
+	json '.verdict != "unknown" and .streams[0].closed'
+}
+
 test_exit_while_threads_record() {
 	play exit_while_recording
 	json '.verdict != "unknown" and .streams[0].closed'

@@ -186,6 +186,14 @@ static void exit_from_handler(void)
 	spin(NULL);
 }
 
+static void exit_amid_steps(void)
+{
+	one_span(NULL);
+	tick_often(exit, 2000);
+	for (;;)
+		prof_step();
+}
+
 static void *meet_and_park(void *unused)
 {
 	PROF_SPAN("parked");
@@ -339,7 +347,7 @@ static const struct {
 	SCENE(destructors),	SCENE(exit_while_recording),
 	SCENE(crash),		SCENE(forks),
 	SCENE(beside_a_device), SCENE(main_thread_exits),
-	SCENE(one_call),
+	SCENE(one_call),	SCENE(exit_amid_steps),
 };
 
 int main(int argc, char **argv)
