@@ -23,8 +23,10 @@ static void read_mark(struct prof_span_cursor *cursor, const void *from)
 	record->value = 0;
 	record->flags = 0;
 	if (record->type == PROF_SPAN_THREAD) {
-		record->thread = number;
+		record->thread = number & ~PROF_SPAN_MARKS_LOST;
 		record->thread_name = 0;
+		if (number & PROF_SPAN_MARKS_LOST)
+			record->flags = PROF_SPAN_AFTER_LOSS;
 	} else if (record->type == PROF_SPAN_THREAD_SEEN) {
 		record->thread_name = number;
 	} else if (record->type == PROF_SPAN_RESTATE) {

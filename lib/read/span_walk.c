@@ -320,6 +320,7 @@ static int take_buffer(void *context, uint32_t stream,
 		};
 
 		item.end_ns = item.start_ns;
+		lane->gap |= record->flags & PROF_SPAN_AFTER_LOSS;
 		if (buffer->kind == PROF_SPAN_KIND_RECORD) {
 			take_record(walker, lane, &item, record);
 		} else if (item.thread != lane->owner) {
@@ -343,13 +344,15 @@ static int take_run(void *context, const struct prof_capture_run *run,
 	struct prof_span_lane *lanes = walker->lanes[run->stream];
 	uint32_t count =
 		prof_reader_stream(walker->spans->reader, run->stream)->lanes;
+	uint32_t marks = walker->spans->streams[run->stream].nr_lanes;
 
 	for (uint32_t i = 0; lanes && i < count; i++) {
 		uint64_t told = lanes[i].serial == run->ledger.serial ?
 					lanes[i].dropped :
 					0;
 
-		if (lanes[i].serial <= run->ledger.serial &&
+		/* A later buffer of marks has told of it, and restated. */
+		if ((i >= marks || lanes[i].serial <= run->ledger.serial) &&
 		    counts[i].produced != PROF_UNKNOWN &&
 		    counts[i].produced - counts[i].delivered -
 				    counts[i].lost[PROF_LOST_OVERWRITTEN] >

@@ -48,6 +48,7 @@ struct prof_seat {
 	uint32_t owner; /* a thread's id, or 0 */
 	uint32_t name; /* of that thread */
 	bool named; /* by the program, not by the kernel */
+	bool dropped; /* a mark, since the last introduction */
 	/* The begins of its open spans. The last takes all that are deeper. */
 	struct prof_span_mark open[PROF_SPAN_RESTATED + 1];
 };

@@ -97,7 +97,8 @@ static void write_event(struct prof_seat *seat, struct prof_span_record *record)
 	    prof_self.shared_depth)
 		prof_self.shared_depth--;
 	prof_thread_identify(record);
-	if (is_undecided() && prof_early_keep(record))
+	/* A seat shows that the stream is open, though the level may not yet. */
+	if (!seat && is_undecided() && prof_early_keep(record))
 		return;
 	record->time = prof_spans_clock();
 	/* A handler's shared record must not take the seat's news with it. */
@@ -164,6 +165,8 @@ static __attribute__((__noinline__)) void mark_slowly(uint32_t type,
 	if (room) {
 		*(struct prof_span_mark *)prof_lane_next(lane) = mark;
 		commit(lane);
+	} else {
+		seat->dropped = true;
 	}
 	track(seat, type, mark);
 	leave(seat);

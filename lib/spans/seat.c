@@ -76,14 +76,17 @@ void prof_seat_introduce(struct prof_seat *seat)
 	struct prof_lane *lane = &seat->lane[PROF_SPAN_KIND_MARK];
 	uint32_t restated = MIN(seat->depth, PROF_SPAN_RESTATED);
 	uint32_t deepest = UINT32_MAX >> PROF_SPAN_TYPE_BITS;
+	uint32_t thread = prof_get(&seat->owner);
 	uint64_t now = prof_spans_clock();
 
 	if (lane->limit - lane->count <= INTRODUCTION + restated) {
 		prof_lane_flush(lane);
 		return;
 	}
-	put_mark(lane, now,
-		 prof_mark_tag(PROF_SPAN_THREAD, prof_get(&seat->owner)));
+	if (seat->dropped)
+		thread |= PROF_SPAN_MARKS_LOST;
+	seat->dropped = false;
+	put_mark(lane, now, prof_mark_tag(PROF_SPAN_THREAD, thread));
 	put_mark(lane, now,
 		 prof_mark_tag(PROF_SPAN_THREAD_SEEN, prof_get(&seat->name)));
 	put_mark(lane, now,
@@ -156,6 +159,7 @@ int prof_seats_init(uint64_t epoch)
 			      prof_queue_begin(&seat->queue,
 					       prof_epoch_run(epoch));
 		seat->depth = 0;
+		seat->dropped = false;
 	}
 	return err ? prof_fail(err, "cannot set up the lanes of the spans") : 0;
 }

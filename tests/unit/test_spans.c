@@ -327,12 +327,65 @@ static void nor_is_it_by_a_dump_that_has_no_ledger_to_tell(void **state)
 	assert_int_equal(tally("ended")->unfinished, 0);
 }
 
+/* Holds back the other seat's last buffer of run 1, and so that run's ledger. */
+static void a_loss_is_seen_before_its_runs_ledger_is(void **state)
+{
+	pthread_t thread;
+
+	start(2, 0);
+	prof_span_begin("survives");
+	prof_span_begin("end lost");
+	gate_shut(&gate);
+	thread = spawn(park_in_a_span, NULL);
+	gate_await(&gate);
+	halt_the_drain();
+	for (int i = 0; i < FLOOD; i++)
+		prof_instant("flood");
+	prof_span_end();
+	resume_the_drain();
+	prof_set(&prof_seats[prof_self.seat == prof_seats].busy, 1);
+	prof_step();
+	for (int i = 0; i < FLOOD / 10; i++)
+		prof_instant("flood");
+	prof_span_end();
+	must(!prof_stream_quiesce(prof_spans.stream,
+				  prof_deadline(PATIENCE_NS)));
+	prof_set_release(&prof_seats[prof_self.seat == prof_seats].busy, 0);
+	gate_open(&gate);
+	pthread_join(thread, NULL);
+	stop_and_read();
+	assert_int_equal(tally("end lost")->unfinished, 0);
+	assert_int_equal(tally("end lost")->ends_lost, 1);
+	assert_int_equal(tally("survives")->self_unknown, 1);
+	assert_int_equal(tally("parked")->self_unknown, 0);
+}
+
+/* The stream lets threads in a moment before its level is published. */
+static void a_record_amid_the_opening_leaves_its_seat(void **state)
+{
+	uint32_t busy;
+
+	start(2, 0);
+	prof_early_forget();
+	prof_set(&prof_priv_level, PROF_PRIV_UNDECIDED);
+	prof_priv_counter(prof_span_name("early"), 1);
+	prof_set(&prof_priv_level, 1);
+	prof_early_replay();
+	busy = prof_swap(&prof_self.seat->busy, 0);
+	stop_and_read();
+	assert_false(busy);
+	assert_int_equal(tally("early")->first_run, 1);
+}
+
 static void a_dump_shows_a_span_whose_begin_is_long_overwritten(void **state)
 {
 	start(2, 128 << 10);
 	prof_span_begin("hung");
 	for (int i = 0; i < 10 * FLOOD; i++)
 		prof_instant("flood");
+	/* Else the lane may be dropping still, and its end may be lost. */
+	must(!prof_stream_quiesce(prof_spans.stream,
+				  prof_deadline(PATIENCE_NS)));
 	assert_int_equal(prof_spans_dump(path, PROF_SPANS_OVERWRITE), 0);
 	prof_span_end();
 	assert_int_equal(prof_spans_stop(), 0);
@@ -528,6 +581,8 @@ int main(void)
 		cmocka_unit_test(a_loss_never_pairs_the_wrong_end),
 		cmocka_unit_test(a_span_is_not_called_hung_if_its_end_may_be_lost),
 		cmocka_unit_test(nor_is_it_by_a_dump_that_has_no_ledger_to_tell),
+		cmocka_unit_test(a_loss_is_seen_before_its_runs_ledger_is),
+		cmocka_unit_test(a_record_amid_the_opening_leaves_its_seat),
 		cmocka_unit_test(a_dump_shows_a_span_whose_begin_is_long_overwritten),
 		cmocka_unit_test(a_dump_shows_a_thread_whose_buffers_are_all_overwritten),
 		cmocka_unit_test(a_quiet_threads_spans_reach_a_live_capture),

@@ -50,7 +50,7 @@ enum prof_span_own_type {
  * of the lane, starts by saying where the thread stands, so that a buffer can be
  * read without those before it:
  *
- *   PROF_SPAN_THREAD        with its id
+ *   PROF_SPAN_THREAD        with its id, and perhaps PROF_SPAN_MARKS_LOST
  *   PROF_SPAN_THREAD_SEEN   with its name
  *   PROF_SPAN_RESTATE       with how many spans it has open
  *   PROF_SPAN_BEGIN         again, for each of those that is restated
@@ -59,6 +59,9 @@ struct __attribute__((__packed__, __aligned__(4))) prof_span_mark {
 	uint64_t time;
 	uint32_t tag; /* the type, and above that a name or a number */
 };
+
+/* The lane has dropped marks since its last, in this run or an earlier one. */
+#define PROF_SPAN_MARKS_LOST (1U << 27)
 
 /* The thread has dropped such a record since its last. */
 #define PROF_SPAN_AFTER_LOSS (1U << 0)
