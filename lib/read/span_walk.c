@@ -18,10 +18,12 @@ struct track {
 
 struct prof_span_lane {
 	uint64_t next_seq;
+	uint64_t furthest; /* that @next_seq has been */
 	uint64_t serial;
 	uint32_t dropped; /* as its last buffer told */
 	bool begun;
 	bool full; /* its last buffer was, so it may have found no other */
+	bool partial; /* its last buffer was */
 	bool gap; /* records are missing, and no buffer has restated since */
 	uint32_t owner; /* of a lane of marks, whose spans are in @own */
 	struct prof_span_stack own;
@@ -275,6 +277,15 @@ static void follow(struct prof_span_walker *walker, struct prof_span_lane *lane,
 	uint64_t used = (buffer->count + 1ULL) * buffer->record_size;
 	bool skipped = lane->begun && buffer->seq != lane->next_seq;
 
+	/* A later one was delivered, so the rest of that part was too. */
+	skipped |= lane->partial && !lane->full &&
+		   !(buffer->flags & PROF_BUFFER_PARTIAL);
+	lane->partial = buffer->flags & PROF_BUFFER_PARTIAL;
+	/* Files can be given in any order, and then time goes back. */
+	if (buffer->seq < lane->next_seq) {
+		give_up(walker, &lane->own, true);
+		lane->own.now_ns = 0;
+	}
 	if (lane->serial != buffer->serial)
 		lane->dropped = 0;
 	lane->gap |= skipped || buffer->dropped != lane->dropped;
@@ -282,6 +293,7 @@ static void follow(struct prof_span_walker *walker, struct prof_span_lane *lane,
 	lane->full = used + sizeof(struct prof_buffer_header) >
 		     kind->buffer_size;
 	lane->next_seq = buffer->seq + 1;
+	lane->furthest = MAX(lane->furthest, lane->next_seq);
 	lane->serial = buffer->serial;
 	lane->dropped = buffer->dropped;
 	lane->own.output = &walker->output;
@@ -401,6 +413,7 @@ static void finish_lanes(struct prof_span_walker *walker, uint32_t stream)
 		prof_reader_stream(walker->spans->reader, stream)->lanes;
 
 	for (uint32_t i = 0; lanes && i < count; i++) {
+		lanes[i].gap |= lanes[i].next_seq < lanes[i].furthest;
 		give_up(walker, &lanes[i].own, lanes[i].gap);
 		give_up_tracks(walker, &lanes[i], 0, lanes[i].gap);
 		prof_span_stack_free(&lanes[i].own);

@@ -116,33 +116,6 @@ static bool decode(const struct prof_walker *walker, uint32_t stream,
 				  piece->payload, piece->frame.size, buffer);
 }
 
-static int visit(struct prof_walker *walker, int type,
-		 const struct prof_piece *piece)
-{
-	struct prof_buffer buffer;
-	const uint64_t *stream;
-	int first;
-
-	if (type != PROF_PIECE_CHUNK)
-		return 0;
-	stream = prof_reader_find(walker->reader, piece->frame.stream,
-				  walker->pass.file);
-	if (!stream)
-		return 0;
-	if (piece->frame.type == PROF_FRAME_RUN_END) {
-		struct prof_cursor cursor = prof_piece_cursor(piece);
-
-		return advance_run(walker, *stream, prof_get(&cursor), NULL);
-	}
-	if (!decode(walker, *stream, piece, &buffer) ||
-	    buffer.flags & PROF_BUFFER_SALVAGED)
-		return 0;
-	first = prof_first_sight(&walker->seen, *stream, &buffer);
-	if (first < 0)
-		return prof_reader_no_memory();
-	return first ? deliver(walker, *stream, &buffer) : 0;
-}
-
 /* Puts the records of @copy in their place in @records. */
 static int fetch_copy(struct prof_walker *walker,
 		      const struct reader_salvaged *copy, uint8_t *records)
@@ -160,16 +133,15 @@ static int fetch_copy(struct prof_walker *walker,
 	return 0;
 }
 
-static int deliver_salvaged(struct prof_walker *walker)
+/* @next is a lane's, in @next_copy. */
+static int deliver_salvaged(struct prof_walker *walker, uint64_t *next)
 {
-	const struct reader_salvaged *copies =
-		&walker->reader->salvaged[walker->salvaged];
+	const struct reader_salvaged *copies = &walker->reader->salvaged[*next];
 	struct prof_buffer buffer;
-	size_t count = prof_undelivered_buffer(walker->reader, walker->salvaged,
-					       &buffer);
+	size_t count = prof_undelivered_buffer(walker->reader, *next, &buffer);
 	int err = 0;
 
-	walker->salvaged += count;
+	*next += count;
 	free(walker->joined);
 	walker->joined = malloc((size_t)buffer.count * buffer.record_size + 1);
 	if (!walker->joined)
@@ -181,6 +153,51 @@ static int deliver_salvaged(struct prof_walker *walker)
 							  buffer.record_size);
 	buffer.records = walker->joined;
 	return err ?: deliver(walker, copies->stream, &buffer);
+}
+
+/* Whether the copy at @index is a part of one that its lane had before @buffer. */
+static bool comes_before(const struct prof_reader *reader, size_t index,
+			 uint32_t stream, const struct prof_buffer *buffer)
+{
+	const struct reader_salvaged *copy = &reader->salvaged[index];
+
+	return index < reader->nr_salvaged && copy->stream == stream &&
+	       copy->buffer.lane == buffer->lane &&
+	       copy->buffer.seq < buffer->seq &&
+	       copy->buffer.flags & PROF_BUFFER_PARTIAL;
+}
+
+static int visit(struct prof_walker *walker, int type,
+		 const struct prof_piece *piece)
+{
+	struct prof_buffer buffer;
+	const uint64_t *stream;
+	uint64_t *next;
+	int first;
+
+	if (type != PROF_PIECE_CHUNK)
+		return 0;
+	stream = prof_reader_find(walker->reader, piece->frame.stream,
+				  walker->pass.file);
+	if (!stream)
+		return 0;
+	if (piece->frame.type == PROF_FRAME_RUN_END) {
+		struct prof_cursor cursor = prof_piece_cursor(piece);
+
+		return advance_run(walker, *stream, prof_get(&cursor), NULL);
+	}
+	if (!decode(walker, *stream, piece, &buffer) ||
+	    buffer.flags & PROF_BUFFER_SALVAGED)
+		return 0;
+	next = prof_map_find(&walker->next_copy, *stream, buffer.lane);
+	walker->held = next &&
+		       comes_before(walker->reader, *next, *stream, &buffer);
+	if (walker->held)
+		return deliver_salvaged(walker, next);
+	first = prof_first_sight(&walker->seen, *stream, &buffer);
+	if (first < 0)
+		return prof_reader_no_memory();
+	return first ? deliver(walker, *stream, &buffer) : 0;
 }
 
 static int finish(struct prof_walker *walker)
@@ -198,17 +215,42 @@ static int finish(struct prof_walker *walker)
 int prof_walker_step(struct prof_walker *walker)
 {
 	const struct prof_reader *reader = walker->reader;
-	struct prof_piece piece;
-	int type = walker->scanned ?
-			   0 :
-			   prof_pass_next(reader, &walker->pass, &piece);
+	int type = PROF_PIECE_CHUNK;
 
+	if (walker->scanned)
+		type = 0;
+	else if (!walker->held)
+		type = prof_pass_next(reader, &walker->pass, &walker->piece);
 	if (type)
-		return type < 0 ? type : visit(walker, type, &piece);
+		return type < 0 ? type : visit(walker, type, &walker->piece);
 	walker->scanned = true;
-	if (walker->salvaged < reader->nr_salvaged)
-		return deliver_salvaged(walker);
+	for (; walker->salvaged < reader->nr_salvaged; walker->salvaged++) {
+		const struct reader_salvaged *copy =
+			&reader->salvaged[walker->salvaged];
+		uint64_t *next = prof_map_find(&walker->next_copy, copy->stream,
+					       copy->buffer.lane);
+
+		if (*next == walker->salvaged)
+			return deliver_salvaged(walker, next);
+	}
 	return finish(walker);
+}
+
+/* The copies are sorted, so each lane is left with its first. */
+static int find_copies(struct prof_walker *walker)
+{
+	for (size_t i = walker->reader->nr_salvaged; i--;) {
+		const struct reader_salvaged *copy =
+			&walker->reader->salvaged[i];
+		uint64_t *next = prof_map_insert(&walker->next_copy,
+						 copy->stream,
+						 copy->buffer.lane);
+
+		if (!next)
+			return prof_reader_no_memory();
+		*next = i;
+	}
+	return 0;
 }
 
 int prof_walker_open(struct prof_walker *walker,
@@ -219,6 +261,7 @@ int prof_walker_open(struct prof_walker *walker,
 
 	*walker = (struct prof_walker){ .reader = reader };
 	err = prof_read_sized(&walker->walk, walk, prof_walk, context);
+	err = err ?: find_copies(walker);
 	if (err || !walk->run)
 		return err;
 	walker->runs = calloc(reader->info.runs + 1, sizeof(*walker->runs));
@@ -231,6 +274,7 @@ void prof_walker_close(struct prof_walker *walker)
 	prof_scan_close(&walker->pass.scan);
 	prof_scan_close(&walker->side);
 	prof_map_free(&walker->seen);
+	prof_map_free(&walker->next_copy);
 	prof_map_free(&walker->lane_records);
 	prof_map_free(&walker->lane_buffers);
 	free(walker->joined);

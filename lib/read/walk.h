@@ -11,8 +11,11 @@ struct prof_walker {
 	struct prof_map seen;
 	uint64_t buffers;
 	struct prof_pass pass;
+	struct prof_piece piece; /* the pass's last */
+	bool held; /* that waits for a copy of an earlier buffer of its lane */
 	bool scanned; /* the pass is over */
 	size_t salvaged; /* the next of those buffers */
+	struct prof_map next_copy; /* stream, lane: the same for that lane */
 	uint8_t *joined; /* the records of the last one */
 	bool done;
 	struct prof_scan side; /* reads single chunks out of turn */

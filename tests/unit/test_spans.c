@@ -30,7 +30,7 @@ static struct seen {
 	struct tally {
 		const char *name;
 		uint64_t whole, unfinished, ends_lost, instants, self_unknown;
-		uint64_t total_ns, self_ns, first_run, last_run;
+		uint64_t total_ns, self_ns, shortest_ns, first_run, last_run;
 	} names[MAX_NAMES];
 	uint64_t unmatched;
 	uint64_t runs[PROF_VERDICTS];
@@ -62,7 +62,8 @@ static int count_item(void *context, const struct prof_span_item *item)
 	at->last_run = item->run;
 	if (item->type != PROF_SPAN_END && item->type != PROF_SPAN_ASYNC_END)
 		return 0;
-	at->whole += !item->flags;
+	if (!item->flags && (!at->whole++ || item->added_ns < at->shortest_ns))
+		at->shortest_ns = item->added_ns;
 	at->unfinished += item->flags == PROF_SPAN_UNFINISHED;
 	at->ends_lost += !!(item->flags & PROF_SPAN_END_LOST);
 	at->total_ns += item->added_ns;
@@ -73,15 +74,14 @@ static int count_item(void *context, const struct prof_span_item *item)
 	return 0;
 }
 
-static void read_capture(void)
+static void read_captures(const char *const *paths, size_t count)
 {
-	const char *const paths[] = { path };
 	const struct prof_capture_run *run;
 	struct prof_span_reader *spans;
 
 	prof_reader_close(seen.reader);
 	memset(&seen, 0, sizeof(seen));
-	assert_int_equal(prof_reader_open(paths, 1, NULL, &seen.reader), 0);
+	assert_int_equal(prof_reader_open(paths, count, NULL, &seen.reader), 0);
 	for (size_t i = 0; (run = prof_reader_run(seen.reader, i)); i++) {
 		seen.runs[run->ledger.verdict]++;
 		if (run->ledger.verdict == PROF_VERDICT_LOSSY)
@@ -91,6 +91,11 @@ static void read_capture(void)
 	assert_int_equal(prof_span_reader_open(seen.reader, &spans), 0);
 	assert_int_equal(prof_span_reader_walk(spans, count_item, NULL), 0);
 	prof_span_reader_close(spans);
+}
+
+static void read_capture(void)
+{
+	read_captures((const char *[]){ path }, 1);
 }
 
 static void start(uint32_t threads, uint64_t keep_bytes)
@@ -394,6 +399,46 @@ static void a_dump_shows_a_span_whose_begin_is_long_overwritten(void **state)
 	assert_int_equal(tally("hung")->unfinished, 1);
 }
 
+/* Fills more than the recorder, and ends in a buffer that is not published. */
+static void dump_a_span_of(const char *name, const char *to)
+{
+	for (int i = 0; i < FLOOD; i++) {
+		prof_instant("flood");
+		if (i % 1000 == 0)
+			must(!prof_stream_quiesce(prof_spans.stream,
+						  prof_deadline(PATIENCE_NS)));
+		if (i != FLOOD - 5000 && i != FLOOD - 1)
+			continue;
+		prof_span_begin(name);
+		usleep(1000);
+		prof_span_end();
+	}
+	assert_int_equal(prof_spans_dump(to, PROF_SPANS_OVERWRITE), 0);
+}
+
+static void dumps_that_are_read_together_keep_their_times(void **state)
+{
+	char later[sizeof(path) + 2];
+
+	snprintf(later, sizeof(later), "%s.2", path);
+	start(2, 128 << 10);
+	prof_span_begin("hung");
+	dump_a_span_of("earlier", path);
+	dump_a_span_of("later", later);
+	assert_int_equal(prof_spans_stop(), 0);
+	for (int reversed = 0; reversed < 2; reversed++) {
+		read_captures((const char *[]){ reversed ? later : path,
+						reversed ? path : later },
+			      2);
+		assert_int_equal(tally("earlier")->whole, 2);
+		assert_true(tally("earlier")->shortest_ns > 900000);
+		assert_true(tally("later")->shortest_ns > 900000);
+		assert_int_equal(tally("hung")->unfinished, 1);
+		assert_true(reversed || !tally("hung")->ends_lost);
+	}
+	unlink(later);
+}
+
 static void *flood_alone(void *unused)
 {
 	for (int i = 0; i < 10 * FLOOD; i++)
@@ -585,6 +630,7 @@ int main(void)
 		cmocka_unit_test(a_record_amid_the_opening_leaves_its_seat),
 		cmocka_unit_test(a_dump_shows_a_span_whose_begin_is_long_overwritten),
 		cmocka_unit_test(a_dump_shows_a_thread_whose_buffers_are_all_overwritten),
+		cmocka_unit_test(dumps_that_are_read_together_keep_their_times),
 		cmocka_unit_test(a_quiet_threads_spans_reach_a_live_capture),
 		cmocka_unit_test(levels_choose_spans),
 		cmocka_unit_test(every_event_arrives_or_is_counted),

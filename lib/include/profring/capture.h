@@ -165,7 +165,10 @@ uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
  */
 struct prof_walk {
 	size_t size; /* of this structure */
-	/* Each buffer once, in file order; salvaged ones last, by lane. */
+	/*
+	 * Each buffer once, in file order; salvaged ones last, by lane. But a
+	 * PROF_BUFFER_PARTIAL one comes before its lane's later buffers.
+	 */
 	int (*buffer)(void *context, uint32_t stream,
 		      const struct prof_buffer *buffer);
 	/* Each run once, after its last buffer, with counts for every lane. */
