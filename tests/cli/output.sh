@@ -128,7 +128,7 @@ test_streams_share_a_folder_and_its_cap_while_it_is_read() {
 		for i in 1 2 3; do ${STRESS[*]} --runs 100000 --rate 300000 & echo \$! >>pids; done
 		wait" &>said &
 	trap 'xargs kill -9 <pids 2>/dev/null || true' EXIT
-	timeout 60 sh -c 'until ls a/00000001*; do sleep 0.05; done' &>/dev/null
+	timeout 60 sh -c 'until ls a | grep -v ^00000000; do sleep 0.05; done' &>/dev/null
 	for ((reads = 0; reads < 20; reads++)); do
 		run 0 profring report a --json
 		json 'all(.flaws[]; .type == "torn") and
