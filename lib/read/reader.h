@@ -126,7 +126,7 @@ int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 int prof_reader_add(struct prof_reader *reader, const char *path);
 
 /* segments.c. The first takes a BOUNDARY, as a chunk's handler does. */
-int prof_segments_note(struct prof_reader *reader, uint32_t stream,
+int prof_segments_note(struct prof_reader *reader, uint32_t index,
 		       struct reader_file *file, struct prof_cursor *cursor);
 void prof_segments_settle(struct prof_reader *reader);
 

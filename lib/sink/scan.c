@@ -65,9 +65,7 @@ static int refuse_foreign(const struct prof_scan *scan, const uint8_t *data,
 	} wrappers[] = {
 		{ "\x1f\x8b", "gzip" },
 		{ "\x28\xb5\x2f\xfd", "zstd" },
-		{ "\xfd"
-		  "7zXZ",
-		  "xz" },
+		{ "\3757zXZ", "xz" },
 		{ "BZh", "bzip2" },
 	};
 

@@ -267,7 +267,7 @@ uint64_t prof_onlooker_work(struct prof_stream *stream);
 void prof_onlooker_refresh(struct prof_stream *stream);
 
 /* scribe.c */
-void prof_scribe_call(void *stream);
+void prof_scribe_call(void *context); /* the stream */
 void prof_scribe_dismiss(struct prof_stream *stream);
 void prof_scribe_main(void *arg);
 

@@ -7,6 +7,8 @@
 #include "stream/clock.h"
 #include "stream/stream.h"
 
+#define WRITER_GRACE_NS 100000000
+
 static void mark_exited(struct prof_thread *thread)
 {
 	struct prof_stream *stream = thread->stream;
@@ -169,7 +171,10 @@ static int start(struct prof_stream *stream)
 
 	if (stream->running)
 		return 0;
-	if (join_all(stream, 0))
+	/* After a stop that timed out, only now is the writer told to leave. */
+	if (join_all(stream, prof_get(&stream->scribe.attends) ?
+				     prof_deadline(WRITER_GRACE_NS) :
+				     0))
 		return prof_fail(-EBUSY, "the stream has yet to stop: %s",
 				 prof_last_error());
 	err = prof_workers_prepare(stream);

@@ -145,7 +145,7 @@ test_streams_share_a_folder_and_its_cap_while_it_is_read() {
 
 test_segments_are_cut_by_time() {
 	record 0 --rotate 50ms -o a -- "${STRESS[@]}" --runs 1 --rate 150000
-	[ -e a/0000000003-* ]
+	ls a/0000000003-*
 	run 0 profring report a --check
 }
 
