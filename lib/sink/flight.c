@@ -20,6 +20,8 @@
 #define MAX_CLOCKS 1024U
 /* For the ledgers of ended runs that have no buffer left in the ring. */
 #define HISTORY_BYTES ((size_t)8 << 20)
+/* Replaced names that may stay, beside one for each name that stands. */
+#define STALE_NAMES 64U
 #define SMALL_BLOCK ((size_t)16 << 10)
 #define LARGE_BLOCK ((size_t)256 << 10)
 
@@ -50,6 +52,8 @@ struct prof_flight {
 	struct prof_tape tapes[TAPES];
 	uint64_t buffer_bytes; /* on the ring */
 	uint64_t runs;
+	struct prof_map names; /* table, value: where its last chunk ends */
+	size_t name_chunks;
 	struct prof_map overwritten; /* serial: records; until it is history */
 	struct prof_bytes scratch;
 	struct open_run open[PROF_MAX_RUNS];
@@ -106,6 +110,7 @@ void prof_flight_free(struct prof_flight *flight)
 		prof_tape_free(&flight->tapes[i]);
 	for (uint32_t i = 0; i < PROF_MAX_RUNS; i++)
 		prof_bytes_free(&flight->open[i].begin);
+	prof_map_free(&flight->names);
 	prof_map_free(&flight->overwritten);
 	prof_bytes_free(&flight->scratch);
 	pthread_mutex_destroy(&flight->lock);
@@ -120,13 +125,93 @@ static bool keep(struct prof_tape *tape, const struct prof_bytes *chunks)
 	return true;
 }
 
+/* The size of @count chunks. */
+static size_t measure(struct prof_spot spot, int count)
+{
+	uint64_t start = spot.at;
+	struct prof_frame frame;
+
+	while (count--) {
+		prof_spot_read(&spot, &frame, sizeof(frame));
+		prof_spot_read(&spot, NULL, frame.size);
+	}
+	return spot.at - start;
+}
+
+/* Copies the first @count chunks of @tape to the scratch, and returns their size. */
+static size_t peek(struct prof_flight *flight, const struct prof_tape *tape,
+		   int count)
+{
+	struct prof_spot spot = tape->head;
+	size_t size = measure(spot, count);
+	void *to;
+
+	prof_bytes_clear(&flight->scratch);
+	to = prof_bytes_extend(&flight->scratch, size);
+	if (to)
+		prof_spot_read(&spot, to, size);
+	return size;
+}
+
+static struct prof_cursor first_payload(const struct prof_bytes *chunks)
+{
+	return (struct prof_cursor){
+		.at = chunks->data + sizeof(struct prof_frame),
+		.end = chunks->data + chunks->size,
+	};
+}
+
+/* Null with no memory. */
+static uint64_t *find_name(struct prof_flight *flight,
+			   const struct prof_bytes *chunk)
+{
+	struct prof_cursor cursor;
+	uint64_t table;
+
+	if (chunk->failed)
+		return NULL;
+	cursor = first_payload(chunk);
+	table = prof_hash_text(prof_get_text(&cursor));
+	return prof_map_insert(&flight->names, table, prof_get(&cursor));
+}
+
+static bool keep_name(struct prof_flight *flight,
+		      const struct prof_bytes *chunk)
+{
+	uint64_t *end = find_name(flight, chunk);
+
+	if (!end || !keep(&flight->tapes[NAMES], chunk))
+		return false;
+	*end = flight->tapes[NAMES].tail.at;
+	flight->name_chunks++;
+	return true;
+}
+
+/* Drops the oldest name, and adds it again unless it has been replaced. */
+static void recycle_name(struct prof_flight *flight)
+{
+	struct prof_tape *tape = &flight->tapes[NAMES];
+	size_t size = peek(flight, tape, 1);
+	const uint64_t *end = find_name(flight, &flight->scratch);
+
+	if (!end || (*end == tape->head.at + size &&
+		     !keep_name(flight, &flight->scratch)))
+		return;
+	prof_tape_drop(tape, size);
+	flight->name_chunks--;
+}
+
 bool prof_flight_name(struct prof_flight *flight,
 		      const struct prof_bytes *chunk)
 {
 	bool kept;
 
 	pthread_mutex_lock(&flight->lock);
-	kept = keep(&flight->tapes[NAMES], chunk);
+	kept = keep_name(flight, chunk);
+	/* Over half are stale by then, so three drop more than the one adds. */
+	for (int i = 0; i < 3; i++)
+		if (flight->name_chunks > 2 * flight->names.count + STALE_NAMES)
+			recycle_name(flight);
 	pthread_mutex_unlock(&flight->lock);
 	return kept;
 }
@@ -173,19 +258,6 @@ bool prof_flight_run_begin(struct prof_flight *flight, uint64_t serial,
 	}
 	pthread_mutex_unlock(&flight->lock);
 	return kept;
-}
-
-/* The size of @count chunks. */
-static size_t measure(struct prof_spot spot, int count)
-{
-	uint64_t start = spot.at;
-	struct prof_frame frame;
-
-	while (count--) {
-		prof_spot_read(&spot, &frame, sizeof(frame));
-		prof_spot_read(&spot, NULL, frame.size);
-	}
-	return spot.at - start;
 }
 
 /* The scratch holds the run's RUN_BEGIN and RUN_END. */
@@ -241,22 +313,11 @@ static void count_overwritten(struct prof_flight *flight,
 /* The ring begins with the two chunks of a run. Returns their size. */
 static size_t retire_oldest(struct prof_flight *flight)
 {
-	struct prof_spot spot = flight->tapes[RING].head;
-	struct prof_bytes *both = &flight->scratch;
-	size_t size = measure(spot, 2);
+	size_t size = peek(flight, &flight->tapes[RING], 2);
 	struct prof_cursor cursor;
-	const void *data;
 
-	prof_bytes_clear(both);
-	for (size_t left = size, part; left; left -= part) {
-		part = prof_spot_next(&spot, left, &data);
-		prof_bytes_add(both, data, part);
-	}
-	if (!both->failed) {
-		cursor = (struct prof_cursor){
-			.at = both->data + sizeof(struct prof_frame),
-			.end = both->data + size,
-		};
+	if (!flight->scratch.failed) {
+		cursor = first_payload(&flight->scratch);
 		make_history(flight, prof_get(&cursor));
 	}
 	return size;

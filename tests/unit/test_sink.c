@@ -253,6 +253,28 @@ static void a_flight_recorder_keeps_the_newest_and_every_name(void **state)
 			 -EEXIST);
 }
 
+static void a_flight_recorder_forgets_names_that_were_replaced(void **state)
+{
+	char name[32];
+
+	open_stream(NULL, (uint64_t)KEPT * STORED_SIZE);
+	for (int i = 0; i < 20000; i++) {
+		snprintf(name, sizeof(name), "request %d", i);
+		assert_int_equal(prof_stream_name(rig.stream, "n", 2 + i % 10,
+						  name),
+				 0);
+	}
+	dump(OWN);
+	assert_in_range(lseek(rig.fd[OWN], 0, SEEK_END), 1, 16384);
+	read_files(OWN, OWN);
+	assert_string_equal(prof_reader_name(rig.reader, 0, "n", 1), "one");
+	for (int i = 0; i < 10; i++) {
+		snprintf(name, sizeof(name), "request %d", 19990 + i);
+		assert_string_equal(prof_reader_name(rig.reader, 0, "n", 2 + i),
+				    name);
+	}
+}
+
 static void dumps_in_mid_run_add_up(void **state)
 {
 	const struct prof_counts *counts;
@@ -469,6 +491,7 @@ int main(void)
 		TEST(a_run_is_whole_in_the_file_once_its_cut_is_done),
 		TEST(a_write_that_fails_is_counted),
 		TEST(a_flight_recorder_keeps_the_newest_and_every_name),
+		TEST(a_flight_recorder_forgets_names_that_were_replaced),
 		TEST(dumps_in_mid_run_add_up),
 		TEST(what_another_file_holds_is_not_overwritten),
 		TEST(salvage_takes_published_and_partial_buffers),
