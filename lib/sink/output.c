@@ -137,6 +137,12 @@ static void make_room(struct prof_output *output, uint64_t size)
 				  MAX(output->limit, size));
 }
 
+/* Other threads ask for it. */
+static void set_segment(struct prof_output *output, uint64_t number)
+{
+	__atomic_store_n(&output->preface->segment, number, __ATOMIC_RELAXED);
+}
+
 static int add_segment(struct prof_output *output, uint64_t number,
 		       struct prof_file **file)
 {
@@ -148,7 +154,7 @@ static int add_segment(struct prof_output *output, uint64_t number,
 	prof_bytes_free(&first);
 	if (err)
 		return err;
-	output->preface->segment = number;
+	set_segment(output, number);
 	output->preface_size = prof_file_size(*file);
 	output->since = 0;
 	output->behind = false;
@@ -190,10 +196,12 @@ int prof_output_rotate(struct prof_output *output)
 /* What is left of the file goes on as a new segment would. */
 static int start_again(struct prof_output *output)
 {
-	struct prof_bytes first = introduce(output, ++output->preface->segment,
-					    PROF_BOUNDARY_TRUNCATED);
+	uint64_t number = output->preface->segment + 1;
+	struct prof_bytes first =
+		introduce(output, number, PROF_BOUNDARY_TRUNCATED);
 	int err = prof_file_restart(output->file, &first);
 
+	set_segment(output, number);
 	if (!err)
 		warn(output,
 		     "%s was truncated while it was written: it goes on as a capture of what follows",
@@ -350,7 +358,7 @@ static int open_file(struct prof_output *output, uint64_t number)
 	snprintf(output->path, sizeof(output->path), "%s",
 		 prof_file_path(output->file));
 	output->lasts = prof_file_regular(output->file);
-	output->preface->segment = number;
+	set_segment(output, number);
 	first = introduce(output, number, 0);
 	err = prof_file_bytes(output->file, &first);
 	prof_bytes_free(&first);

@@ -174,6 +174,11 @@ uint64_t prof_sink_backlog(struct prof_sink *sink)
 	return prof_get(&sink->spool.note_bytes);
 }
 
+uint64_t prof_sink_segment(struct prof_sink *sink)
+{
+	return prof_get(&sink->spool.preface.segment);
+}
+
 struct visit {
 	struct prof_parcel parcel;
 	sem_t done;

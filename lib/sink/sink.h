@@ -66,6 +66,9 @@ int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks);
 /* The bytes of chunks, other than posted buffers, that wait for the output. */
 uint64_t prof_sink_backlog(struct prof_sink *sink);
 
+/* The number of the segment that is being written. A truncation begins one too. */
+uint64_t prof_sink_segment(struct prof_sink *sink);
+
 /*
  * Once for each run, when its cut is done or it is retired without. @lanes has
  * an entry for each lane of the stream. So that the caller may hold a lock, it

@@ -20,6 +20,8 @@ struct prof_flushed {
 	uint32_t lane; /* plus one */
 	uint32_t seq;
 	uint32_t count;
+	bool continued; /* in more parts than one */
+	uint64_t segment; /* that was being written at the first of them */
 };
 
 /* Appends the records from @first on. Returns as prof_glimpse_copy(). */
@@ -54,14 +56,25 @@ static void flush_buffer(struct prof_stream *stream,
 		&stream->onlooker.flushed[glimpse->index];
 	const struct prof_buffer_header *header = &glimpse->header;
 	struct prof_bytes chunk = { .id = stream->core.layout.id };
+	uint64_t segment = prof_sink_segment(stream->sink);
 
-	if (flushed->lane != header->lane + 1 || flushed->seq != header->seq)
-		*flushed = (struct prof_flushed){ header->lane + 1, header->seq,
-						  0 };
-	else if (flushed->count < header->count &&
-		 encode(stream, glimpse, flushed->count, &chunk) > 0 &&
-		 !chunk.failed && !prof_sink_chunks(stream->sink, &chunk))
+	if (flushed->lane != header->lane + 1 || flushed->seq != header->seq) {
+		*flushed = (struct prof_flushed){ .lane = header->lane + 1,
+						  .seq = header->seq };
+		return;
+	}
+	/* A segment opens alone, so none is left with a sequel and no start. */
+	if (flushed->segment != segment &&
+	    (flushed->continued || flushed->count < header->count)) {
+		flushed->segment = segment;
+		flushed->count = 0;
+	}
+	if (flushed->count < header->count &&
+	    encode(stream, glimpse, flushed->count, &chunk) > 0 &&
+	    !chunk.failed && !prof_sink_chunks(stream->sink, &chunk)) {
+		flushed->continued = flushed->count;
 		flushed->count = header->count;
+	}
 	prof_bytes_free(&chunk);
 }
 

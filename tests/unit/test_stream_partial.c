@@ -242,6 +242,25 @@ static void a_quiet_lanes_records_reach_the_file_once(void **state)
 	assert_int_equal(found.run.flags, PROF_RUN_ENDED);
 }
 
+/* A file that is truncated begins again as a segment does. */
+static void a_buffer_that_grows_is_whole_in_its_new_segment(void **state)
+{
+	struct live *live = to_file(*state);
+	uint64_t deadline;
+
+	live->config.flush_ns = 10 * MS;
+	live_begin(live_open(live), 1);
+	live_write(live, 0, 2);
+	eventually(read_capture().records[0] == 2);
+	must(!truncate(path, 0));
+	live_write(live, 0, 1);
+	eventually(file_size() > 200);
+	deadline = prof_deadline(20000 * MS);
+	eventually(read_capture().records[0] == 3 ||
+		   prof_monotonic() > deadline);
+	assert_int_equal(read_capture().records[0], 3);
+}
+
 static void an_age_that_would_spin_is_refused(void **state)
 {
 	struct live *live = *state;
@@ -299,6 +318,7 @@ int main(void)
 		LIVE_CASE(a_dump_over_a_dead_link_says_what_it_lacks, "copy",
 			  INLINE, COPY),
 		LIVE_ALL(a_quiet_lanes_records_reach_the_file_once),
+		LIVE_ONCE(a_buffer_that_grows_is_whole_in_its_new_segment),
 		LIVE_ONCE(an_age_that_would_spin_is_refused),
 		LIVE_ONCE(a_dump_has_a_crowds_records_up_to_an_open_reservation),
 	};
