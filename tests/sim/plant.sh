@@ -112,7 +112,7 @@ test_a_cut_that_does_not_wait_for_its_ledger_to_be_written() {
 }
 
 test_counting_a_failed_write_as_delivered() {
-	plant deliver.c $'&buf->view, err);\n\tprof_buffer' '&buf->view, 0); prof_buffer'
+	plant deliver.c 'buf->view, err);' 'buf->view, 0);'
 	caught_by_simulation
 }
 
