@@ -84,3 +84,21 @@ check-ping-pong: $(O)/tests/test_stream_wakeup
 		ONLY='no_wakeup_is_lost*' $<)
 
 FULL_CHECKS += check-ping-pong
+
+SERVICE_PROGRAMS := $(O)/tests/service/load $(O)/tests/service/audit
+service_soak = $(call tap,$(1),$$(($(2) + 300)),tests/stress/service/soak.py $(O) $(2))
+
+$(SERVICE_PROGRAMS): private PROF_LDLIBS += -Wl,-rpath,'$$ORIGIN/../../lib'
+$(SERVICE_PROGRAMS): $(O)/tests/service/%: $(O)/obj/tests/stress/service/%.o \
+		$(LIB_SO)
+	$(link)
+
+.PHONY: soak-service check-service
+soak-service: all $(SERVICE_PROGRAMS) ## A capped folder, a bad disk and ctl calls [SOAK_SECONDS=1800 SEED=]
+	$(call service_soak,soak-service,$(SOAK_SECONDS))
+	@sed -n 's/^# /          /p' "$${RESULTS:-build/results}/soak-service.log"
+
+check-service: all $(SERVICE_PROGRAMS)
+	$(call service_soak,service,6)
+
+CHECKS += check-service

@@ -54,6 +54,15 @@ With *--rotate*, every stream writes its segments into the one folder. The comma
 that read captures take such a folder, even while it is written, and *-* for
 standard input.
 
+## ctl
+
+@help profring ctl
+
+It reaches processes of your own, or as root any, that run under *profring record*
+or with *PROFRING_STANDBY=1*. *start* records the runs that begin from then on. *stop*
+gives open runs 5 seconds to end. *rotate* begins a folder's next segment, or with
+*-o* goes on in another file.
+
 ## report
 
 @help profring report

@@ -249,6 +249,9 @@ Each describes its own calls.
 *<profring/table.h>*, *<profring/read.h>*
 	A capture as tables of typed columns; its times, names, gaps and verdict.
 
+*<profring/control.h>*
+	The protocol of *profring ctl*.
+
 *<profring/inspect.h>*
 	Devices, streams and their statistics, from outside; adopting an orphan.
 
@@ -307,6 +310,16 @@ These override the configuration. Programs with raised privilege ignore them.
 *PROFRING_ROTATE*, *PROFRING_KEEP*
 	A size or a time, which makes *PROFRING_OUTPUT* a folder of segments that all
 	streams share; and the size that the folder is kept to.
+
+*PROFRING_STANDBY*
+	1 leaves streams and spans off until *profring ctl* switches them on.
+
+*PROFRING_FLIGHT*, *PROFRING_DUMPS*, *PROFRING_DUMP_KEEP*
+	The size of a flight recorder for each stream; the folder for its dumps; and
+	the size that the folder is kept to.
+
+*PROFRING_DUMP_AFTER*, *PROFRING_DUMP_EVERY*
+	The time after which a run is dumped; and the least between two such dumps.
 
 *PROFRING_DEVICE*
 	The device, unless the runtime supplies the memory.

@@ -184,6 +184,11 @@ int prof_core_prime(struct prof_core *core)
 	return 0;
 }
 
+void prof_core_unprime(struct prof_core *core)
+{
+	core->primed = false;
+}
+
 void prof_core_destroy(struct prof_core *core)
 {
 	for (struct prof_cut *cut = core->cuts; cut; cut = cut->next)

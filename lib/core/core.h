@@ -28,6 +28,9 @@ int prof_core_init(struct prof_core *core,
 int prof_core_prime(struct prof_core *core);
 void prof_core_destroy(struct prof_core *core);
 
+/* As every drain: a pool that is still empty may be added to, and primed again. */
+void prof_core_unprime(struct prof_core *core);
+
 /* Any thread. It needs nothing of @core but its ops. */
 void prof_core_warn(struct prof_core *core, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));

@@ -254,7 +254,7 @@ void prof_cut_collected(struct prof_cut *cut, struct prof_run *run)
 {
 	struct prof_core *core = cut->core;
 
-	if (!core->has_output) {
+	if (!core->has_output || (run && !run->serial)) {
 		prof_cut_finish(cut, run);
 		return;
 	}

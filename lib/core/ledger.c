@@ -141,7 +141,9 @@ void prof_ledger_finish(struct prof_core *core, struct prof_run *run,
 
 	sum(core, run, cut, true, ledger);
 	ledger->verdict = prof_ledger_verdict(ledger);
-	prof_add(&core->stats->runs_ended[ledger->verdict], 1);
+	if (run->serial)
+		prof_add(&core->stats->runs_ended[ledger->verdict], 1);
 	prof_set_release(&run->final, true);
-	core->ops->run_end(core, run);
+	if (run->serial)
+		core->ops->run_end(core, run);
 }

@@ -11,6 +11,8 @@
 
 #define GATE_TOKEN_SHIFT 32
 #define GATE_SHUTTING (1U << 31) /* the last one out shuts it */
+#define STANDBY_TOKENS \
+	(1U << 25) /* as far from the serials as a token allows */
 
 struct prof_run *prof_run_enter(struct prof_core *core, uint32_t token)
 {
@@ -98,8 +100,8 @@ static struct prof_run *free_slot(struct prof_core *core, uint64_t id)
 /* Differs from the slot's last token, under which its end marks still stand. */
 static uint32_t next_token(struct prof_core *core, struct prof_run *run)
 {
-	uint32_t token =
-		(uint32_t)run->serial * PROF_MAX_RUNS + (run - core->runs);
+	uint32_t number = run->serial ?: STANDBY_TOKENS + core->standby_runs++;
+	uint32_t token = number * PROF_MAX_RUNS + (run - core->runs);
 
 	while (!token || token == run->token)
 		token += PROF_MAX_RUNS;
@@ -130,9 +132,9 @@ int prof_run_reserve(struct prof_core *core, uint64_t id, uint32_t kinds,
 
 	memset(run->tally, 0, size);
 	run->id = id;
-	run->serial = ++core->runs_begun;
+	run->serial = core->standby ? 0 : ++core->runs_begun;
 	run->token = next_token(core, run);
-	run->kinds = kinds;
+	run->kinds = core->standby ? 0 : kinds;
 	run->open = true;
 	run->busy = true;
 	run->final = false;

@@ -312,6 +312,9 @@ struct prof_core {
 	uint32_t open_runs; /* any thread may read it */
 	uint64_t cuts_made; /* any thread may read it */
 	uint64_t runs_begun;
+	/* In standby a run has no kinds and no serial, and is in no statistics. */
+	bool standby;
+	uint32_t standby_runs;
 
 	/* Any thread's. */
 	uint64_t unattributed;

@@ -342,6 +342,17 @@ static void overwrite_oldest(struct prof_flight *flight)
 	prof_tape_drop(ring, size);
 }
 
+void prof_flight_pass(struct prof_flight *flight,
+		      const struct prof_buffer *buffer)
+{
+	const struct prof_stored_buffer passed = { .serial = buffer->serial,
+						   .count = buffer->count };
+
+	pthread_mutex_lock(&flight->lock);
+	count_overwritten(flight, &passed);
+	pthread_mutex_unlock(&flight->lock);
+}
+
 void prof_flight_buffer(struct prof_flight *flight,
 			const struct prof_buffer *buffer)
 {

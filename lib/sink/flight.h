@@ -23,6 +23,9 @@ bool prof_flight_run_end(struct prof_flight *flight, uint64_t serial,
 
 void prof_flight_clock(struct prof_flight *flight,
 		       const struct prof_clock_pair *pair);
+/* Counts a buffer as overwritten at once. */
+void prof_flight_pass(struct prof_flight *flight,
+		      const struct prof_buffer *buffer);
 void prof_flight_buffer(struct prof_flight *flight,
 			const struct prof_buffer *buffer);
 

@@ -164,7 +164,7 @@ int prof_folder_claim(const char *path, uint32_t flags, char whole[PATH_MAX])
 	return err;
 }
 
-static void name_draft(char path[PATH_MAX], const char *folder, uint64_t id)
+void prof_folder_draft(char path[PATH_MAX], const char *folder, uint64_t id)
 {
 	snprintf(path, PATH_MAX, "%s/.%0*" PRIx64 ".part", folder, ID_DIGITS,
 		 id);
@@ -178,7 +178,7 @@ int prof_folder_add(const char *folder, uint64_t id, uint32_t flags,
 	char path[PATH_MAX];
 	int err = list(&listing, folder);
 
-	name_draft(path, folder, id);
+	prof_folder_draft(path, folder, id);
 	err = err ?: prof_file_open(path, flags, &file);
 	err = err ?: prof_file_bytes(file, first);
 	name_segment(path, folder, next_number(&listing), id);
@@ -188,6 +188,22 @@ int prof_folder_add(const char *folder, uint64_t id, uint32_t flags,
 		*out = file;
 	else if (file)
 		prof_file_cancel(file);
+	return err;
+}
+
+int prof_folder_publish(const char *folder, uint64_t id, char path[PATH_MAX])
+{
+	struct listing listing;
+	char draft[PATH_MAX];
+	int err = list(&listing, folder);
+
+	prof_folder_draft(draft, folder, id);
+	name_segment(path, folder, next_number(&listing), id);
+	free(listing.segments);
+	if (!err && rename(draft, path))
+		err = prof_fail(-errno, "cannot make %s: %m", path);
+	if (err)
+		unlink(draft);
 	return err;
 }
 
@@ -235,7 +251,7 @@ int prof_capture_open(const char *path, uint32_t flags, uint64_t id,
 	free(listing.segments);
 	if (err)
 		return err;
-	name_draft(name, path, id);
+	prof_folder_draft(name, path, id);
 	unlink(name); /* what a kill in mid-rotation has left */
 	name_segment(name, path, number, id);
 	return prof_file_open(name, flags, out);

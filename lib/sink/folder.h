@@ -22,6 +22,10 @@ int prof_folder_claim(const char *path, uint32_t flags, char whole[PATH_MAX]);
 int prof_folder_add(const char *folder, uint64_t id, uint32_t flags,
 		    const struct prof_bytes *first, struct prof_file **out);
 
+/* The same in two steps, for a file that is whole before it gets its name. */
+void prof_folder_draft(char path[PATH_MAX], const char *folder, uint64_t id);
+int prof_folder_publish(const char *folder, uint64_t id, char path[PATH_MAX]);
+
 /*
  * Removes the oldest until the rest fit in @cap, with each live one taken to
  * grow to @size. Returns how many are live.

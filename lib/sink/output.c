@@ -369,8 +369,12 @@ int prof_output_open(const struct prof_target *target,
 		     struct prof_preface *preface, struct prof_output **out)
 {
 	struct prof_output *output = calloc(1, sizeof(*output));
-	/* A number is left out for the runs that went elsewhere, or nowhere. */
-	uint64_t number = preface->runs ? preface->segment + 2 : 0;
+	/* A number is left out for the buffers that went elsewhere. */
+	uint64_t number = preface->runs ?
+				  MAX(preface->segment + preface->begun +
+					      preface->strayed,
+				      1) :
+				  0;
 	int err = 0;
 
 	if (!output)
@@ -385,11 +389,14 @@ int prof_output_open(const struct prof_target *target,
 	if (!err)
 		err = rotates(output) ? open_folder(output, number) :
 					open_file(output, number);
-	if (err)
+	if (err) {
 		prof_output_cancel(output);
-	else
-		*out = output;
-	return err;
+		return err;
+	}
+	preface->begun = true;
+	preface->strayed = false;
+	*out = output;
+	return 0;
 }
 
 const char *prof_output_path(const struct prof_output *output)

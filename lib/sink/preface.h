@@ -34,6 +34,8 @@ struct prof_preface {
 	const struct prof_bytes *description;
 	uint64_t segment; /* the number of the one that is being written */
 	uint64_t runs; /* the highest serial */
+	bool begun; /* there has been an output */
+	bool strayed; /* buffers have passed since, with none */
 	struct prof_map names; /* table, value: its chunk */
 	struct prof_map open; /* serial: its chunk */
 	struct prof_kept *clocks[PROF_PREFACE_CLOCKS];

@@ -14,6 +14,11 @@
 #include "sink/sink.h"
 #include "sink/spool.h"
 
+struct kept_path {
+	struct kept_path *next;
+	char text[];
+};
+
 struct prof_sink {
 	uint64_t id;
 	uint32_t lanes;
@@ -21,7 +26,10 @@ struct prof_sink {
 	struct prof_bytes description;
 	struct prof_flight *flight; /* has a lock of its own, taken second */
 	struct prof_spool spool;
-	uint32_t dump_flags;
+	const char *device;
+	int memory_fd;
+	struct kept_path *paths;
+	bool lines_up; /* there is an output, or can be */
 	const char *path; /* null with no output */
 	bool lasts; /* the output is a file, which salvage can be read with */
 	void (*wake)(void *context);
@@ -67,19 +75,54 @@ static void describe(struct prof_sink *sink,
 	prof_origin_describe(&sink->description, &stream);
 }
 
-static int open_file(struct prof_sink *sink,
-		     const struct prof_sink_config *config)
+/* Its name goes to the head of the sink's paths. */
+static int open_output(struct prof_sink *sink, const struct prof_target *target,
+		       struct prof_output **out)
 {
-	int err = prof_output_open(&config->output, &sink->spool.preface,
-				   &sink->spool.output);
+	int err = prof_output_open(target, &sink->spool.preface, out);
+	struct kept_path *path;
+	size_t size;
 
 	if (err)
 		return err;
-	sink->path = prof_output_path(sink->spool.output);
-	sink->lasts = prof_output_lasts(sink->spool.output);
-	if (config->output.flags & PROF_FILE_NUMBERED)
-		sink->parent = prof_parent_greet(sink->id, config->device,
-						 sink->path, config->memory_fd);
+	size = strlen(prof_output_path(*out)) + 1;
+	path = malloc(sizeof(*path) + size);
+	if (!path) {
+		prof_output_cancel(*out);
+		return no_memory();
+	}
+	memcpy(path->text, prof_output_path(*out), size);
+	path->next = sink->paths;
+	sink->paths = path;
+	return 0;
+}
+
+/* Wholly before the old one is freed, which a forked child must not find. */
+static void use_output(struct prof_sink *sink, struct prof_output *output)
+{
+	prof_set_release(&sink->spool.output, output);
+	prof_set_release(&sink->path, output ? sink->paths->text : NULL);
+}
+
+static void greet(struct prof_sink *sink, const struct prof_target *target)
+{
+	if (target->flags & PROF_FILE_NUMBERED)
+		prof_set_release(&sink->parent,
+				 prof_parent_greet(sink->id, sink->device,
+						   sink->path,
+						   sink->memory_fd));
+}
+
+static int open_file(struct prof_sink *sink, const struct prof_target *target)
+{
+	struct prof_output *output;
+	int err = open_output(sink, target, &output);
+
+	if (err)
+		return err;
+	use_output(sink, output);
+	sink->lasts = prof_output_lasts(output);
+	greet(sink, target);
 	return 0;
 }
 
@@ -93,7 +136,11 @@ int prof_sink_open(const struct prof_sink_config *config,
 		return no_memory();
 	sink->id = config->layout->id;
 	sink->lanes = config->layout->lanes;
-	sink->dump_flags = config->output.flags & PROF_FILE_PACKED;
+	sink->device = config->device;
+	sink->memory_fd = config->memory_fd;
+	sink->lines_up = config->output.path || config->switchable;
+	sink->lasts = config->switchable;
+	sink->spool.stray_error = config->switchable ? -ESHUTDOWN : 0;
 	prof_preface_init(&sink->spool.preface, &sink->description);
 	sink->wake = config->wake;
 	sink->context = config->context;
@@ -109,7 +156,7 @@ int prof_sink_open(const struct prof_sink_config *config,
 		err = prof_flight_new(sink->id, config->keep_bytes,
 				      &sink->flight);
 	if (!err && config->output.path)
-		err = open_file(sink, config);
+		err = open_file(sink, &config->output);
 	if (err)
 		prof_sink_cancel(sink);
 	else
@@ -119,7 +166,7 @@ int prof_sink_open(const struct prof_sink_config *config,
 
 const char *prof_sink_path(const struct prof_sink *sink)
 {
-	return sink->path;
+	return prof_get_acquire(&sink->path);
 }
 
 bool prof_sink_work(struct prof_sink *sink)
@@ -142,7 +189,7 @@ static int line_up(struct prof_sink *sink, struct prof_bytes *chunks, bool kept,
 {
 	int ret = chunks->failed || !kept ? no_memory() : 0;
 
-	if (!sink->path) {
+	if (!sink->lines_up) {
 		prof_bytes_free(chunks);
 		return ret;
 	}
@@ -179,20 +226,40 @@ uint64_t prof_sink_segment(struct prof_sink *sink)
 	return prof_get(&sink->spool.preface.segment);
 }
 
+typedef int errand_fn(struct prof_sink *sink, const struct prof_target *target);
+
 struct visit {
 	struct prof_parcel parcel;
+	struct prof_sink *sink;
+	errand_fn *errand;
+	const struct prof_target *target;
+	int error;
+	char message[PROF_MESSAGE_SIZE];
 	sem_t done;
 };
 
 static void end_visit(struct prof_parcel *parcel, int err)
 {
-	sem_post(&prof_parcel_in(parcel, struct visit)->done);
+	struct visit *visit = prof_parcel_in(parcel, struct visit);
+
+	if (visit->errand)
+		visit->error = visit->errand(visit->sink, visit->target);
+	if (visit->error)
+		strcpy(visit->message, prof_last_error());
+	sem_post(&visit->done);
 }
 
-/* Waits for all that is in line. There may be no thread to write it but this. */
-static void wait_for_output(struct prof_sink *sink)
+/*
+ * Waits for all that is in line, and then for @errand, if any, to be run by
+ * whoever writes. There may be no thread to do that but this.
+ */
+static int wait_for_output(struct prof_sink *sink, errand_fn *errand,
+			   const struct prof_target *target)
 {
-	struct visit visit = { .parcel.done = end_visit };
+	struct visit visit = { .parcel.done = end_visit,
+			       .sink = sink,
+			       .errand = errand,
+			       .target = target };
 	int cancel;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
@@ -203,6 +270,54 @@ static void wait_for_output(struct prof_sink *sink)
 		;
 	sem_destroy(&visit.done);
 	pthread_setcancelstate(cancel, NULL);
+	return visit.error ? prof_fail(visit.error, "%s", visit.message) : 0;
+}
+
+static int switch_output(struct prof_sink *sink,
+			 const struct prof_target *target)
+{
+	struct prof_preface *preface = &sink->spool.preface;
+	struct prof_output *old = sink->spool.output, *next = NULL;
+	struct prof_bytes last = { .id = sink->id };
+	uint64_t segment = preface->segment;
+	int err = target ? open_output(sink, target, &next) : 0;
+
+	if (err) {
+		preface->segment = segment;
+		return err;
+	}
+	use_output(sink, next);
+	if (old) {
+		prof_encode_close(&last, PROF_FRAME_CLOSE, PROF_UNKNOWN,
+				  preface->runs);
+		if (next && preface->segment) {
+			prof_bytes_clear(&last);
+			prof_preface_boundary(preface, &last, preface->segment,
+					      PROF_BOUNDARY_END);
+		}
+		err = prof_output_close(old, &last);
+		prof_bytes_free(&last);
+	}
+	prof_parent_leave(prof_swap(&sink->parent, NULL), err);
+	if (next)
+		greet(sink, target);
+	return err;
+}
+
+int prof_sink_switch(struct prof_sink *sink, const struct prof_target *target)
+{
+	return wait_for_output(sink, switch_output, target);
+}
+
+static int rotate_output(struct prof_sink *sink,
+			 const struct prof_target *unused)
+{
+	return prof_output_rotate(sink->spool.output);
+}
+
+int prof_sink_rotate(struct prof_sink *sink)
+{
+	return wait_for_output(sink, rotate_output, NULL);
 }
 
 /* With no name left in line, the journal has its last quarter back. */
@@ -285,7 +400,7 @@ int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
 	pthread_mutex_unlock(&sink->lock);
 	ret = announce(sink, ret);
 	if (!ret && !safe)
-		wait_for_output(sink);
+		wait_for_output(sink, NULL, NULL);
 	return ret;
 }
 
@@ -298,7 +413,7 @@ int prof_sink_clock(struct prof_sink *sink, const struct prof_clock_pair *pair)
 	pthread_mutex_unlock(&sink->lock);
 	if (sink->flight)
 		prof_flight_clock(sink->flight, pair);
-	if (!sink->path)
+	if (!sink->lines_up)
 		return 0;
 	prof_encode_clock(&chunk, pair);
 	return prof_sink_chunks(sink, &chunk);
@@ -318,7 +433,7 @@ int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
 	bool kept;
 	int ret;
 
-	if (sink->path || sink->flight)
+	if (sink->lines_up || sink->flight)
 		prof_encode_run_begin(&chunk, run, serial, kinds,
 				      entry.begin_ns);
 	kept = !sink->flight ||
@@ -333,8 +448,15 @@ int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
 
 void prof_sink_keep(struct prof_sink *sink, const struct prof_buffer *buffer)
 {
-	if (sink->flight)
+	if (sink->flight && prof_get(&sink->spool.stray_error))
+		prof_flight_pass(sink->flight, buffer);
+	else if (sink->flight)
 		prof_flight_buffer(sink->flight, buffer);
+}
+
+void prof_sink_feed(struct prof_sink *sink)
+{
+	prof_set(&sink->spool.stray_error, 0);
 }
 
 /* Until the ledger is in the file, salvage must supply it. */
@@ -356,7 +478,7 @@ int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 	bool kept;
 	int ret;
 
-	if (sink->path || sink->flight)
+	if (sink->lines_up || sink->flight)
 		prof_encode_run_end(&chunk, PROF_FRAME_RUN_END, ledger,
 				    prof_host_clock(PROF_CLOCK_MONOTONIC),
 				    lanes, sink->lanes);
@@ -364,21 +486,16 @@ int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 	       prof_flight_run_end(sink->flight, ledger->serial, &chunk);
 	pthread_mutex_lock(&sink->lock);
 	ret = line_up(sink, &chunk, kept, ledger_written, ledger->serial);
-	if (!ret && !sink->path)
+	if (!ret && !sink->lines_up)
 		prof_journal_run_end(&sink->journal, ledger->serial);
 	pthread_mutex_unlock(&sink->lock);
 	return MIN(ret, 0);
 }
 
-int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
+int prof_sink_dump(struct prof_sink *sink, const struct prof_target *target,
 		   const struct prof_bytes *extra)
 {
 	struct prof_bytes last = { .id = sink->id };
-	const struct prof_target target = {
-		.path = path,
-		.flags = sink->dump_flags |
-			 (overwrite ? PROF_WRITER_OVERWRITE : 0),
-	};
 	struct prof_preface preface;
 	struct prof_output *output;
 	uint64_t runs = 0;
@@ -388,7 +505,7 @@ int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
 		return prof_fail(-EINVAL,
 				 "the stream has no flight recorder: open it with keep_bytes");
 	prof_preface_init(&preface, &sink->description); /* and left empty */
-	err = prof_output_open(&target, &preface, &output);
+	err = prof_output_open(target, &preface, &output);
 	if (err)
 		return err;
 	err = prof_flight_dump(sink->flight, output, &runs);
@@ -408,6 +525,8 @@ static void destroy(struct prof_sink *sink, int err)
 {
 	prof_parent_leave(sink->parent, err);
 	prof_preface_free(&sink->spool.preface);
+	for (struct kept_path *path; (path = sink->paths); free(path))
+		sink->paths = path->next;
 	prof_map_free(&sink->names);
 	prof_flight_free(sink->flight);
 	prof_bytes_free(&sink->cut_names);

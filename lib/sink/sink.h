@@ -27,9 +27,10 @@ struct prof_sink_config {
 	uint32_t mode;
 	uint8_t *journal; /* layout->shape.journal_size zeroed bytes */
 	int memory_fd; /* holds the buffers, for a recording parent; or -1 */
-	/* With no path, only how dumps are written. Numbered, it has a parent. */
+	/* It may have no path. Numbered, it has a parent. */
 	struct prof_target output;
 	uint64_t keep_bytes; /* of a flight recorder, or 0 */
+	bool switchable; /* by prof_sink_switch() */
 	/* prof_sink_work() has to be called. It may be, from here. */
 	void (*wake)(void *context);
 	void *context;
@@ -38,8 +39,22 @@ struct prof_sink_config {
 int prof_sink_open(const struct prof_sink_config *config,
 		   struct prof_sink **out);
 
-/* The capture's real name, or null. */
+/* The capture's real name, which lasts as long as the sink; or null. */
 const char *prof_sink_path(const struct prof_sink *sink);
+
+/*
+ * These two take their turn in the line, and wait for it. The first goes on with
+ * @target, which may be null, and ends the present output. If @target cannot be
+ * opened nothing changes. The second begins a folder's next segment.
+ */
+int prof_sink_switch(struct prof_sink *sink, const struct prof_target *target);
+int prof_sink_rotate(struct prof_sink *sink);
+
+/*
+ * From now on the flight recorder keeps buffers. Until then it counts them as
+ * overwritten, and one that finds no output fails.
+ */
+void prof_sink_feed(struct prof_sink *sink);
 
 /*
  * On return salvage can find the name. So it does wait for a file, if the
@@ -81,7 +96,7 @@ int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 bool prof_sink_work(struct prof_sink *sink);
 
 /* @extra, which may be null, has chunks to go after the flight recorder's. */
-int prof_sink_dump(struct prof_sink *sink, const char *path, bool overwrite,
+int prof_sink_dump(struct prof_sink *sink, const struct prof_target *target,
 		   const struct prof_bytes *extra);
 
 /* Ends the capture, frees the sink and returns the first error it ever had. */

@@ -108,6 +108,10 @@ static uint32_t write_entries(struct prof_spool *spool, uint32_t first,
 	if (spool->output)
 		return prof_output_write(spool->output, &spool->entries[first],
 					 count - first);
+	if (spool->entries[first].part[1].iov_base) {
+		spool->entries[first].err = prof_get(&spool->stray_error);
+		spool->preface.strayed |= !spool->entries[first].err;
+	}
 	prof_preface_note(&spool->preface, &spool->entries[first]);
 	return 1;
 }

@@ -13,6 +13,7 @@ struct prof_spool {
 	struct prof_parcel *posted; /* the newest first */
 	uint64_t note_bytes;
 	uint32_t role;
+	int stray_error; /* for a buffer that finds no output */
 
 	/* The worker's. A parcel's done() may change @output, even to null. */
 	struct prof_preface preface;

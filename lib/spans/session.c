@@ -13,6 +13,7 @@
 #include "base/thread.h"
 #include "spans/internal.h"
 #include "stream/plan.h"
+#include "stream/remote.h"
 
 #define MIN_SEATS 32L
 #define JOURNAL_SIZE (1U << 20)
@@ -22,10 +23,13 @@
 uint32_t prof_priv_level = PROF_PRIV_UNDECIDED;
 struct prof_spans prof_spans = { .epoch = PROF_EPOCH_CLOSED };
 
+static const struct prof_spans_config defaults = { .size = sizeof(defaults) };
+
 static struct {
 	struct prof_lock lock; /* over the rest */
 	bool running; /* the manager is, or has yet to be joined */
 	bool stopping;
+	bool standing; /* by, for profring ctl to switch on */
 	pthread_t manager;
 	pid_t pid; /* once any thread has asked for the lock */
 } session;
@@ -49,7 +53,7 @@ static bool requested(void)
 
 static void in_child(void)
 {
-	bool wanted = prof_priv_level && requested();
+	bool wanted = (prof_priv_level || session.standing) && requested();
 
 	memset(&session, 0, sizeof(session));
 	prof_span_runs_forget();
@@ -71,6 +75,12 @@ static uint32_t stream_flags(uint32_t flags)
 	return (flags & PROF_SPANS_OVERWRITE ? PROF_STREAM_OVERWRITE : 0) |
 	       (flags & PROF_SPANS_COMPRESS ? PROF_STREAM_COMPRESS : 0) |
 	       (flags & PROF_SPANS_APPEND ? PROF_STREAM_APPEND : 0);
+}
+
+static void restate(void)
+{
+	prof_seats_restate();
+	prof_names_await(prof_deadline(PROF_NS_PER_S));
 }
 
 static int open_stream(const struct prof_spans_config *own)
@@ -101,9 +111,11 @@ static int open_stream(const struct prof_spans_config *own)
 	prof_seats_prepare();
 	prof_span_kinds_fill(kinds, seats);
 	err = prof_stream_open(&config, &prof_spans.stream);
-	if (!err)
-		prof_set(&prof_spans.nr_seats, seats);
-	return err;
+	if (err)
+		return err;
+	prof_set(&prof_spans.nr_seats, seats);
+	prof_switch_mark(prof_spans.stream, restate);
+	return 0;
 }
 
 static int start_threads(void)
@@ -168,12 +180,32 @@ static void unlock(void)
 	prof_self.opening = false;
 }
 
+static int wake(void);
+static int rest(void);
+
+/* With the lock. Before the order is looked at, so that none is missed. */
+static void stand_by(void)
+{
+	static const struct prof_sleeper sleeper = { wake, rest };
+
+	session.standing = true;
+	prof_orders_offer(&sleeper);
+}
+
+/* With the lock. */
+static int follow_orders(const struct prof_spans_config *config)
+{
+	stand_by();
+	if (config->output || config->keep_bytes || prof_orders_on())
+		return start(config);
+	prof_set(&prof_priv_level, 0);
+	return 0;
+}
+
 static void start_if_undecided(void)
 {
-	const struct prof_spans_config config = { .size = sizeof(config) };
-
 	if (prof_get(&prof_priv_level) != PROF_PRIV_UNDECIDED ||
-	    !start(&config))
+	    !follow_orders(&defaults))
 		return;
 	prof_set(&prof_priv_level, 0);
 	fprintf(stderr, "profring: spans are not recorded: %s\n",
@@ -196,7 +228,9 @@ uint32_t prof_priv_decide(void)
 	}
 	prof_calm_end(&calm);
 	level = prof_get_acquire(&prof_priv_level);
-	return level == PROF_PRIV_UNDECIDED ? choose_level(1) : level;
+	if (level != PROF_PRIV_UNDECIDED)
+		return level;
+	return prof_orders_on() ? choose_level(1) : 0;
 }
 
 /* Runs @call with the lock. */
@@ -222,7 +256,9 @@ static int start_once(const void *config)
 	if (session.running)
 		return prof_fail(-EBUSY,
 				 "spans are being recorded already: call prof_spans_stop() first");
-	return prof_plan_collects(PROF_SPANS_COLLECTOR) ? start(config) : 0;
+	if (!prof_plan_collects(PROF_SPANS_COLLECTOR))
+		return 0;
+	return prof_requested() ? follow_orders(config) : start(config);
 }
 
 int prof_spans_start_with(const struct prof_spans_config *config)
@@ -276,8 +312,6 @@ static int dump(const void *arg)
 
 	if (!session.running || session.stopping)
 		return prof_fail(-ESRCH, "spans are not being recorded");
-	prof_seats_restate();
-	prof_names_await(prof_deadline(PROF_NS_PER_S));
 	return prof_stream_dump(prof_spans.stream, request->path,
 				request->flags);
 }
@@ -289,12 +323,10 @@ int prof_spans_dump(const char *path, uint32_t flags)
 	return locked(dump, &request);
 }
 
-static int stop(const void *unused)
+static int close_stream(const void *unused)
 {
 	int err;
 
-	if (prof_early_any() && requested())
-		start_if_undecided();
 	prof_set(&prof_priv_level, 0);
 	if (!session.running)
 		return 0;
@@ -308,9 +340,46 @@ static int stop(const void *unused)
 	return err;
 }
 
+static int open_again(const void *unused)
+{
+	int err = session.running && session.stopping ? close_stream(NULL) : 0;
+
+	if (session.running || !session.standing)
+		return session.running ? err : 0;
+	return start(&defaults);
+}
+
+static int wake(void)
+{
+	return locked(open_again, NULL);
+}
+
+static int rest(void)
+{
+	return locked(close_stream, NULL);
+}
+
+/* For good: the program has the last word. */
+static int stop(const void *unused)
+{
+	if (prof_early_any() && requested())
+		start_if_undecided();
+	if (session.standing)
+		prof_orders_offer(NULL);
+	session.standing = false;
+	return close_stream(NULL);
+}
+
 int prof_spans_stop(void)
 {
 	return locked(stop, NULL);
+}
+
+/* Ahead of the listener's thread, after which it would slow the first start. */
+static __attribute__((__constructor__(101))) void at_load(void)
+{
+	if (prof_plan_standby())
+		prof_seats_prepare();
 }
 
 /* Late, so that the program's exit handlers and destructors are recorded. */

@@ -3,14 +3,19 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 #include "base/scale.h"
 #include "base/sized.h"
+#include "sink/folder.h"
 #include "stream/plan.h"
+#include "stream/remote.h"
 
 #define DEFAULT_DEVICE "/dev/prof0"
 #define MIN_FLUSH_NS 10000000
+#define STANDBY_KEEP_BYTES ((uint64_t)64 << 20)
+#define DUMP_EVERY_NS (10 * PROF_NS_PER_S)
 #define KNOWN_FLAGS (2 * PROF_STREAM_APPEND - 1)
 
 struct prof_copy {
@@ -58,9 +63,20 @@ static const char *setting(const char *name)
 	return value && *value ? value : NULL;
 }
 
+bool prof_plan_standby(void)
+{
+	return strcmp(setting("PROFRING_STANDBY") ?: "0", "0") != 0;
+}
+
+bool prof_plan_flight(void)
+{
+	return setting("PROFRING_FLIGHT");
+}
+
 bool prof_requested(void)
 {
-	return setting("PROFRING_OUTPUT");
+	return setting("PROFRING_OUTPUT") || prof_plan_standby() ||
+	       prof_plan_flight();
 }
 
 static bool is_word(const char *text, size_t length, const char *word)
@@ -90,7 +106,8 @@ static bool apply_environment(struct prof_plan *plan)
 
 	if (config->flags & PROF_STREAM_NO_ENV)
 		return false;
-	plan->requested = prof_requested();
+	plan->reachable = prof_requested();
+	plan->requested = setting("PROFRING_OUTPUT") && !prof_orders_given();
 	if (plan->requested)
 		config->output = setting("PROFRING_OUTPUT");
 	/* A runtime that brings its own memory can use no other device. */
@@ -143,12 +160,74 @@ static int read_output(struct prof_plan *plan)
 	return plan->requested ? read_rotation(config) : 0;
 }
 
+static int read_amount(const char *name, bool time, uint64_t *value)
+{
+	const char *text = setting(name);
+
+	if (!text)
+		return 0;
+	if ((time ? prof_parse_time : prof_parse_size)(text, value) ||
+	    *value < (time ? PROF_MIN_ROTATE_NS : PROF_MIN_FOLDER_BYTES))
+		return prof_fail(-EINVAL, "%s: '%s' is not %s", name, text,
+				 time ? "a time of 1ms or more" :
+					"a size of 64K or more");
+	*value = MIN(*value, INT64_MAX);
+	return 0;
+}
+
+/* By its whole name, as the program may chdir(). */
+static int claim_dumps(struct prof_plan *plan)
+{
+	const char *folder = setting("PROFRING_DUMPS");
+	char whole[PATH_MAX];
+	int err;
+
+	if (!folder)
+		return 0;
+	err = prof_folder_claim(folder, PROF_WRITER_APPEND, whole);
+	folder = whole;
+	if (!err && !prof_plan_keep_text(plan, &folder))
+		err = prof_fail(-ENOMEM, "out of memory for a folder's name");
+	plan->dumps.folder = err ? NULL : folder;
+	return err;
+}
+
+/* Where the program has named no place for its records, profring ctl may. */
+static int read_standby(struct prof_plan *plan)
+{
+	struct prof_config *config = &plan->config;
+	struct prof_dump_plan *dumps = &plan->dumps;
+	int err;
+
+	if (!plan->reachable)
+		return 0;
+	plan->dormant = !config->output && !config->keep_bytes;
+	err = read_amount("PROFRING_FLIGHT", false, &config->keep_bytes);
+	plan->keeps = config->keep_bytes;
+	if (prof_plan_standby())
+		config->keep_bytes = config->keep_bytes ?: STANDBY_KEEP_BYTES;
+	if (plan->dormant)
+		config->flush_ns = config->flush_ns ?: PROF_NS_PER_S;
+
+	err = err ?: claim_dumps(plan);
+	dumps->every_ns = DUMP_EVERY_NS;
+	err = err   ?:
+		      read_amount("PROFRING_DUMP_KEEP", false,
+				  &dumps->folder_bytes);
+	err = err ?: read_amount("PROFRING_DUMP_AFTER", true, &dumps->after_ns);
+	err = err ?: read_amount("PROFRING_DUMP_EVERY", true, &dumps->every_ns);
+	if (!err && dumps->after_ns && !(dumps->folder && plan->keeps))
+		return prof_fail(-EINVAL,
+				 "PROFRING_DUMP_AFTER needs PROFRING_FLIGHT and PROFRING_DUMPS");
+	return err;
+}
+
 static bool too_small(uint64_t value, uint64_t least)
 {
 	return value && value < least;
 }
 
-static int check_rotation(const struct prof_config *config)
+int prof_plan_check_rotation(const struct prof_config *config)
 {
 	bool rotates = config->rotate_bytes || config->rotate_ns;
 
@@ -238,10 +317,10 @@ int prof_plan_read(struct prof_plan *plan, const struct prof_config *from)
 		return err;
 
 	chosen_outside = apply_environment(plan);
-	err = read_output(plan);
+	err = read_output(plan) ?: read_standby(plan);
 	fill_defaults(config);
 	err = err ?: check(config);
-	err = err ?: check_rotation(config);
+	err = err ?: prof_plan_check_rotation(config);
 	if (err)
 		return err;
 	if (!prof_plan_keep_text(plan, &config->device) ||

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The calls that borrow a shard from its drain: abandon, recover, move. */
+/* The calls that borrow a shard from its drain: abandon, recover, stock, move. */
+#include "base/scale.h"
 #include "stream/stream.h"
+
+#define STOCK_NS (5 * PROF_NS_PER_S)
 
 int prof_stream_check(struct prof_stream *stream)
 {
@@ -154,6 +157,46 @@ static int move(struct prof_stream *stream, uint32_t lane, uint32_t queue,
 	pthread_mutex_unlock(&stream->control);
 	err = err ?: prof_lane_reassign(&stream->core, lane, queue);
 	prof_lock_give(&stream->announcer);
+	return err;
+}
+
+static int stock(struct prof_stream *stream, uint64_t deadline)
+{
+	uint32_t borrowed = 0;
+	int err = 0;
+
+	while (!err && borrowed < stream->plan.shape.shards) {
+		err = borrow(&stream->workers[borrowed], deadline);
+		borrowed += !err;
+	}
+	if (!err) {
+		prof_lock_take(&stream->keeper.lock, PROF_FOREVER);
+		prof_lock_take(&stream->onlooker.lock, PROF_FOREVER);
+		err = prof_stream_check_device(stream) ?:
+							 prof_stream_fill(stream);
+		prof_lock_give(&stream->onlooker.lock);
+		prof_lock_give(&stream->keeper.lock);
+	}
+	while (borrowed)
+		give_back(&stream->workers[--borrowed]);
+	return err;
+}
+
+int prof_stream_stock(struct prof_stream *stream)
+{
+	uint64_t deadline = prof_deadline(STOCK_NS);
+	int err;
+
+	if (stream->stocked)
+		return 0;
+	err = prof_stream_take_lifecycle(stream, deadline);
+	if (err)
+		return err;
+	if (prof_get(&stream->hands_off))
+		err = prof_fail(-EBUSY,
+				"the program has stopped its stream, whose device is not to be touched");
+	err = err ?: stock(stream, deadline);
+	prof_lock_give(&stream->lifecycle);
 	return err;
 }
 

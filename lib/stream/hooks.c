@@ -8,14 +8,19 @@
 /* Runs that end closer together than this share a clock pair. */
 #define RUN_PAIR_AGE_NS 10000000
 
-static void hook_warn(struct prof_core *core, const char *message)
+void prof_stream_warn(void *stream, const char *message)
 {
-	const struct prof_config *config = &prof_stream_of(core)->plan.config;
+	const struct prof_config *config = &prof_stream_of(stream)->plan.config;
 
 	if (config->log)
 		config->log(config->context, message);
 	else
 		fprintf(stderr, "profring: %s\n", message);
+}
+
+static void hook_warn(struct prof_core *core, const char *message)
+{
+	prof_stream_warn(core, message);
 }
 
 void prof_stream_progress(struct prof_stream *stream)
@@ -83,6 +88,8 @@ static void hook_run_end(struct prof_core *core, struct prof_run *run)
 	/* If this fails, the capture shows the run as unknown, and closing fails. */
 	prof_sink_run_end(stream->sink, &run->ledger, stream->lane_counts);
 	pthread_mutex_unlock(&stream->ledger_lock);
+	if (stream->plan.reachable)
+		prof_switch_run_ended(stream, run - core->runs);
 	if (core->has_output)
 		prof_scribe_call(stream);
 }

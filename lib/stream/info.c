@@ -89,10 +89,41 @@ int prof_stream_name(struct prof_stream *stream, const char *table,
 	return prof_sink_name(stream->sink, table, value, name);
 }
 
+/* The records that have yet to be published. */
+int prof_stream_gather(struct prof_stream *stream, struct prof_bytes *chunks)
+{
+	prof_restate_fn *restate = prof_get_acquire(&stream->remote.restate);
+
+	if (restate)
+		restate();
+	prof_clock_sample(stream, 0);
+	return prof_partials_gather(stream, chunks);
+}
+
+int prof_stream_dump_to(struct prof_stream *stream,
+			const struct prof_target *target)
+{
+	struct prof_bytes partials = { .id = stream->core.layout.id };
+	struct prof_target own = *target;
+	int err = 0;
+
+	if (stream->plan.config.flags & PROF_STREAM_COMPRESS)
+		own.flags |= PROF_FILE_PACKED;
+	/* First, so that one which is delivered meanwhile is in the recorder. */
+	if (stream->plan.config.keep_bytes)
+		err = prof_stream_gather(stream, &partials);
+	err = err ?: prof_sink_dump(stream->sink, &own, &partials);
+	prof_bytes_free(&partials);
+	return err;
+}
+
 int prof_stream_dump(struct prof_stream *stream, const char *path,
 		     uint32_t flags)
 {
-	struct prof_bytes partials = { .id = stream->core.layout.id };
+	const struct prof_target target = {
+		.path = path,
+		.flags = flags ? PROF_WRITER_OVERWRITE : 0,
+	};
 	int err = prof_stream_check(stream);
 
 	if (err)
@@ -100,11 +131,5 @@ int prof_stream_dump(struct prof_stream *stream, const char *path,
 	if (!path || flags & ~PROF_STREAM_OVERWRITE)
 		return prof_fail(-EINVAL,
 				 "a dump takes a path, and no flag but PROF_STREAM_OVERWRITE");
-	prof_clock_sample(stream, 0);
-	/* First, so that one which is delivered meanwhile is in the recorder. */
-	if (stream->plan.config.keep_bytes)
-		err = prof_partials_gather(stream, &partials);
-	err = err ?: prof_sink_dump(stream->sink, path, flags, &partials);
-	prof_bytes_free(&partials);
-	return err;
+	return prof_stream_dump_to(stream, &target);
 }

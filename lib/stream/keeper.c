@@ -25,6 +25,37 @@ int prof_stream_grow(struct prof_stream *stream, uint32_t kind, uint32_t count)
 	return err;
 }
 
+static int fill_pool(struct prof_stream *stream, uint32_t index)
+{
+	const struct prof_kind *kind = &stream->plan.kinds[index];
+	const struct prof_pool *pool = &stream->core.pools[index];
+	int err = 0;
+
+	while (!err && pool->buffers < kind->buffers)
+		err = prof_stream_grow(stream, index,
+				       MIN(kind->buffers - pool->buffers,
+					   prof_chunk_buffers(kind)));
+	if (!err)
+		prof_pool_allow(&stream->core, index,
+				kind->max_buffers - kind->buffers);
+	return err;
+}
+
+/* Gives the pool its first size, and the lanes their buffers. No drain runs. */
+int prof_stream_fill(struct prof_stream *stream)
+{
+	int err = 0;
+
+	prof_core_unprime(&stream->core);
+	for (uint32_t i = 0; !err && i < stream->plan.shape.kinds; i++)
+		if (stream->plan.on >> i & 1)
+			err = fill_pool(stream, i);
+	err = err ?: prof_core_prime(&stream->core);
+	err = err ?: prof_stand_in_open(stream);
+	stream->stocked = !err;
+	return err;
+}
+
 static void grow_pools(struct prof_stream *stream)
 {
 	struct prof_core *core = &stream->core;
@@ -64,7 +95,7 @@ static bool in_mid_run(struct prof_stream *stream, uint64_t *id)
 	for (uint32_t i = 0; !found && i < PROF_MAX_RUNS; i++) {
 		struct prof_run *run = &stream->core.runs[i];
 
-		found = run->open && !prof_get(&run->final) &&
+		found = run->open && run->serial && !prof_get(&run->final) &&
 			stream->traffic_at_begin[i] < stream->keeper.traffic;
 		*id = run->id;
 	}

@@ -257,7 +257,8 @@ int prof_plan_collectors(struct prof_plan *plan, bool strict)
 	/* Beside a stream of spans, the other names are for a device's. */
 	if (!strict && kinds_of(plan, PROF_SPANS_COLLECTOR))
 		plan->stray = NULL;
-	if (!config->collect && !config->output && !config->keep_bytes)
+	if (!config->collect && !config->output && !config->keep_bytes &&
+	    !plan->reachable)
 		plan->on = 0;
 	return strict ? prof_plan_check_names(plan) : 0;
 }

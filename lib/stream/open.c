@@ -41,19 +41,12 @@ static int open_backend(struct prof_stream *stream)
 	return err;
 }
 
-static int fill_pool(struct prof_stream *stream, uint32_t index)
+/* A pool that can grow waits until the stream is switched on. */
+static bool fills_later(const struct prof_stream *stream)
 {
-	const struct prof_kind *kind = &stream->plan.kinds[index];
-	uint32_t count;
-	int err = 0;
-
-	for (uint32_t left = kind->buffers; !err && left; left -= count) {
-		count = MIN(left, prof_chunk_buffers(kind));
-		err = prof_stream_grow(stream, index, count);
-	}
-	prof_pool_allow(&stream->core, index,
-			kind->max_buffers - kind->buffers);
-	return err;
+	return stream->plan.dormant && !stream->backend->fixed &&
+	       !(stream->plan.config.flags &
+		 (PROF_STREAM_STOPPED | PROF_STREAM_DMABUF));
 }
 
 static int open_core(struct prof_stream *stream)
@@ -67,7 +60,8 @@ static int open_core(struct prof_stream *stream)
 		.stats = backend->stats,
 		.notes = backend->notes,
 		.stall_ns = stream->plan.config.stall_ns,
-		.has_output = stream->plan.config.output,
+		.has_output = stream->plan.config.output ||
+			      stream->plan.reachable,
 	};
 	int err = prof_core_init(&stream->core, &config);
 
@@ -75,11 +69,11 @@ static int open_core(struct prof_stream *stream)
 	err = err ?: prof_workers_open(stream);
 	if (!err && prof_stream_threadless(stream))
 		err = prof_threadless_open(stream);
-	for (uint32_t i = 0; !err && i < stream->plan.shape.kinds; i++)
-		if (stream->plan.on >> i & 1)
-			err = fill_pool(stream, i);
-	err = err ?: prof_core_prime(&stream->core);
-	return err ?: prof_stand_in_open(stream);
+	if (err)
+		return err;
+	stream->core.standby = stream->plan.dormant;
+	return fills_later(stream) ? prof_core_prime(&stream->core) :
+				     prof_stream_fill(stream);
 }
 
 /* Only buffers that lie in an embedded stream's memfd can outlive it there. */
@@ -93,11 +87,6 @@ static int memory_fd(const struct prof_stream *stream)
 	return stream->backend->fd;
 }
 
-static void warn(void *core, const char *message)
-{
-	prof_core_warn(core, "%s", message);
-}
-
 static struct prof_target target_of(struct prof_stream *stream)
 {
 	const struct prof_config *config = &stream->plan.config;
@@ -106,8 +95,8 @@ static struct prof_target target_of(struct prof_stream *stream)
 		.rotate_bytes = config->rotate_bytes,
 		.rotate_ns = config->rotate_ns,
 		.folder_bytes = config->folder_bytes,
-		.warn = warn,
-		.context = &stream->core,
+		.warn = prof_stream_warn,
+		.context = stream,
 	};
 
 	if (stream->plan.requested)
@@ -135,11 +124,12 @@ static int open_sink(struct prof_stream *stream)
 		.memory_fd = memory_fd(stream),
 		.output = target_of(stream),
 		.keep_bytes = config->keep_bytes,
+		.switchable = stream->plan.reachable,
 		.wake = prof_scribe_call,
 		.context = stream,
 	};
 
-	if (config->output || config->keep_bytes) {
+	if (stream->core.has_output || config->keep_bytes) {
 		stream->lane_counts = calloc(backend->layout.lanes,
 					     sizeof(*stream->lane_counts));
 		if (!stream->lane_counts)
@@ -169,6 +159,7 @@ static int set_up(struct prof_stream *stream, const struct prof_config *config)
 	if (err)
 		return err;
 	show_stats(stream);
+	prof_switch_init(stream);
 	if (stream->plan.config.flags & PROF_STREAM_STOPPED)
 		prof_clock_sample(stream, 0);
 	else
@@ -244,6 +235,8 @@ int prof_stream_open(const struct prof_config *config,
 			       prof_last_error());
 	stream->backend->linger = lingers(stream);
 	prof_evidence_opened();
+	if (stream->plan.reachable)
+		prof_orders_enlist(stream);
 	*streamp = stream;
 	return 0;
 }
@@ -318,9 +311,12 @@ static int halt(struct prof_stream *stream, uint64_t deadline)
 /* Until its threads have been told to exit, a failure leaves the stream at work. */
 static int wind_down(struct prof_stream *stream, uint64_t deadline)
 {
-	uint64_t grace;
+	uint64_t grace = prof_deadline(EXIT_GRACE_NS);
 	int drained = 0;
 
+	if (stream->plan.reachable &&
+	    prof_orders_delist(stream, MAX(deadline, grace)))
+		return -EBUSY;
 	if (stream->running) {
 		drained = last_drain(stream, deadline);
 		if (drained == -ETIMEDOUT && collector_lags(stream))

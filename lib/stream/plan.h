@@ -5,12 +5,24 @@
 
 #include "link/backend.h"
 
+/* What the environment asks of a flight recorder. */
+struct prof_dump_plan {
+	const char *folder; /* or null */
+	uint64_t folder_bytes;
+	uint64_t after_ns;
+	uint64_t every_ns;
+};
+
 struct prof_plan {
 	struct prof_config config; /* points only into this plan */
 	struct prof_memory_ops memory;
 	struct prof_kind kinds[PROF_MAX_KINDS];
 	uint32_t on; /* the kinds that runs can have on */
 	bool requested; /* the capture is the environment's wish */
+	bool reachable; /* by profring ctl */
+	bool dormant; /* it records only what the standing order says */
+	bool keeps; /* its flight recorder was asked for, and is no mere default */
+	struct prof_dump_plan dumps;
 	const char *stray; /* a collector that it names and no kind has */
 	struct prof_copy *copies;
 
@@ -25,6 +37,12 @@ void prof_plan_free(struct prof_plan *plan);
 
 /* Whether the environment leaves @collector on. It is safe in a signal handler. */
 bool prof_plan_collects(const char *collector);
+
+/* Likewise: whether it asks for standby, and for a flight recorder. */
+bool prof_plan_standby(void);
+bool prof_plan_flight(void);
+
+int prof_plan_check_rotation(const struct prof_config *config);
 
 /* A copy that lasts as long as the plan. Null stays null; else false: no memory. */
 bool prof_plan_keep(struct prof_plan *plan, void *pointer, size_t size);

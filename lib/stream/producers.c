@@ -106,6 +106,11 @@ int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
 				 "sharing the stream takes %u descriptors, not %zu",
 				 count, max_fds);
 
+	prof_lock_take(&stream->remote.lock, PROF_FOREVER);
+	err = prof_stream_stock(stream);
+	prof_lock_give(&stream->remote.lock);
+	if (err)
+		return err;
 	for (uint32_t i = 0; i < count; i++) {
 		err = copy_descriptor(i ? backend->wait_fd[i - 1] :
 					  backend->fd);

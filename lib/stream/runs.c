@@ -51,13 +51,17 @@ int prof_run_begin(struct prof_stream *stream, uint64_t id, uint32_t kinds)
 	if (!err)
 		stream->traffic_at_begin[run - core->runs] =
 			prof_stream_traffic(stream);
+	if (!err && run->serial && stream->plan.reachable)
+		prof_set(&stream->remote.began[run - core->runs],
+			 prof_monotonic());
 	pthread_mutex_unlock(&stream->control);
 	if (err)
 		return err;
 
 	/* If the capture fails, so will the run's buffers, and be counted. */
-	prof_sink_run_begin(stream->sink, id, run->serial, run->token,
-			    run->kinds);
+	if (run->serial)
+		prof_sink_run_begin(stream->sink, id, run->serial, run->token,
+				    run->kinds);
 	prof_stream_update_watch(stream);
 	prof_lock_take(&stream->announcer, PROF_FOREVER);
 	prof_run_announce(core, run);

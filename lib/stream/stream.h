@@ -2,7 +2,7 @@
 /*
  * A stream: the core, and the threads, descriptors and sink around it.
  *
- * Locks are taken in this order: lifecycle, stepper, drain locks by shard, the
+ * Locks are taken in this order: the remote's, lifecycle, stepper, drain locks by shard, the
  * keeper's lock, the onlooker's, announcer, control. No callback and no call that can block for
  * long holds control, and waiting for any of the others ends at the caller's
  * deadline.
@@ -18,6 +18,7 @@
 #include "sink/sink.h"
 #include "stream/event.h"
 #include "stream/plan.h"
+#include "stream/remote.h"
 #include "stream/uring.h"
 
 struct prof_thread {
@@ -43,6 +44,7 @@ struct prof_worker {
 	uint64_t seen; /* deliveries that it has acted on */
 	uint64_t watch_ns; /* its last sleep with no doorbell */
 	bool traffic; /* since it last slept */
+	bool aloof; /* it sleeps without having asked for the doorbell */
 	bool deaf; /* it knew so before its last look */
 
 	PROF_OWN_LINE struct prof_lock lock; /* to be the shard's drain */
@@ -91,6 +93,29 @@ struct prof_scribe {
 	uint32_t attends; /* it does, or a threadless stream's stepper */
 };
 
+#define PROF_RUN_DUMPED UINT64_MAX
+
+/* For profring ctl and the trigger: see remote.h. */
+struct prof_remote {
+	struct prof_lock lock; /* to switch it, and over the next */
+	bool keep; /* it is on for its flight recorder's sake */
+	bool kept; /* that has been on */
+	bool leaving;
+	uint32_t pins;
+	prof_restate_fn *restate; /* of a stream of spans */
+
+	/* By slot, when a recorded run began; 0, or PROF_RUN_DUMPED. */
+	uint64_t began[PROF_MAX_RUNS];
+	struct prof_event settled; /* one has ended */
+
+	struct prof_thread trigger;
+	struct prof_event event; /* for that thread */
+	struct prof_lock draft; /* to write in the folder of dumps */
+	uint64_t slow; /* runs that have ended before it saw them */
+	uint64_t dumps;
+	uint64_t skipped;
+};
+
 struct prof_threadless {
 	struct prof_lock stepper; /* over the rest */
 	int epoll_fd;
@@ -130,11 +155,13 @@ struct prof_stream {
 	struct prof_keeper keeper;
 	struct prof_onlooker onlooker;
 	struct prof_scribe scribe;
+	struct prof_remote remote;
 	struct prof_threadless threadless;
 	struct prof_hearing hearing;
 	struct prof_stand_in stand_in;
 	uint32_t wait; /* in use */
 	bool embedded;
+	bool stocked; /* its pool has been filled */
 
 	struct prof_lock lifecycle; /* to start or stop */
 	bool running;
@@ -187,6 +214,7 @@ static inline bool prof_stream_live(struct prof_stream *stream)
 
 /* hooks.c */
 extern const struct prof_core_ops prof_stream_hooks;
+void prof_stream_warn(void *stream, const char *message);
 void prof_stream_progress(struct prof_stream *stream);
 
 /* control.c: may the stream be used; and may its device? */
@@ -194,6 +222,14 @@ int prof_stream_check(struct prof_stream *stream);
 int prof_stream_check_device(struct prof_stream *stream);
 int prof_stream_check_version(struct prof_stream *stream);
 int prof_stream_lane(struct prof_stream *stream, uint32_t kind, uint32_t core);
+
+/* With remote.lock: fills the pool, if standby has left it empty. */
+int prof_stream_stock(struct prof_stream *stream);
+
+/* info.c */
+int prof_stream_gather(struct prof_stream *stream, struct prof_bytes *chunks);
+int prof_stream_dump_to(struct prof_stream *stream,
+			const struct prof_target *target);
 
 /* fork.c */
 int prof_fork_enlist(struct prof_stream *stream);
@@ -250,6 +286,7 @@ void prof_collector_main(void *arg);
 
 /* keeper.c */
 int prof_stream_grow(struct prof_stream *stream, uint32_t kind, uint32_t count);
+int prof_stream_fill(struct prof_stream *stream);
 uint64_t prof_stream_traffic(struct prof_stream *stream);
 void prof_keeper_call(struct prof_stream *stream);
 uint64_t prof_keeper_work(struct prof_stream *stream);

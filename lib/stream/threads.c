@@ -80,6 +80,17 @@ static int spawn_all(struct prof_stream *stream)
 	return err;
 }
 
+/* Even a threadless stream has it: a run that hangs may be its stepper's. */
+static int spawn_trigger(struct prof_stream *stream)
+{
+	struct prof_thread *thread = &stream->remote.trigger;
+
+	if (!stream->plan.dumps.after_ns)
+		return 0;
+	strcpy(thread->name, "prof-trigger");
+	return spawn(stream, thread, prof_trigger_main, stream);
+}
+
 static int join(struct prof_thread *thread, uint64_t deadline)
 {
 	if (!thread->started)
@@ -112,6 +123,7 @@ static int join_all(struct prof_stream *stream, uint64_t deadline)
 	int err = join(&stream->keeper.thread, deadline);
 	struct prof_worker *worker;
 
+	err = err ?: join(&stream->remote.trigger, deadline);
 	prof_for_each_worker(worker, stream) {
 		err = err ?: join(&worker->drain, deadline);
 		err = err ?: join(&worker->collector, deadline);
@@ -160,6 +172,7 @@ int prof_stream_halt(struct prof_stream *stream, uint64_t deadline)
 	prof_set_release(&stream->running, false);
 	prof_workers_kick(stream);
 	prof_event_signal(&stream->keeper.event);
+	prof_event_signal(&stream->remote.event);
 	prof_stream_update_watch(stream);
 	return outwait_stepper(stream, deadline) ?: join_all(stream, deadline);
 }
@@ -186,6 +199,7 @@ static int start(struct prof_stream *stream)
 	prof_set_release(&stream->running, true);
 	prof_clock_sample(stream, 0);
 	err = prof_stream_threadless(stream) ? 0 : spawn_all(stream);
+	err = err ?: spawn_trigger(stream);
 	if (err) {
 		strcpy(message, prof_last_error());
 		prof_stream_halt(stream, PROF_FOREVER);

@@ -169,7 +169,10 @@ uint64_t prof_worker_doze(struct prof_worker *worker)
 {
 	struct prof_stream *stream = worker->stream;
 
-	if (prof_shard_doze(worker->shard))
+	/* A run in standby publishes nothing, and its cut calls the drain. */
+	worker->aloof = prof_switch_is_off(stream) &&
+			prof_shard_idle(worker->shard);
+	if (worker->aloof || prof_shard_doze(worker->shard))
 		return PROF_FOREVER;
 	if (stream->plan.shape.flags & PROF_SHAPE_NO_DOORBELL &&
 	    (prof_get(&stream->watching) || !prof_get(&stream->core.open_runs)))
@@ -187,5 +190,7 @@ uint64_t prof_worker_alarm(struct prof_worker *worker, uint64_t watch_at)
 	if (worker->traffic || prof_shard_held_up(worker->shard))
 		prof_keeper_hear(worker->stream);
 	worker->traffic = false;
+	if (worker->aloof && !prof_shard_idle(worker->shard))
+		return prof_monotonic();
 	return MIN(watch_at, worker->shard->wake_at);
 }

@@ -55,6 +55,12 @@ $(O)/tests/scenes: $(call obj,tests/cli/spans/scenes.c) $(LIB_SO)
 
 cli-spans check-cli/spans: $(O)/tests/scenes
 
+$(O)/tests/puppet: private PROF_LDLIBS += $(RPATH)
+$(O)/tests/puppet: $(call obj,tests/cli/ctl/puppet.c) $(LIB_SO)
+	$(link)
+
+cli-ctl check-cli/ctl: $(O)/tests/puppet
+
 # The test builds these programs itself, with each compiler. This is for the linters.
 
 $(O)/obj/tests/cli/adapters/%.o: PROF_CFLAGS += -fopenmp

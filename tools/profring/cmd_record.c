@@ -9,13 +9,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <profring/profring.h>
 #include <profring/span_records.h>
 
 #include "cli.h"
 #include "record/adapters.h"
 #include "record/child.h"
-#include "record/segments.h"
+#include "record/flight.h"
 #include "stages/rings.h"
+
+#define MAX_FLIGHT_BYTES (1ULL << 48)
 
 enum {
 	OPT_DEVICE = CLI_LONG_ONLY,
@@ -28,6 +31,10 @@ enum {
 	OPT_ROTATE,
 	OPT_KEEP,
 	OPT_APPEND,
+	OPT_STANDBY,
+	OPT_FLIGHT,
+	OPT_DUMP_AFTER,
+	OPT_DUMP_EVERY,
 	OPT_FORCE
 };
 
@@ -49,8 +56,16 @@ static const struct cli_option options[] = {
 	{ "rotate", OPT_ROTATE, "SIZE|TIME",
 	  "Make FILE a folder of segments, such as of 64M or 10s" },
 	{ "keep", OPT_KEEP, "SIZE",
-	  "Drop the oldest segments to stay within this" },
-	{ "append", OPT_APPEND, NULL, "Add to the folder's segments" },
+	  "Drop the oldest segments or dumps to stay within this" },
+	{ "append", OPT_APPEND, NULL, "Add to the folder's segments or dumps" },
+	{ "standby", OPT_STANDBY, NULL,
+	  "Record nothing until 'profring ctl PID start'" },
+	{ "flight", OPT_FLIGHT, "SIZE",
+	  "Keep this much in memory, and make FILE a folder for its dumps" },
+	{ "dump-after", OPT_DUMP_AFTER, "TIME",
+	  "Dump when a run has lasted this long" },
+	{ "dump-every", OPT_DUMP_EVERY, "TIME",
+	  "But leave this long between dumps (10s)" },
 	{ "force", OPT_FORCE, NULL, "Overwrite FILE" },
 	{ NULL, 0, NULL, NULL },
 };
@@ -65,11 +80,44 @@ struct recording {
 	bool stages;
 	bool force;
 	bool compress;
+	bool standby;
+	struct flight flight;
 	struct segments segments;
 	bool created; /* the output, by this process */
 	char path[PATH_MAX]; /* of the output, as the program may chdir() */
 	struct journeys journeys;
 };
+
+static void take_flight_option(struct flight *flight, int key)
+{
+	if (key == OPT_FLIGHT)
+		flight->bytes =
+			cli_size(PROF_MIN_FOLDER_BYTES, MAX_FLIGHT_BYTES);
+	if (key == OPT_DUMP_AFTER)
+		flight->after_ns = cli_time_ns(PROF_MIN_ROTATE_NS, INT64_MAX);
+	if (key == OPT_DUMP_EVERY)
+		flight->every_ns = cli_time_ns(PROF_MIN_ROTATE_NS, INT64_MAX);
+}
+
+static void check_flags(const struct recording *recording)
+{
+	struct segments segments = recording->segments;
+	bool later = recording->standby && !recording->flight.bytes;
+
+	if (later && (recording->output || segments.rotate))
+		cli_usage_error("in standby, give the output to 'profring ctl PID start'");
+	if (!later && !recording->output)
+		cli_usage_error("name the %s with -o",
+				recording->flight.bytes ? "folder for dumps" :
+							  "capture");
+	if (recording->stages && (later || recording->flight.bytes))
+		cli_usage_error("--stages needs a capture from the start");
+	flight_check(&recording->flight, &segments);
+	if (recording->flight.bytes)
+		segments.rotate =
+			""; /* a folder of dumps takes the same flags */
+	segments_check(&segments, recording->force);
+}
 
 static void parse(struct recording *recording, int argc, char **argv)
 {
@@ -94,12 +142,23 @@ static void parse(struct recording *recording, int argc, char **argv)
 		recording->segments.append |= key == OPT_APPEND;
 		recording->compress |= key == OPT_COMPRESS;
 		recording->force |= key == OPT_FORCE;
+		recording->standby |= key == OPT_STANDBY;
+		take_flight_option(&recording->flight, key);
 	}
-	if (!recording->output)
-		cli_usage_error("name the capture with -o");
-	segments_check(&recording->segments, recording->force);
+	check_flags(recording);
 	if (optind == argc)
 		cli_usage_error("name the program to run, after '--'");
+}
+
+static bool writes_folder(const struct recording *recording)
+{
+	return recording->segments.rotate || recording->flight.bytes;
+}
+
+/* Else it has a capture from the start. */
+static bool waits(const struct recording *recording)
+{
+	return recording->standby || recording->flight.bytes;
 }
 
 static int empty_output(const struct recording *recording, int fd)
@@ -129,7 +188,9 @@ static int prepare_output(struct recording *recording)
 	struct stat found;
 	int fd, status;
 
-	if (recording->segments.rotate) {
+	if (!name)
+		return CLI_OK;
+	if (writes_folder(recording)) {
 		recording->created = access(name, F_OK);
 		return segments_prepare(&recording->segments, name,
 					recording->force, recording->path);
@@ -159,7 +220,7 @@ static bool output_is_empty(const struct recording *recording)
 {
 	struct stat status;
 
-	if (recording->segments.rotate)
+	if (writes_folder(recording))
 		return segments_none(recording->path);
 	return stat(recording->path, &status) ||
 	       (S_ISREG(status.st_mode) && !status.st_size);
@@ -188,7 +249,11 @@ static int set_environment(const struct recording *recording)
 	char level[16];
 
 	snprintf(level, sizeof(level), "%u", recording->level);
-	if (setenv("PROFRING_OUTPUT", recording->path, 1) ||
+	if (setenv("PROFRING_OUTPUT", waits(recording) ? "" : recording->path,
+		   1) ||
+	    setenv("PROFRING_STANDBY", recording->standby ? "1" : "", 1) ||
+	    flight_export(&recording->flight, &recording->segments,
+			  recording->path) ||
 	    (recording->device &&
 	     setenv("PROFRING_DEVICE", recording->device, 1)) ||
 	    (recording->level && setenv("PROFRING_LEVEL", level, 1)) ||
@@ -236,7 +301,9 @@ static int record(struct recording *recording, char **argv)
 		own = CLI_FAILED;
 	if (program < 0)
 		return CLI_FAILED;
-	if (output_is_empty(recording))
+	if (recording->flight.bytes && output_is_empty(recording))
+		cli_note("the flight recorder was never dumped");
+	else if (!waits(recording) && output_is_empty(recording))
 		cli_note("nothing was recorded: %s opened no stream with libprofring%s%s",
 			 argv[0],
 			 recording->nvtx ? ", and made no NVTX call" : "",
@@ -267,7 +334,7 @@ static int run_record(int argc, char **argv)
 static const struct cli_command record_command = {
 	.name = "record",
 	.summary = "Run a program with profiling on, and salvage it if it dies",
-	.usage = "[OPTION]... -o FILE -- COMMAND [ARGUMENT]...",
+	.usage = "[OPTION]... -o FILE|--standby -- COMMAND [ARGUMENT]...",
 	.details =
 		"Exits with the program's status, which is 128 plus the signal if one killed it.\n",
 	.options = options,

@@ -138,7 +138,7 @@ struct prof_config {
 /* The deadline that lies @ns from now. */
 uint64_t prof_deadline(uint64_t ns);
 
-/* Whether the environment asks for a capture, as `profring record` does. */
+/* Whether the environment asks for a capture, or for standby: open a stream. */
 bool prof_requested(void);
 
 /* Sets a stream up, fills its lanes and starts it. Copies all of @config. */
