@@ -168,6 +168,7 @@ void prof_early_forget(void);
 /* thread.c */
 int prof_threads_init(void);
 void prof_thread_arrive(void);
+void prof_thread_recover(void);
 void prof_thread_identify(struct prof_span_record *record);
 void prof_threads_rename(void);
 void prof_threads_forget(void);

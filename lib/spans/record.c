@@ -68,6 +68,23 @@ static struct prof_seat *enter_run(void)
 	return NULL;
 }
 
+/*
+ * A thread that cannot use its seat is in a handler, or has jumped out of one. A
+ * second jump must not leave the lane of all the others in mid-record.
+ */
+static bool write_shared(const struct prof_entry *entry)
+{
+	struct prof_calm calm;
+	bool written;
+
+	if (!prof_self.seat)
+		return prof_shared_write(entry);
+	prof_calm_begin(&calm);
+	written = prof_shared_write(entry);
+	prof_calm_end(&calm);
+	return written;
+}
+
 /* Leaves @seat, which may be null. False if the record is dropped. */
 static bool write_entry(struct prof_seat *seat, const struct prof_entry *entry)
 {
@@ -75,7 +92,7 @@ static bool write_entry(struct prof_seat *seat, const struct prof_entry *entry)
 	bool room;
 
 	if (!seat)
-		return prof_shared_write(entry);
+		return write_shared(entry);
 	lane = &seat->lane[entry->kind];
 	room = prof_seat_make_room(seat, entry->kind);
 	if (room) {
@@ -91,10 +108,9 @@ static void write_event(struct prof_seat *seat, struct prof_span_record *record)
 	const struct prof_entry entry = { PROF_SPAN_KIND_RECORD,
 					  sizeof(*record), record };
 
-	if (!prof_self.seat && record->type == PROF_SPAN_BEGIN)
+	if (!seat && record->type == PROF_SPAN_BEGIN)
 		prof_self.shared_depth++;
-	if (!prof_self.seat && record->type == PROF_SPAN_END &&
-	    prof_self.shared_depth)
+	if (!seat && record->type == PROF_SPAN_END && prof_self.shared_depth)
 		prof_self.shared_depth--;
 	prof_thread_identify(record);
 	/* A seat shows that the stream is open, though the level may not yet. */

@@ -70,6 +70,9 @@ void prof_step(void)
 
 	if (!prof_spans_on(1))
 		return;
+	/* A span must end on the lane where it began. */
+	if (!prof_self.shared_depth)
+		prof_thread_recover();
 	/* A handler that exits needs the lock, to close the stream. */
 	prof_calm_begin(&calm);
 	pthread_mutex_lock(&runs.lock);

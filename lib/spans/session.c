@@ -372,6 +372,7 @@ static int stop(const void *unused)
 
 int prof_spans_stop(void)
 {
+	prof_thread_recover();
 	return locked(stop, NULL);
 }
 
@@ -389,9 +390,6 @@ static __attribute__((__destructor__(101))) void at_exit(void)
 
 	if (pid ? pid != getpid() : !prof_early_any())
 		return;
-	/* A handler that exits never goes back to the record that it interrupted. */
-	if (prof_self.seat)
-		prof_set_release(&prof_self.seat->busy, 0);
 	if (prof_spans_stop())
 		fprintf(stderr, "profring: %s\n", prof_last_error());
 }

@@ -97,6 +97,16 @@ void prof_thread_arrive(void)
 	prof_calm_end(&calm);
 }
 
+/*
+ * For calls that handlers may not make. A seat that is busy then was left so by
+ * one that exited or jumped, and never goes back to the record.
+ */
+void prof_thread_recover(void)
+{
+	if (prof_self.seat)
+		prof_set_release(&prof_self.seat->busy, 0);
+}
+
 void prof_thread_identify(struct prof_span_record *record)
 {
 	const struct prof_seat *seat = prof_self.seat;

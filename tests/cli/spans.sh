@@ -192,6 +192,12 @@ test_exit_from_a_handler_amid_steps_closes_the_capture() {
 	json '.verdict != "unknown" and .streams[0].closed'
 }
 
+test_a_handler_may_jump_out_of_a_record() {
+	play jumps_from_handler
+	json '.verdict != "unknown" and .streams[0].closed'
+	json '.verdict == "lossy" or any(.summary[]; .name == "after" and .count == 200)'
+}
+
 test_exit_while_threads_record() {
 	play exit_while_recording
 	json '.verdict != "unknown" and .streams[0].closed'

@@ -181,6 +181,12 @@ static void a_step_parts_what_came_before_from_what_follows(void **state)
 	assert_int_equal(tally("after")->first_run, 2);
 }
 
+static void *take_a_step(void *unused)
+{
+	prof_step();
+	return NULL;
+}
+
 /* Marking the seat busy is all that a record does before a signal can come. */
 static void a_handler_in_mid_record_uses_the_shared_lane(void **state)
 {
@@ -195,7 +201,7 @@ static void a_handler_in_mid_record_uses_the_shared_lane(void **state)
 	{
 		PROF_SPAN("handler");
 	}
-	prof_step();
+	pthread_join(spawn(take_a_step, NULL), NULL);
 	assert_false(prof_seats_advance(epoch, true));
 	assert_int_equal(prof_get(&prof_self.seat->epoch), epoch);
 	assert_int_equal(prof_self.seat->lane[PROF_SPAN_KIND_MARK].count,

@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -194,6 +195,29 @@ static void exit_amid_steps(void)
 		prof_step();
 }
 
+static sigjmp_buf back;
+
+static void jump_back(int signal)
+{
+	ticks++;
+	siglongjmp(back, 1);
+}
+
+/* As an interpreter does at each interrupt. */
+static void jumps_from_handler(void)
+{
+	one_span(NULL);
+	if (!sigsetjmp(back, 1))
+		tick_often(jump_back, 1000);
+	while (ticks < 20)
+		prof_instant("spin");
+	tick_often(SIG_IGN, 0);
+	for (int i = 0; i < 200; i++) {
+		prof_step();
+		PROF_SPAN("after");
+	}
+}
+
 static void *meet_and_park(void *unused)
 {
 	PROF_SPAN("parked");
@@ -340,14 +364,23 @@ static const struct {
 	const char *name;
 	void (*play)(void);
 } scenes[] = {
-	SCENE(basics),		SCENE(misuse),
-	SCENE(many_names),	SCENE(short_threads),
-	SCENE(live_threads),	SCENE(signals),
-	SCENE(handler_only),	SCENE(exit_from_handler),
-	SCENE(destructors),	SCENE(exit_while_recording),
-	SCENE(crash),		SCENE(forks),
-	SCENE(beside_a_device), SCENE(main_thread_exits),
-	SCENE(one_call),	SCENE(exit_amid_steps),
+	SCENE(basics),
+	SCENE(misuse),
+	SCENE(many_names),
+	SCENE(short_threads),
+	SCENE(live_threads),
+	SCENE(signals),
+	SCENE(handler_only),
+	SCENE(exit_from_handler),
+	SCENE(destructors),
+	SCENE(exit_while_recording),
+	SCENE(crash),
+	SCENE(forks),
+	SCENE(beside_a_device),
+	SCENE(main_thread_exits),
+	SCENE(one_call),
+	SCENE(exit_amid_steps),
+	SCENE(jumps_from_handler),
 };
 
 int main(int argc, char **argv)
