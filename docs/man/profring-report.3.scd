@@ -23,13 +23,18 @@ state between calls, and write only where they are told to. Numbers have a
 decimal point in every locale.
 
 *prof_report_open*(_reader_, _options_, _&report_), *prof_report_close*(_report_)
-	Runs every analysis. The reader must outlive the report.
+	Finds what holds across runs. The reader must outlive the report.
+
+*prof_report_print*(_report_, _file_), *prof_report_write_json*(_report_, _file_)
+	The report as text, and as the document of *profring report --json*. Each
+	analyses the runs as it writes, and after *ENOMEM* has still given the verdict and
+	the ledgers. Check _file_ with *ferror*(3) afterwards.
 
 *prof_report_json*(_report_)
-	The document of *profring report --json*, which the report owns.
+	That document, all in memory, which the report owns. Null after a failure.
 
-*prof_report_print*(_report_, _file_)
-	The report as text. Check _file_ with *ferror*(3) afterwards.
+*prof_report_check*(_reader_)
+	Gives *ENODATA*, with the reason, unless every run is here and complete.
 
 *prof_report_html*(_report_, _output_)
 	The report as one web page.

@@ -5,14 +5,23 @@
 
 #include "analysis/source.h"
 
+struct execution;
 struct recording;
+struct timeline_sums;
 
 /*
- * Gives each chosen one of @runs, which are in the reader's order, a key for
- * each collector that it had on.
+ * Hands out the elements of "runs" in order, from the index *@next, which counts
+ * them. If @analysed, each chosen one has a key for each collector that it had on.
  */
-int analysis_attach(const struct prof_reader *reader, json_t *runs,
-		    const struct choice *choice);
+int runs_each(const struct prof_report *report, bool analysed, size_t *next,
+	      int (*visit)(void *context, json_t *run), void *context);
+
+/* What a walk of recordings must do to fold one, before it can have those keys. */
+int analyses_fold(const struct prof_report *report, struct recording *recording,
+		  bool last);
+/* Unless @in_full, only those that may have a finding. */
+json_t *analyses_json(const struct prof_report *report,
+		      struct recording *recording, bool in_full);
 
 /* Gives @report its "unfinished": the runs that were not seen to end. */
 int unfinished_attach(const struct prof_reader *reader, json_t **report,
@@ -24,6 +33,18 @@ int budgets_attach(const struct prof_reader *reader, json_t **report);
 /* Histograms by stage, of the journeys that "record --stages" saved. */
 int stage_times(const struct prof_reader *reader, json_t **stages);
 
+/* The first takes executions as they come, and the second once they are joined. */
+int timeline_occupy(struct recording *recording, struct execution *at,
+		    size_t count);
+/* It takes the recording's phases and submissions too. */
+int timeline_add(struct recording *recording, const struct execution *at,
+		 size_t count);
+void timeline_sums_free(struct timeline_sums *sums);
+int pmu_add(struct recording *recording, const struct prof_pmu_record *record);
+/* Counts the recording's edges. */
+int deps_add(struct recording *recording);
+
+json_t *slow_tasks_json(struct recording *recording);
 json_t *timeline_json(struct recording *recording);
 json_t *pmu_json(struct recording *recording);
 json_t *deps_json(struct recording *recording);

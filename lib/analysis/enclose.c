@@ -60,7 +60,7 @@ int enclose_add(struct tally *tally, struct enclosure *track,
 	}
 	if (within || slice.inner)
 		*seen |= ENCLOSE_NESTED;
-	if (track->stack.count == REMEMBERED)
+	if (top && track->stack.count == REMEMBERED)
 		forget(track);
 	slice.covered = ns;
 	return array_push(&track->stack, slice) ?:

@@ -18,8 +18,7 @@ __printf(2, 3) int fail_errno(int err, const char *fmt, ...);
 
 static inline int no_memory(void)
 {
-	return prof_fail(-ENOMEM,
-			 "out of memory; a run's records must fit in it");
+	return prof_fail(-ENOMEM, "out of memory for the analyses");
 }
 
 #endif

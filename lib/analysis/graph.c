@@ -183,27 +183,25 @@ static void split(const struct recording *recording, struct step *step,
 }
 
 /* Where tasks before the first may be missing, its own wait for them is too. */
-static void split_all(const struct recording *recording, struct path *path,
-		      bool headless)
+void step_split(const struct recording *recording, struct step *step,
+		uint64_t *now, bool headless)
 {
-	struct step *head = path->steps.at;
-	const struct execution *first = head->node->first;
-	uint64_t now = recording->first;
+	const struct execution *first = step->node->first;
 
 	if (headless)
-		advance(&now, MIN(first->ready, first->start));
-	array_for_each(step, &path->steps)
-		split(recording, step, &now);
+		advance(now, MIN(first->ready, first->start));
+	split(recording, step, now);
 	if (!headless)
 		return;
-	head->data_ns = PROF_UNKNOWN;
-	head->unsubmitted_ns = PROF_UNKNOWN;
+	step->data_ns = PROF_UNKNOWN;
+	step->unsubmitted_ns = PROF_UNKNOWN;
 	if (first->ready == PROF_UNKNOWN)
-		head->core_ns = PROF_UNKNOWN;
+		step->core_ns = PROF_UNKNOWN;
 }
 
 int graph_critical_path(struct graph *graph, struct path *path)
 {
+	uint64_t now = graph->recording->first;
 	struct node *node = NULL;
 
 	*path = (struct path){};
@@ -228,9 +226,10 @@ int graph_critical_path(struct graph *graph, struct path *path)
 		*mirror = path->steps.at[i];
 		path->steps.at[i] = step;
 	}
-	if (path->steps.count)
-		split_all(graph->recording, path,
-			  path->broken || graph_partial(graph));
+	array_for_each(step, &path->steps)
+		step_split(graph->recording, step, &now,
+			   step == path->steps.at &&
+				   (path->broken || graph_partial(graph)));
 	return 0;
 }
 

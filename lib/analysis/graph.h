@@ -8,6 +8,9 @@
 /* What a graph is made from. */
 #define GRAPH_KINDS (PROF_TIMELINE_KINDS | KIND_BIT(DEP))
 
+/* Those whose loss can hide a task or an edge. */
+#define GRAPH_PARTS (KIND_BIT(DEP) | KIND_BIT(TASK))
+
 /* Executions that share an id, as on several cores at once, are one task. */
 struct node {
 	uint64_t task;
@@ -49,8 +52,15 @@ struct node *graph_node(const struct graph *graph, uint64_t task);
 /* Whether a task or an edge may be missing. */
 static inline bool graph_partial(const struct graph *graph)
 {
-	return graph->recording->partial & (KIND_BIT(DEP) | KIND_BIT(TASK));
+	return graph->recording->partial & GRAPH_PARTS;
 }
+
+/*
+ * Works out the parts of the step that follows *@now, and moves that on. A first
+ * step is @headless if tasks before it may be missing.
+ */
+void step_split(const struct recording *recording, struct step *step,
+		uint64_t *now, bool headless);
 
 /* Marks the path's executions too. The caller frees path->steps.at. */
 int graph_critical_path(struct graph *graph, struct path *path);

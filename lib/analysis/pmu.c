@@ -1,60 +1,79 @@
 // SPDX-License-Identifier: MIT
 /* What limits a function? */
+#include <sys/param.h>
+
 #include "analysis/analysis.h"
 #include "analysis/recording.h"
 
 #define CYCLES PROF_PMU_COUNTERS
 
-static uint64_t reading(const struct prof_pmu_record *record, uint32_t counter)
+struct counter_sums {
+	uint64_t known, total;
+	double sum;
+	double in_cycles, cycles; /* of the readings that have both */
+};
+
+struct pmu_sums {
+	uint64_t function, tasks;
+	uint32_t used;
+	struct counter_sums counters[CYCLES + 1];
+};
+
+static void add_reading(struct counter_sums *sums, uint64_t value,
+			uint64_t cycles)
 {
-	if (counter == CYCLES)
-		return record->cycles;
-	return counter < record->counters ? record->counter[counter] :
-					    PROF_NO_VALUE;
+	if (value == PROF_NO_VALUE)
+		return;
+	sums->known++;
+	sums->total = add_capped(sums->total, value);
+	sums->sum += (double)value;
+	if (cycles == PROF_NO_VALUE)
+		return;
+	sums->in_cycles += (double)value;
+	sums->cycles += (double)cycles;
+}
+
+int pmu_add(struct recording *recording, const struct prof_pmu_record *record)
+{
+	struct pmu_sums *sums =
+		keyed_get(&recording->pmu, record->function, sizeof(*sums));
+	uint32_t used = MIN(record->counters, PROF_PMU_COUNTERS);
+
+	if (!sums)
+		return no_memory();
+	sums->tasks++;
+	sums->used = MAX(sums->used, used);
+	add_reading(&sums->counters[CYCLES], record->cycles, record->cycles);
+	for (uint32_t i = 0; i < used; i++)
+		add_reading(&sums->counters[i], record->counter[i],
+			    record->cycles);
+	return 0;
 }
 
 /* A total needs every reading; a ratio is over those that are there. */
-static json_t *counter_json(const struct prof_pmu_record *at, size_t count,
-			    uint32_t counter)
+static json_t *counter_json(const struct pmu_sums *function, uint32_t counter)
 {
-	double sum = 0, in_cycles = 0, cycles = 0;
-	uint64_t total = 0, known = 0;
-	json_t *result;
+	const struct counter_sums *sums = &function->counters[counter];
+	json_t *result =
+		json_pack("{soso}", "total",
+			  sums->known < function->tasks ? json_null() :
+			  sums->total > INT64_MAX	? json_real(sums->sum) :
+						    json_integer(sums->total),
+			  "per_task", ratio_json(sums->sum, sums->known));
 
-	for (size_t i = 0; i < count; i++) {
-		uint64_t value = reading(&at[i], counter);
-
-		if (value == PROF_NO_VALUE)
-			continue;
-		known++;
-		total = add_capped(total, value);
-		sum += (double)value;
-		if (at[i].cycles == PROF_NO_VALUE)
-			continue;
-		in_cycles += (double)value;
-		cycles += (double)at[i].cycles;
-	}
-	result = json_pack("{soso}", "total",
-			   known < count     ? json_null() :
-			   total > INT64_MAX ? json_real(sum) :
-					       json_integer(total),
-			   "per_task", ratio_json(sum, known));
 	if (counter != CYCLES)
-		object_set(&result, "per_cycle", ratio_json(in_cycles, cycles));
+		object_set(&result, "per_cycle",
+			   ratio_json(sums->in_cycles, sums->cycles));
 	return result;
 }
 
 static json_t *function_json(const struct source *source,
-			     const struct prof_pmu_record *at, size_t count)
+			     const struct pmu_sums *sums)
 {
 	json_t *counters = json_array();
-	uint32_t used = 0;
 
-	for (size_t i = 0; i < count; i++)
-		if (at[i].counters > used)
-			used = at[i].counters;
-	for (uint32_t i = 0; i < used && i < PROF_PMU_COUNTERS; i++) {
-		json_t *counter = counter_json(at, count, i);
+	for (uint32_t i = 0; i < sums->used; i++) {
+		json_t *counter = counter_json(sums, i);
 
 		object_set(&counter, "name",
 			   source_name_json(source, PROF_NAMES_COUNTER, i));
@@ -62,31 +81,17 @@ static json_t *function_json(const struct source *source,
 	}
 	return json_pack("{sosososo}", "name",
 			 source_name_json(source, PROF_NAMES_FUNCTION,
-					  at->function),
-			 "tasks", count_json(count), "cycles",
-			 counter_json(at, count, CYCLES), "counters", counters);
-}
-
-static int by_function(const void *left, const void *right)
-{
-	const struct prof_pmu_record *a = left, *b = right;
-
-	return ORDER(a->function, b->function);
+					  sums->function),
+			 "tasks", count_json(sums->tasks), "cycles",
+			 counter_json(sums, CYCLES), "counters", counters);
 }
 
 json_t *pmu_json(struct recording *recording)
 {
-	const struct prof_pmu_record *at = recording->pmu.at;
-	size_t count = recording->pmu.count, first = 0;
 	json_t *functions = json_array();
 
-	array_sort(&recording->pmu, by_function);
-	for (size_t i = 1; i <= count; i++) {
-		if (i < count && at[i].function == at[first].function)
-			continue;
-		list_add(&functions, function_json(recording->source,
-						   &at[first], i - first));
-		first = i;
-	}
+	keyed_sort(&recording->pmu);
+	array_for_each(sums, &recording->pmu.all)
+		list_add(&functions, function_json(recording->source, *sums));
 	return json_pack("{so}", "functions", functions);
 }

@@ -1,16 +1,45 @@
 // SPDX-License-Identifier: MIT
 #include <string.h>
+#include <sys/param.h>
 
+#include "analysis/analysis.h"
 #include "analysis/args.h"
-#include "analysis/recording.h"
+#include "analysis/bulk.h"
 #include "analysis/scopes.h"
+
+enum admission {
+	UNSEEN,
+	ADMITTED,
+	REFUSED
+};
 
 struct loader {
 	const struct prof_reader *reader;
 	const struct recording_walk *walk;
 	struct source *sources;
 	struct recording **open; /* by run index */
+	enum admission *admitted; /* likewise */
 };
+
+bool capture_has_collectors(const struct prof_reader *reader)
+{
+	const struct prof_capture_stream *stream;
+
+	for (size_t i = 0; (stream = prof_reader_stream(reader, i)); i++) {
+		struct source source;
+
+		if (stream_has_spans(stream) &&
+		    !stream->records[PROF_SPAN_KIND_TASK] &&
+		    !stream->records[PROF_SPAN_KIND_SUBMIT] &&
+		    !stream->records[PROF_SPAN_KIND_DEP])
+			continue;
+		source_init(&source, reader, i);
+		for (uint32_t id = 0; id < PROF_COLLECTOR_KINDS; id++)
+			if (source.kind[id] >= 0)
+				return true;
+	}
+	return false;
+}
 
 bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 		    const struct choice *choice)
@@ -22,8 +51,7 @@ bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 		if (!source.stream || source.index != run->stream)
 			source_init(&source, reader, run->stream);
 		if (choice_has_run(choice, run->ledger.run) &&
-		    source.kind[collector] >= 0 &&
-		    run->ledger.kinds >> source.kind[collector] & 1 &&
+		    source_had_on(&source, run, collector) &&
 		    (!stream_has_spans(source.stream) ||
 		     source.stream->records[PROF_SPAN_KIND_TASK]))
 			return true;
@@ -146,7 +174,7 @@ static int load_pmu(struct recording *recording, const void *data,
 	struct prof_pmu_record record;
 
 	memcpy(&record, data, sizeof(record));
-	return array_push(&recording->pmu, record);
+	return pmu_add(recording, &record);
 }
 
 static int load_dep(struct recording *recording, const void *data,
@@ -201,16 +229,18 @@ static int token_order(const struct prof_dispatch_record *dispatch,
  * A token may be used again, and either record may be lost. So an execution
  * takes its token's last dispatch before it, and only if their times overlap.
  */
-static void join(struct recording *recording)
+void recording_join(struct recording *recording, bool last)
 {
-	const struct prof_dispatch_record *at = recording->dispatches.at;
+	struct prof_dispatch_record *at = recording->dispatches.at;
 	size_t next = 0, count = recording->dispatches.count;
+	bool patient = !last &&
+		       recording->run->ledger.verdict != PROF_VERDICT_COMPLETE;
+	size_t kept = 0, settled = 0;
 
 	if (!count)
 		return;
 	array_sort(&recording->executions, execution_by_token);
 	array_sort(&recording->dispatches, dispatch_by_token);
-	recording->unmatched = count;
 	array_for_each(execution, &recording->executions) {
 		while (next < count && token_order(&at[next], execution) < 0)
 			next++;
@@ -223,13 +253,24 @@ static void join(struct recording *recording)
 		    (at[next].dispatched > execution->start &&
 		     at[next].dispatched >= execution_end(execution)))
 			continue;
+		/* This may be a lost execution's, with its own still to come. */
+		if (patient &&
+		    (next + 1 == count ||
+		     token_order(&at[next + 1], execution)) &&
+		    (at[next].finished == execution->start ||
+		     at[next].finished == PROF_UNKNOWN))
+			continue;
 		execution->ready = at[next].ready;
 		execution->dispatched = at[next].dispatched;
 		execution->finished = at[next++].finished;
-		recording->unmatched--;
+		execution->joined = true;
+		while (++settled < next)
+			at[kept++] = at[settled - 1];
 	}
-	free(recording->dispatches.at);
-	memset(&recording->dispatches, 0, sizeof(recording->dispatches));
+	while (settled < count)
+		at[kept++] = at[settled++];
+	recording->dispatches.count = kept;
+	recording->unmatched = kept;
 }
 
 static void recording_free(struct recording *recording)
@@ -240,11 +281,36 @@ static void recording_free(struct recording *recording)
 	free(recording->dispatches.at);
 	free(recording->phases.at);
 	free(recording->submits.at);
-	free(recording->pmu.at);
+	keyed_free(&recording->pmu);
+	keyed_free(&recording->causes);
+	timeline_sums_free(recording->timeline);
+	bulk_free(recording->bulk);
 	free(recording->deps.at);
 	args_free(recording->args);
 	scopes_free(recording->scopes);
 	free(recording);
+}
+
+static bool is_admitted(struct loader *loader, size_t index)
+{
+	const struct recording_walk *walk = loader->walk;
+
+	if (loader->admitted[index] == UNSEEN)
+		loader->admitted[index] =
+			!walk->admit || walk->admit(walk->context, index) ?
+				ADMITTED :
+				REFUSED;
+	return loader->admitted[index] == ADMITTED;
+}
+
+static bool meets_needs(const struct loader *loader,
+			const struct prof_capture_run *run)
+{
+	for (uint32_t id = 0; loader->walk->needs >> id; id++)
+		if (loader->walk->needs >> id & 1 &&
+		    !source_had_on(&loader->sources[run->stream], run, id))
+			return false;
+	return true;
 }
 
 /* Gives null for a run that is not wanted. */
@@ -257,7 +323,8 @@ static int recording_of(struct loader *loader, uint32_t stream, uint64_t serial,
 	struct recording *recording;
 
 	*out = NULL;
-	if (!run || !choice_has_run(loader->walk->choice, run->ledger.run))
+	if (!run || !is_admitted(loader, index) || !meets_needs(loader, run) ||
+	    !choice_has_run(loader->walk->choice, run->ledger.run))
 		return 0;
 	*out = loader->open[index];
 	if (*out)
@@ -269,6 +336,7 @@ static int recording_of(struct loader *loader, uint32_t stream, uint64_t serial,
 	recording->run = run;
 	recording->choice = loader->walk->choice;
 	recording->index = index;
+	recording->fold_at = loader->walk->fold_at;
 	recording->first = PROF_UNKNOWN;
 	loader->open[index] = recording;
 	*out = recording;
@@ -298,6 +366,27 @@ static bool is_wanted(struct recording *recording, int id,
 	return false;
 }
 
+static size_t held_records(const struct recording *recording)
+{
+	return recording->executions.count + recording->dispatches.count +
+	       recording->phases.count + recording->submits.count +
+	       recording->deps.count;
+}
+
+/* The later parts are small, to stay in the cache. What waits is not sorted too often. */
+static int fold_if_due(const struct recording_walk *walk,
+		       struct recording *recording)
+{
+	int err;
+
+	if (!walk->fold || held_records(recording) < recording->fold_at)
+		return 0;
+	recording->folded = true;
+	err = walk->fold(walk->context, recording, false);
+	recording->fold_at = walk->fold_at / 32 + 2 * held_records(recording);
+	return err;
+}
+
 static int take_buffer(void *context, uint32_t stream,
 		       const struct prof_buffer *buffer)
 {
@@ -325,7 +414,7 @@ static int take_buffer(void *context, uint32_t stream,
 			err = load[id](recording, record, buffer->core);
 		record += buffer->record_size;
 	}
-	return err;
+	return err ?: fold_if_due(loader->walk, recording);
 }
 
 /* A tracer counts the records that it has no lane for, but not by their kind. */
@@ -340,8 +429,8 @@ static void read_ledger(struct recording *recording, uint32_t kinds)
 	const struct source *source = recording->source;
 
 	for (uint32_t id = 0; id < PROF_COLLECTOR_KINDS; id++) {
-		if (source->kind[id] >= 0 && kinds >> id & 1 &&
-		    recording->run->ledger.kinds >> source->kind[id] & 1)
+		if (kinds >> id & 1 &&
+		    source_had_on(source, recording->run, id))
 			recording->on |= 1U << id;
 		if (!(recording->on >> id & 1))
 			continue;
@@ -361,10 +450,9 @@ static bool is_taskless(const struct recording *recording)
 	       stream_has_spans(recording->source->stream);
 }
 
-static int end_run(void *context, const struct prof_capture_run *run,
-		   const struct prof_counts *lanes)
+static int visit_run(struct loader *loader, const struct prof_capture_run *run,
+		     const struct prof_counts *lanes)
 {
-	struct loader *loader = context;
 	const struct recording_walk *walk = loader->walk;
 	struct recording *recording;
 	int err = recording_of(loader, run->stream, run->ledger.serial,
@@ -376,13 +464,29 @@ static int end_run(void *context, const struct prof_capture_run *run,
 	read_ledger(recording, walk->kinds);
 	if (recording->on && !is_taskless(recording) &&
 	    (recording->inside || !choice_is_timed(walk->choice))) {
-		join(recording);
-		err = scopes_finish(recording->scopes);
+		if (walk->fold)
+			err = walk->fold(walk->context, recording, true);
+		else
+			recording_join(recording, true);
+		err = err ?: scopes_finish(recording->scopes);
 		err = err ?: walk->visit(walk->context, recording);
 	}
 	loader->open[recording->index] = NULL;
 	recording_free(recording);
 	return err;
+}
+
+static int end_run(void *context, const struct prof_capture_run *run,
+		   const struct prof_counts *lanes)
+{
+	struct loader *loader = context;
+	size_t index = prof_reader_run_index(loader->reader, run->stream,
+					     run->ledger.serial);
+	int err = visit_run(loader, run, lanes);
+
+	if (err || !loader->walk->ended || !is_admitted(loader, index))
+		return err;
+	return loader->walk->ended(loader->walk->context, index);
 }
 
 int recordings_walk(const struct prof_reader *reader,
@@ -394,24 +498,24 @@ int recordings_walk(const struct prof_reader *reader,
 		.walk = walk,
 		.sources = calloc(info->streams + 1, sizeof(struct source)),
 		.open = calloc(info->runs + 1, sizeof(*loader.open)),
+		.admitted = calloc(info->runs + 1, sizeof(*loader.admitted)),
 	};
 	const struct prof_walk steps = { .size = sizeof(steps),
 					 .buffer = take_buffer,
 					 .run = end_run,
 					 .context = &loader };
-	bool any = false;
-	int result = loader.sources && loader.open ? 0 : no_memory();
+	int result = loader.sources && loader.open && loader.admitted ?
+			     0 :
+			     no_memory();
 
-	for (uint32_t i = 0; !result && i < info->streams; i++) {
+	for (uint32_t i = 0; !result && i < info->streams; i++)
 		source_init(&loader.sources[i], reader, i);
-		for (uint32_t id = 0; id < PROF_COLLECTOR_KINDS; id++)
-			any |= loader.sources[i].kind[id] >= 0;
-	}
-	if (any)
+	if (!result && capture_has_collectors(reader))
 		result = prof_reader_walk(reader, &steps);
 	for (size_t i = 0; loader.open && i < info->runs; i++)
 		recording_free(loader.open[i]);
 	free(loader.open);
+	free(loader.admitted);
 	free(loader.sources);
 	return result;
 }

@@ -3,7 +3,7 @@
 #ifndef PROFRING_ANALYSIS_RECORDING_H
 #define PROFRING_ANALYSIS_RECORDING_H
 
-#include "analysis/array.h"
+#include "analysis/keyed.h"
 #include "analysis/source.h"
 
 #define KIND_BIT(name) (1U << PROF_KIND_##name)
@@ -14,6 +14,7 @@ struct execution {
 	uint64_t end; /* unknown if it never came, or is before the start */
 	uint64_t ready, dispatched, finished; /* each may be unknown */
 	uint32_t function, token, core;
+	bool joined; /* with a dispatch */
 	bool critical; /* set by graph_critical_path() */
 };
 
@@ -30,6 +31,8 @@ struct submit {
 };
 
 struct args;
+struct bulk;
+struct timeline_sums;
 struct scopes;
 
 struct recording {
@@ -49,21 +52,44 @@ struct recording {
 	uint64_t first, last; /* the timeline's extent; first > last if empty */
 	uint64_t records;
 	DECLARE_ARRAY(executions, struct execution);
-	/* These are gone once they are joined. */
+	/* Once they are joined, only those that are left over. */
 	DECLARE_ARRAY(dispatches, struct prof_dispatch_record);
 	uint64_t unmatched; /* dispatches of which no execution is here */
 	DECLARE_ARRAY(phases, struct phase);
 	DECLARE_ARRAY(submits, struct submit);
-	DECLARE_ARRAY(pmu, struct prof_pmu_record);
+	struct keyed pmu; /* sums by function */
 	DECLARE_ARRAY(deps, struct prof_dep_record);
 	struct args *args; /* null with no records */
 	struct scopes *scopes; /* likewise */
+
+	/* The rest is the report's, which adds a large run up part by part. */
+	bool folded; /* so the arrays have only the latest part */
+	size_t fold_at; /* records in them, when the next is due */
+	size_t waiting; /* executions of earlier parts, at the front, with no dispatch yet */
+	uint64_t reach_first,
+		reach_ns; /* a stretch that holds all of the run */
+	struct timeline_sums *timeline;
+	struct bulk *bulk; /* null unless it is folded, and may have edges */
+	struct keyed causes; /* edges by cause */
+	uint64_t edges;
+	const struct prof_capture_run *lender; /* of the edges, or null */
 };
 
 struct recording_walk {
 	uint32_t kinds; /* to load */
 	const struct choice *choice;
 	uint64_t limit; /* records to load of a run; 0 for all */
+	uint32_t needs; /* kinds that a run must have had on */
+	/* If set, asked at a run's first sight whether it is wanted in this walk. */
+	bool (*admit)(void *context, size_t index);
+	/*
+	 * If set, called once a run has @fold_at records in its arrays, then whenever
+	 * they fill again, and @last before the visit. It calls recording_join().
+	 */
+	int (*fold)(void *context, struct recording *recording, bool last);
+	size_t fold_at;
+	/* If set, called for each run that was admitted, after any visit. */
+	int (*ended)(void *context, size_t index);
 	/* May reorder the arrays. A non-zero result ends the walk. */
 	int (*visit)(void *context, struct recording *recording);
 	void *context;
@@ -75,6 +101,11 @@ struct recording_walk {
  */
 int recordings_walk(const struct prof_reader *reader,
 		    const struct recording_walk *walk);
+
+/* Gives executions their dispatches, and keeps those that are left over. */
+void recording_join(struct recording *recording, bool last);
+
+bool capture_has_collectors(const struct prof_reader *reader);
 
 /* Whether any chosen run had a collector's kind on. */
 bool capture_had_on(const struct prof_reader *reader, uint32_t collector,

@@ -4,10 +4,13 @@
 
 #include "analysis/advice.h"
 #include "analysis/analysis.h"
+#include "analysis/loans.h"
 #include "analysis/report.h"
 #include "analysis/summary.h"
 #include "analysis/tally.h"
 #include "base/sized.h"
+
+#define FOLD_AT 500000U
 
 int options_copy(struct prof_report_options *to,
 		 const struct prof_report_options *from)
@@ -29,10 +32,7 @@ static int analyse(struct prof_report *report)
 	err = err ?: budgets_attach(reader, &report->document);
 	if (report->flags & PROF_REPORT_LEDGER)
 		return err;
-	err = err   ?:
-		      analysis_attach(reader,
-				      json_object_get(report->document, "runs"),
-				      &report->choice);
+	err = err ?: loans_open(reader, &report->choice, &report->loans);
 	err = err   ?:
 		      unfinished_attach(reader, &report->document,
 					&report->choice);
@@ -59,6 +59,7 @@ int prof_report_open(const struct prof_reader *reader,
 	if (!report)
 		return no_memory();
 	report->reader = reader;
+	report->fold_at = FOLD_AT;
 	report->flags = chosen.flags;
 	err = choice_init(&report->choice, reader, &chosen) ?: analyse(report);
 	if (err)
@@ -68,9 +69,37 @@ int prof_report_open(const struct prof_reader *reader,
 	return err;
 }
 
-json_t *prof_report_json(const struct prof_report *report)
+static int keep_run(void *runs, json_t *run)
 {
-	return report->document;
+	return json_array_append(runs, run) ? no_memory() : 0;
+}
+
+json_t *prof_report_json(struct prof_report *report)
+{
+	size_t next = 0;
+	json_t *runs;
+
+	if (report->whole)
+		return report->whole;
+	runs = json_array();
+	if (runs_each(report, true, &next, keep_run, runs)) {
+		json_decref(runs);
+		return NULL;
+	}
+	report->whole = json_copy(report->document);
+	object_set(&report->whole, "runs", runs);
+	if (!report->whole)
+		no_memory();
+	return report->whole;
+}
+
+int prof_report_check(const struct prof_reader *reader)
+{
+	char headline[HEADLINE_SIZE];
+
+	if (prof_reader_outcome(reader)->verdict == PROF_VERDICT_COMPLETE)
+		return 0;
+	return prof_fail(-ENODATA, "%s", summary_headline(headline, reader));
 }
 
 void prof_report_close(struct prof_report *report)
@@ -78,6 +107,8 @@ void prof_report_close(struct prof_report *report)
 	if (!report)
 		return;
 	json_decref(report->document);
+	json_decref(report->whole);
+	loans_close(report->loans);
 	tally_close(report->tally);
 	choice_free(&report->choice);
 	free(report);

@@ -10,9 +10,12 @@
 
 struct prof_report {
 	const struct prof_reader *reader;
-	json_t *document;
+	json_t *document; /* whose "runs" is empty */
+	json_t *whole; /* with them, once it has been asked for */
 	struct choice choice;
 	uint64_t flags;
+	size_t fold_at; /* records from which a run is added up part by part */
+	struct loans *loans;
 	struct tally *tally; /* null for the ledgers alone */
 };
 

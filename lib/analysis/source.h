@@ -28,6 +28,23 @@ int source_collector(const struct source *source, uint32_t kind);
 
 uint32_t source_lanes(const struct source *source, uint32_t collector);
 
+/* In all of the stream's runs. */
+static inline uint64_t source_records(const struct source *source,
+				      uint32_t collector)
+{
+	int kind = source->kind[collector];
+
+	return kind < 0 ? 0 : source->stream->records[kind];
+}
+
+static inline bool source_had_on(const struct source *source,
+				 const struct prof_capture_run *run,
+				 uint32_t collector)
+{
+	return source->kind[collector] >= 0 &&
+	       run->ledger.kinds >> source->kind[collector] & 1;
+}
+
 /* On the capture's timeline. PROF_NO_VALUE gives PROF_UNKNOWN. */
 uint64_t source_ns(const struct source *source, uint64_t ticks);
 

@@ -89,7 +89,7 @@ static json_t *merge(json_t *object, json_t *more)
 	return object;
 }
 
-static json_t *run_json(const void *reader, size_t index)
+json_t *run_json(const struct prof_reader *reader, size_t index)
 {
 	const struct prof_capture_run *run = prof_reader_run(reader, index);
 
@@ -154,8 +154,7 @@ json_t *summary_json(const struct prof_reader *reader, json_t *losses)
 
 	return merge(common_json(reader),
 		     json_pack("{s:o, s:s, s:s, s:b, s:s, s:o, s:o, s:o}",
-			       "runs", list_json(run_json, reader, info->runs),
-			       "verdict",
+			       "runs", json_array(), "verdict",
 			       prof_verdict_name(prof_reader_outcome(reader)
 							 ->verdict),
 			       "headline", summary_headline(headline, reader),

@@ -15,7 +15,10 @@ static inline const char *plural(uint64_t count)
 const char *summary_headline(char buf[HEADLINE_SIZE],
 			     const struct prof_reader *reader);
 
-/* The document of a report, less the analyses. Takes @losses. */
+/* An element of "runs", less the analyses. */
+json_t *run_json(const struct prof_reader *reader, size_t index);
+
+/* The document of a report, less the runs and the analyses. Takes @losses. */
 json_t *summary_json(const struct prof_reader *reader, json_t *losses);
 
 #endif

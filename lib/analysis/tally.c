@@ -94,7 +94,9 @@ static struct cell *cell_of(struct tally *tally, struct share *share)
 	if (!place)
 		return NULL;
 	if (!*place) {
-		if (array_push(&run->cells, (struct cell){ .share = share }))
+		const struct cell fresh = { .share = share };
+
+		if (array_push(&run->cells, fresh))
 			return NULL;
 		*place = run->cells.count;
 	}

@@ -2,13 +2,10 @@
 /* The analyses as text. It is made from their JSON, so the two agree. */
 #include <string.h>
 
-#include "analysis/report.h"
+#include "analysis/digest.h"
 #include "output/ledger.h"
 #include "output/overview.h"
 #include "output/words.h"
-
-#define RUNS_IN_FULL 3
-#define FINDINGS 20
 
 static struct word percent(const json_t *object, const char *key)
 {
@@ -145,8 +142,12 @@ static void print_deps(FILE *out, const json_t *deps)
 {
 	const json_t *path = get(deps, "critical_path");
 
-	fprintf(out, "%s tasks, %s edges\n", text(deps, "tasks").s,
+	fprintf(out, "%s tasks, %s edges", text(deps, "tasks").s,
 		text(deps, "edges").s);
+	if (get(deps, "edges_from"))
+		print_run_name(out, ", recorded in run",
+			       get(deps, "edges_from"));
+	putc('\n', out);
 	print_if_any(out, deps, "repeated_ids",
 		     "ids that ran more than once, each taken as one task");
 	if (!path) {
@@ -257,60 +258,33 @@ static void print_run(FILE *out, const json_t *run)
 	}
 }
 
-static bool analysed(const json_t *run)
+static void print_finding(FILE *out, const json_t *finding)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++)
-		if (get(run, collectors[i].key))
-			return true;
-	return false;
-}
+	const char *what = json_string_value(get(finding, "what"));
+	const json_t *item = get(finding, "item");
 
-static bool start_finding(FILE *out, const json_t *run, size_t *count)
-{
-	if (!*count)
-		fputs("\nIn the other runs:\n", out);
-	if (++*count > FINDINGS)
-		return false;
-	print_run_name(out, "  run", run);
-	fprintf(out, ": ");
-	return true;
+	print_run_name(out, "  run", finding);
+	fputs(": ", out);
+	if (!strcmp(what, "resource"))
+		print_resource(out, item);
+	else if (!strcmp(what, "slow task"))
+		print_slow_task(out, item);
+	else
+		print_nonfinite(out, what, item);
 }
 
 /* What must not go unseen because its run is not shown in full. */
-static void print_findings(FILE *out, const json_t *runs, const json_t *shown)
+static void print_findings(FILE *out, const struct digest *digest)
 {
-	const json_t *run, *item, *slowest = NULL, *slowest_run = NULL;
-	size_t count = 0, i, n;
+	const json_t *finding;
+	size_t i;
 
-	json_array_foreach(runs, i, run) {
-		if (run == shown)
-			continue;
-		for (n = 0; n < ARRAY_SIZE(nonfinites); n++) {
-			item = get(get(run, "args"), nonfinites[n][0]);
-			if (item && start_finding(out, run, &count))
-				print_nonfinite(out, nonfinites[n][1], item);
-		}
-		json_array_foreach(get(get(run, "scopes"), "resources"), n,
-				   item)
-			if (json_is_true(get(item, "exhausted")) &&
-			    start_finding(out, run, &count))
-				print_resource(out, item);
-		item = json_array_get(get(get(run, "timeline"), "slow_tasks"),
-				      0);
-		if (real(item, "execution_ns") >
-		    real(slowest, "execution_ns")) {
-			slowest = item;
-			slowest_run = run;
-		}
-	}
-	if (slowest && start_finding(out, slowest_run, &count))
-		print_slow_task(out, slowest);
-	print_left_out(out, count, FINDINGS);
-}
-
-static double span(const json_t *run)
-{
-	return real(get(run, "timeline"), "span_ns");
+	if (digest->nr_findings)
+		fputs("\nIn the other runs:\n", out);
+	for (i = 0; i < ROWS && (finding = json_array_get(digest->findings, i));
+	     i++)
+		print_finding(out, finding);
+	print_left_out(out, digest->nr_findings, i);
 }
 
 static bool same(const json_t *a, const json_t *b, const char *key)
@@ -318,47 +292,27 @@ static bool same(const json_t *a, const json_t *b, const char *key)
 	return json_equal(get(a, key), get(b, key));
 }
 
-/* The analysed run that was open the longest without ending, or null. */
-static const json_t *find_unfinished(const json_t *report)
+/* Of a few runs in full, and of many the findings. */
+static void print_runs(FILE *out, const struct digest *digest)
 {
-	const json_t *open, *run;
-	size_t i, n;
+	const json_t *unfinished = digest->unfinished ? digest->main : NULL,
+		     *run;
+	size_t i;
 
-	json_array_foreach(get(report, "unfinished"), i, open)
-		json_array_foreach(get(report, "runs"), n, run)
-			if (same(open, run, "serial") &&
-			    same(open, run, "stream_index") && analysed(run))
-				return run;
-	return NULL;
-}
-
-static void print_runs(FILE *out, const json_t *report)
-{
-	const json_t *runs = get(report, "runs"), *run, *longest = NULL;
-	const json_t *unfinished = find_unfinished(report);
-	size_t count = 0, i;
-
-	json_array_foreach(runs, i, run) {
-		if (!analysed(run))
-			continue;
-		count++;
-		if (!longest || span(run) > span(longest))
-			longest = run;
-	}
-	if (count <= RUNS_IN_FULL) {
+	if (digest->analysed <= RUNS_IN_FULL) {
 		print_run(out, unfinished);
-		json_array_foreach(runs, i, run)
+		json_array_foreach(digest->first, i, run)
 			if (run != unfinished)
 				print_run(out, run);
 		return;
 	}
 	fprintf(out, "\nOf %zu runs, this is the %s. --run N shows another.\n",
-		count,
-		unfinished    ? "unfinished one" :
-		span(longest) ? "longest" :
-				"first");
-	print_run(out, unfinished ?: longest);
-	print_findings(out, runs, unfinished ?: longest);
+		digest->analysed,
+		unfinished ? "unfinished one" :
+		real(get(digest->main, "timeline"), "span_ns") ? "longest" :
+								 "first");
+	print_run(out, digest->main);
+	print_findings(out, digest);
 }
 
 static bool is_unfinished(const json_t *report, const json_t *span)
@@ -488,19 +442,28 @@ static void print_budgets(FILE *out, const json_t *budgets)
 	}
 }
 
-/* Of a few runs in full, and of many the findings. */
-static void print_analyses(FILE *out, const json_t *report)
+static int print_analyses(FILE *out, const struct prof_report *whole)
 {
+	const json_t *report = whole->document;
+	struct digest digest;
+	int err;
+
 	print_other_names(out, report);
 	if (get(report, "spans"))
 		print_spans(out, report);
-	print_runs(out, report);
+	fflush(out); /* the rest may be long in coming */
+	err = digest_make(whole, &digest);
+	if (!err)
+		print_runs(out, &digest);
+	digest_free(&digest);
 	print_warnings(out, report);
+	return err;
 }
 
-void prof_report_print(const struct prof_report *report, FILE *out)
+int prof_report_print(const struct prof_report *report, FILE *out)
 {
 	locale_t callers = locale_enter();
+	int err = 0;
 
 	fprintf(out, "Verdict: %s (%s)\n", text(report->document, "verdict").s,
 		text(report->document, "headline").s);
@@ -509,6 +472,8 @@ void prof_report_print(const struct prof_report *report, FILE *out)
 		print_overview(out, report);
 	print_ledgers(out, report);
 	print_budgets(out, get(report->document, "spent_budgets"));
-	print_analyses(out, report->document);
+	if (report->tally)
+		err = print_analyses(out, report);
 	locale_leave(callers);
+	return err;
 }

@@ -106,6 +106,19 @@ test_following_the_advice_ends_the_loss() {
 	run 0 profring report after --check
 }
 
+test_the_verdict_comes_with_no_memory_for_the_analyses() {
+	run 0 profring-sample --device embedded --collect timeline,deps --policy block \
+		--tiles 80 --tile-size 1 -o a
+	ulimit -v 22000
+	run 0 profring report a --ledger --check
+	equal "$(cat stderr)" ""
+	run 0 profring report a --check
+	contains stdout "Verdict: complete"
+	contains stderr "out of memory for the analyses"
+	run 1 profring report a --json
+	json '.runs[0].verdict == "complete" and (.warnings[0] | test("memory ran out"))'
+}
+
 test_stored_captures_read_as_they_did_when_released() {
 	local capture
 

@@ -171,7 +171,7 @@ static void report_with(const struct workload *work,
 	options.size = sizeof(options);
 	out = open_memstream(&shown, &size);
 	assert_int_equal(prof_report_open(reader, &options, &report), 0);
-	prof_report_print(report, out);
+	assert_int_equal(prof_report_print(report, out), 0);
 	document = json_incref(prof_report_json(report));
 	fclose(out);
 	prof_report_close(report);

@@ -26,6 +26,7 @@ static struct {
 	uint32_t kinds; /* that are on */
 	uint32_t scope_serial;
 	uint64_t payloads;
+	bool garbage; /* whose order decides what is made of it */
 	json_t *runs;
 } the;
 
@@ -84,6 +85,22 @@ static void lose(uint32_t kind, uint32_t core)
 	lane(kind, core)->lost[PROF_LOST_NO_BUFFER]++;
 }
 
+/* A large run is added up part by part. Here each record is a part. */
+static void analyse_in_parts(const struct prof_reader *reader)
+{
+	struct prof_report *report;
+	json_t *runs;
+
+	assert_int_equal(prof_report_open(reader, NULL, &report), 0);
+	report->fold_at = 1;
+	runs = json_object_get(prof_report_json(report), "runs");
+	assert_non_null(runs);
+	if (!the.garbage && !json_equal(runs, the.runs))
+		fail_msg("in parts: %s\nwhole: %s", json_dumps(runs, 0),
+			 json_dumps(the.runs, 0));
+	prof_report_close(report);
+}
+
 /* Makes the page too, for the sanitizers to watch. */
 static void analyse(void)
 {
@@ -91,7 +108,7 @@ static void analyse(void)
 				      .serial = 1,
 				      .kinds = the.kinds,
 				      .verdict = PROF_VERDICT_COMPLETE };
-	const struct choice all = {};
+	struct prof_report *report;
 	FILE *nowhere = fopen("/dev/null", "we");
 	const char *path = the.path;
 	struct prof_reader *reader;
@@ -108,9 +125,12 @@ static void analyse(void)
 			 0);
 	assert_int_equal(prof_writer_close(the.writer), 0);
 	assert_int_equal(prof_reader_open(&path, 1, NULL, &reader), 0);
-	the.runs = json_pack("[{}]");
-	assert_int_equal(analysis_attach(reader, the.runs, &all), 0);
-	assert_int_equal(html_write_runs(nowhere, reader, &all), 0);
+	assert_int_equal(prof_report_open(reader, NULL, &report), 0);
+	the.runs =
+		json_incref(json_object_get(prof_report_json(report), "runs"));
+	assert_int_equal(html_write_runs(nowhere, report), 0);
+	prof_report_close(report);
+	analyse_in_parts(reader);
 	prof_reader_close(reader);
 	fclose(nowhere);
 }
@@ -523,11 +543,12 @@ static void garbage_in_every_record_still_gives_a_report(void **state)
 			    words);
 			tasks += kind == PROF_KIND_TASK;
 		}
+		the.garbage = true;
 		analyse();
 		assert_int_equal(json_integer_value(at("timeline.tasks")),
 				 tasks);
-		assert_int_equal(json_object_size(json_array_get(the.runs, 0)),
-				 5);
+		assert_true(at("pmu") && at("deps") && at("args") &&
+			    at("scopes"));
 		assert_int_equal(end(state) ?: begin(state), 0);
 	}
 	analyse();

@@ -19,7 +19,7 @@ $(UNIT_PROGRAMS): $(O)/tests/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_A)
 
 $(O)/tests/test_cli: $(call obj,tools/profring/parse.c)
 
-REPORT_TESTS := $(patsubst %,$(O)/tests/test_%,across analysis audit cli report stage_timing)
+REPORT_TESTS := $(patsubst %,$(O)/tests/test_%,across analysis audit cli large report stage_timing)
 $(REPORT_TESTS): private PROF_LDLIBS += $(REPORT_LDLIBS)
 $(REPORT_TESTS): $(REPORT_PARTS)
 $(call obj,tests/unit/test_across.c): PROF_CFLAGS += -Wno-missing-field-initializers

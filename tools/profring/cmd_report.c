@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <errno.h>
 #include <getopt.h>
 #include <string.h>
 
@@ -34,36 +35,55 @@ struct request {
 	struct prof_report_options options;
 };
 
-static int show(const struct request *request, struct input *input,
-		const struct prof_report *report)
+static int print(const struct request *request,
+		 const struct prof_report *report)
 {
-	json_t *document = prof_report_json(report);
-	int status = CLI_OK;
+	if (request->json)
+		return prof_report_write_json(report, stdout);
+	if (request->html && !strcmp(request->html, "-"))
+		return 0;
+	return prof_report_print(report, stdout);
+}
 
-	if (request->html) {
+/* With no memory for the analyses, it still prints the verdict and the ledgers. */
+static int show(const struct request *request, const struct prof_reader *reader)
+{
+	const struct prof_report_options ledgers = {
+		.size = sizeof(ledgers), .flags = PROF_REPORT_LEDGER
+	};
+	struct prof_report *report = NULL;
+	int err = prof_report_open(reader, &request->options, &report), failed;
+
+	if (!err && request->html) {
 		const struct prof_output page =
 			output_named(request->html, request->force);
 
-		if (input_status(input, prof_report_html(report, &page)))
-			return CLI_FAILED;
+		err = prof_report_html(report, &page);
 	}
-	if (request->json)
-		status = cli_print_json(json_incref(document));
-	else if (!request->html || strcmp(request->html, "-") != 0)
-		prof_report_print(report, stdout);
-	if (status || !request->check ||
-	    prof_reader_outcome(input->reader)->verdict ==
-		    PROF_VERDICT_COMPLETE)
+	failed = err;
+	if (err == -ENOMEM)
+		err = report ? 0 : prof_report_open(reader, &ledgers, &report);
+	err = err ?: print(request, report);
+	prof_report_close(report);
+	return err ?: failed;
+}
+
+static int show_and_check(const struct request *request, struct input *input)
+{
+	int err = show(request, input->reader);
+	int status = input_status(input, err);
+
+	if (!request->check || (err && (err != -ENOMEM || request->html)))
 		return status;
-	cli_note("the check did not hold: %s",
-		 json_string_value(json_object_get(document, "headline")));
+	if (!prof_report_check(input->reader))
+		return CLI_OK;
+	cli_note("the check did not hold: %s", prof_last_error());
 	return CLI_CHECK_FAILED;
 }
 
 static int run_report(int argc, char **argv)
 {
 	struct request request = { .options.size = sizeof(request.options) };
-	struct prof_report *report = NULL;
 	struct input input;
 	int key, status;
 
@@ -93,12 +113,7 @@ static int run_report(int argc, char **argv)
 	status = input_open(&input, argv + optind, argc - optind);
 	if (status)
 		return status;
-	status = input_status(&input,
-			      prof_report_open(input.reader, &request.options,
-					       &report));
-	if (!status)
-		status = show(&request, &input, report);
-	prof_report_close(report);
+	status = show_and_check(&request, &input);
 	input_close(&input);
 	choose_free(&request.options);
 	return status;

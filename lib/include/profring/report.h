@@ -55,17 +55,25 @@ struct prof_output {
 /* Removes it. For a signal handler that then ends the process. Takes null. */
 void prof_draft_discard(struct prof_draft *draft);
 
-/* Runs the analyses. @options may be null. @reader must outlive the report. */
+/* -ENODATA, with the reason as its words, unless every run is here and complete. */
+int prof_report_check(const struct prof_reader *reader);
+
+/* Finds what holds across runs. @options may be null. @reader must outlive it. */
 int prof_report_open(const struct prof_reader *reader,
 		     const struct prof_report_options *options,
 		     struct prof_report **out);
 void prof_report_close(struct prof_report *report);
 
-/* The document of "profring report --json", which the report owns. */
-struct json_t *prof_report_json(const struct prof_report *report);
-/* As text. Errors are left in the state of @out. */
-void prof_report_print(const struct prof_report *report, FILE *out);
-/* As one web page, for which it reads the captures again. */
+/*
+ * These analyse each run, for which they read the captures again. If memory runs
+ * out there, they have still given the verdict and the ledgers. Errors of writing
+ * are left in the state of @out.
+ */
+int prof_report_print(const struct prof_report *report, FILE *out);
+int prof_report_write_json(const struct prof_report *report, FILE *out);
+/* That document, all in memory, which the report owns. Null after a failure. */
+struct json_t *prof_report_json(struct prof_report *report);
+/* As one web page. */
 int prof_report_html(const struct prof_report *report,
 		     const struct prof_output *output);
 
@@ -80,7 +88,7 @@ int prof_diff_open(const struct prof_reader *before,
 		   struct prof_diff **out);
 void prof_diff_close(struct prof_diff *diff);
 
-/* As for a report. */
+/* The comparison owns its JSON. */
 struct json_t *prof_diff_json(const struct prof_diff *diff);
 void prof_diff_print(const struct prof_diff *diff, FILE *out);
 int prof_diff_html(const struct prof_diff *diff,

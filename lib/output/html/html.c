@@ -21,26 +21,6 @@ EMBED(page_js, "page.js");
 EMBED(diff_html, "diff.html");
 EMBED(diff_js, "diff.js");
 
-/* In JSON a '<' can only be in a string, where it may be escaped. */
-static int put_escaped(const char *text, size_t size, void *out)
-{
-	for (size_t i = 0; i < size; i++) {
-		if (text[i] == '<')
-			fputs("\\u003c", out);
-		else
-			fputc(text[i], out);
-	}
-	return 0;
-}
-
-int html_put_json(FILE *out, const json_t *value)
-{
-	if (json_dump_callback(value, put_escaped, out,
-			       JSON_COMPACT | JSON_ENCODE_ANY))
-		return no_memory();
-	return 0;
-}
-
 /* A whole element, which the page's script finds by @id. */
 static int put_data(FILE *out, const char *id, const json_t *value)
 {
@@ -58,10 +38,12 @@ static int write_page(FILE *out, const struct prof_report *report)
 	int err = stage_times(report->reader, &stages);
 
 	fprintf(out, "%s<style>\n%s</style>\n", page_html, page_css);
-	err = err ?: put_data(out, "data-report", report->document);
+	fputs("<script type=\"application/json\" id=\"data-report\">", out);
+	err = err ?: document_write(out, report, true);
+	fputs("</script>\n", out);
 	err = err ?: put_data(out, "data-stages", stages);
 	json_decref(stages);
-	err = err ?: html_write_runs(out, report->reader, &report->choice);
+	err = err ?: html_write_runs(out, report);
 	fprintf(out, "<script>\n%s%s%s</script>\n", format_js, lanes_js,
 		page_js);
 	return err;

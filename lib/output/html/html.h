@@ -3,12 +3,8 @@
 #ifndef PROFRING_OUTPUT_HTML_HTML_H
 #define PROFRING_OUTPUT_HTML_HTML_H
 
-#include "analysis/source.h"
+#include "output/document.h"
 
-int html_write_runs(FILE *out, const struct prof_reader *reader,
-		    const struct choice *choice);
-
-/* Writes JSON that cannot end the script element that it stands in. */
-int html_put_json(FILE *out, const json_t *value);
+int html_write_runs(FILE *out, const struct prof_report *report);
 
 #endif

@@ -92,7 +92,8 @@ function showPath(deps) {
                  ['waiting for a core', path.core_wait_ns, 'var(--lossy)']];
   fill('path', partial(path),
        note(`${count(path.tasks)} tasks in ${duration(path.length_ns)}, of a graph with ` +
-            `${count(deps.edges)} edges.` + (!path.unsubmitted_ns ? '' :
+            `${count(deps.edges)} edges` +
+            (deps.edges_from ? `, recorded in run ${runName(deps.edges_from)}.` : '.') + (!path.unsubmitted_ns ? '' :
             ` Of the wait for data, ${duration(path.unsubmitted_ns)} was for submission.`)),
        element('div', 'split', ...parts.map(
            ([, ns, colour]) => styled(element('div'), {flex: ns, background: colour}))),

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "analysis/graph.h"
+#include "analysis/loans.h"
 #include "analysis/scopes.h"
 #include "output/html/html.h"
 
@@ -17,6 +18,7 @@ enum {
 
 struct page {
 	FILE *out;
+	const struct loans *loans;
 	struct recording *recording;
 	uint64_t zero; /* of the run's times */
 	uint64_t now; /* the track's last time */
@@ -296,6 +298,8 @@ static int put_run(void *context, struct recording *recording)
 {
 	struct page *page = context;
 
+	if (loans_lend(page->loans, recording))
+		return -ENOMEM;
 	if (recording->on & KIND_BIT(DEP)) {
 		struct graph graph;
 
@@ -326,17 +330,18 @@ static int put_run(void *context, struct recording *recording)
 	return page->err;
 }
 
-int html_write_runs(FILE *out, const struct prof_reader *reader,
-		    const struct choice *choice)
+int html_write_runs(FILE *out, const struct prof_report *report)
 {
-	struct page page = { .out = out, .names = json_object() };
+	struct page page = { .out = out,
+			     .loans = report->loans,
+			     .names = json_object() };
 	const struct recording_walk walk = {
 		.kinds = GRAPH_KINDS | KIND_BIT(SCOPE),
-		.choice = choice,
+		.choice = &report->choice,
 		.visit = put_run,
 		.context = &page,
 	};
-	int err = recordings_walk(reader, &walk);
+	int err = recordings_walk(report->reader, &walk);
 
 	json_decref(page.names);
 	return err;
