@@ -238,6 +238,28 @@ static void a_stalled_dump_keeps_what_it_borrowed(void **state)
 	expect_last(100ULL * ROOMY);
 }
 
+static void a_dump_is_compressed_like_a_capture(void **state)
+{
+	struct live *live = configure(state);
+	struct stat status;
+
+	live->config.output = NULL;
+	live->config.keep_bytes = 1 << 20;
+	live->config.flags |= PROF_STREAM_COMPRESS;
+	make_roomy(live);
+	live_open(live);
+	live_begin(live, 1);
+	fill(live, 100);
+	live_write(live, 0, 7);
+	dump(live);
+	assert_int_equal(stat(path, &status), 0);
+	assert_in_range(status.st_size, 1, 1 << 16);
+	read_captures(path, NULL);
+	assert_int_equal(expect_run(0, PROF_VERDICT_UNKNOWN)->delivered,
+			 65 * ROOMY + 7);
+	expect_last(100ULL * ROOMY + 7);
+}
+
 static void a_truncated_file_is_begun_again_with_a_word(void **state)
 {
 	struct live *live = configure(state);
@@ -321,9 +343,9 @@ static void a_quiet_lane_shows_though_the_cap_took_its_beginning(void **state)
 		assert_ok(prof_stream_quiesce(live->stream, PATIENT));
 	}
 	live_write(live, 0, 3);
-	eventually(records_in_lane_0() == 3);
+	eventually(records_in_lane_0() == 8);
 	live_write(live, 0, 1);
-	eventually(records_in_lane_0() == 4);
+	eventually(records_in_lane_0() == 9);
 	expect_last(9);
 }
 
@@ -383,6 +405,7 @@ int main(void)
 		THREADED(a_stalled_output_holds_up_only_itself),
 		LIVE_ONCE(salvage_finds_every_name_however_full_the_journal),
 		THREADED(a_stalled_dump_keeps_what_it_borrowed),
+		LIVE_ONCE(a_dump_is_compressed_like_a_capture),
 		LIVE_SHARED(a_truncated_file_is_begun_again_with_a_word),
 		LIVE_SHARED(a_name_that_found_the_disk_full_follows_later),
 		LIVE_ONCE(a_quiet_lane_shows_though_the_cap_took_its_beginning),
