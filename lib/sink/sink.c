@@ -283,7 +283,7 @@ static int switch_output(struct prof_sink *sink,
 	int err = target ? open_output(sink, target, &next) : 0;
 
 	if (err) {
-		preface->segment = segment;
+		prof_set(&preface->segment, segment);
 		return err;
 	}
 	use_output(sink, next);
