@@ -81,6 +81,9 @@ is writing.
 *prof_text_print*(), *prof_text_escape*(), *prof_text_json*()
 	Make untrusted text safe for a terminal, or for JSON.
 
+*prof_count_known*()
+	Whether a count is a number, and not *PROF_UNKNOWN*.
+
 *prof_count_json*(), *prof_duration_text*()
 	A count, which is null if it is unknown; a time such as "1.25 ms".
 
