@@ -29,6 +29,7 @@ struct prof_sink {
 	const char *device;
 	int memory_fd;
 	struct kept_path *paths;
+	uint64_t unattributed; /* buffers, as of the switch that is in line */
 	bool lines_up; /* there is an output, or can be */
 	const char *path; /* null with no output */
 	bool lasts; /* the output is a file, which salvage can be read with */
@@ -288,7 +289,7 @@ static int switch_output(struct prof_sink *sink,
 	}
 	use_output(sink, next);
 	if (old) {
-		prof_encode_close(&last, PROF_FRAME_CLOSE, PROF_UNKNOWN,
+		prof_encode_close(&last, PROF_FRAME_CLOSE, sink->unattributed,
 				  preface->runs);
 		if (next && preface->segment) {
 			prof_bytes_clear(&last);
@@ -304,8 +305,10 @@ static int switch_output(struct prof_sink *sink,
 	return err;
 }
 
-int prof_sink_switch(struct prof_sink *sink, const struct prof_target *target)
+int prof_sink_switch(struct prof_sink *sink, const struct prof_target *target,
+		     uint64_t unattributed)
 {
+	sink->unattributed = unattributed;
 	return wait_for_output(sink, switch_output, target);
 }
 

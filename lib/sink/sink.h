@@ -47,7 +47,8 @@ const char *prof_sink_path(const struct prof_sink *sink);
  * @target, which may be null, and ends the present output. If @target cannot be
  * opened nothing changes. The second begins a folder's next segment.
  */
-int prof_sink_switch(struct prof_sink *sink, const struct prof_target *target);
+int prof_sink_switch(struct prof_sink *sink, const struct prof_target *target,
+		     uint64_t unattributed);
 int prof_sink_rotate(struct prof_sink *sink);
 
 /*

@@ -40,7 +40,8 @@ int prof_switch_output(struct prof_stream *stream,
 	int err;
 
 	prof_clock_sample(stream, 0);
-	err = prof_sink_switch(stream->sink, target);
+	err = prof_sink_switch(stream->sink, target,
+			       prof_get(&stream->core.unattributed));
 	prof_keeper_call(stream); /* quiet lanes have somewhere to go */
 	return err;
 }

@@ -73,6 +73,7 @@ test_a_stream_records_only_between_start_and_stop() {
 	[ ! -e other ]
 	run 0 profring ctl "$PID" stop
 	holds '[.runs[] | [.run, .delivered]] == [[5, 100], [6, 100]]' first
+	json '.unattributed_buffers == 0'
 	tell 'runs 2'
 	equal "$DELIVERED" 0
 	run 0 profring ctl "$PID" start -o second --compress

@@ -88,9 +88,11 @@ void show_outcome(const struct peer *peer, uint32_t command)
 		return;
 	if (peer->ended)
 		cli_note("%d has ended", peer->pid);
+	else if (command == PROF_CONTROL_STOP && peer->nr_streams)
+		cli_note("%d is in standby", peer->pid);
 	else if (command == PROF_CONTROL_STOP)
-		cli_note("%d wrote nothing%s", peer->pid,
-			 peer->nr_streams ? "" : ": no stream or span was on");
+		cli_note("%d wrote nothing: no stream or span was on",
+			 peer->pid);
 	else if (peer->nr_streams)
 		cli_note("%d keeps a flight recorder", peer->pid);
 	else
