@@ -7,7 +7,7 @@
 /* A lane's last buffer in a run. */
 struct mark {
 	uint64_t serial;
-	uint64_t published; /* ticks, or 0 */
+	uint64_t published; /* on the timeline, or 0 */
 };
 
 struct lane {
@@ -48,9 +48,7 @@ static void note(struct finder *finder, const struct prof_capture_run *run,
 	if (published && run->begin_ns != PROF_UNKNOWN &&
 	    !(prof_reader_stream(finder->reader, run->stream)->flags &
 	      PROF_CAPTURE_UNPAIRED))
-		after_ns = time_between(run->begin_ns,
-					prof_reader_ns(finder->reader,
-						       run->stream, published));
+		after_ns = time_between(run->begin_ns, published);
 	if (!first->run || run->ledger.serial < first->run->ledger.serial ||
 	    (run == first->run && after_ns < first->after_ns))
 		*first = (struct spending){ run, core, after_ns };
@@ -64,7 +62,9 @@ static int take_buffer(void *context, uint32_t index,
 		prof_reader_stream(finder->reader, index);
 	struct stream *stream = &finder->streams[index];
 	const struct prof_capture_run *run;
+	struct prof_records records;
 	struct lane *lane;
+	uint64_t ns;
 
 	if (!buffer->serial || !has_budget(about, buffer->kind))
 		return 0;
@@ -85,10 +85,13 @@ static int take_buffer(void *context, uint32_t index,
 		note(finder, run, buffer->kind, buffer->core,
 		     lane->last.published);
 	/* Only the buffer before the first drop tells the time. */
-	lane->last.published = buffer->dropped || buffer->flags &
-							  PROF_BUFFER_SALVAGED ?
-				       0 :
-				       buffer->published;
+	lane->last.published = 0;
+	if (buffer->dropped || buffer->flags & PROF_BUFFER_SALVAGED ||
+	    !buffer->published)
+		return 0;
+	prof_records_start(&records, finder->reader, index, buffer);
+	ns = prof_records_ns(&records, buffer->published);
+	lane->last.published = ns == PROF_UNKNOWN ? 0 : ns;
 	return 0;
 }
 

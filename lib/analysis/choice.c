@@ -31,37 +31,24 @@ struct extent {
 	uint64_t first_ns, last_ns;
 };
 
-static void widen(struct extent *extent, uint32_t stream,
-		  const struct prof_roles *roles,
-		  const struct prof_buffer *buffer, size_t index)
-{
-	const struct prof_interval time =
-		prof_record_time(extent->reader, stream, roles,
-				 (const char *)buffer->records +
-					 index * buffer->record_size,
-				 buffer->published);
-
-	if (time.flaw)
-		return;
-	extent->first_ns = MIN(extent->first_ns, time.start_ns);
-	extent->last_ns = MAX(extent->last_ns, time.end_ns);
-}
-
-/* A lane is in the order of time, so a buffer's two ends stand for it. */
 static int take_buffer(void *context, uint32_t stream,
 		       const struct prof_buffer *buffer)
 {
 	struct extent *extent = context;
 	const struct prof_capture_stream *about =
 		prof_reader_stream(extent->reader, stream);
+	struct prof_interval time;
 	struct prof_roles roles;
 
 	prof_roles_find(&roles, &about->kinds[buffer->kind]);
 	if (!buffer->count || about->flags & PROF_CAPTURE_AUXILIARY ||
 	    (!roles.time && !roles.end && !buffer->published))
 		return 0;
-	widen(extent, stream, &roles, buffer, 0);
-	widen(extent, stream, &roles, buffer, buffer->count - 1);
+	time = prof_buffer_extent(extent->reader, stream, buffer);
+	if (time.estimated)
+		return 0;
+	extent->first_ns = MIN(extent->first_ns, time.start_ns);
+	extent->last_ns = MAX(extent->last_ns, time.end_ns);
 	return 0;
 }
 

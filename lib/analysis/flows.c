@@ -19,7 +19,7 @@ struct flows {
 	const struct prof_reader *reader;
 	struct anchors *runs; /* by run index */
 	uint32_t count;
-	uint64_t skipped; /* runs */
+	struct flows_left_out left_out;
 	struct source source; /* of the last event */
 	DECLARE_ARRAY(ids, uint64_t); /* likewise */
 };
@@ -47,6 +47,52 @@ static int add_anchor(struct anchors *anchors,
 					   execution->core, id, in });
 }
 
+static int add_arrow(struct flows *flows, struct anchors *anchors,
+		     const struct execution *from, const struct execution *to)
+{
+	if (flows->count == MAX_FLOWS || from->start > to->start) {
+		flows->left_out.arrows++;
+		return 0;
+	}
+	flows->count++;
+	return add_anchor(anchors, from, flows->count, false) ?:
+		       add_anchor(anchors, to, flows->count, true);
+}
+
+static bool is_of(const struct recording *recording,
+		  const struct execution *execution, const struct node *node)
+{
+	return execution <
+		       recording->executions.at + recording->executions.count &&
+	       execution->task == node->task;
+}
+
+/* Where a graph ran again, each execution waited for the last one before it. */
+static int add_arrows(struct flows *flows, const struct recording *recording,
+		      const struct node *from, const struct node *to)
+{
+	const struct execution *before = from->first, *after = to->first;
+	int err = 0;
+
+	for (; !err && flows->count < MAX_FLOWS && is_of(recording, after, to);
+	     after++) {
+		while (is_of(recording, before + 1, from) &&
+		       before[1].start <= after->start)
+			before++;
+		err = add_arrow(flows, &flows->runs[recording->index], before,
+				after);
+	}
+	flows->left_out.arrows += is_of(recording, after, to);
+	return err;
+}
+
+static int by_edge(const void *left, const void *right)
+{
+	const struct prof_dep_record *a = left, *b = right;
+
+	return ORDER(a->task, b->task) ?: ORDER(a->after, b->after);
+}
+
 static int add_run(void *context, struct recording *recording)
 {
 	struct flows *flows = context;
@@ -58,22 +104,24 @@ static int add_run(void *context, struct recording *recording)
 		return 0;
 	if (recording->too_large ||
 	    recording->deps.count > MAX_FLOWS - flows->count) {
-		flows->skipped++;
+		flows->left_out.runs++;
 		return 0;
 	}
 	err = graph_init(&graph, recording);
 	if (err)
 		return err;
+	array_sort(&recording->deps, by_edge);
 	array_for_each(dep, &recording->deps) {
 		const struct node *from = graph_node(&graph, dep->after);
 		const struct node *to = graph_node(&graph, dep->task);
 
-		if (!from || !to || from == to || !from->last || !to->first)
+		if (err || !from || !to || from == to || !from->last ||
+		    !to->first)
 			continue;
-		err = err   ?:
-			      add_anchor(anchors, from->last, ++flows->count,
-					 false);
-		err = err ?: add_anchor(anchors, to->first, flows->count, true);
+		if (from->last->start <= to->first->start)
+			err = add_arrow(flows, anchors, from->last, to->first);
+		else if (dep == recording->deps.at || by_edge(dep - 1, dep))
+			err = add_arrows(flows, recording, from, to);
 	}
 	graph_free(&graph);
 	array_sort(&anchors->all, by_slice_and_end);
@@ -93,7 +141,7 @@ void flows_close(struct flows *flows)
 }
 
 int flows_open(const struct prof_reader *reader, const struct choice *choice,
-	       struct flows **out, uint64_t *skipped)
+	       struct flows **out, struct flows_left_out *left_out)
 {
 	struct recording_walk walk = {
 		.kinds = KIND_BIT(TASK) | KIND_BIT(DEP),
@@ -105,7 +153,7 @@ int flows_open(const struct prof_reader *reader, const struct choice *choice,
 	int err;
 
 	*out = NULL;
-	*skipped = 0;
+	*left_out = (struct flows_left_out){};
 	if (!capture_had_on(reader, PROF_KIND_DEP, choice))
 		return 0;
 	flows = calloc(1, sizeof(*flows));
@@ -117,7 +165,7 @@ int flows_open(const struct prof_reader *reader, const struct choice *choice,
 			     sizeof(*flows->runs));
 	walk.context = flows;
 	err = flows->runs ? recordings_walk(reader, &walk) : no_memory();
-	*skipped = flows->skipped;
+	*left_out = flows->left_out;
 	return err;
 }
 

@@ -17,12 +17,14 @@ struct flow_ids {
 	size_t nr_out, nr_in;
 };
 
-/*
- * Gives null if no run has a graph, and counts in *@skipped the runs that are
- * past the limits. The caller closes it, even after a failure.
- */
+struct flows_left_out {
+	uint64_t runs; /* that are past the limits */
+	uint64_t arrows; /* of other runs: past those, or back in time */
+};
+
+/* Gives null if no run has a graph. The caller closes it, even after a failure. */
 int flows_open(const struct prof_reader *reader, const struct choice *choice,
-	       struct flows **out, uint64_t *skipped);
+	       struct flows **out, struct flows_left_out *left_out);
 void flows_close(struct flows *flows);
 
 /* If @record is a task with arrows, sets @ids, which last until the next call. */

@@ -10,7 +10,6 @@
 
 #define CACHED_NAMES 64U
 #define MAX_TRACKS 8192U /* of a stream, on which self times are followed */
-#define AT_ONCE 256U /* records that are timed together */
 
 struct scope_lane {
 	struct nest nest;
@@ -37,6 +36,8 @@ struct feeding {
 	const struct prof_kind *kind;
 	int collector;
 	struct prof_roles roles;
+	struct prof_records records;
+	uint32_t index; /* of the record in hand */
 	struct {
 		uint64_t value;
 		struct share *share;
@@ -57,14 +58,13 @@ static struct share *share_of(struct kind_feed *feed, enum row_type type,
 	return tally_share(tally, feed->source->index, &key);
 }
 
-static const char *label_of(const struct feeding *feeding, const void *record,
+static const char *label_of(struct feeding *feeding, const void *record,
 			    char buf[PROF_MAX_LABEL + 1])
 {
-	const struct source *source = feeding->feed->source;
 	const struct prof_field *field = feeding->roles.name;
 	const struct prof_value value = prof_field_value(field, record, 0);
 	const char *name =
-		prof_field_name(source->reader, source->index, field, record);
+		prof_records_name(&feeding->records, field, feeding->index);
 	const char *table = field->names ?: field->name;
 
 	if (name)
@@ -102,7 +102,8 @@ static struct share *record_share(struct feeding *feeding, const void *record)
 		&feeding->cache[value % CACHED_NAMES];
 	char buf[PROF_MAX_LABEL + 1];
 
-	if (entry->share && entry->value == value)
+	if (entry->share && entry->value == value &&
+	    !(feeding->feed->source->stream->flags & PROF_CAPTURE_RENAMED))
 		return entry->share;
 	entry->value = value;
 	entry->share =
@@ -218,19 +219,18 @@ static int add_record(struct feeding *feeding, const void *record,
 static int add_records(struct feeding *feeding)
 {
 	const struct source *source = feeding->feed->source;
-	struct prof_buffer part = *feeding->buffer;
-	struct prof_interval times[AT_ONCE];
-	const char *record = part.records;
+	const struct prof_buffer *buffer = feeding->buffer;
+	const char *record = buffer->records;
 	int err = 0;
 
-	for (uint32_t left = part.count; !err && left; left -= part.count) {
-		part.records = record;
-		part.count = MIN(left, AT_ONCE);
-		prof_buffer_times(source->reader, source->index,
-				  &feeding->roles, &part, times);
-		for (uint32_t i = 0; !err && i < part.count;
-		     i++, record += part.record_size)
-			err = add_record(feeding, record, &times[i]);
+	prof_records_start(&feeding->records, source->reader, source->index,
+			   buffer);
+	for (; !err && feeding->index < buffer->count; feeding->index++) {
+		struct prof_interval time =
+			prof_records_time(&feeding->records, feeding->index);
+
+		err = add_record(feeding, record, &time);
+		record += buffer->record_size;
 	}
 	return err;
 }
@@ -294,10 +294,22 @@ static void name_scope(struct kind_feed *feed,
 		feed->err = no_memory();
 }
 
+static void count_untimed(struct kind_feed *feed,
+			  const struct prof_scope_record *record)
+{
+	struct share *share = record->event == PROF_SCOPE_BEGIN ?
+				      scope_share(feed, record) :
+				      NULL;
+
+	if (share)
+		share->row->untimed++;
+}
+
 static int add_scopes(struct kind_feed *feed, const struct prof_buffer *buffer)
 {
 	const char *records = buffer->records;
 	struct prof_scope_record record;
+	struct prof_records times;
 	struct scope_lane *lane;
 
 	if (!feed->scopes)
@@ -313,10 +325,14 @@ static int add_scopes(struct kind_feed *feed, const struct prof_buffer *buffer)
 	lane->feed = feed;
 	lane->nest.closed = close_scope;
 	lane->nest.context = lane;
+	prof_records_start(&times, feed->source->reader, feed->source->index,
+			   buffer);
 	for (uint32_t i = 0; !feed->err && i < buffer->count; i++) {
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
-		record.time = prof_reader_ns(feed->source->reader,
-					     feed->source->index, record.time);
+		if (!nest_time(&lane->nest, &times, &record)) {
+			count_untimed(feed, &record);
+			continue;
+		}
 		if (nest_feed(&lane->nest, &record))
 			return -ENOMEM;
 		if (record.event == PROF_SCOPE_BEGIN && lane->nest.whole_name)

@@ -79,6 +79,15 @@ int nest_feed(struct nest *nest, const struct prof_scope_record *record)
 	return 0;
 }
 
+bool nest_time(const struct nest *nest, struct prof_records *records,
+	       struct prof_scope_record *record)
+{
+	uint64_t ns = prof_records_ns(records, record->time);
+
+	record->time = ns == PROF_UNKNOWN ? nest->time : ns;
+	return ns != PROF_UNKNOWN || record->event == PROF_SCOPE_NAME;
+}
+
 void nest_finish(struct nest *nest)
 {
 	while (nest->open.count)

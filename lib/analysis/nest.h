@@ -8,6 +8,8 @@
 #include <profring/label.h>
 #include <profring/records.h>
 
+#include <profring/read.h>
+
 #include "analysis/array.h"
 
 struct nest {
@@ -31,5 +33,9 @@ int nest_feed(struct nest *nest, const struct prof_scope_record *record);
 
 /* Closes what is open, as unfinished, and leaves the nest ready for a run. */
 void nest_finish(struct nest *nest);
+
+/* Puts @record on the timeline. If that fails, leave it out, as if it were lost. */
+bool nest_time(const struct nest *nest, struct prof_records *records,
+	       struct prof_scope_record *record);
 
 #endif

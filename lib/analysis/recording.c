@@ -17,6 +17,7 @@ struct loader {
 	const struct prof_reader *reader;
 	const struct recording_walk *walk;
 	struct source *sources;
+	struct prof_records times;
 	struct recording **open; /* by run index */
 	enum admission *admitted; /* likewise */
 };
@@ -87,27 +88,49 @@ uint32_t recording_cores(const struct recording *recording)
 	return cores;
 }
 
-/* Converts a time of the timeline, which grows to hold it. */
-static uint64_t place(struct recording *recording, uint64_t ticks)
+/* The timeline grows to hold @ns, if that is known. */
+static uint64_t place(struct recording *recording, uint64_t ns)
 {
-	const struct source *source = recording->source;
-	uint64_t ns = prof_reader_ns(source->reader, source->index, ticks);
-
 	if (ns < recording->first)
 		recording->first = ns;
-	if (ns > recording->last)
+	if (ns > recording->last && ns != PROF_UNKNOWN)
 		recording->last = ns;
 	return ns;
 }
 
-/* An end that is wrong must not stretch the timeline. Returns whether it is. */
+/* A time that is wrong must not stretch the timeline. Returns whether one is. */
 static bool place_span(struct recording *recording, __u64 *start, __u64 *end)
 {
-	bool untimed = *end < *start || *end == PROF_NO_VALUE;
+	struct prof_interval time =
+		prof_records_time(recording->times, recording->loading);
 
-	*start = place(recording, *start);
-	*end = untimed ? *start : place(recording, *end);
-	return untimed;
+	*start = time.estimated ? time.start_ns :
+				  place(recording, time.start_ns);
+	*end = time.flaw ? *start : place(recording, time.end_ns);
+	return time.flaw;
+}
+
+/* Nor may a time that stands in for one. */
+static __u64 confine(struct recording *recording, uint64_t ns)
+{
+	if (recording->first > recording->last)
+		return place(recording, ns);
+	return MIN(MAX(ns, recording->first), recording->last);
+}
+
+static void confine_untimed(struct recording *recording)
+{
+	array_for_each(execution, &recording->executions)
+		if (execution_untimed(execution))
+			execution->start = confine(recording, execution->start);
+	array_for_each(phase, &recording->phases)
+		if (phase->untimed)
+			phase->record.start = phase->record.end =
+				confine(recording, phase->record.start);
+	array_for_each(submit, &recording->submits)
+		if (submit->untimed)
+			submit->record.start = submit->record.end =
+				confine(recording, submit->record.start);
 }
 
 static int load_task(struct recording *recording, const void *data,
@@ -139,10 +162,11 @@ static int load_dispatch(struct recording *recording, const void *data,
 	struct prof_dispatch_record record;
 
 	memcpy(&record, data, sizeof(record));
-	record.ready = source_ns(recording->source, record.ready);
-	if (record.dispatched != PROF_NO_VALUE)
-		record.dispatched = place(recording, record.dispatched);
-	record.finished = source_ns(recording->source, record.finished);
+	record.ready = prof_records_ns(recording->times, record.ready);
+	record.dispatched =
+		place(recording,
+		      prof_records_ns(recording->times, record.dispatched));
+	record.finished = prof_records_ns(recording->times, record.finished);
 	return array_push(&recording->dispatches, record);
 }
 
@@ -344,18 +368,13 @@ static int recording_of(struct loader *loader, uint32_t stream, uint64_t serial,
 }
 
 /* Edges have no time, and tensors and scopes make sense only all together. */
-static bool is_wanted(struct recording *recording, int id,
-		      const struct prof_buffer *buffer, const void *record)
+static bool is_wanted(struct recording *recording, int id)
 {
-	const struct source *source = recording->source;
 	struct prof_interval time;
-	struct prof_roles roles;
 
 	if (!choice_is_timed(recording->choice))
 		return true;
-	prof_roles_find(&roles, &source->stream->kinds[buffer->kind]);
-	time = prof_record_time(source->reader, source->index, &roles, record,
-				buffer->published);
+	time = prof_records_time(recording->times, recording->loading);
 	if (choice_has_time(recording->choice, time.start_ns, time.end_ns)) {
 		recording->inside = true;
 		return true;
@@ -373,15 +392,26 @@ static size_t held_records(const struct recording *recording)
 	       recording->deps.count;
 }
 
-/* The later parts are small, to stay in the cache. What waits is not sorted too often. */
-static int fold_if_due(const struct recording_walk *walk,
-		       struct recording *recording)
+/* For an analysis of what it holds. Names are those at its last record. */
+static void prepare(struct loader *loader, struct recording *recording)
 {
+	struct source *source = &loader->sources[recording->run->stream];
+
+	confine_untimed(recording);
+	source->serial = recording->run->ledger.serial;
+	source->now_ns = recording->last ?: PROF_UNKNOWN;
+}
+
+/* The later parts are small, to stay in the cache. What waits is not sorted too often. */
+static int fold_if_due(struct loader *loader, struct recording *recording)
+{
+	const struct recording_walk *walk = loader->walk;
 	int err;
 
 	if (!walk->fold || held_records(recording) < recording->fold_at)
 		return 0;
 	recording->folded = true;
+	prepare(loader, recording);
 	err = walk->fold(walk->context, recording, false);
 	recording->fold_at = walk->fold_at / 32 + 2 * held_records(recording);
 	return err;
@@ -409,12 +439,15 @@ static int take_buffer(void *context, uint32_t stream,
 	}
 	if (id == PROF_KIND_PAYLOAD)
 		return args_load_payloads(recording, buffer);
+	prof_records_start(&loader->times, loader->reader, stream, buffer);
+	recording->times = &loader->times;
 	for (uint32_t i = 0; !err && i < buffer->count; i++) {
-		if (is_wanted(recording, id, buffer, record))
+		recording->loading = i;
+		if (is_wanted(recording, id))
 			err = load[id](recording, record, buffer->core);
 		record += buffer->record_size;
 	}
-	return err ?: fold_if_due(loader->walk, recording);
+	return err ?: fold_if_due(loader, recording);
 }
 
 /* A tracer counts the records that it has no lane for, but not by their kind. */
@@ -464,6 +497,7 @@ static int visit_run(struct loader *loader, const struct prof_capture_run *run,
 	read_ledger(recording, walk->kinds);
 	if (recording->on && !is_taskless(recording) &&
 	    (recording->inside || !choice_is_timed(walk->choice))) {
+		prepare(loader, recording);
 		if (walk->fold)
 			err = walk->fold(walk->context, recording, true);
 		else

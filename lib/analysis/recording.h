@@ -50,6 +50,8 @@ struct recording {
 	bool too_large; /* for the walk's limit, and so not all here */
 
 	uint64_t first, last; /* the timeline's extent; first > last if empty */
+	struct prof_records *times; /* of the buffer being loaded */
+	uint32_t loading; /* and the record there */
 	uint64_t records;
 	DECLARE_ARRAY(executions, struct execution);
 	/* Once they are joined, only those that are left over. */

@@ -77,7 +77,6 @@ static struct scopes *scopes_of(struct recording *recording)
 
 int scopes_load(struct recording *recording, const void *data, uint32_t core)
 {
-	const struct source *source = recording->source;
 	struct scopes *scopes = scopes_of(recording);
 	struct prof_scope_record record;
 	struct level level;
@@ -86,10 +85,10 @@ int scopes_load(struct recording *recording, const void *data, uint32_t core)
 	if (!scopes)
 		return no_memory();
 	memcpy(&record, data, sizeof(record));
-	record.time =
-		prof_reader_ns(source->reader, source->index, record.time);
 	scopes->core = core;
 	nest = &scopes->nests[core];
+	if (!nest_time(nest, recording->times, &record))
+		return 0;
 	if (nest_feed(nest, &record))
 		return -ENOMEM;
 	if (nest->whole_name) {

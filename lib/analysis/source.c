@@ -11,6 +11,8 @@ void source_init(struct source *source, const struct prof_reader *reader,
 	source->reader = reader;
 	source->stream = prof_reader_stream(reader, index);
 	source->index = index;
+	source->serial = 0;
+	source->now_ns = PROF_UNKNOWN;
 	for (int id = 0; id < PROF_COLLECTOR_KINDS; id++)
 		source->kind[id] = -1;
 	for (uint32_t kind = 0; kind < source->stream->nr_kinds; kind++) {
@@ -36,18 +38,40 @@ uint32_t source_lanes(const struct source *source, uint32_t collector)
 	return kind < 0 ? 0 : source->stream->kinds[kind].lanes;
 }
 
-uint64_t source_ns(const struct source *source, uint64_t ticks)
+bool next_clock_warning(const struct prof_reader *reader, size_t *at,
+			char text[CLOCK_WARNING_SIZE])
 {
-	if (ticks == PROF_NO_VALUE)
-		return PROF_UNKNOWN;
-	return prof_reader_ns(source->reader, source->index, ticks);
+	const struct prof_capture_stream *stream;
+	const char *warning;
+	size_t first = 0, others = 0;
+
+	while (*at < 32) {
+		uint32_t flag = 1U << (*at)++;
+
+		warning = prof_clock_warning(flag);
+		for (size_t i = 0;
+		     warning && (stream = prof_reader_stream(reader, i)); i++)
+			if (stream->flags & flag && !others++)
+				first = i;
+		if (others > 1)
+			snprintf(text, CLOCK_WARNING_SIZE,
+				 "stream %zu, like %zu more: %s", first,
+				 others - 1, warning);
+		else if (others)
+			snprintf(text, CLOCK_WARNING_SIZE, "stream %zu: %s",
+				 first, warning);
+		if (others)
+			return true;
+	}
+	return false;
 }
 
 const char *source_name(const struct source *source, const char *table,
 			uint64_t value, char buf[NAME_SIZE])
 {
-	const char *name =
-		prof_value_name(source->reader, source->index, table, value);
+	const char *name = prof_value_name(source->reader, source->index, table,
+					   value, source->serial,
+					   source->now_ns);
 
 	if (name)
 		return name;

@@ -18,6 +18,8 @@ struct source {
 	const struct prof_capture_stream *stream;
 	uint32_t index;
 	int kind[PROF_COLLECTOR_KINDS]; /* of the stream, or -1 */
+	/* Names are those of this run, at this time. */
+	uint64_t serial, now_ns;
 };
 
 void source_init(struct source *source, const struct prof_reader *reader,
@@ -45,9 +47,6 @@ static inline bool source_had_on(const struct source *source,
 	       run->ledger.kinds >> source->kind[collector] & 1;
 }
 
-/* On the capture's timeline. PROF_NO_VALUE gives PROF_UNKNOWN. */
-uint64_t source_ns(const struct source *source, uint64_t ticks);
-
 /* The name of @value in @table, or else such as "function 7". Untrusted. */
 const char *source_name(const struct source *source, const char *table,
 			uint64_t value, char buf[NAME_SIZE]);
@@ -65,6 +64,12 @@ const char *source_core(const struct source *source, uint32_t core,
 /* Whose lane of scopes that is, such as "scheduler 1". Untrusted. */
 const char *source_thread(const struct source *source, uint32_t core,
 			  char buf[NAME_SIZE]);
+
+#define CLOCK_WARNING_SIZE 256
+
+/* One for each oddity of the streams' clocks, from an *@at of 0, and then false. */
+bool next_clock_warning(const struct prof_reader *reader, size_t *at,
+			char text[CLOCK_WARNING_SIZE]);
 
 static inline bool stream_has_spans(const struct prof_capture_stream *stream)
 {

@@ -86,6 +86,10 @@ static int add_span(struct span_feed *feed, const struct prof_span_item *item)
 	share = share_of(feed, ROW_DURATION, item);
 	if (!share)
 		return no_memory();
+	if (item->flags & PROF_SPAN_UNTIMED) {
+		share->row->untimed++;
+		return 0;
+	}
 	if (!(item->flags & PROF_SPAN_UNFINISHED))
 		return tally_add(feed->tally, share,
 				 item->end_ns - item->start_ns, item->added_ns,
@@ -135,7 +139,9 @@ static int add_item(void *context, const struct prof_span_item *item)
 			 item);
 	if (!share)
 		return no_memory();
-	if (item->type == PROF_SPAN_COUNTER)
+	if (item->flags & PROF_SPAN_UNTIMED)
+		share->row->untimed++;
+	else if (item->type == PROF_SPAN_COUNTER)
 		tally_level(share->row, item->start_ns,
 			    span_level(item->value).real);
 	else

@@ -24,6 +24,7 @@ static int take_buffer(void *context, uint32_t index,
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(all->reader, index);
 	const char *record = buffer->records;
+	struct prof_records records;
 	struct prof_roles roles;
 
 	if (!has_journeys(stream) || buffer->kind)
@@ -31,10 +32,10 @@ static int take_buffer(void *context, uint32_t index,
 	prof_roles_find(&roles, &stream->kinds[0]);
 	if (!roles.name || !prof_field_is_named(roles.name))
 		return 0;
+	prof_records_start(&records, all->reader, index, buffer);
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		uint64_t stage = prof_field_value(roles.name, record, 0).u;
-		struct prof_interval span =
-			prof_record_time(all->reader, index, &roles, record, 0);
+		struct prof_interval span = prof_records_time(&records, i);
 
 		if (stage < PROF_JOURNEY_POINTS && prof_stage_name(stage) &&
 		    !span.flaw &&

@@ -73,6 +73,14 @@ void warn_of(json_t **warnings, uint64_t count, const char *what)
 		list_add(warnings, json_sprintf("%s: %" PRIu64, what, count));
 }
 
+static void warn_of_clocks(const struct prof_reader *reader, json_t **warnings)
+{
+	char text[CLOCK_WARNING_SIZE];
+
+	for (size_t at = 0; next_clock_warning(reader, &at, text);)
+		list_add(warnings, json_string(text));
+}
+
 int tally_attach(const struct tally *tally, json_t **report)
 {
 	json_t *warnings = json_array();
@@ -83,6 +91,7 @@ int tally_attach(const struct tally *tally, json_t **report)
 		if (!(*row)->key.of_threads)
 			unfinished += (*row)->unfinished;
 	}
+	warn_of_clocks(tally->reader, &warnings);
 	warn_of(&warnings, untimed,
 		"records whose times cannot be trusted, left out of the figures");
 	warn_of(&warnings, unfinished,

@@ -24,6 +24,7 @@ struct lane {
 struct run {
 	const struct prof_capture_run *about;
 	struct source source;
+	struct prof_records times; /* of its last buffer */
 	uint64_t until_ns;
 	struct lane *lanes;
 };
@@ -52,7 +53,8 @@ static int keep_name(struct lane *lane)
 	return lane->whole_names ? 0 : no_memory();
 }
 
-static int follow_scopes(struct lane *lane, const struct prof_buffer *buffer)
+static int follow_scopes(struct run *run, struct lane *lane,
+			 const struct prof_buffer *buffer)
 {
 	struct prof_scope_record record;
 	int err = 0;
@@ -68,6 +70,8 @@ static int follow_scopes(struct lane *lane, const struct prof_buffer *buffer)
 		memcpy(&record,
 		       (const char *)buffer->records + i * buffer->record_size,
 		       sizeof(record));
+		if (!nest_time(lane->nest, &run->times, &record))
+			continue;
 		err = nest_feed(lane->nest, &record);
 		if (!err && record.event == PROF_SCOPE_BEGIN)
 			err = keep_name(lane);
@@ -79,26 +83,25 @@ static void note_last_record(struct run *run, struct lane *lane,
 			     const struct prof_buffer *buffer)
 {
 	const struct source *source = &run->source;
-	const char *record = (const char *)buffer->records +
-			     (buffer->count - 1ULL) * buffer->record_size;
+	struct prof_interval time;
 	struct prof_roles roles;
 
 	prof_roles_find(&roles, &source->stream->kinds[buffer->kind]);
+	prof_records_start(&run->times, source->reader, source->index, buffer);
+	time = prof_records_time(&run->times, buffer->count - 1);
 	lane->last_name = roles.name ?
-				  prof_field_name(source->reader, source->index,
-						  roles.name, record) :
+				  prof_records_name(&run->times, roles.name,
+						    buffer->count - 1) :
 				  NULL;
 	lane->last_ns = PROF_UNKNOWN;
 	lane->known_ns = 0;
-	if (roles.time) {
-		lane->last_ns = prof_record_time(source->reader, source->index,
-						 &roles, record, 0)
-					.end_ns;
+	if (roles.time && !time.estimated) {
+		lane->last_ns = time.end_ns;
 		lane->known_ns = lane->last_ns;
 	}
 	if (buffer->published)
-		lane->known_ns = MAX(lane->known_ns,
-				     source_ns(source, buffer->published));
+		lane->known_ns =
+			MAX(lane->known_ns, prof_records_nearby(&run->times));
 	run->until_ns = MAX(run->until_ns, lane->known_ns);
 }
 
@@ -127,7 +130,7 @@ static int take_buffer(void *context, uint32_t stream,
 			 !(buffer->flags & PROF_BUFFER_PARTIAL);
 	note_last_record(run, lane, buffer);
 	if (source_collector(&run->source, buffer->kind) == PROF_KIND_SCOPE)
-		return follow_scopes(lane, buffer);
+		return follow_scopes(run, lane, buffer);
 	return 0;
 }
 
@@ -146,7 +149,7 @@ static void list_scopes(json_t **inside, const struct run *run,
 	for (size_t i = 0; i < lane->nest->open.count; i++) {
 		const struct prof_scope_record *scope = &lane->nest->open.at[i];
 		json_t *whole = json_array_get(lane->whole_names, i);
-		uint64_t start_ns = source_ns(&run->source, scope->time);
+		uint64_t start_ns = scope->time;
 
 		list_add(inside,
 			 json_pack("{so so so sI sI so so}", "thread",

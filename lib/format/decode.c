@@ -204,6 +204,8 @@ static int get_stream(struct prof_cursor *cursor,
 	/* The first release's payload ends here. */
 	for (i = 0; i < stream->nr_kinds && cursor->at != cursor->end; i++)
 		description->kinds[i].budget_period_ns = prof_get(cursor);
+	if (cursor->at != cursor->end)
+		stream->suspended_ns = prof_get(cursor);
 	return stream->lanes > PROF_MAX_LANES ? -EBADMSG : 0;
 }
 

@@ -164,11 +164,12 @@ void prof_encode_stream(struct prof_bytes *bytes,
 		put_kind(bytes, &stream->kinds[i]);
 	for (i = 0; i < stream->nr_kinds; i++)
 		prof_put_number(bytes, stream->kinds[i].budget_period_ns);
+	prof_put_number(bytes, stream->suspended_ns);
 	prof_chunk_end(bytes, start, PROF_FRAME_STREAM);
 }
 
 void prof_encode_name(struct prof_bytes *bytes, const char *table,
-		      uint64_t value, const char *name)
+		      uint64_t value, const char *name, uint64_t since_ns)
 {
 	char text[PROF_MAX_LABEL + 1];
 	size_t start = prof_chunk_begin(bytes);
@@ -181,6 +182,8 @@ void prof_encode_name(struct prof_bytes *bytes, const char *table,
 			       prof_label_cut(text, PROF_MAX_LABEL, name,
 					      strlen(name)));
 	prof_bytes_add(bytes, "", 1);
+	if (since_ns)
+		prof_put_number(bytes, since_ns);
 	prof_chunk_end(bytes, start, PROF_FRAME_NAME);
 }
 

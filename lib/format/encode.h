@@ -35,8 +35,9 @@ void prof_chunk_end(struct prof_bytes *bytes, size_t start, uint32_t type);
 /* Each appends one chunk. */
 void prof_encode_stream(struct prof_bytes *bytes,
 			const struct prof_capture_stream *stream);
+/* @since_ns is when it replaced another name, or 0. */
 void prof_encode_name(struct prof_bytes *bytes, const char *table,
-		      uint64_t value, const char *name);
+		      uint64_t value, const char *name, uint64_t since_ns);
 void prof_encode_clock(struct prof_bytes *bytes,
 		       const struct prof_clock_pair *pair);
 void prof_encode_run_begin(struct prof_bytes *bytes, uint64_t run,

@@ -71,17 +71,23 @@ static void put_row(FILE *out, const struct prof_table *table,
 	putc_unlocked('\n', out);
 }
 
-static int put_table(const struct output *output, struct prof_table *table)
+static int put_table(struct export_job *job, struct prof_table *table)
 {
+	const struct output *output = &job->output;
+	size_t times = prof_table_find(table, "buffer_time_ns");
 	struct prof_batch *batch;
 	int err;
 
+	if (times == SIZE_MAX)
+		times = prof_table_find(table, "time_ns");
 	put_row(output->file, table, NULL, 0);
 	while ((err = prof_table_next(table, &batch)) > 0) {
 		size_t rows = prof_batch_rows(batch);
 
 		for (size_t row = 0; row < rows; row++)
 			put_row(output->file, table, batch, row);
+		if (times != SIZE_MAX)
+			job->flawed += prof_batch_cells(batch, times)->nulls;
 		err = output_check(output);
 		prof_batch_free(batch);
 		if (err)
@@ -166,7 +172,7 @@ int export_csv(struct export_job *job)
 			    "kind '%s' has no fields, so the rows lack its records' contents: set the kind's fields and nr_fields",
 			    kind->name);
 	err = output_open(&job->output, job->reader);
-	err = err ?: output_close(&job->output, put_table(&job->output, table));
+	err = err ?: output_close(&job->output, put_table(job, table));
 	prof_table_close(table);
 	return err;
 }

@@ -36,6 +36,8 @@ struct ctf {
 	/* The packet in hand. */
 	struct ctf_packet packet;
 	struct channel *channel;
+	struct prof_records records;
+	uint32_t index; /* of the record in hand */
 	char *data;
 	size_t size;
 	size_t capacity;
@@ -138,7 +140,7 @@ static bool put_field(struct ctf *ctf, const struct prof_field *field,
 		return false;
 	if (!prof_field_is_named(field))
 		return true;
-	name = prof_field_name(ctf->reader, ctf->packet.stream, field, record);
+	name = prof_records_name(&ctf->records, field, ctf->index);
 	return put_text(ctf, value_text(name ?: "", SIZE_MAX));
 }
 
@@ -192,7 +194,7 @@ static bool put_span_fields(struct ctf *ctf,
 
 	values[record->type == PROF_SPAN_COUNTER] =
 		record->type == PROF_SPAN_WHOLE ?
-			prof_reader_ns(ctf->reader, stream, record->value) :
+			prof_records_ns(&ctf->records, record->value) :
 			record->value;
 	return put_bytes(ctf, ids, sizeof(ids)) &&
 	       put_text(ctf, value_text(thread ?: "", SIZE_MAX)) &&
@@ -210,12 +212,14 @@ static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
 	int err = 0;
 
 	while (!err && prof_span_next(&cursor, buffer)) {
-		uint64_t ns = prof_reader_ns(ctf->reader, ctf->packet.stream,
-					     record->time);
+		uint64_t ns = prof_records_ns(&ctf->records, record->time);
 
 		if (record->flags & PROF_SPAN_REPEATED ||
-		    !prof_span_type_name(record->type) ||
-		    !export_wants_time(ctf->job, ns, ns))
+		    !prof_span_type_name(record->type))
+			continue;
+		ctf->job->flawed += ns == PROF_UNKNOWN;
+		ns = ns == PROF_UNKNOWN ? ctf->channel->ns : ns;
+		if (!export_wants_time(ctf->job, ns, ns))
 			continue;
 		err = begin_event(ctf, ns);
 		err = err ?: packet_status(put_span_fields(ctf, record));
@@ -253,9 +257,7 @@ static int put_buffer(void *context, uint32_t stream,
 	const struct prof_kind *kind =
 		&prof_reader_stream(ctf->reader, stream)->kinds[buffer->kind];
 	const char *record = buffer->records;
-	struct prof_roles roles;
 	struct prof_gap gap;
-	uint32_t i;
 	int err;
 
 	err = prof_lanes_advance(ctf->lanes, stream, buffer, &gap);
@@ -271,16 +273,19 @@ static int put_buffer(void *context, uint32_t stream,
 	if (err)
 		return err;
 	ctf->channel->packets += MIN(gap.skipped, UINT32_MAX);
+	prof_records_start(&ctf->records, ctf->reader, stream, buffer);
 	if (prof_span_buffer(ctf->job->spans, stream, buffer))
 		return put_spans(ctf, buffer) ?: write_packet(ctf);
-	prof_roles_find(&roles, kind);
-	for (i = 0; i < buffer->count; i++, record += buffer->record_size) {
+	for (ctf->index = 0; ctf->index < buffer->count;
+	     ctf->index++, record += buffer->record_size) {
 		struct prof_interval span =
-			prof_record_time(ctf->reader, stream, &roles, record,
-					 buffer->published);
+			prof_records_time(&ctf->records, ctf->index);
 
-		if (export_wants_time(ctf->job, span.start_ns, span.end_ns))
-			err = put_record(ctf, kind, span.start_ns, record);
+		if (!export_wants_time(ctf->job, span.start_ns, span.end_ns))
+			continue;
+		ctf->job->flawed += span.estimated;
+		err = put_record(ctf, kind, span.estimated ? 0 : span.start_ns,
+				 record);
 		if (err)
 			return err;
 	}

@@ -7,6 +7,7 @@
 #include <profring/read.h>
 
 #include "analysis/report.h"
+#include "analysis/source.h"
 #include "analysis/summary.h"
 #include "output/export.h"
 #include "output/text.h"
@@ -129,6 +130,18 @@ static void tell_of_loss(const struct export_job *job)
 			    summary_headline(headline, job->reader));
 }
 
+static void tell_of_times(const struct export_job *job)
+{
+	char text[CLOCK_WARNING_SIZE];
+
+	for (size_t at = 0; next_clock_warning(job->reader, &at, text);)
+		export_note(job, "%s", text);
+	if (job->flawed)
+		export_note(job,
+			    "records whose times cannot be trusted, which are kept without them: %" PRIu64,
+			    job->flawed);
+}
+
 static const struct format {
 	const char *name;
 	int (*write)(struct export_job *job);
@@ -160,8 +173,10 @@ static int export_as(struct export_job *job, const struct format *format)
 	if (!err && format->write != export_csv)
 		err = prof_span_reader_open(job->reader, &job->spans);
 	err = err ?: format->write(job);
-	if (!err)
+	if (!err) {
+		tell_of_times(job);
 		tell_of_loss(job);
+	}
 	prof_span_reader_close(job->spans);
 	choice_free(&job->choice);
 	return err;

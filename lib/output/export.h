@@ -15,6 +15,7 @@ struct export_job {
 	struct prof_report_options options;
 	struct choice choice;
 	struct output output;
+	uint64_t flawed; /* records whose times are */
 };
 
 /* Tells the caller's note callback. */

@@ -153,9 +153,6 @@ static void print_remarks(FILE *out, const struct prof_capture_stream *stream)
 			strcmp(stream->device, "embedded") != 0 ?
 				" If its program died, try 'profring salvage'." :
 				"");
-	if (stream->flags & PROF_CAPTURE_UNPAIRED)
-		fputs("Its clock was never paired with the host's, so its times have no known origin.\n",
-		      out);
 }
 
 static void print_losses(FILE *out, const json_t *losses, size_t stream)

@@ -18,6 +18,7 @@
 struct entry {
 	struct prof_arg_record record;
 	uint64_t run, serial;
+	uint64_t ns; /* may be unknown */
 	uint64_t length; /* saved */
 	uint32_t core;
 	enum tensor_state state;
@@ -36,18 +37,27 @@ struct npy {
 	FILE *index;
 };
 
-static bool wanted(const struct npy *npy, const struct prof_arg_record *record)
+/* Names are then those that its record had. */
+static const struct source *source_at(struct npy *npy,
+				      const struct entry *entry)
 {
+	npy->source.serial = entry->serial;
+	npy->source.now_ns = entry->ns;
+	return &npy->source;
+}
+
+static bool wanted(struct npy *npy, const struct entry *entry)
+{
+	const struct prof_arg_record *record = &entry->record;
 	const struct export_job *job = npy->job;
-	uint64_t ns = source_ns(&npy->source, record->time);
 	char buf[NAME_SIZE];
 
 	if ((job->options.task && record->task != *job->options.task) ||
-	    !export_wants_time(job, ns, ns))
+	    !export_wants_time(job, entry->ns, entry->ns))
 		return false;
 	return !job->options.function ||
 	       !strcmp(job->options.function,
-		       source_name(&npy->source, PROF_NAMES_FUNCTION,
+		       source_name(source_at(npy, entry), PROF_NAMES_FUNCTION,
 				   record->function, buf));
 }
 
@@ -67,15 +77,17 @@ static int find_records(void *context, uint32_t stream,
 			       .serial = buffer->serial,
 			       .core = buffer->core };
 	struct npy *npy = context;
+	struct prof_records times;
 
 	if (!carries(npy, stream, buffer, PROF_KIND_ARG))
 		return 0;
+	prof_records_start(&times, npy->job->reader, stream, buffer);
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&entry.record, records + i * sizeof(entry.record),
 		       sizeof(entry.record));
 		entry.state = tensor_state_alone(&entry.record);
-		if (wanted(npy, &entry.record) &&
-		    array_push(&npy->entries, entry))
+		entry.ns = prof_records_ns(&times, entry.record.time);
+		if (wanted(npy, &entry) && array_push(&npy->entries, entry))
 			return -ENOMEM;
 	}
 	return 0;
@@ -192,11 +204,10 @@ static int list_entry(struct npy *npy, const struct entry *entry)
 			  count_json(entry->length), "stream_index",
 			  (json_int_t)npy->source.index, "run",
 			  id_json(entry->run), "time_ns",
-			  count_json(source_ns(&npy->source,
-					       entry->record.time)));
+			  count_json(entry->ns));
 
-	object_merge(&item,
-		     tensor_json(&npy->source, &entry->record, entry->core));
+	object_merge(&item, tensor_json(source_at(npy, entry), &entry->record,
+					entry->core));
 	fputs(npy->listed || entry != npy->entries.at ? ",\n" : "\n",
 	      npy->index);
 	failed = !item ||

@@ -101,7 +101,7 @@ static void print_timeline(FILE *out, const json_t *timeline)
 			text(item, "name").s, duration(item, "total_ns").s,
 			text(item, "tasks").s);
 	print_if_any(out, timeline, "untimed",
-		     "tasks that end before they start or never, left out of the times");
+		     "tasks whose times cannot be trusted, left out of the times");
 	print_if_any(out, timeline, "without_dispatch",
 		     "tasks with no dispatch");
 	print_if_any(out, timeline, "without_execution",

@@ -4,8 +4,10 @@
 
 #include "output/threads.h"
 
+#define UNTIMED "time not known"
+
 struct painter {
-	const struct export_job *job;
+	struct export_job *job;
 	struct timeline *timeline;
 	const struct prof_span_item *item; /* in hand */
 	uint32_t stream, thread, category; /* of @track */
@@ -50,6 +52,8 @@ static void draw_end(struct painter *painter, struct event *event)
 	event->name = item->flags & PROF_SPAN_UNMATCHED ?
 			      "beginning not recorded" :
 			      "end not recorded";
+	if (item->flags == PROF_SPAN_UNTIMED)
+		event->name = UNTIMED;
 	if (item->flags)
 		timeline_instant(painter->timeline, thread_track(painter),
 				 event);
@@ -66,7 +70,10 @@ static void draw_async(struct painter *painter, struct event event)
 	struct annotation annotations[] = {
 		{ "thread", value_uint(item->thread) },
 		{ "thread_name", value_text(thread ?: "", SIZE_MAX) },
-		{ "flaw", value_text("end not recorded", SIZE_MAX) },
+		{ "flaw", value_text(item->flags == PROF_SPAN_UNTIMED ?
+					     UNTIMED :
+					     "end not recorded",
+				     SIZE_MAX) },
 	};
 
 	if (item->flags & PROF_SPAN_UNMATCHED) {
@@ -101,6 +108,10 @@ static int draw(void *context, const struct prof_span_item *item)
 	char name[PROF_SPAN_LABEL_SIZE], category[PROF_SPAN_LABEL_SIZE];
 	struct painter *painter = context;
 	struct timeline *timeline = painter->timeline;
+	struct annotation flaw = { "flaw",
+				   { .type = PROF_VALUE_TEXT,
+				     .data = UNTIMED,
+				     .size = sizeof(UNTIMED) - 1 } };
 	struct event event = { .start_ns = item->start_ns,
 			       .end_ns = item->end_ns };
 
@@ -110,6 +121,8 @@ static int draw(void *context, const struct prof_span_item *item)
 							       item->end_ns))
 		return 0;
 	painter->item = item;
+	painter->job->flawed += item->flags & PROF_SPAN_UNTIMED &&
+				item->type != PROF_SPAN_BEGIN;
 	event.name = name_of(painter, item->name, name);
 	event.category = item->category ?
 				 name_of(painter, item->category, category) :
@@ -125,9 +138,13 @@ static int draw(void *context, const struct prof_span_item *item)
 		draw_end(painter, &event);
 		break;
 	case PROF_SPAN_INSTANT:
+		event.annotations = &flaw;
+		event.nr_annotations = !!item->flags;
 		timeline_instant(timeline, thread_track(painter), &event);
 		break;
 	case PROF_SPAN_COUNTER:
+		if (item->flags)
+			break;
 		timeline_level(timeline,
 			       timeline_counter(timeline, item->stream, "%s",
 						event.name),

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Tracks, slices and counters, as Perfetto and Chrome both show them. Times
- * are prof_reader_ns(). Events may come in any order, and their text is
+ * are the reader's. Events may come in any order, and their text is
  * untrusted. Running out of memory fails the export at the next buffer.
  */
 #ifndef PROFRING_EXPORT_TIMELINE_H

@@ -23,7 +23,6 @@ struct trace_state {
 	struct flows *flows;
 	struct tracks *tracks;
 	uint64_t last_ns;
-	uint64_t flawed; /* records */
 	uint64_t lost;
 
 	/* Of the buffer in hand. */
@@ -31,11 +30,13 @@ struct trace_state {
 	const struct prof_buffer *buffer;
 	const struct prof_kind *kind;
 	struct prof_roles roles;
+	struct prof_records records;
 	struct prof_gap gap;
 	struct track *lane_track;
 	struct track *chosen_track; /* by tracks.c, the last time */
 
 	/* Of the record in hand. */
+	uint32_t index;
 	struct annotation annotations[EVENT_ANNOTATIONS];
 	char arrays[PROF_MAX_FIELDS][ARRAY_TEXT_SIZE];
 	char name[TRACE_TEXT_SIZE];
@@ -60,12 +61,12 @@ static struct prof_value array_text(char *text, const struct prof_field *field,
 }
 
 /* The value's name, if it has one. */
-static struct prof_value shown_value(const struct trace_state *state,
+static struct prof_value shown_value(struct trace_state *state,
 				     const struct prof_field *field,
 				     const void *record)
 {
 	const char *name =
-		prof_field_name(state->reader, state->stream, field, record);
+		prof_records_name(&state->records, field, state->index);
 
 	return name ? value_text(name, SIZE_MAX) :
 		      prof_field_value(field, record, 0);
@@ -105,11 +106,11 @@ static void annotate_fields(struct trace_state *state, const void *record,
 }
 
 /* A value's name or text, or else such as "function 7". */
-static const char *label(const struct trace_state *state, char *text,
+static const char *label(struct trace_state *state, char *text,
 			 const struct prof_field *field, const void *record)
 {
 	const char *name =
-		prof_field_name(state->reader, state->stream, field, record);
+		prof_records_name(&state->records, field, state->index);
 	char *end = text;
 
 	if (name)
@@ -122,7 +123,7 @@ static const char *label(const struct trace_state *state, char *text,
 }
 
 /* Such as "task 3" for a lane, or "copy engine 1" by a track field. */
-static const char *place_of(const struct trace_state *state, char *text,
+static const char *place_of(struct trace_state *state, char *text,
 			    const void *record)
 {
 	const struct prof_field *field = state->roles.track;
@@ -182,8 +183,7 @@ static int trace_record(struct trace_state *state, const void *record)
 	const struct prof_roles *roles = &state->roles;
 	const struct prof_kind *kind = state->kind;
 	const struct prof_interval span =
-		prof_record_time(state->reader, state->stream, roles, record,
-				 state->buffer->published);
+		prof_records_time(&state->records, state->index);
 	struct event event = {
 		.category = kind->name,
 		.name = roles->name ?
@@ -198,7 +198,7 @@ static int trace_record(struct trace_state *state, const void *record)
 
 	if (!export_wants_time(state->job, span.start_ns, span.end_ns))
 		return 0;
-	state->flawed += !!span.flaw;
+	state->job->flawed += !!span.flaw;
 	annotate_fields(state, record, span.flaw, &event);
 	if (flows_find(state->flows, state->stream, state->buffer, record,
 		       span.start_ns, &event.flows))
@@ -210,7 +210,7 @@ static int trace_record(struct trace_state *state, const void *record)
 		timeline_slice(&state->timeline, track, &event);
 	else
 		timeline_instant(&state->timeline, track, &event);
-	for (i = 0; i < kind->nr_fields; i++)
+	for (i = 0; !span.estimated && i < kind->nr_fields; i++)
 		if (kind->fields[i].role == PROF_ROLE_COUNTER &&
 		    kind->fields[i].type < PROF_TEXT &&
 		    !(event.unknown >> i & 1))
@@ -254,8 +254,10 @@ static int trace_buffer(void *context, uint32_t stream,
 	if (drawn < 0)
 		return drawn;
 	drawn |= prof_span_buffer(state->job->spans, stream, buffer);
-	for (size_t i = 0; !err && !drawn && i < buffer->count; i++)
-		err = trace_record(state, record + i * buffer->record_size);
+	prof_records_start(&state->records, state->reader, stream, buffer);
+	for (state->index = 0; !err && !drawn && state->index < buffer->count;
+	     state->index++, record += buffer->record_size)
+		err = trace_record(state, record);
 	return err ?: trace_status(state);
 }
 
@@ -334,15 +336,19 @@ static int name_processes(struct trace_state *state)
 
 static int find_flows(struct trace_state *state)
 {
-	uint64_t skipped;
+	struct flows_left_out left_out;
 	int err = flows_open(state->reader, &state->job->choice, &state->flows,
-			     &skipped);
+			     &left_out);
 
-	if (!err && skipped)
+	if (!err && left_out.runs)
 		export_note(state->job,
 			    "runs left without flow arrows: %" PRIu64
 			    ". An export draws %u, of runs with up to %u task and edge records; --run N picks a run",
-			    skipped, MAX_FLOWS, MAX_FLOW_RECORDS);
+			    left_out.runs, MAX_FLOWS, MAX_FLOW_RECORDS);
+	if (!err && left_out.arrows)
+		export_note(state->job,
+			    "edges left without arrows, which would point back in time or number over %u: %" PRIu64,
+			    MAX_FLOWS, left_out.arrows);
 	return err;
 }
 
@@ -372,11 +378,6 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 		ops->finish(trace, state->lost, export_verdict(job));
 		err = trace_status(state);
 	}
-	if (!err && state->flawed)
-		export_note(job,
-			    "%" PRIu64
-			    " records end before their start or never: each is kept, with no length and a 'flaw'",
-			    state->flawed);
 	timeline_free(&state->timeline);
 	prof_lanes_close(state->lanes);
 	free(state);

@@ -26,13 +26,14 @@ struct stream_tracks {
 };
 
 struct tracks {
-	const struct export_job *job;
+	struct export_job *job;
+	struct prof_records times; /* of the buffer in hand */
 	char name[2 * NAME_SIZE]; /* of the last event's track */
 	size_t nr_streams;
 	struct stream_tracks streams[];
 };
 
-int tracks_open(const struct export_job *job, struct tracks **out)
+int tracks_open(struct export_job *job, struct tracks **out)
 {
 	size_t count = prof_reader_info(job->reader)->streams;
 	struct tracks *tracks =
@@ -102,7 +103,8 @@ static void show_level(struct timeline *timeline, uint32_t stream,
 			       record->time, value_uint(record->level));
 }
 
-static int show_scopes(struct stream_tracks *own, struct timeline *timeline,
+static int show_scopes(struct tracks *tracks, struct stream_tracks *own,
+		       struct timeline *timeline,
 		       const struct prof_buffer *buffer)
 {
 	const struct source *source = &own->source;
@@ -134,11 +136,12 @@ static int show_scopes(struct stream_tracks *own, struct timeline *timeline,
 
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
 		memcpy(cut, record.name, PROF_SCOPE_TEXT);
+		if (!nest_time(&thread->nest, &tracks->times, &record)) {
+			tracks->job->flawed++;
+			continue;
+		}
 		/* A viewer sorts by time, which must not undo the nesting. */
-		thread->now +=
-			time_between(thread->now, prof_reader_ns(source->reader,
-								 source->index,
-								 record.time));
+		thread->now += time_between(thread->now, record.time);
 		record.time = thread->now;
 		if (nest_feed(&thread->nest, &record))
 			return -ENOMEM;
@@ -155,22 +158,21 @@ static int show_scopes(struct stream_tracks *own, struct timeline *timeline,
 }
 
 static void show_count(const struct source *source, struct timeline *timeline,
-		       const char *core, const char *name, uint64_t ticks,
+		       const char *core, const char *name, uint64_t ns,
 		       uint64_t count)
 {
 	if (count != PROF_NO_VALUE)
 		timeline_level(timeline,
 			       timeline_counter(timeline, source->index,
 						"%s %s", core, name),
-			       prof_reader_ns(source->reader, source->index,
-					      ticks),
-			       value_uint(count));
+			       ns, value_uint(count));
 }
 
-static void show_pmu(const struct stream_tracks *own, struct timeline *timeline,
+static void show_pmu(struct tracks *tracks, struct stream_tracks *own,
+		     struct timeline *timeline,
 		     const struct prof_buffer *buffer)
 {
-	const struct source *source = &own->source;
+	struct source *source = &own->source;
 	const char *records = buffer->records;
 	struct prof_pmu_record record;
 	char core[NAME_SIZE], buf[NAME_SIZE];
@@ -179,17 +181,19 @@ static void show_pmu(const struct stream_tracks *own, struct timeline *timeline,
 	source_core(source, buffer->core, core);
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
-		ns = source_ns(source, record.time);
-		if (!choice_has_time(own->choice, ns, ns))
+		ns = prof_records_ns(&tracks->times, record.time);
+		tracks->job->flawed += ns == PROF_UNKNOWN;
+		if (ns == PROF_UNKNOWN || !choice_has_time(own->choice, ns, ns))
 			continue;
-		show_count(source, timeline, core, "cycles", record.time,
-			   record.cycles);
+		source->serial = buffer->serial;
+		source->now_ns = ns;
+		show_count(source, timeline, core, "cycles", ns, record.cycles);
 		for (uint32_t n = 0;
 		     n < record.counters && n < PROF_PMU_COUNTERS; n++)
 			show_count(source, timeline, core,
 				   source_name(source, PROF_NAMES_COUNTER, n,
 					       buf),
-				   record.time, record.counter[n]);
+				   ns, record.counter[n]);
 	}
 }
 
@@ -198,11 +202,12 @@ int tracks_buffer(struct tracks *tracks, struct timeline *timeline,
 {
 	struct stream_tracks *own = &tracks->streams[stream];
 
+	prof_records_start(&tracks->times, tracks->job->reader, stream, buffer);
 	switch (source_collector(&own->source, buffer->kind)) {
 	case PROF_KIND_SCOPE:
-		return show_scopes(own, timeline, buffer) ?: 1;
+		return show_scopes(tracks, own, timeline, buffer) ?: 1;
 	case PROF_KIND_PMU:
-		show_pmu(own, timeline, buffer);
+		show_pmu(tracks, own, timeline, buffer);
 		return 1;
 	case PROF_KIND_DEP:
 	case PROF_KIND_PAYLOAD:

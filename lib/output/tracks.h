@@ -7,7 +7,7 @@
 
 struct tracks;
 
-int tracks_open(const struct export_job *job, struct tracks **out);
+int tracks_open(struct export_job *job, struct tracks **out);
 /* Ends the scopes that are still open. Takes null. */
 void tracks_close(struct tracks *tracks);
 

@@ -7,8 +7,6 @@
 #include "read/clock.h"
 
 #define MAX_NS ((uint64_t)INT64_MAX)
-/* Over less, the error in pairing outweighs any drift. */
-#define MEASURABLE_NS 10000000
 
 bool prof_curve_add(struct prof_curve *curve, uint64_t ticks, uint64_t ns)
 {
@@ -52,7 +50,7 @@ void prof_curve_finish(struct prof_curve *curve, uint64_t hz)
 		    points[i].ns > points[last].ns)
 			points[++last] = points[i];
 	curve->count = last + 1;
-	if (points[last].ns - points[0].ns >= MEASURABLE_NS)
+	if (points[last].ns - points[0].ns >= PROF_MEASURABLE_NS)
 		curve->slope = rise(&points[0], &points[last]);
 }
 
@@ -100,6 +98,21 @@ uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks,
 		slope = rise(from, from + 1);
 	ns = from->ns + scale(ticks - from->ticks, slope);
 	return MIN(ns, MAX_NS);
+}
+
+uint64_t prof_curve_ticks(const struct prof_curve *curve, uint64_t ns)
+{
+	const struct prof_point *from = curve->points;
+	uint64_t ticks;
+
+	for (size_t count = curve->count; count > 1; count -= count / 2)
+		if (from[count / 2].ns <= ns)
+			from += count / 2;
+	ticks = prof_scale(MAX(ns, from->ns) - MIN(ns, from->ns),
+			   curve->slope.ticks, curve->slope.ns);
+	if (ns < from->ns)
+		return from->ticks - MIN(ticks, from->ticks);
+	return from->ticks + MIN(ticks, UINT64_MAX - from->ticks);
 }
 
 void prof_curve_free(struct prof_curve *curve)

@@ -29,6 +29,11 @@ void prof_curve_finish(struct prof_curve *curve, uint64_t hz);
  */
 uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks,
 		       size_t *near);
+/* The other way, by the last point at or before @ns. There must be a point. */
+uint64_t prof_curve_ticks(const struct prof_curve *curve, uint64_t ns);
 void prof_curve_free(struct prof_curve *curve);
+
+/* Over less, the error in pairing outweighs any drift. */
+#define PROF_MEASURABLE_NS 10000000
 
 #endif /* PROF_READ_CLOCK_H */

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The fields of a record, read by their schema, and their names. */
-#include <profring/collectors.h>
-#include <profring/span_records.h>
-
+/* The fields of a record, read by their schema. */
 #include "read/field.h"
 
 static struct prof_value value_uint(uint64_t number)
@@ -60,38 +57,6 @@ struct prof_value prof_field_value(const struct prof_field *field,
 					    .data = at,
 					    .size = field->count ?: 1 };
 	}
-}
-
-static bool has_deps(const struct prof_capture_stream *stream)
-{
-	return stream->nr_kinds > PROF_KIND_DEP &&
-	       prof_collector_kind_of(&stream->kinds[PROF_KIND_DEP]) ==
-		       PROF_KIND_DEP;
-}
-
-const char *prof_value_name(const struct prof_reader *reader, uint32_t stream,
-			    const char *table, uint64_t value)
-{
-	const struct prof_capture_stream *about =
-		prof_reader_stream(reader, stream);
-	const char *name = prof_reader_name(reader, stream, table, value);
-
-	if (!name && value < PROF_DEP_CAUSES &&
-	    !strcmp(table, PROF_NAMES_CAUSE) && has_deps(about))
-		return prof_dep_cause_name(value);
-	if (!name && !strcmp(table, PROF_NAMES_FUNCTION) &&
-	    prof_span_kinds_match(about->kinds, about->nr_kinds))
-		return prof_reader_name(reader, stream, PROF_NAMES_SPAN, value);
-	return name;
-}
-
-const char *prof_field_name(const struct prof_reader *reader, uint32_t stream,
-			    const struct prof_field *field, const void *record)
-{
-	if (!prof_field_is_named(field))
-		return NULL;
-	return prof_value_name(reader, stream, field->names,
-			       prof_field_value(field, record, 0).u);
 }
 
 void prof_roles_find(struct prof_roles *roles, const struct prof_kind *kind)

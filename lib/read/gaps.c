@@ -51,30 +51,6 @@ static struct lane *lanes_of(struct prof_lanes *lanes, uint32_t stream)
 	return all;
 }
 
-static void find_times(const struct prof_reader *reader, uint32_t stream,
-		       const struct prof_buffer *buffer, struct prof_gap *gap)
-{
-	const char *records = buffer->records;
-	size_t last = (size_t)(buffer->count - 1) * buffer->record_size;
-	struct prof_roles roles;
-
-	if (!buffer->count) {
-		gap->first_ns =
-			prof_reader_ns(reader, stream, buffer->published);
-		gap->last_ns = gap->first_ns;
-		return;
-	}
-	prof_roles_find(&roles, &prof_reader_stream(reader, stream)
-					 ->kinds[buffer->kind]);
-	gap->first_ns = prof_record_time(reader, stream, &roles, records,
-					 buffer->published)
-				.start_ns;
-	gap->last_ns = prof_record_time(reader, stream, &roles, records + last,
-					buffer->published)
-			       .end_ns;
-	gap->last_ns = MAX(gap->last_ns, gap->first_ns);
-}
-
 /* Whether the buffer goes on with a run that is known to lack none. */
 static bool amid_whole_run(const struct prof_reader *reader, uint32_t stream,
 			   const struct lane *lane,
@@ -95,11 +71,14 @@ int prof_lanes_advance(struct prof_lanes *lanes, uint32_t stream,
 	const struct prof_capture_stream *about =
 		prof_reader_stream(lanes->reader, stream);
 	struct lane *lane = lanes_of(lanes, stream);
+	struct prof_interval extent;
 
 	if (!lane)
 		return prof_reader_no_memory();
 	lane += buffer->lane;
-	find_times(lanes->reader, stream, buffer, gap);
+	extent = prof_buffer_extent(lanes->reader, stream, buffer);
+	gap->first_ns = extent.start_ns;
+	gap->last_ns = extent.end_ns;
 
 	gap->skipped = 0;
 	gap->dropped = 0;

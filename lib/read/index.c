@@ -148,29 +148,29 @@ static int chunk_run(struct chunk *chunk, uint64_t serial,
 	return *run ? 0 : -ENOMEM;
 }
 
+/* Names that come before the buffers of the run that has begun are for that. */
+static uint64_t *naming_serial(struct reader_stream *stream, uint32_t file)
+{
+	if (stream->naming_file != file)
+		stream->naming_serial = 0;
+	stream->naming_file = file;
+	return &stream->naming_serial;
+}
+
+static void name_from(struct reader_stream *stream, uint32_t file,
+		      uint64_t serial)
+{
+	uint64_t *first = naming_serial(stream, file);
+
+	*first = MAX(*first, serial);
+}
+
 static int take_name(struct chunk *chunk)
 {
-	const char *table = prof_get_text(&chunk->cursor);
-	uint64_t value = prof_get(&chunk->cursor);
-	const char *name = prof_get_label(&chunk->cursor);
-	char cut[PROF_MAX_NAME + 1];
-	uint64_t *slot;
-	char *known;
-
-	if (chunk->cursor.bad)
-		return -EBADMSG;
-	slot = prof_map_insert(&chunk->reader->names,
-			       prof_name_key(chunk->stream, table), value);
-	if (!slot)
-		return -ENOMEM;
-	known = (char *)(uintptr_t)*slot;
-	/* Salvage may bring a name again, cut for want of room in the journal. */
-	if (known &&
-	    !strcmp(prof_stored_label(cut, PROF_MAX_NAME, known), name))
-		return 0;
-	free(known);
-	*slot = (uintptr_t)strdup(name);
-	return *slot ? 0 : -ENOMEM;
+	return prof_names_note(chunk->reader, chunk->stream,
+			       *naming_serial(stream_of(chunk),
+					      chunk->place.file),
+			       &chunk->cursor);
 }
 
 static int take_clock(struct chunk *chunk)
@@ -183,7 +183,7 @@ static int take_clock(struct chunk *chunk)
 	if (chunk->cursor.bad)
 		return -EBADMSG;
 	stream->paired_ns = MAX(stream->paired_ns, monotonic_ns);
-	if (!prof_curve_add(&stream->monotonic, ticks, monotonic_ns) ||
+	if (!prof_curve_add(&stream->counter.pairs, ticks, monotonic_ns) ||
 	    (real_ns && !prof_curve_add(&stream->real, monotonic_ns, real_ns)))
 		return -ENOMEM;
 	return 0;
@@ -206,6 +206,7 @@ static int take_run_begin(struct chunk *chunk)
 	run->run.ledger.run = id;
 	run->run.ledger.kinds = kinds;
 	run->run.begin_ns = now_ns;
+	name_from(stream_of(chunk), chunk->place.file, serial);
 	return 0;
 }
 
@@ -224,6 +225,7 @@ static int take_ledger(struct chunk *chunk, uint32_t flag)
 	err = chunk_run(chunk, ledger.serial, &run);
 	if (err || run->run.flags & PROF_RUN_ENDED)
 		return err;
+	name_from(stream_of(chunk), chunk->place.file, ledger.serial + 1);
 	run->run.flags |= flag;
 	run->run.ledger = ledger;
 	run->run.end_ns = now_ns;
@@ -267,15 +269,10 @@ static int take_close(struct chunk *chunk, uint32_t flag)
 	return 0;
 }
 
-static uint64_t lane_key(uint32_t stream, const struct prof_buffer *buffer)
-{
-	return (uint64_t)stream << 32 | buffer->lane;
-}
-
 int prof_first_sight(struct prof_map *seen, uint32_t stream,
 		     const struct prof_buffer *buffer)
 {
-	uint64_t *bits = prof_map_insert(seen, lane_key(stream, buffer),
+	uint64_t *bits = prof_map_insert(seen, prof_lane_key(stream, buffer),
 					 buffer->seq / 64);
 	uint64_t bit = 1ULL << buffer->seq % 64;
 
@@ -290,8 +287,9 @@ int prof_first_sight(struct prof_map *seen, uint32_t stream,
 bool prof_was_seen(const struct prof_map *seen, uint32_t stream,
 		   const struct prof_buffer *buffer)
 {
-	const uint64_t *bits =
-		prof_map_find(seen, lane_key(stream, buffer), buffer->seq / 64);
+	const uint64_t *bits = prof_map_find(seen,
+					     prof_lane_key(stream, buffer),
+					     buffer->seq / 64);
 
 	return bits && *bits >> buffer->seq % 64 & 1;
 }
@@ -310,7 +308,7 @@ int prof_reader_count(struct prof_reader *reader, uint32_t index,
 	reader->buffers++;
 	stream->description.stream.records[buffer->kind] += buffer->count;
 	if (!buffer->serial)
-		return 1;
+		return prof_timeline_note(reader, index, buffer, NULL) ?: 1;
 	run = get_run(reader, index, buffer->serial, file);
 	if (!run)
 		return -ENOMEM;
@@ -320,7 +318,8 @@ int prof_reader_count(struct prof_reader *reader, uint32_t index,
 	run->found.buffers++;
 	if ((buffer->flags & PROF_STORED_FLAGS) == PROF_BUFFER_SALVAGED)
 		run->run.flags |= PROF_RUN_SALVAGED;
-	return 1;
+	name_from(stream, file, buffer->serial + 1);
+	return prof_timeline_note(reader, index, buffer, run) ?: 1;
 }
 
 static int take_buffer(struct chunk *chunk, uint32_t type)
@@ -433,9 +432,8 @@ void prof_reader_drop_index(struct prof_reader *reader)
 {
 	size_t i;
 
-	for (i = 0; i < reader->names.capacity; i++)
-		free((void *)(uintptr_t)reader->names.slots[i].value);
-	prof_map_free(&reader->names);
+	prof_names_free(&reader->names);
+	prof_map_free(&reader->published);
 	prof_map_free(&reader->run_ids);
 	prof_map_free(&reader->seen);
 	prof_map_free(&reader->strays);
@@ -456,9 +454,10 @@ void prof_reader_drop_index(struct prof_reader *reader)
 		struct reader_stream *own = &reader->streams[i];
 		struct prof_capture_stream *stream = &own->description.stream;
 
-		prof_curve_free(&own->monotonic);
+		prof_counter_free(&own->counter);
 		prof_curve_free(&own->real);
 		own->runs = 0;
+		own->naming_serial = 0;
 		own->segmented = false;
 		stream->flags &= PROF_CAPTURE_AUXILIARY;
 		stream->unattributed_buffers = PROF_UNKNOWN;

@@ -143,16 +143,6 @@ const struct prof_flaw *prof_reader_flaw(const struct prof_reader *reader,
 	return &reader->flaws[index];
 }
 
-const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,
-			     const char *table, uint64_t value)
-{
-	const uint64_t *name = prof_map_find(&reader->names,
-					     prof_name_key(stream, table),
-					     value);
-
-	return name ? (const char *)(uintptr_t)*name : NULL;
-}
-
 const char *prof_reader_path(const struct prof_reader *reader, size_t index)
 {
 	return index < reader->nr_files ? reader->files[index].path : NULL;

@@ -12,7 +12,7 @@
 #include "base/counts.h"
 #include "base/map.h"
 #include "format/decode.h"
-#include "read/clock.h"
+#include "read/counter.h"
 #include "sink/scan.h"
 
 struct reader_file {
@@ -35,9 +35,14 @@ struct reader_place {
 
 struct reader_stream {
 	struct prof_description description;
-	struct prof_curve monotonic; /* from ticks */
-	struct prof_curve real; /* from monotonic time, for its whole boot */
+	struct prof_counter counter;
+	struct prof_curve real; /* from monotonic time, for all that share that */
 	size_t boot; /* the stream that holds @real for this one */
+	bool stepped; /* real time was, against monotonic time */
+	uint64_t born_ns; /* the first monotonic time known of it, if any */
+	/* The first run that a name with no time is for, in one file. */
+	uint64_t naming_serial;
+	uint32_t naming_file;
 	uint64_t runs; /* the highest serial that is known of */
 	uint64_t runs_found;
 	bool segmented;
@@ -49,6 +54,8 @@ struct reader_stream {
 struct reader_run {
 	struct prof_capture_run run;
 	struct prof_found found;
+	uint64_t begin_ns, end_ns; /* as in @run, but monotonic */
+	uint64_t first_published, last_published; /* ticks, or 0 */
 	struct reader_place ledger;
 	uint64_t absent; /* records in segments that are not here */
 	bool unsegmented; /* a file that is no segment has some of it */
@@ -84,7 +91,8 @@ struct prof_reader {
 	struct reader_salvaged *salvaged;
 	size_t nr_salvaged;
 	size_t salvaged_pruned; /* how many were left by the last pruning */
-	struct prof_map names; /* table and stream, value: a string */
+	struct prof_map names; /* see names.c */
+	struct prof_map published; /* lane, seq: ticks, where stamps are narrow */
 	struct prof_map seen; /* see prof_first_sight(); only while opening */
 	struct prof_map strays; /* ids met ahead of a file's description */
 	struct prof_map segments; /* stream, number: those that are here */
@@ -158,8 +166,40 @@ int prof_first_sight(struct prof_map *seen, uint32_t stream,
 bool prof_was_seen(const struct prof_map *seen, uint32_t stream,
 		   const struct prof_buffer *buffer);
 
+/* names.c. The first takes a NAME, as a chunk's handler does. */
+int prof_names_note(struct prof_reader *reader, uint32_t stream,
+		    uint64_t serial, struct prof_cursor *cursor);
+void prof_names_free(struct prof_map *names);
+
+/* timeline.c. The first two return 0 or -ENOMEM. @run may be null. */
+int prof_timeline_note(struct prof_reader *reader, uint32_t index,
+		       const struct prof_buffer *buffer,
+		       struct reader_run *run);
+int prof_timeline_settle(struct prof_reader *reader);
 uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
 			  uint64_t monotonic_ns);
+
+/* time.c: whether the pairs put a buffer of the run outside that. */
+bool prof_run_adrift(const struct prof_reader *reader,
+		     const struct reader_run *run, uint64_t published);
+
+static inline const struct prof_curve *
+prof_real_curve(const struct prof_reader *reader, uint32_t stream)
+{
+	return &reader->streams[reader->streams[stream].boot].real;
+}
+
+static inline bool prof_roles_narrow(const struct prof_roles *roles)
+{
+	return (roles->time && roles->time->type != PROF_U64) ||
+	       (roles->end && roles->end->type != PROF_U64);
+}
+
+static inline uint64_t prof_lane_key(uint32_t stream,
+				     const struct prof_buffer *buffer)
+{
+	return (uint64_t)stream << 32 | buffer->lane;
+}
 
 /*
  * The index of the stream that @id means in @file. Only a boot keeps ids apart,
@@ -186,11 +226,6 @@ prof_piece_cursor(const struct prof_piece *piece)
 	return (struct prof_cursor){
 		.at = piece->payload, .end = piece->payload + piece->frame.size
 	};
-}
-
-static inline uint64_t prof_name_key(uint32_t stream, const char *table)
-{
-	return prof_hash_text(table) + stream * 0x9e3779b97f4a7c15ULL;
 }
 
 #define prof_reader_no_memory() \

@@ -99,13 +99,15 @@ static int read_journal(struct salvager *salvager)
 static void note_clocks(struct salvager *salvager)
 {
 	const struct prof_journal_clock *clock = salvager->journal.clock;
+	uint64_t last_ns = 0;
 
 	for (; clock < salvager->journal.clock + PROF_JOURNAL_CLOCKS; clock++) {
 		if (clock->check != prof_head_check(clock))
 			continue;
 		prof_encode_clock(&salvager->notes, &clock->pair);
-		salvager->last_ticks =
-			MAX(salvager->last_ticks, clock->pair.ticks);
+		if (clock->pair.monotonic_ns >= last_ns)
+			salvager->last_ticks = clock->pair.ticks;
+		last_ns = MAX(last_ns, clock->pair.monotonic_ns);
 	}
 }
 

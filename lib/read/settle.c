@@ -5,56 +5,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "base/scale.h"
 #include "read/reader.h"
-
-/* Streams of one boot share a curve, so that they stay in step. */
-static int join_boot(struct prof_reader *reader, struct prof_map *boots,
-		     size_t index)
-{
-	struct reader_stream *stream = &reader->streams[index];
-	const struct prof_capture_stream *about = &stream->description.stream;
-	uint64_t *first = prof_map_insert(boots, prof_boot_key(about), 0);
-	size_t i;
-
-	if (!first)
-		return -ENOMEM;
-	if (!*first)
-		*first = index + 1;
-	stream->boot = *first - 1;
-	for (i = 0; stream->boot != index && i < stream->real.count; i++)
-		if (!prof_curve_add(&reader->streams[stream->boot].real,
-				    stream->real.points[i].ticks,
-				    stream->real.points[i].ns))
-			return -ENOMEM;
-	return 0;
-}
-
-static int settle_clocks(struct prof_reader *reader)
-{
-	struct prof_map boots = { 0 };
-	int err = 0;
-	size_t i;
-
-	for (i = 0; !err && i < reader->info.streams; i++)
-		err = join_boot(reader, &boots, i);
-	reader->info.real_time = boots.count > 1;
-	prof_map_free(&boots);
-
-	for (i = 0; !err && i < reader->info.streams; i++) {
-		struct reader_stream *stream = &reader->streams[i];
-		struct prof_capture_stream *about = &stream->description.stream;
-
-		prof_curve_finish(&stream->monotonic, about->tick_hz);
-		prof_curve_finish(&stream->real, PROF_NS_PER_S);
-		if ((about->clock != PROF_CLOCK_MONOTONIC &&
-		     !stream->monotonic.count) ||
-		    (reader->info.real_time &&
-		     !reader->streams[stream->boot].real.count))
-			about->flags |= PROF_CAPTURE_UNPAIRED;
-	}
-	return err;
-}
 
 static void settle_run(const struct prof_reader *reader, struct reader_run *own)
 {
@@ -161,7 +112,7 @@ static void settle_streams(struct prof_reader *reader)
 
 int prof_reader_settle(struct prof_reader *reader)
 {
-	if (prof_undelivered_settle(reader) || settle_clocks(reader))
+	if (prof_undelivered_settle(reader) || prof_timeline_settle(reader))
 		return prof_reader_no_memory();
 	prof_map_free(&reader->seen);
 	prof_segments_settle(reader);

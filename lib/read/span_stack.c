@@ -38,7 +38,10 @@ void prof_span_place(struct prof_span_stack *stack, struct prof_span_item *item)
 {
 	const struct prof_span_frame *parent = around(stack);
 
-	stack->now_ns = MAX(stack->now_ns, item->start_ns);
+	if (item->start_ns + PROF_SPAN_DISORDER_NS < stack->now_ns)
+		item->flags |= PROF_SPAN_UNTIMED;
+	if (!item->flags || !stack->now_ns)
+		stack->now_ns = MAX(stack->now_ns, item->start_ns);
 	item->start_ns = stack->now_ns;
 	item->end_ns = stack->now_ns;
 	item->depth = stack->depth;
@@ -88,6 +91,7 @@ static void close_top(struct prof_span_stack *stack, uint32_t flags)
 	uint64_t ns = stack->now_ns - item->start_ns;
 	struct prof_span_frame *parent;
 
+	flags |= item->flags;
 	item->type = PROF_SPAN_END;
 	item->flags = flags;
 	item->end_ns = stack->now_ns;
@@ -116,7 +120,7 @@ void prof_span_pop(struct prof_span_stack *stack, struct prof_span_item *item)
 {
 	prof_span_place(stack, item);
 	if (around(stack)) {
-		close_top(stack, 0);
+		close_top(stack, item->flags);
 		return;
 	}
 	stack->depth -= !!stack->depth;

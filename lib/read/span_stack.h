@@ -6,6 +6,9 @@
 #include "read/span_reader.h"
 
 /* Where items go. The first failure stays in @err, and stops the rest. */
+/* A stamp that goes back by more than this is no skew between two CPUs. */
+#define PROF_SPAN_DISORDER_NS 100000
+
 struct prof_span_output {
 	int (*visit)(void *context, const struct prof_span_item *item);
 	void *context;

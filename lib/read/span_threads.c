@@ -6,6 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include <profring/read.h>
+
 #include "base/error.h"
 #include "read/span_reader.h"
 
@@ -156,15 +158,18 @@ static int learn(void *context, uint32_t index,
 	struct prof_span_stream *stream = &spans->streams[index];
 	struct prof_span_cursor cursor = { 0 };
 	const struct prof_span_record *record = &cursor.record;
-	uint64_t last = 0;
+	struct prof_records records;
 
 	if (!prof_span_buffer(spans, index, buffer))
 		return 0;
+	prof_records_start(&records, spans->reader, index, buffer);
 	while (prof_span_next(&cursor, buffer)) {
 		struct prof_span_thread_info *thread;
-		uint64_t ns;
+		uint64_t ns = prof_records_ns(&records, record->time);
 
-		last = MAX(last, record->time);
+		if (ns == PROF_UNKNOWN)
+			ns = stream->last_ns;
+		stream->last_ns = MAX(stream->last_ns, ns);
 		if (buffer->kind == PROF_SPAN_KIND_MARK &&
 		    record->type != PROF_SPAN_THREAD_SEEN)
 			continue;
@@ -174,7 +179,6 @@ static int learn(void *context, uint32_t index,
 		learn_name(thread, record);
 		if (record->type < PROF_SPAN_THREAD_SEEN)
 			continue;
-		ns = prof_reader_ns(spans->reader, index, record->time);
 		if (record->type == PROF_SPAN_THREAD_END)
 			thread->ended_ns = MAX(thread->ended_ns, ns);
 		else if (buffer->kind == PROF_SPAN_KIND_MARK &&
@@ -182,12 +186,9 @@ static int learn(void *context, uint32_t index,
 				      record->thread, ns))
 			return no_memory();
 	}
-	if (buffer->flags & PROF_BUFFER_PARTIAL)
-		last = MAX(last, buffer->published);
-	if (buffer->count)
+	if (buffer->count && buffer->flags & PROF_BUFFER_PARTIAL)
 		stream->last_ns =
-			MAX(stream->last_ns,
-			    prof_reader_ns(spans->reader, index, last));
+			MAX(stream->last_ns, prof_records_nearby(&records));
 	return 0;
 }
 

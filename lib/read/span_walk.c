@@ -19,6 +19,7 @@ struct track {
 struct prof_span_lane {
 	uint64_t next_seq;
 	uint64_t furthest; /* that @next_seq has been */
+	uint64_t good_ns; /* its last time that had no flaw */
 	uint64_t serial;
 	uint32_t dropped; /* as its last buffer told */
 	bool begun;
@@ -108,6 +109,21 @@ static void give_up_tracks(struct prof_span_walker *walker,
 	}
 }
 
+/* Gives @item the time of @ticks, or else the last one that was good. */
+static void stamp(struct prof_span_walker *walker, struct prof_span_lane *lane,
+		  struct prof_span_item *item, uint64_t ticks)
+{
+	uint64_t ns = prof_records_ns(&walker->records, ticks);
+
+	item->flags = ns == PROF_UNKNOWN ? PROF_SPAN_UNTIMED : 0;
+	if (!item->flags)
+		lane->good_ns = ns;
+	else if (!lane->good_ns)
+		lane->good_ns = prof_records_nearby(&walker->records);
+	item->start_ns = lane->good_ns;
+	item->end_ns = item->start_ns;
+}
+
 static void nest(struct prof_span_stack *stack, struct prof_span_item *item,
 		 uint64_t ticks)
 {
@@ -125,7 +141,7 @@ static void nest(struct prof_span_stack *stack, struct prof_span_item *item,
 static void restate(struct prof_span_lane *lane, struct prof_span_item *item,
 		    uint32_t depth, struct prof_span_cursor *cursor,
 		    const struct prof_buffer *buffer,
-		    const struct prof_reader *reader)
+		    struct prof_span_walker *walker)
 {
 	const struct prof_span_record *record = &cursor->record;
 	struct prof_span_stack *stack = &lane->own;
@@ -143,8 +159,7 @@ static void restate(struct prof_span_lane *lane, struct prof_span_item *item,
 		prof_span_unwind(stack, at, lost);
 		stack->depth = at;
 		item->name = record->name;
-		item->start_ns =
-			prof_reader_ns(reader, item->stream, record->time);
+		stamp(walker, lane, item, record->time);
 		prof_span_push(stack, item, record->time);
 		missed = true;
 	}
@@ -155,6 +170,17 @@ static void restate(struct prof_span_lane *lane, struct prof_span_item *item,
 	}
 	stack->depth = depth;
 	lane->gap = false;
+}
+
+/* Of a span that holds no others. */
+static void set_end(struct prof_span_item *item, uint64_t ns, uint32_t flags)
+{
+	item->flags |= flags;
+	if (ns + PROF_SPAN_DISORDER_NS < item->start_ns)
+		item->flags |= PROF_SPAN_UNTIMED;
+	item->end_ns = item->flags ? item->start_ns : MAX(item->start_ns, ns);
+	item->added_ns = item->end_ns - item->start_ns;
+	item->self_ns = item->flags ? PROF_UNKNOWN : item->added_ns;
 }
 
 static void pair_async(struct prof_span_walker *walker,
@@ -183,9 +209,7 @@ static void pair_async(struct prof_span_walker *walker,
 	}
 	*(first->type == PROF_SPAN_ASYNC_BEGIN ? &begin : &end) = first;
 	begin->type = PROF_SPAN_ASYNC_END;
-	begin->end_ns = MAX(begin->start_ns, end->start_ns);
-	begin->self_ns = begin->end_ns - begin->start_ns;
-	begin->added_ns = begin->self_ns;
+	set_end(begin, end->start_ns, end->flags);
 	prof_span_output(&walker->output, begin);
 	prof_map_take(&walker->halves, item->stream, item->value);
 	free(first);
@@ -194,18 +218,18 @@ static void pair_async(struct prof_span_walker *walker,
 static void put_whole(struct prof_span_walker *walker,
 		      struct prof_span_item *item)
 {
+	uint64_t start_ns = prof_records_ns(&walker->records, item->value);
 	uint64_t end_ns = item->start_ns;
 
-	item->start_ns = MIN(end_ns, prof_reader_ns(walker->spans->reader,
-						    item->stream, item->value));
+	if (start_ns > end_ns + PROF_SPAN_DISORDER_NS)
+		item->flags = PROF_SPAN_UNTIMED;
+	item->start_ns = MIN(start_ns, end_ns);
 	item->end_ns = item->start_ns;
 	item->value = 0;
 	item->type = PROF_SPAN_BEGIN;
 	prof_span_output(&walker->output, item);
 	item->type = PROF_SPAN_END;
-	item->end_ns = end_ns;
-	item->self_ns = end_ns - item->start_ns;
-	item->added_ns = item->self_ns;
+	set_end(item, end_ns, 0);
 	prof_span_output(&walker->output, item);
 }
 
@@ -313,6 +337,7 @@ static int take_buffer(void *context, uint32_t stream,
 
 	if (!prof_span_buffer(walker->spans, stream, buffer))
 		return 0;
+	prof_records_start(&walker->records, reader, stream, buffer);
 	lane = find_lane(walker, stream, buffer->lane);
 	if (lane)
 		follow(walker, lane,
@@ -326,13 +351,13 @@ static int take_buffer(void *context, uint32_t stream,
 			.name = record->name,
 			.category = record->category,
 			.run = buffer->serial ? buffer->run : PROF_UNKNOWN,
-			.start_ns =
-				prof_reader_ns(reader, stream, record->time),
 			.value = record->value,
 		};
 
-		item.end_ns = item.start_ns;
 		lane->gap |= record->flags & PROF_SPAN_AFTER_LOSS;
+		if (buffer->kind == PROF_SPAN_KIND_RECORD ||
+		    item.type <= PROF_SPAN_INSTANT)
+			stamp(walker, lane, &item, record->time);
 		if (buffer->kind == PROF_SPAN_KIND_RECORD) {
 			take_record(walker, lane, &item, record);
 		} else if (item.thread != lane->owner) {
@@ -340,7 +365,7 @@ static int take_buffer(void *context, uint32_t stream,
 		} else if (item.type == PROF_SPAN_RESTATE) {
 			item.value = 0;
 			restate(lane, &item, record->value, &cursor, buffer,
-				reader);
+				walker);
 		} else if (item.type && item.type <= PROF_SPAN_INSTANT) {
 			nest(&lane->own, &item, record->time);
 		}

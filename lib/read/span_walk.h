@@ -9,6 +9,7 @@
 struct prof_span_walker {
 	const struct prof_span_reader *spans;
 	struct prof_span_output output;
+	struct prof_records records; /* of the buffer in hand */
 	struct prof_span_lane **lanes; /* by stream */
 	struct prof_map tracks; /* a lane, and a thread and category */
 	/* A stream and handle, to the half that came first. */

@@ -200,7 +200,7 @@ void prof_table_close(struct prof_table *table)
 	prof_lanes_close(table->lanes);
 	prof_map_free(&table->told);
 	free(table->chosen);
-	free(table->times);
+	free(table->indices);
 	for (size_t i = 0; i < table->nr_columns; i++)
 		free((void *)table->columns[i].name);
 	free(table->columns);

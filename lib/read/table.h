@@ -23,7 +23,8 @@ struct prof_table {
 	const struct prof_kind *kind;
 	struct prof_roles roles;
 	size_t room; /* for records, in the next two */
-	struct prof_interval *times; /* of a buffer's */
+	struct prof_records records; /* of the buffer in hand */
+	uint32_t *indices; /* there, of those that are chosen */
 	char *chosen; /* those of a buffer that lie in the window */
 
 	/* Of spans. */

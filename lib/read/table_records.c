@@ -23,7 +23,7 @@ static const struct prof_column own_columns[] = {
 	[STREAM] = { "stream_index", PROF_U32 },
 	[RUN] = { "run", PROF_U64, .flags = PROF_COLUMN_NULLABLE },
 	[LANE] = { "lane", PROF_U32 },
-	[TIME] = { "time_ns", PROF_I64 },
+	[TIME] = { "time_ns", PROF_I64, .flags = PROF_COLUMN_NULLABLE },
 	[DURATION] = { "duration_ns", PROF_I64, .flags = PROF_COLUMN_NULLABLE },
 };
 
@@ -41,12 +41,12 @@ static int make_room(struct prof_table *table, size_t count)
 	bool window = selection->from_ns || selection->to_ns != UINT64_MAX;
 
 	if (count > table->room) {
-		free(table->times);
+		free(table->indices);
 		free(table->chosen);
-		table->times = calloc(count, sizeof(*table->times));
+		table->indices = calloc(count, sizeof(*table->indices));
 		table->chosen =
 			window ? calloc(count, table->kind->record_size) : NULL;
-		if (!table->times || (window && !table->chosen))
+		if (!table->indices || (window && !table->chosen))
 			return prof_reader_no_memory();
 		table->room = count;
 	}
@@ -54,7 +54,7 @@ static int make_room(struct prof_table *table, size_t count)
 }
 
 /* Returns how many records lie in the window, and points @records at them. */
-static size_t put_times(struct prof_table *table, uint32_t stream,
+static size_t put_times(struct prof_table *table,
 			const struct prof_buffer *buffer, const char **records)
 {
 	size_t own = count_own(&table->roles), size = buffer->record_size;
@@ -65,10 +65,9 @@ static size_t put_times(struct prof_table *table, uint32_t stream,
 	*records = table->chosen ?: record;
 	if (own <= TIME && !table->chosen)
 		return buffer->count;
-	prof_buffer_times(table->reader, stream, &table->roles, buffer,
-			  table->times);
 	for (uint32_t i = 0; i < buffer->count; i++, record += size) {
-		struct prof_interval time = table->times[i];
+		struct prof_interval time =
+			prof_records_time(&table->records, i);
 
 		if (table->chosen) {
 			if (!prof_table_wants_time(table, time.start_ns,
@@ -76,9 +75,12 @@ static size_t put_times(struct prof_table *table, uint32_t stream,
 				continue;
 			memcpy(table->chosen + (row - batch->rows) * size,
 			       record, size);
+			table->indices[row - batch->rows] = i;
 		}
 		if (own > TIME)
-			prof_batch_number(batch, TIME, row, time.start_ns);
+			prof_batch_count(batch, TIME, row,
+					 time.estimated ? PROF_UNKNOWN :
+							  time.start_ns);
 		if (own > DURATION)
 			prof_batch_count(batch, DURATION, row,
 					 time.flaw ?
@@ -115,12 +117,23 @@ static void gather(struct prof_batch *batch, size_t column, const void *from,
 		gather_as(to, width, from, stride, count);
 }
 
-static void put_texts(const struct prof_table *table, size_t column,
-		      uint32_t stream, const char *record, size_t count)
+static const char *name_at(struct prof_table *table,
+			   const struct prof_field *field, size_t row)
+{
+	size_t index = row - table->batch->rows;
+
+	return prof_records_name(&table->records, field,
+				 table->chosen ? table->indices[index] : index);
+}
+
+static void put_texts(struct prof_table *table, size_t column, uint32_t stream,
+		      const char *record, size_t count)
 {
 	const struct prof_field *field = table->columns[column].field;
 	size_t size = table->kind->record_size;
 	struct prof_batch *batch = table->batch;
+	bool renamed = prof_reader_stream(table->reader, stream)->flags &
+		       PROF_CAPTURE_RENAMED;
 
 	for (size_t row = batch->rows; count--; row++, record += size) {
 		struct prof_value value;
@@ -131,11 +144,11 @@ static void put_texts(const struct prof_table *table, size_t column,
 			prof_batch_text(batch, column, value.data, value.size);
 			continue;
 		}
-		id = prof_field_bits(field, record);
+		id = renamed ? (uintptr_t)name_at(table, field, row) :
+			       prof_field_bits(field, record);
 		if (!prof_batch_repeat(batch, column, row, stream, id))
 			prof_batch_name(batch, column, row, stream, id,
-					prof_field_name(table->reader, stream,
-							field, record));
+					name_at(table, field, row));
 	}
 }
 
@@ -158,7 +171,8 @@ static int put_buffer(void *context, uint32_t stream,
 	err = make_room(table, buffer->count);
 	if (err)
 		return err;
-	count = put_times(table, stream, buffer, &records);
+	prof_records_start(&table->records, table->reader, stream, buffer);
+	count = put_times(table, buffer, &records);
 	gather(batch, STREAM, &stream, 0, count);
 	gather(batch, RUN, &buffer->run, 0, count);
 	gather(batch, LANE, &buffer->core, 0, count);

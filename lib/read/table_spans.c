@@ -31,7 +31,7 @@ static const struct prof_column columns[COLUMNS] = {
 	[TYPE] = { "type", PROF_TEXT, .flags = PROF_COLUMN_NAMES },
 	[NAME] = { "name", PROF_TEXT, .flags = PROF_COLUMN_NAMES },
 	[CATEGORY] = { "category", PROF_TEXT, .flags = PROF_COLUMN_NAMES },
-	[TIME] = { "time_ns", PROF_I64 },
+	[TIME] = { "time_ns", PROF_I64, .flags = PROF_COLUMN_NULLABLE },
 	[DURATION] = { "duration_ns", PROF_I64, .flags = PROF_COLUMN_NULLABLE },
 	[SELF] = { "self_ns", PROF_I64, .flags = PROF_COLUMN_NULLABLE },
 	[DEPTH] = { "depth", PROF_U32, .flags = PROF_COLUMN_NULLABLE },
@@ -99,7 +99,7 @@ static int put_span(void *context, const struct prof_span_item *item)
 	put_name(table, NAME, item->stream, item->name);
 	put_name(table, CATEGORY, item->stream, item->category);
 	put_name(table, PARENT, item->stream, item->parent);
-	prof_batch_number(batch, TIME, row, item->start_ns);
+	put_if(batch, TIME, !(item->flags & PROF_SPAN_UNTIMED), item->start_ns);
 	put_if(batch, DURATION, whole, item->end_ns - item->start_ns);
 	put_if(batch, SELF, whole && item->self_ns != PROF_UNKNOWN,
 	       item->self_ns);

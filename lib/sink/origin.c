@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/fd.h"
@@ -31,6 +33,22 @@ static void read_boot_id(char *id)
 	close(fd);
 }
 
+/* The two clocks are read apart, so that a small difference means none. */
+static uint64_t suspended_ns(void)
+{
+	int64_t least = INT64_MAX;
+
+	for (int i = 0; i < 3; i++) {
+		struct timespec awake, all;
+
+		clock_gettime(CLOCK_MONOTONIC, &awake);
+		clock_gettime(CLOCK_BOOTTIME, &all);
+		least = MIN(least, (all.tv_sec - awake.tv_sec) * 1000000000LL +
+					   all.tv_nsec - awake.tv_nsec);
+	}
+	return llabs(least) < 1000000 ? 0 : least;
+}
+
 void prof_origin_describe(struct prof_bytes *bytes,
 			  const struct prof_capture_stream *stream)
 {
@@ -41,6 +59,8 @@ void prof_origin_describe(struct prof_bytes *bytes,
 	read_boot_id(boot_id);
 	if (!full.host && !uname(&system))
 		full.host = system.nodename;
+	if (!full.boot_id)
+		full.suspended_ns = suspended_ns();
 	full.boot_id = full.boot_id ?: boot_id;
 	full.program = full.program ?: program_invocation_short_name;
 	full.pid = full.pid ?: (uint64_t)getpid();

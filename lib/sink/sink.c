@@ -352,7 +352,8 @@ static void name_written(void *context, uint64_t value, int err)
  * whole until they have arrived. False if even that is full.
  */
 static bool journal_name(struct prof_sink *sink, const struct prof_bytes *whole,
-			 const char *table, uint64_t value, const char *name)
+			 const char *table, uint64_t value, const char *name,
+			 uint64_t since_ns)
 {
 	struct prof_journal *journal = &sink->journal;
 	size_t room = journal->room - (sink->lasts ? journal->room / 4 : 0);
@@ -367,7 +368,8 @@ static bool journal_name(struct prof_sink *sink, const struct prof_bytes *whole,
 		return prof_journal_add(journal, whole);
 	cut->id = sink->id;
 	prof_encode_name(cut, table, value,
-			 prof_stored_label(text, PROF_MAX_NAME, name));
+			 prof_stored_label(text, PROF_MAX_NAME, name),
+			 since_ns);
 	if (used + cut->size > room)
 		cut->size = before;
 	if (!sink->lasts)
@@ -390,15 +392,18 @@ int prof_sink_name(struct prof_sink *sink, const char *table, uint64_t value,
 	if (!last) {
 		ret = no_memory();
 	} else if (*last != hash) {
-		prof_encode_name(&chunk, table, value, name);
-		safe = journal_name(sink, &chunk, table, value, name);
+		uint64_t since_ns =
+			*last ? prof_host_clock(PROF_CLOCK_MONOTONIC) : 0;
+
+		prof_encode_name(&chunk, table, value, name, since_ns);
+		safe = journal_name(sink, &chunk, table, value, name, since_ns);
 		ret = line_up(sink, &chunk,
 			      !sink->flight ||
 				      prof_flight_name(sink->flight, &chunk),
 			      sink->lasts ? name_written : NULL, 0);
 		sink->unwritten += sink->lasts && ret >= 0;
 		settle_names(sink);
-		*last = ret < 0 ? 0 : hash;
+		*last = ret < 0 ? !!since_ns : hash;
 	}
 	pthread_mutex_unlock(&sink->lock);
 	ret = announce(sink, ret);

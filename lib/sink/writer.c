@@ -132,7 +132,7 @@ int prof_writer_name(struct prof_writer *writer, const char *table,
 {
 	struct prof_bytes chunk = { .id = writer->id };
 
-	prof_encode_name(&chunk, table, value, name ?: "");
+	prof_encode_name(&chunk, table, value, name ?: "", 0);
 	return emit(writer, &chunk);
 }
 

@@ -109,7 +109,7 @@ test_slices_that_overlap_or_come_late_keep_their_durations() {
 test_a_bad_end_is_kept_and_flagged() {
 	forge tangle a
 	perfetto a
-	contains stderr "2 records end before their start or never"
+	contains stderr "records whose times cannot be trusted, which are kept without them: 2"
 	json '[.slices[].args | select(.flaw) | [.start, .flaw]] ==
 		[[600, "ends before its start"], [700, "never ended"]]' trace
 	run 0 profring export a --format csv -o -

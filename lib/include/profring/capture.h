@@ -35,6 +35,13 @@ struct prof_writer;
 #define PROF_CAPTURE_SALVAGED (1U << 9) /* its salvage is here, whole */
 #define PROF_CAPTURE_UNPAIRED (1U << 10) /* its clock's origin is unknown */
 #define PROF_CAPTURE_TRUNCATED (1U << 11) /* its file was, under its writer */
+#define PROF_CAPTURE_RENAMED (1U << 16) /* a value has had several names */
+/* Of its clock: prof_clock_warning() has these in words. */
+#define PROF_CAPTURE_JUMPED (1U << 17)
+#define PROF_CAPTURE_WRAPPED (1U << 18)
+#define PROF_CAPTURE_OFF_RATE (1U << 19)
+#define PROF_CAPTURE_ADRIFT (1U << 20)
+#define PROF_CAPTURE_STEPPED (1U << 21)
 
 /* Lanes are numbered through the stream, kind after kind. */
 struct prof_capture_stream {
@@ -70,6 +77,9 @@ struct prof_capture_stream {
 	uint32_t reserved;
 	uint64_t dropped_segments; /* before the first that is here */
 	uint64_t dropped_runs; /* that had ended by then; not among the missing */
+
+	/* CLOCK_BOOTTIME less CLOCK_MONOTONIC. A writer fills it in with @boot_id. */
+	uint64_t suspended_ns;
 };
 
 #define PROF_RUN_ENDED (1U << 0) /* the host's own ledger is here */
@@ -116,7 +126,7 @@ struct prof_capture_info {
 	uint64_t flaws;
 	/* Nothing was skipped that could hide a run or a record. */
 	bool intact;
-	/* The streams come from several boots, so the timeline is real time. */
+	/* The streams have several monotonic clocks, so the timeline is real time. */
 	bool real_time;
 };
 
@@ -149,7 +159,8 @@ const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,
 
 /*
  * Puts ticks on the one timeline of all streams: CLOCK_MONOTONIC, or real time.
- * The result is clamped to the range of a non-negative int64_t.
+ * The result is clamped to the range of a non-negative int64_t. It is not
+ * checked, and may be wrong if the clock is odd: prof_records_time() tells.
  */
 uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
 			uint64_t ticks);

@@ -46,11 +46,13 @@ static inline bool prof_field_is_named(const struct prof_field *field)
 	return field->names && field->type < PROF_F32 && field->count <= 1;
 }
 
-/* What the capture, or else the collectors, call a value. Null if nothing. */
+/*
+ * What the capture, or else the collectors, called a value in the run @serial. If
+ * it was renamed in that run, @ns on the timeline decides. Null if nothing.
+ */
 const char *prof_value_name(const struct prof_reader *reader, uint32_t stream,
-			    const char *table, uint64_t value);
-const char *prof_field_name(const struct prof_reader *reader, uint32_t stream,
-			    const struct prof_field *field, const void *record);
+			    const char *table, uint64_t value, uint64_t serial,
+			    uint64_t ns);
 
 /* The first field of each role that is fit for it, or null. */
 struct prof_roles {
@@ -66,24 +68,52 @@ static inline bool prof_roles_last(const struct prof_roles *roles)
 	return roles->duration || (roles->time && roles->end);
 }
 
-/* On the reader's timeline. */
+/* On the reader's timeline. Leave one that has a @flaw out of all figures. */
 struct prof_interval {
 	uint64_t start_ns;
-	uint64_t end_ns; /* never before the start */
-	const char *flaw; /* why the record's own end is not used, or null */
+	uint64_t end_ns; /* never before the start, and with a flaw equal to it */
+	const char *flaw; /* why the record's own times are not used, or null */
+	bool estimated; /* even its start is not: this is a time nearby */
 };
 
-/* A record with no time of its own has its buffer's @published. */
-struct prof_interval prof_record_time(const struct prof_reader *reader,
-				      uint32_t stream,
-				      const struct prof_roles *roles,
-				      const void *record, uint64_t published);
+/* Reads the times and names of one buffer's records. It needs no freeing. */
+struct prof_records {
+	uint64_t opaque[48];
+};
 
-/* The same for each of a buffer's records, and faster. */
-void prof_buffer_times(const struct prof_reader *reader, uint32_t stream,
-		       const struct prof_roles *roles,
-		       const struct prof_buffer *buffer,
-		       struct prof_interval *times);
+/* The buffer's records must stay where they are. */
+void prof_records_start(struct prof_records *records,
+			const struct prof_reader *reader, uint32_t stream,
+			const struct prof_buffer *buffer);
+
+/* A record with no time of its own has its buffer's. It is fastest in order. */
+struct prof_interval prof_records_time(struct prof_records *records,
+				       uint32_t index);
+
+/* Any other 64-bit stamp in the buffer. PROF_UNKNOWN where that has a flaw. */
+uint64_t prof_records_ns(struct prof_records *records, uint64_t ticks);
+
+/* A time to show a record at that has none: when its buffer was published. */
+uint64_t prof_records_nearby(struct prof_records *records);
+
+/* What the field's value was called when the record was written, or null. */
+const char *prof_records_name(struct prof_records *records,
+			      const struct prof_field *field, uint32_t index);
+
+/* What one of a stream's flags says of its clock, or null. */
+const char *prof_clock_warning(uint32_t flag);
+
+/* An instant on the first host's clocks, if known. Its ticks are CLOCK_BOOTTIME. */
+bool prof_reader_anchor(const struct prof_reader *reader,
+			struct prof_clock_pair *pair);
+
+/*
+ * From the first record that has a time of its own to the last, if any has. A
+ * lane is in the order of time, so it looks only at the buffer's two ends.
+ */
+struct prof_interval prof_buffer_extent(const struct prof_reader *reader,
+					uint32_t stream,
+					const struct prof_buffer *buffer);
 
 /* The run's index for prof_reader_run(), or SIZE_MAX. */
 size_t prof_reader_run_index(const struct prof_reader *reader, uint32_t stream,

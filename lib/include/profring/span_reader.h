@@ -23,6 +23,8 @@ struct prof_span_reader;
 #define PROF_SPAN_END_LOST (1U << 1)
 /* An end whose beginning is not here. It has only its time and thread. */
 #define PROF_SPAN_UNMATCHED (1U << 2)
+/* A stamp of it has a flaw, and a time nearby stands in. It has no length. */
+#define PROF_SPAN_UNTIMED (1U << 3)
 
 /*
  * A thread's span comes twice, as PROF_SPAN_BEGIN and then PROF_SPAN_END, in the

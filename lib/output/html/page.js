@@ -52,7 +52,7 @@ function* findings({timeline, args, scopes}) {
     yield ['', `${count(timeline.tasks)} tasks in ${duration(timeline.span_ns)}. Share of time ` +
            `with a core idle and work ready: ${percent(timeline.idle_while_ready_share)}.`];
   if (timeline?.untimed)
-    yield ['lossy', `Tasks that end before they start, or never: ${count(timeline.untimed)}.`];
+    yield ['lossy', `Tasks whose times cannot be trusted: ${count(timeline.untimed)}.`];
   if (args && (args.cut || args.missing || args.metadata_only || args.partial || !args.not_finite))
     yield ['', `${count(args.tensors)} tensors saved, ` +
            (args.metadata_only ? `${count(args.metadata_only)} as metadata only, ` : '') +

@@ -101,7 +101,7 @@ def test_names_stay_text(browser):
     assert browser.value("window.ran ?? document.images.length") == 0
     assert "</script><script>window.ran=1</script>" in browser.text("#functions")
     assert "<img src=x onerror=window.ran=1><!--" in browser.text("#scopes")
-    assert "end before they start, or never: 1" in browser.text("#findings")
+    assert "times cannot be trusted: 1" in browser.text("#findings")
 
 
 def test_long_names_are_brief_and_apart_and_whole_under_the_pointer(browser):
