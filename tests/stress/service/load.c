@@ -24,6 +24,7 @@
 #define RUNS_A_TICK 10U
 #define RECORDS_A_TICK \
 	20U /* of the endless run, which takes ten ticks at once */
+#define MIN_REFUSALS 200 /* so that even a starved load meets the full disk */
 #define MAX_ARREARS_NS (5000 * NS_PER_MS)
 
 enum disk {
@@ -32,7 +33,7 @@ enum disk {
 	FULL
 };
 
-static int disk, ending;
+static int disk, ending, refusals;
 static unsigned int longest_ms;
 static uint64_t stalls, fillings;
 
@@ -58,7 +59,8 @@ static bool is_full(int fd)
 		return false;
 	while (get(&disk) == STALLED)
 		usleep(1000);
-	return get(&disk) == FULL;
+	return get(&disk) == FULL &&
+	       __atomic_add_fetch(&refusals, 1, __ATOMIC_RELAXED);
 }
 
 /* These two stand in for libc's in the library. A disk fills in mid-write. */
@@ -98,6 +100,9 @@ static void *weather(void *seed)
 		__atomic_store_n(&disk, stall ? STALLED : FULL,
 				 __ATOMIC_RELAXED);
 		input_ends(longest_ms / 10 + rand_r(seed) % longest_ms);
+		while (!stall && get(&refusals) < MIN_REFUSALS &&
+		       !input_ends(1))
+			;
 		__atomic_store_n(&disk, SOUND, __ATOMIC_RELAXED);
 	}
 	while (!input_ends(1000))

@@ -18,7 +18,7 @@ from pathlib import Path
 
 MB = 1000 * 1000
 # Before this, pools and flight recorders are still filling.
-SETTLED_SECONDS = 300
+SETTLED_SECONDS = 600
 MEMORY_CEILING = 128 * MB
 MEMORY_DRIFT = 4 * MB
 
@@ -69,6 +69,19 @@ class Soak:
         name = self.work / f"call-{self.calls}"
         self.ctl(self.rough, self.dice.choice(["status", "rotate"]))
         self.ctl(self.rough, "dump", "-o", f"{name}-dump")
+        if self.brief or len(self.memory) > SETTLED_SECONDS // 3:
+            self.switch(name)
+        else:
+            self.ctl(self.calm, "start")  # so that its recorder's history fills early
+        for path in sorted(self.work.glob(f"{name.name}-*")):
+            if "-timed" in path.name and subprocess.run(
+                    [self.profring, "report", "--check", path], capture_output=True).returncode:
+                self.errors.append(f"{path.name} is not complete")
+            self.files += 1
+            self.submit("other", path)
+
+    def switch(self, name: Path) -> None:
+        self.ctl(self.calm, "stop")
         self.ctl(self.calm, "start", "-o", f"{name}-timed", "--for", "100ms",
                  *self.dice.choice([[], ["--compress"]]))
         self.ctl(self.calm, "start")
@@ -77,12 +90,6 @@ class Soak:
         self.ctl(self.calm, "dump", "-o", f"{name}-kept")
         self.ctl(self.calm, "stop")
         self.ctl(self.calm, "stop")
-        for path in sorted(self.work.glob(f"{name.name}-*")):
-            if "-timed" in path.name and subprocess.run(
-                    [self.profring, "report", "--check", path], capture_output=True).returncode:
-                self.errors.append(f"{path.name} is not complete")
-            self.files += 1
-            self.submit("other", path)
 
     def keep_calling(self) -> None:
         while not self.ending.wait(self.dice.uniform(0.5, 1 if self.brief else 15)):
