@@ -225,6 +225,15 @@ static json_t *run_time_json(const struct comparison *comparison)
 	return change_json(estimates, partial, RISK);
 }
 
+static size_t count_files(const struct prof_reader *reader)
+{
+	size_t count = 0;
+
+	while (prof_reader_path(reader, count))
+		count++;
+	return count;
+}
+
 static json_t *side_json(const struct tally *tally, const char *name,
 			 json_t **warnings)
 {
@@ -242,7 +251,8 @@ static json_t *side_json(const struct tally *tally, const char *name,
 		list_add(warnings,
 			 json_sprintf("the %s side may lack records, so it is not shown as faster: see 'profring report', and choose complete runs",
 				      name));
-	return json_pack("{sososssb}", "file",
+	return json_pack("{sosososssb}", "files",
+			 count_json(count_files(tally->reader)), "file",
 			 text_json(prof_reader_path(tally->reader, 0)), "runs",
 			 count_json(tally->runs), "verdict",
 			 prof_verdict_name(prof_reader_verdict(tally->reader,

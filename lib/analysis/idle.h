@@ -18,6 +18,7 @@ enum period {
 struct idle {
 	/* Each is a time, doubled, plus 1 if a period begins then and 0 if one ends. */
 	DECLARE_ARRAY(bounds[PERIODS], uint64_t);
+
 	uint64_t first, step;
 	int32_t (*changes)
 		[PERIODS]; /* from each instant that is sampled to the next */

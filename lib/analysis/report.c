@@ -55,6 +55,10 @@ int prof_report_open(const struct prof_reader *reader,
 				 "a report can be narrowed only to runs and times");
 	if (chosen.flags & ~(uint64_t)PROF_REPORT_LEDGER)
 		return prof_fail(-EINVAL, "a report has no such flag");
+	if (prof_reader_outcome(reader)->unlisted &&
+	    !(chosen.flags & PROF_REPORT_LEDGER))
+		return prof_fail(-EINVAL,
+				 "the analyses need a reader that lists every run");
 	report = calloc(1, sizeof(*report));
 	if (!report)
 		return no_memory();

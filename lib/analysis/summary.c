@@ -12,13 +12,13 @@ const char *summary_headline(char buf[HEADLINE_SIZE],
 	const struct prof_capture_info *info = prof_reader_info(reader);
 	const struct prof_outcome *outcome = prof_reader_outcome(reader);
 	uint64_t delivered = outcome->delivered, lost = outcome->lost;
-	size_t i;
+	size_t runs = info->runs + outcome->unlisted, i;
 
 	i = snprintf(buf, HEADLINE_SIZE,
 		     "%" PRIu64 " of %zu run%s complete; %" PRIu64
 		     " record%s delivered",
-		     outcome->runs[PROF_VERDICT_COMPLETE], info->runs,
-		     plural(info->runs), delivered, plural(delivered));
+		     outcome->runs[PROF_VERDICT_COMPLETE], runs, plural(runs),
+		     delivered, plural(delivered));
 	if (lost || outcome->verdict != PROF_VERDICT_UNKNOWN)
 		i += snprintf(buf + i, HEADLINE_SIZE - i,
 			      ", %s%" PRIu64 " lost",
@@ -153,8 +153,10 @@ json_t *summary_json(const struct prof_reader *reader, json_t *losses)
 	char headline[HEADLINE_SIZE];
 
 	return merge(common_json(reader),
-		     json_pack("{s:o, s:s, s:s, s:b, s:s, s:o, s:o, s:o}",
-			       "runs", json_array(), "verdict",
+		     json_pack("{s:o, s:o, s:s, s:s, s:b, s:s, s:o, s:o, s:o}",
+			       "runs", json_array(), "unlisted_runs",
+			       count_json(prof_reader_outcome(reader)->unlisted),
+			       "verdict",
 			       prof_verdict_name(prof_reader_outcome(reader)
 							 ->verdict),
 			       "headline", summary_headline(headline, reader),

@@ -332,11 +332,10 @@ static int end_run(void *context, const struct prof_capture_run *run,
 	if (!tally->run)
 		return err;
 	err = kinds_end_run(tally, run);
-	if (touches_choice(tally, run)) {
-		tally->runs++;
+	tally->runs += tally->run->inside || !choice_is_timed(tally->choice);
+	if (touches_choice(tally, run))
 		stream->partial |=
 			partial_kinds(stream->source.stream, run, lanes);
-	}
 	err = err ?: fold_cells(tally);
 	err = err ?: time_run(tally, stream);
 	free_run(tally, tally->run->index);

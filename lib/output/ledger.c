@@ -315,4 +315,9 @@ void print_ledgers(FILE *out, const struct prof_report *report)
 		print_losses(out, json_object_get(report->document, "losses"),
 			     i);
 	}
+	if (prof_reader_outcome(report->reader)->unlisted)
+		fprintf(out,
+			"\nRuns that count in the verdict, but to save memory in no table or advice: %" PRIu64
+			"\n",
+			prof_reader_outcome(report->reader)->unlisted);
 }

@@ -45,9 +45,11 @@ static size_t count_of(const json_t *changes, const char *key, const char *word)
 
 static void print_side(FILE *out, const char *what, const json_t *side)
 {
-	fprintf(out, "%s: %s run%s of %s, %s\n", what, text(side, "runs").s,
-		plural((uint64_t)real(side, "runs")), text(side, "file").s,
-		text(side, "verdict").s);
+	fprintf(out, "%s: %s run%s of %s", what, text(side, "runs").s,
+		plural((uint64_t)real(side, "runs")), text(side, "file").s);
+	if (real(side, "files") > 1)
+		fprintf(out, " and %.0f more", real(side, "files") - 1);
+	fprintf(out, ", %s\n", text(side, "verdict").s);
 }
 
 /* A name that comes more often costs more, though each call is no slower. */

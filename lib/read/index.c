@@ -118,6 +118,8 @@ static struct reader_run *get_run(struct prof_reader *reader, uint32_t stream,
 		run->scattered |= run->file != file;
 		return run;
 	}
+	if (prof_run_is_unlisted(reader, stream, serial))
+		return &reader->unlisted.stand_in;
 	run = prof_array_grow(reader->runs, reader->info.runs, sizeof(*run));
 	if (!run)
 		return NULL;
@@ -425,7 +427,7 @@ static int visit(void *context, uint32_t file, int type,
 			       type == PROF_PIECE_TORN ? PROF_FLAW_TORN :
 							 PROF_FLAW_DAMAGED,
 			       piece);
-	return err ? prof_reader_no_memory() : 0;
+	return err || prof_reader_bound(context) ? prof_reader_no_memory() : 0;
 }
 
 void prof_reader_drop_index(struct prof_reader *reader)
@@ -435,6 +437,7 @@ void prof_reader_drop_index(struct prof_reader *reader)
 	prof_names_free(&reader->names);
 	prof_map_free(&reader->published);
 	prof_map_free(&reader->run_ids);
+	prof_map_free(&reader->unlisted.serials);
 	prof_map_free(&reader->seen);
 	prof_map_free(&reader->strays);
 	prof_map_free(&reader->segments);
@@ -458,6 +461,7 @@ void prof_reader_drop_index(struct prof_reader *reader)
 		prof_curve_free(&own->real);
 		own->runs = 0;
 		own->naming_serial = 0;
+		own->runs_found = 0;
 		own->segmented = false;
 		stream->flags &= PROF_CAPTURE_AUXILIARY;
 		stream->unattributed_buffers = PROF_UNKNOWN;

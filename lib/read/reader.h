@@ -87,6 +87,13 @@ struct prof_reader {
 
 	/* The rest is dropped when the files have to be indexed again. */
 	struct reader_run *runs;
+	struct {
+		struct prof_outcome outcome;
+		struct prof_map serials; /* stream, serial / 64: a bit each */
+		struct reader_run
+			stand_in; /* takes what later chunks say of any */
+		size_t open; /* runs past the limit that the last look had to keep */
+	} unlisted;
 	struct prof_map run_ids; /* stream, serial: index */
 	struct reader_salvaged *salvaged;
 	size_t nr_salvaged;
@@ -142,6 +149,13 @@ int prof_reader_index(struct prof_reader *reader);
 void prof_reader_drop_index(struct prof_reader *reader);
 int prof_reader_settle(struct prof_reader *reader);
 void prof_reader_judge(struct prof_reader *reader);
+void prof_outcome_add(struct prof_outcome *outcome,
+		      const struct prof_ledger *ledger);
+
+/* unlisted.c. The first moves runs, so call it between chunks. */
+int prof_reader_bound(struct prof_reader *reader);
+bool prof_run_is_unlisted(const struct prof_reader *reader, uint32_t stream,
+			  uint64_t serial);
 
 /* Counts a buffer, and returns as prof_first_sight() does. */
 int prof_reader_count(struct prof_reader *reader, uint32_t index,

@@ -92,7 +92,9 @@ static bool is_whole(const struct prof_reader *reader,
 static void settle_streams(struct prof_reader *reader)
 {
 	const uint32_t ends = PROF_CAPTURE_CLOSED | PROF_CAPTURE_SALVAGED;
-	bool intact = !reader->spoiled;
+	/* Records of a run that is no longer listed cannot be accounted for. */
+	bool intact = !reader->spoiled &&
+		      !reader->unlisted.stand_in.found.buffers;
 	size_t i;
 
 	for (i = 0; i < reader->info.streams; i++) {

@@ -34,18 +34,22 @@ static uint32_t worst(const uint64_t runs[PROF_VERDICTS], bool whole)
 					     PROF_VERDICT_UNKNOWN;
 }
 
+void prof_outcome_add(struct prof_outcome *outcome,
+		      const struct prof_ledger *ledger)
+{
+	outcome->runs[ledger->verdict]++;
+	outcome->delivered += ledger->counts.delivered;
+	outcome->lost += prof_counts_lost(&ledger->counts);
+}
+
 void prof_reader_judge(struct prof_reader *reader)
 {
 	const struct prof_capture_info *info = &reader->info;
 	struct prof_outcome *outcome = &reader->outcome;
 
-	for (size_t i = 0; i < info->runs; i++) {
-		const struct prof_ledger *ledger = &reader->runs[i].run.ledger;
-
-		outcome->runs[ledger->verdict]++;
-		outcome->delivered += ledger->counts.delivered;
-		outcome->lost += prof_counts_lost(&ledger->counts);
-	}
+	*outcome = reader->unlisted.outcome;
+	for (size_t i = 0; i < info->runs; i++)
+		prof_outcome_add(outcome, &reader->runs[i].run.ledger);
 	outcome->verdict = worst(outcome->runs, info->intact);
 }
 
@@ -58,7 +62,7 @@ uint32_t prof_reader_verdict(const struct prof_reader *reader,
 			     const struct prof_run_range *ranges, size_t count)
 {
 	uint64_t runs[PROF_VERDICTS] = { 0 };
-	bool whole = true;
+	bool whole = !reader->outcome.unlisted;
 
 	if (!count)
 		return reader->outcome.verdict;

@@ -21,7 +21,7 @@
 #define MAX_CORES 100U
 #define BATCH 1000U /* records in a buffer */
 #define TICK_HZ 50000000ULL
-#define NS_PER_TICK (NS_PER_S / TICK_HZ)
+#define NS_PER_TICK ((double)NS_PER_S / TICK_HZ)
 /* A task takes from 1 to so many ticks, each as often as the others. */
 #define LONGEST 499U
 
@@ -144,7 +144,8 @@ static void write_spans(const char *path)
 	setenv("PROFRING_DEVICE", "embedded", 1);
 	rig_check(prof_spans_start(path));
 	for (uint64_t i = 0; i < shape.spans; i++) {
-		PROF_SPAN("step");
+		prof_span_begin("step");
+		prof_span_end();
 	}
 	_exit(!!prof_spans_stop());
 }
@@ -210,10 +211,10 @@ static void check_figures(const char *path)
 	if (!shape.spans)
 		bench_metric("percentile_error",
 			     fmax(fabs((double)p50 / (ceil(0.5 * LONGEST) *
-						      (double)NS_PER_TICK) -
+						      NS_PER_TICK) -
 				       1),
 				  fabs((double)p99 / (ceil(0.99 * LONGEST) *
-						      (double)NS_PER_TICK) -
+						      NS_PER_TICK) -
 				       1)));
 	if (shape.edge &&
 	    (json_unpack(report, "{s[{s{sIs{sI}}}]}", "runs", "deps", "edges",
@@ -227,9 +228,9 @@ static void check_figures(const char *path)
 int main(int argc, char **argv)
 {
 	char input[64], output[64], trace[64], flag[32];
-	char *export[] = { "profring", "export", input, "--format",
-			   "ctf",      "-o",	 trace, NULL };
-	char *report[] = { "profring", "report", input, flag, NULL };
+	char *export[8] = { "profring", "export", input, "--format",
+			    "ctf",	"-o",	  trace, NULL };
+	char *report[5] = { "profring", "report", input, flag, NULL };
 	const char *form;
 
 	bench_init(argc, argv);

@@ -27,7 +27,7 @@ $(FORGE) $(STEPS): $(O)/tests/helpers/%: $(call obj,tests/cli/helpers/%.c) $(LIB
 	$(link)
 
 $(foreach name,export report,cli-$(name) check-cli/$(name)): $(FORGE)
-cli-diff check-cli/diff: $(FORGE) $(STEPS)
+$(foreach name,diff report,cli-$(name) check-cli/$(name)): $(FORGE) $(STEPS)
 check-fuzz-capture fuzz-capture: $(FORGE)
 cli-record check-cli/record: $(O)/selftests/helpers/doomed
 cli-output check-cli/output: $(O)/selftests/helpers/doomed

@@ -119,6 +119,23 @@ test_the_verdict_comes_with_no_memory_for_the_analyses() {
 	json '.runs[0].verdict == "complete" and (.warnings[0] | test("memory ran out"))'
 }
 
+test_the_verdict_comes_with_no_memory_for_the_runs() {
+	local whole
+
+	run 0 steps a 50000 100
+	head -c -200 a >torn
+	run 3 profring report torn --ledger --check
+	whole=$(head -n 1 stdout)
+	ulimit -v 22000
+	run 0 profring report a a --check
+	contains stdout "Verdict: complete (50000 of 50000 runs complete; 100000 records delivered, 0 lost)"
+	contains stdout "in no table or advice"
+	run 1 profring report a --json
+	json '.unlisted_runs > 40000 and .unlisted_runs + (.runs | length) == 50000'
+	run 3 profring report torn --ledger --check
+	equal "$(head -n 1 stdout)" "$whole"
+}
+
 test_stored_captures_read_as_they_did_when_released() {
 	local capture
 

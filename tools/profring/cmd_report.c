@@ -8,6 +8,9 @@
 #include "choose.h"
 #include "input.h"
 
+/* Of which the ledgers as text are made, where nothing else is wanted. */
+#define LISTED_RUNS 100000
+
 enum {
 	OPT_JSON = OPT_AFTER_CHOICE,
 	OPT_CHECK,
@@ -52,8 +55,13 @@ static int show(const struct request *request, const struct prof_reader *reader)
 		.size = sizeof(ledgers), .flags = PROF_REPORT_LEDGER
 	};
 	struct prof_report *report = NULL;
-	int err = prof_report_open(reader, &request->options, &report), failed;
+	int err = -ENOMEM, failed;
 
+	if (!prof_reader_outcome(reader)->unlisted ||
+	    request->options.flags & PROF_REPORT_LEDGER)
+		err = prof_report_open(reader, &request->options, &report);
+	else
+		prof_set_error("out of memory for the analyses of so many runs");
 	if (!err && request->html) {
 		const struct prof_output page =
 			output_named(request->html, request->force);
@@ -110,7 +118,13 @@ static int run_report(int argc, char **argv)
 	}
 	if (request.json && request.html && !strcmp(request.html, "-"))
 		cli_usage_error("--json and --html - both need standard output");
-	status = input_open(&input, argv + optind, argc - optind);
+	status =
+		input_open_bounded(&input, argv + optind, argc - optind,
+				   request.options.flags & PROF_REPORT_LEDGER &&
+						   !request.json &&
+						   !request.options.nr_runs ?
+					   LISTED_RUNS :
+					   0);
 	if (status)
 		return status;
 	status = show_and_check(&request, &input);

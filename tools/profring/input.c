@@ -8,6 +8,7 @@
 #include "input.h"
 
 #define FLAWS_SHOWN 10
+#define FEWEST_RUNS 1000
 
 static struct prof_draft *volatile draft;
 
@@ -56,26 +57,50 @@ static void warn_of_flaws(const struct input *input)
 		cli_note("skipped %" PRIu64 " more parts", flaws - i);
 }
 
-int input_open(struct input *input, char *const *paths, size_t nr_paths)
+static int open_reader(struct input *input, char *const *paths, size_t nr_paths,
+		       size_t max_runs)
 {
 	const struct prof_reader_options options = {
 		.size = sizeof(options),
 		.progress = advance,
 		.context = input,
+		.max_runs = max_runs,
 	};
 
 	if (!nr_paths)
 		cli_usage_error("name a capture to read");
 	allow_many_files();
 	*input = (struct input){ .label = "checking" };
-	if (prof_reader_open((const char *const *)paths, nr_paths, &options,
-			     &input->reader)) {
+	return prof_reader_open((const char *const *)paths, nr_paths, &options,
+				&input->reader);
+}
+
+static int finish_opening(struct input *input, int err)
+{
+	if (err) {
 		progress_finish(&input->bar);
 		return cli_error("%s", prof_last_error());
 	}
 	input->label = "reading";
 	warn_of_flaws(input);
 	return CLI_OK;
+}
+
+int input_open(struct input *input, char *const *paths, size_t nr_paths)
+{
+	return finish_opening(input, open_reader(input, paths, nr_paths, 0));
+}
+
+int input_open_bounded(struct input *input, char *const *paths, size_t nr_paths,
+		       size_t max_runs)
+{
+	int err = open_reader(input, paths, nr_paths, max_runs);
+
+	if (err == -ENOMEM) {
+		progress_finish(&input->bar);
+		err = open_reader(input, paths, nr_paths, FEWEST_RUNS);
+	}
+	return finish_opening(input, err);
 }
 
 int input_status(struct input *input, int err)

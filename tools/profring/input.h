@@ -15,6 +15,9 @@ struct input {
 
 /* Names each part of a file that it skips. Returns an exit status. */
 int input_open(struct input *input, char *const *paths, size_t nr_paths);
+/* The same for a verdict: see max_runs in the reader's options. Short of memory, it lists fewer. */
+int input_open_bounded(struct input *input, char *const *paths, size_t nr_paths,
+		       size_t max_runs);
 void input_close(struct input *input);
 
 /* Makes an exit status of a library call's result, and says what went wrong. */

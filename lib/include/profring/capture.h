@@ -118,6 +118,8 @@ struct prof_reader_options {
 	/* Called now and then with bytes read, in opening and in each walk. */
 	void (*progress)(void *context, uint64_t done, uint64_t total);
 	void *context;
+	/* Unless 0: most runs past so many count only in prof_reader_outcome(). */
+	size_t max_runs;
 };
 
 struct prof_capture_info {

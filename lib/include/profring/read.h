@@ -163,6 +163,7 @@ struct prof_outcome {
 	uint64_t lost; /* under an unknown verdict, at least this many */
 	uint32_t verdict; /* complete only if every run is, and none can be missing */
 	uint32_t reserved;
+	uint64_t unlisted; /* runs that count here, and that the reader did not keep */
 };
 
 const struct prof_outcome *

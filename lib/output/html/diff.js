@@ -22,7 +22,8 @@ function intervalBar(item, reach) {
 
 function showDiffVerdict() {
   const tell = verdict => diff.changes.filter(item => item.verdict === verdict).length;
-  const side = ({runs, file, verdict}) => `${count(runs)} run${runs === 1 ? '' : 's'} of ${file}, ${verdict}`;
+  const side = ({runs, file, files, verdict}) => `${count(runs)} run${runs === 1 ? '' : 's'} of ` +
+      `${file}${files > 1 ? ` and ${count(files - 1)} more` : ''}, ${verdict}`;
   const time = diff.run_time;
   $('#verdict').className = TONES[tell('slower') ? 'slower' : tell('unknown') ? 'unknown' : 'faster'];
   $('#verdict h1').textContent = `${tell('slower')} slower, ${tell('faster')} faster, ` +
