@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include <profring/collectors.h>
+#include <profring/gpu.h>
 #include <profring/span_records.h>
 
 #include "analysis/advice.h"
@@ -202,6 +203,9 @@ static json_t *loss_json(const struct gathering *gathering, uint32_t index,
 	if (cause == PROF_LOST_NO_BUFFER &&
 	    prof_span_kinds_match(stream->kinds, stream->nr_kinds))
 		words = "Record fewer spans, or write to a faster disk: a thread spent all the time that it may wait for a buffer.";
+	else if (cause == PROF_LOST_NO_BUFFER &&
+		 prof_gpu_kinds_match(stream->kinds, stream->nr_kinds))
+		words = "Raise pool_bytes, sample fewer blocks or mark less often: the warps filled the device's pool faster than the host could empty it.";
 	else if (cause == PROF_LOST_NO_BUFFER)
 		advise_buffers(&advice, &stream->kinds[kind],
 			       &use->kinds[kind]);

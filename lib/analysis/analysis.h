@@ -23,6 +23,10 @@ int analyses_fold(const struct prof_report *report, struct recording *recording,
 json_t *analyses_json(const struct prof_report *report,
 		      struct recording *recording, bool in_full);
 
+/* Gives @report its "gpu" if a GPU recorded, and its summary a "warp_share". */
+int gpu_attach(const struct prof_reader *reader, json_t **report,
+	       const struct choice *choice);
+
 /* Gives @report its "unfinished": the runs that were not seen to end. */
 int unfinished_attach(const struct prof_reader *reader, json_t **report,
 		      const struct choice *choice);

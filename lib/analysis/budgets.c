@@ -35,7 +35,7 @@ struct finder {
 static bool has_budget(const struct prof_capture_stream *stream, uint32_t kind)
 {
 	return stream->kinds[kind].policy == PROF_POLICY_BLOCK &&
-	       !stream_has_spans(stream);
+	       !stream_has_spans(stream) && !stream_has_marks(stream);
 }
 
 /* The lane began to wait in vain after the buffer that was @published, if any. */

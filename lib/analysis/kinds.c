@@ -351,8 +351,7 @@ int kinds_take(struct tally *tally, uint32_t stream,
 		.collector = source_collector(&own->source, buffer->kind),
 	};
 
-	if (buffer->kind <= PROF_SPAN_KIND_RECORD &&
-	    stream_has_spans(own->source.stream))
+	if (kind_is_spans(own->source.stream, buffer->kind))
 		return 0;
 	if (!own->feed)
 		own->feed = calloc(1, sizeof(*own->feed));

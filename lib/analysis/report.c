@@ -37,7 +37,8 @@ static int analyse(struct prof_report *report)
 		      unfinished_attach(reader, &report->document,
 					&report->choice);
 	err = err ?: tally_open(reader, &report->choice, &report->tally);
-	return err ?: tally_attach(report->tally, &report->document);
+	err = err ?: tally_attach(report->tally, &report->document);
+	return err ?: gpu_attach(reader, &report->document, &report->choice);
 }
 
 int prof_report_open(const struct prof_reader *reader,

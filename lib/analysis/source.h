@@ -4,6 +4,7 @@
 #define PROFRING_ANALYSIS_VALUES_H
 
 #include <profring/collectors.h>
+#include <profring/gpu.h>
 #include <profring/read.h>
 #include <profring/span_reader.h>
 
@@ -74,6 +75,19 @@ bool next_clock_warning(const struct prof_reader *reader, size_t *at,
 static inline bool stream_has_spans(const struct prof_capture_stream *stream)
 {
 	return prof_span_kinds_match(stream->kinds, stream->nr_kinds);
+}
+
+static inline bool stream_has_marks(const struct prof_capture_stream *stream)
+{
+	return prof_gpu_kinds_match(stream->kinds, stream->nr_kinds);
+}
+
+/* Whether <profring/span_reader.h> reads the kind, and its roles say too little. */
+static inline bool kind_is_spans(const struct prof_capture_stream *stream,
+				 uint32_t kind)
+{
+	return (kind <= PROF_SPAN_KIND_RECORD && stream_has_spans(stream)) ||
+	       stream_has_marks(stream);
 }
 
 /* A counter's value, from its bits. */

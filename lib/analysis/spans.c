@@ -61,7 +61,9 @@ static void list_open(struct span_feed *feed, const struct name_row *row,
 	const char *thread =
 		prof_span_thread_name(feed->spans, item->stream, item->thread);
 
-	if (feed->never_ended++ >= LISTED_OPEN)
+	/* Warps are too many to list, and gpu.c groups them. */
+	feed->never_ended++;
+	if (item->warp.on_gpu || json_array_size(feed->open) >= LISTED_OPEN)
 		return;
 	list_add(&feed->open,
 		 json_pack("{sIsIsososIsoso}", "stream_index",
@@ -183,7 +185,7 @@ static void add_warnings(const struct span_feed *feed, json_t **warnings)
 	warn_of(warnings, cut,
 		"names longer than 4,096 bytes, cut and marked with ...#");
 	warn_of(warnings, feed->excess,
-		"events past a process's 65,536 names or 32 MiB of them, kept as " PROF_SPAN_EXCESS_TEXT);
+		"events past a process's 65,536 names or 32 MiB of them, or a GPU's 1,023, kept as " PROF_SPAN_EXCESS_TEXT);
 }
 
 void spans_attach(const struct tally *tally, json_t **report, json_t **warnings)
@@ -191,9 +193,12 @@ void spans_attach(const struct tally *tally, json_t **report, json_t **warnings)
 	const struct row_key any = { .of_threads = true };
 	const struct span_feed *feed = tally->spans;
 	size_t threads = prof_span_reader_threads(feed->spans);
+	bool marks = false;
 
 	add_warnings(feed, warnings);
-	if (!threads)
+	for (size_t i = 0; i < prof_reader_info(tally->reader)->streams; i++)
+		marks |= stream_has_marks(prof_reader_stream(tally->reader, i));
+	if (!threads && !marks)
 		return;
 	object_set(report, "spans",
 		   json_pack("{sosbsososO}", "threads", count_json(threads),

@@ -161,8 +161,7 @@ static bool is_rows_kind(const struct prof_capture_stream *stream,
 			 uint32_t kind, const struct row_key *key)
 {
 	if (key->of_threads)
-		return kind <= PROF_SPAN_KIND_RECORD &&
-		       stream_has_spans(stream);
+		return kind_is_spans(stream, kind);
 	return !strcmp(stream->kinds[kind].name, key->kind);
 }
 

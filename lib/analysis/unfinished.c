@@ -173,6 +173,7 @@ static bool tells_of_progress(const struct run *run, const struct lane *lane)
 	int collector = source_collector(&run->source, lane->kind);
 
 	return !stream_has_spans(run->source.stream) &&
+	       !stream_has_marks(run->source.stream) &&
 	       (collector < 0 || collector == PROF_KIND_TASK);
 }
 

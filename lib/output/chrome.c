@@ -118,7 +118,7 @@ static void write_row(void *trace, const struct row *row)
 	char name[TRACE_TEXT_SIZE];
 	struct row shown = *row;
 
-	if (row->parent) {
+	if (row->parent && row->thread) {
 		snprintf(name, sizeof(name), "%s of thread %u", row->name,
 			 row->thread);
 		shown.name = name;

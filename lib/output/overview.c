@@ -27,6 +27,9 @@ static void print_names(FILE *out, const json_t *summary, size_t from,
 			duration(item, "p99_ns").s, duration(item, "max_ns").s,
 			text(item, "kind").s);
 		print_name(out, item);
+		if (get(item, "warp_share"))
+			fprintf(out, " (%.1f%% of the warps' time)",
+				100 * real(item, "warp_share"));
 		putc('\n', out);
 	}
 }

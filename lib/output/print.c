@@ -5,6 +5,7 @@
 #include "analysis/digest.h"
 #include "output/ledger.h"
 #include "output/overview.h"
+#include "output/warps.h"
 #include "output/words.h"
 
 static struct word percent(const json_t *object, const char *key)
@@ -349,10 +350,18 @@ static void print_open_spans(FILE *out, const json_t *report, const json_t *run)
 
 static void print_spans(FILE *out, const json_t *report)
 {
-	const json_t *spans = get(report, "spans");
+	const json_t *spans = get(report, "spans"), *item;
+	size_t i;
 
-	fprintf(out, "\nSpans of %s thread%s%s\n", text(spans, "threads").s,
-		real(spans, "threads") == 1 ? "" : "s",
+	fputs("\nSpans of ", out);
+	if (real(spans, "threads"))
+		fprintf(out, "%s thread%s", text(spans, "threads").s,
+			real(spans, "threads") == 1 ? "" : "s");
+	json_array_foreach(get(get(report, "gpu"), "devices"), i, item)
+		fprintf(out, "%sa GPU whose timer steps by %s",
+			i || real(spans, "threads") ? ", and " : "",
+			duration(item, "resolution_ns").s);
+	fprintf(out, "%s\n",
 		json_is_true(get(spans, "partial")) ?
 			" (partial: records may be missing)" :
 			"");
@@ -468,6 +477,7 @@ int prof_report_print(const struct prof_report *report, FILE *out)
 	fprintf(out, "Verdict: %s (%s)\n", text(report->document, "verdict").s,
 		text(report->document, "headline").s);
 	print_unfinished(out, report->document);
+	print_open_warps(out, get(report->document, "gpu"));
 	if (report->tally)
 		print_overview(out, report);
 	print_ledgers(out, report);

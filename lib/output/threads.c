@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "output/threads.h"
+#include "output/warps.h"
 
 #define UNTIMED "time not known"
 
@@ -12,6 +13,7 @@ struct painter {
 	const struct prof_span_item *item; /* in hand */
 	uint32_t stream, thread, category; /* of @track */
 	struct track *track;
+	struct warp_painter warps;
 };
 
 static const char *name_of(const struct painter *painter, uint32_t id,
@@ -26,6 +28,9 @@ static struct track *thread_track(struct painter *painter)
 	const struct prof_span_item *item = painter->item;
 	char buf[PROF_SPAN_LABEL_SIZE];
 
+	if (item->warp.on_gpu)
+		return warp_track(&painter->warps, painter->job,
+				  painter->timeline, item);
 	if (painter->track && painter->stream == item->stream &&
 	    painter->thread == item->thread &&
 	    painter->category == item->category)
@@ -103,9 +108,17 @@ static void draw_flow(struct painter *painter, struct event event)
 	timeline_end(painter->timeline, thread_track(painter), event.start_ns);
 }
 
+static bool is_wanted(const char *kind, bool on_gpu)
+{
+	return !kind || !strcmp(kind, on_gpu ? PROF_GPU_KIND : "span") ||
+	       !strcmp(kind,
+		       on_gpu ? PROF_GPU_COLLECTOR : PROF_SPANS_COLLECTOR);
+}
+
 static int draw(void *context, const struct prof_span_item *item)
 {
 	char name[PROF_SPAN_LABEL_SIZE], category[PROF_SPAN_LABEL_SIZE];
+	struct annotation annotations[WARP_ANNOTATIONS];
 	struct painter *painter = context;
 	struct timeline *timeline = painter->timeline;
 	struct annotation flaw = { "flaw",
@@ -120,6 +133,12 @@ static int draw(void *context, const struct prof_span_item *item)
 			       item->type == PROF_SPAN_BEGIN ? item->start_ns :
 							       item->end_ns))
 		return 0;
+	if (!is_wanted(painter->job->options.kind, item->warp.on_gpu))
+		return 0;
+	if (item->warp.on_gpu) {
+		event.annotations = annotations;
+		event.nr_annotations = warp_annotate(item, annotations);
+	}
 	painter->item = item;
 	painter->job->flawed += item->flags & PROF_SPAN_UNTIMED &&
 				item->type != PROF_SPAN_BEGIN;
@@ -165,8 +184,8 @@ int threads_draw(struct export_job *job, struct timeline *timeline)
 {
 	struct painter painter = { .job = job, .timeline = timeline };
 
-	if (job->options.kind && strcmp(job->options.kind, "span") != 0 &&
-	    strcmp(job->options.kind, PROF_SPANS_COLLECTOR) != 0)
+	if (!is_wanted(job->options.kind, false) &&
+	    !is_wanted(job->options.kind, true))
 		return 0;
 	return prof_span_reader_walk(job->spans, draw, &painter);
 }

@@ -93,6 +93,18 @@ struct track *timeline_thread(struct timeline *timeline, uint32_t stream,
 	return find_row(timeline, &key);
 }
 
+struct track *timeline_child(struct timeline *timeline, struct track *parent,
+			     const char *name)
+{
+	struct row key = { .name = name };
+
+	if (!parent)
+		return NULL;
+	key.process = parent->row.process;
+	key.parent = parent->row.id;
+	return find_row(timeline, &key);
+}
+
 struct track *timeline_track(struct timeline *timeline, uint32_t stream,
 			     const char *fmt, ...)
 {

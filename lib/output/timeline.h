@@ -46,6 +46,10 @@ struct track *timeline_thread(struct timeline *timeline, uint32_t stream,
 			      uint32_t thread, const char *name,
 			      const char *category);
 
+/* A track under @parent, in a format that has such. */
+struct track *timeline_child(struct timeline *timeline, struct track *parent,
+			     const char *name);
+
 /* Slices that overlap are spread over several rows of the track. */
 void timeline_slice(struct timeline *timeline, struct track *track,
 		    const struct event *event);

@@ -253,7 +253,8 @@ static int trace_buffer(void *context, uint32_t stream,
 	drawn = tracks_buffer(state->tracks, &state->timeline, stream, buffer);
 	if (drawn < 0)
 		return drawn;
-	drawn |= prof_span_buffer(state->job->spans, stream, buffer);
+	drawn |= prof_span_buffer(state->job->spans, stream, buffer) ||
+		 stream_has_marks(prof_reader_stream(state->reader, stream));
 	prof_records_start(&state->records, state->reader, stream, buffer);
 	for (state->index = 0; !err && !drawn && state->index < buffer->count;
 	     state->index++, record += buffer->record_size)

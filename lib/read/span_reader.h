@@ -25,6 +25,7 @@ struct prof_span_owners {
 struct prof_span_stream {
 	struct prof_span_owners *lanes; /* by core; null if it has no spans */
 	uint32_t nr_lanes;
+	bool gpu; /* it has the marks of warps instead */
 	bool lossy; /* records are known to be missing */
 	uint64_t last_ns;
 };
@@ -36,6 +37,7 @@ struct prof_span_reader {
 	struct prof_map index; /* stream and id, to a place in @threads plus 1 */
 	struct prof_span_thread_info *threads;
 	size_t nr_threads;
+	size_t nr_gpus;
 };
 
 const struct prof_span_thread_info *

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include <profring/gpu.h>
 #include <profring/read.h>
 
 #include "base/error.h"
@@ -203,6 +204,9 @@ static int find_streams(struct prof_span_reader *spans)
 			prof_reader_stream(spans->reader, i);
 		struct prof_span_stream *stream = &spans->streams[i];
 
+		stream->gpu =
+			prof_gpu_kinds_match(about->kinds, about->nr_kinds);
+		spans->nr_gpus += stream->gpu;
 		if (!prof_span_kinds_match(about->kinds, about->nr_kinds))
 			continue;
 		stream->lanes = calloc(about->kinds[PROF_SPAN_KIND_MARK].lanes,

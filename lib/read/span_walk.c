@@ -335,6 +335,8 @@ static int take_buffer(void *context, uint32_t stream,
 	const struct prof_span_record *record = &cursor.record;
 	struct prof_span_lane *lane;
 
+	if (walker->spans->streams[stream].gpu)
+		return prof_gpu_walk_buffer(walker, stream, buffer);
 	if (!prof_span_buffer(walker->spans, stream, buffer))
 		return 0;
 	prof_records_start(&walker->records, reader, stream, buffer);
@@ -383,6 +385,7 @@ static int take_run(void *context, const struct prof_capture_run *run,
 		prof_reader_stream(walker->spans->reader, run->stream)->lanes;
 	uint32_t marks = walker->spans->streams[run->stream].nr_lanes;
 
+	prof_gpu_walk_run(walker, run);
 	for (uint32_t i = 0; lanes && i < count; i++) {
 		uint64_t told = lanes[i].serial == run->ledger.serial ?
 					lanes[i].dropped :
@@ -463,6 +466,7 @@ int prof_span_walker_finish(struct prof_span_walker *walker, int err)
 	for (size_t i = 0; walker->lanes && i < walker->spans->nr_streams; i++)
 		finish_lanes(walker, i);
 	finish_halves(walker);
+	prof_gpu_walk_finish(walker);
 	prof_map_free(&walker->tracks);
 	free(walker->lanes);
 	walker->lanes = NULL;
@@ -507,7 +511,7 @@ int prof_span_reader_walk_with(const struct prof_span_reader *spans,
 	struct prof_walk walk;
 	int err;
 
-	if (!spans->nr_threads)
+	if (!spans->nr_threads && !spans->nr_gpus)
 		return other ? prof_reader_walk(spans->reader, other) : 0;
 	err = prof_span_walker_start(&both.walker, &walk);
 	if (!err && other) {

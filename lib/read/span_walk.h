@@ -11,6 +11,7 @@ struct prof_span_walker {
 	struct prof_span_output output;
 	struct prof_records records; /* of the buffer in hand */
 	struct prof_span_lane **lanes; /* by stream */
+	struct prof_gpu_walk **gpus; /* likewise */
 	struct prof_map tracks; /* a lane, and a thread and category */
 	/* A stream and handle, to the half that came first. */
 	struct prof_map halves;
@@ -22,5 +23,12 @@ int prof_span_walker_start(struct prof_span_walker *walker,
 
 /* Hands out the spans that are still open, unless @err is set, and frees them. */
 int prof_span_walker_finish(struct prof_span_walker *walker, int err);
+
+/* gpu_walk.c: the same three steps, for the streams of GPUs. */
+int prof_gpu_walk_buffer(struct prof_span_walker *walker, uint32_t stream,
+			 const struct prof_buffer *buffer);
+void prof_gpu_walk_run(struct prof_span_walker *walker,
+		       const struct prof_capture_run *run);
+void prof_gpu_walk_finish(struct prof_span_walker *walker);
 
 #endif /* PROF_READ_SPAN_WALK_H */

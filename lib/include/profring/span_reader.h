@@ -25,6 +25,24 @@ struct prof_span_reader;
 #define PROF_SPAN_UNMATCHED (1U << 2)
 /* A stamp of it has a flaw, and a time nearby stands in. It has no length. */
 #define PROF_SPAN_UNTIMED (1U << 3)
+/* It is unfinished because its warp ended inside it. */
+#define PROF_SPAN_LEFT (1U << 4)
+
+/*
+ * Where on a GPU an item happened. Its thread is then a number for the warp, its
+ * category is its kernel, and a span that is unfinished ends at the last mark.
+ */
+struct prof_span_warp {
+	uint64_t since_ns; /* from the warp's mark before this one */
+	uint32_t block;
+	uint16_t launch;
+	uint16_t unit;
+	uint8_t row;
+	uint8_t warp;
+	bool on_gpu;
+	bool after_loss; /* spans around it may be missing */
+	uint32_t reserved;
+};
 
 /*
  * A thread's span comes twice, as PROF_SPAN_BEGIN and then PROF_SPAN_END, in the
@@ -46,6 +64,7 @@ struct prof_span_item {
 	uint64_t self_ns; /* outside the spans in it; unknown if any may be missing */
 	uint64_t added_ns; /* outside the finished ones that have its own name */
 	uint64_t value; /* a counter's bits, or a flow's id */
+	struct prof_span_warp warp;
 };
 
 /* Reads the capture once, if it has spans, to learn its threads. */

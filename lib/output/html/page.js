@@ -196,6 +196,8 @@ function showNames() {
          ['p50', item => duration(item.p50_ns)],
          ['p99', item => duration(item.p99_ns)],
          ['max', item => duration(item.max_ns)],
+         ...report.gpu ? [["of the warps' time",
+                           item => 'warp_share' in item ? percent(item.warp_share) : '']] : [],
        ]), ...report.warnings.map(note));
 }
 
@@ -209,12 +211,19 @@ function showUnfinished() {
          what: named(span.name)})),
   ];
   const last = report.unfinished.flatMap(run => run.last_records);
+  const warps = report.gpu?.open ?? [];
   fill('unfinished', ...report.unfinished.slice(0, 8).map(run => element(
       'p', 'unknown', `Run ${runName(run)}, after at least ${duration(run.at_least_ns)}.`)),
        inside.length && table(inside, [
          ['who', item => item.thread, 'text'],
          ['was inside', item => item.what, 'text'],
          ['for at least', item => duration(item.at_least_ns)],
+       ]), warps.length && table(warps, [
+         ['warps', group => count(group.warps)],
+         ['last seen inside', group => named(
+             `${group.kernel}: ${group.outer_unknown ? '... > ' : ''}${group.spans.join(' > ')}`), 'text'],
+         ['entered, before the end', group => duration(group.least_age_ns)],
+         ['the first', ({first: [warp]}) => `block ${warp.block}, warp ${warp.warp}`, 'text'],
        ]), last.length && table(last, [
          ['who', item => item.core, 'text'],
          ['last recorded', item => named(item.name ? `${item.kind} ${item.name}` : item.kind), 'text'],
