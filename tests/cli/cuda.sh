@@ -7,11 +7,6 @@ need_example() {
 	[ -x "$BUILD/bin/profring-cuda" ] || skip "nvcc is not installed"
 }
 
-need_gpu() {
-	need_example
-	nvidia-smi -L 2>/dev/null | grep -q '^GPU' || skip "there is no GPU"
-}
-
 test_a_bad_flag_names_itself() {
 	need_example
 	run 2 profring-cuda --link bus
@@ -24,19 +19,22 @@ test_a_missing_gpu_is_named() {
 	contains stderr 'cannot find a GPU'
 }
 
-# Buffers of two records make lanes rotate, and wait for the host.
-test_each_block_is_recorded_once_on_either_link() {
-	local link size
+test_the_example_of_spans_names_a_missing_gpu_and_bad_usage() {
+	need_example
+	CUDA_VISIBLE_DEVICES='' run 1 profring-cuda-spans multiply
+	contains stderr 'cannot find a GPU'
+	run 2 profring-cuda-spans multiply --deadlock
+}
 
-	need_gpu
-	for link in shared copy; do
-		for size in 128 4096; do
-			run 0 profring-cuda --link "$link" --buffer-size "$size" --runs 2 \
-				-o "$link$size.profcap"
-			run 0 profring report --check --json "$link$size.profcap"
-			json '[.runs[].delivered] == [10000, 10000, 10000, 10000]'
-		done
-	done
+test_marks_keep_to_their_budgets_of_instructions_and_registers() {
+	need_example
+	command -v nvdisasm || need_conda nvdisasm
+	run 0 "$TOP/tests/gpu/check.sh" machine-code
+}
+
+test_the_port_keeps_the_rules_of_a_mock_runtime() {
+	need_example
+	run 0 timeout 120 "$BUILD/gpu/mock_cuda"
 }
 
 run_tests

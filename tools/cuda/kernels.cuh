@@ -74,15 +74,6 @@ __global__ static void read_clock(uint64_t *ticks)
 	*ticks = prof_port_clock((struct prof_producer *)NULL);
 }
 
-/* Keeps the GPU busy while the host queues what is to be timed. */
-__global__ static void hold_on(uint64_t ns)
-{
-	uint64_t start = prof_port_clock((struct prof_producer *)NULL);
-
-	while (prof_port_clock((struct prof_producer *)NULL) - start < ns)
-		;
-}
-
 __device__ static void record_block(struct prof_crowd_lane *lane,
 				    uint64_t start)
 {

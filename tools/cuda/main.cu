@@ -13,11 +13,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "check.cuh"
 #include "kernels.cuh"
 #include "memory.cuh"
 
 #define PATIENCE_NS 30000000000ULL
-#define LAUNCH_NS 1000000
 #define CLOCK_READINGS 8
 
 static const char usage[] =
@@ -42,18 +42,6 @@ struct example {
 	uint8_t seen[BLOCKS] = {};
 	uint64_t wrong = 0;
 };
-
-static void check_cuda(cudaError_t error, const char *what)
-{
-	if (error != cudaSuccess)
-		errx(1, "cannot %s: %s", what, cudaGetErrorString(error));
-}
-
-static void check(int err)
-{
-	if (err)
-		errx(1, "%s", prof_last_error());
-}
 
 static void wait_for_gpu(struct example *example)
 {
@@ -180,30 +168,10 @@ static void pair_clocks(struct example *example)
 	check(prof_stream_add_clock(example->stream, ticks, host));
 }
 
-/* Returns the time of whatever @launch puts on the GPU, in microseconds. */
-template <typename function>
-static double time_gpu(struct example *example, function launch)
-{
-	cudaEvent_t start, end;
-	float ms;
-
-	check_cuda(cudaEventCreate(&start), "make an event");
-	check_cuda(cudaEventCreate(&end), "make an event");
-	hold_on<<<1, 1, 0, example->kernels>>>(LAUNCH_NS);
-	check_cuda(cudaEventRecord(start, example->kernels), "record an event");
-	launch();
-	check_cuda(cudaEventRecord(end, example->kernels), "record an event");
-	wait_for_gpu(example);
-	check_cuda(cudaEventElapsedTime(&ms, start, end), "time a kernel");
-	cudaEventDestroy(start);
-	cudaEventDestroy(end);
-	return ms * 1000;
-}
-
 template <enum instrument mode>
 static double time_workload(struct example *example)
 {
-	return time_gpu(example, [=] {
+	return time_gpu(example->kernels, [=] {
 		workload<mode><<<BLOCKS, THREADS, 0,
 				 example->kernels>>>(example->state,
 						     example->results,
@@ -239,12 +207,12 @@ static double profile(struct example *example, uint64_t run, double *edges)
 	double us;
 
 	check(prof_run_begin(example->stream, run, PROF_ALL_KINDS));
-	*edges = time_gpu(example, [=] {
+	*edges = time_gpu(example->kernels, [=] {
 		begin_run<<<1, QUEUES, 0, example->kernels>>>(example->state,
 							      run);
 	});
 	us = time_workload<mode>(example);
-	*edges += time_gpu(example, [=] {
+	*edges += time_gpu(example->kernels, [=] {
 		end_run<<<1, QUEUES, 0, example->kernels>>>(example->state,
 							    run);
 	});
@@ -253,12 +221,6 @@ static double profile(struct example *example, uint64_t run, double *edges)
 			      &ledger));
 	audit_run(example, &ledger);
 	return us;
-}
-
-static double quantile(std::vector<double> values, double share)
-{
-	std::sort(values.begin(), values.end());
-	return values[(size_t)(share * (values.size() - 1) + 0.5)];
 }
 
 /* The first run warms up, and the last one times single records. */

@@ -54,14 +54,20 @@ static int gpu_unregister(void *context, void *host, size_t size)
 /*
  * A copy must not queue behind the kernel that is waiting for it. So it takes
  * the calling thread's stream, and kernels stay off the legacy default stream.
+ * In any mode but the relaxed one, its wait would spoil another thread's capture.
  */
 static int gpu_copy(void *to, const void *from, size_t size,
 		    cudaMemcpyKind kind)
 {
-	int err = to_errno(cudaMemcpyAsync(to, from, size, kind,
-					   cudaStreamPerThread));
+	cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+	cudaError_t error;
 
-	return err ? err : to_errno(cudaStreamSynchronize(cudaStreamPerThread));
+	cudaThreadExchangeStreamCaptureMode(&mode);
+	error = cudaMemcpyAsync(to, from, size, kind, cudaStreamPerThread);
+	if (error == cudaSuccess)
+		error = cudaStreamSynchronize(cudaStreamPerThread);
+	cudaThreadExchangeStreamCaptureMode(&mode);
+	return to_errno(error);
 }
 
 static int gpu_read(void *context, void *to, uint64_t from, size_t size)
