@@ -175,6 +175,30 @@ static int add_slice(struct feeding *feeding, const void *record,
 			   seen);
 }
 
+/* With no time of its own, a record has only its buffer's. */
+static bool has_place(const struct feeding *feeding)
+{
+	return feeding->roles.time || feeding->roles.end;
+}
+
+static bool is_chosen(const struct feeding *feeding,
+		      const struct prof_interval *time)
+{
+	struct tally *tally = feeding->feed->tally;
+	bool chosen;
+
+	/* When a scheduler saw that a task had finished is no part of the run. */
+	if (!time->flaw && has_place(feeding))
+		return tally_sees(tally, time->start_ns,
+				  feeding->collector == PROF_KIND_DISPATCH ?
+					  time->start_ns :
+					  time->end_ns);
+	chosen = choice_has_time(tally->choice, time->start_ns, time->end_ns);
+	if (tally->run)
+		tally->run->inside |= chosen;
+	return chosen;
+}
+
 static int add_record(struct feeding *feeding, const void *record,
 		      const struct prof_interval *time)
 {
@@ -184,15 +208,7 @@ static int add_record(struct feeding *feeding, const void *record,
 	struct share *share;
 	int err;
 
-	/* When a scheduler saw that a task had finished is no part of the run. */
-	if (!time->flaw &&
-	    !tally_sees(tally, time->start_ns,
-			feeding->collector == PROF_KIND_DISPATCH ?
-				time->start_ns :
-				time->end_ns))
-		return 0;
-	if (time->flaw &&
-	    !choice_has_time(tally->choice, time->start_ns, time->end_ns))
+	if (!is_chosen(feeding, time))
 		return 0;
 	share = record_share(feeding, record);
 	if (!share)
@@ -210,6 +226,8 @@ static int add_record(struct feeding *feeding, const void *record,
 	err = add_levels(feeding, record, time->end_ns);
 	if (err || !lasts)
 		return err;
+	if (!has_place(feeding))
+		return tally_add(tally, share, ns, ns, ns);
 	return add_slice(feeding, record,
 			 (struct slice){ .start = time->start_ns,
 					 .end = time->end_ns,

@@ -32,6 +32,11 @@ static const struct prof_field fields[] = {
 	PROF_FIELD(struct record, depth, PROF_U32, PROF_ROLE_COUNTER),
 };
 
+static const struct prof_field timeless_fields[] = {
+	PROF_FIELD(struct record, end, PROF_U64, PROF_ROLE_DURATION),
+	{ "op", PROF_U32, offsetof(struct record, name), PROF_ROLE_NAME },
+};
+
 struct workload {
 	unsigned int seed, runs, streams, names, calls; /* of a name in a run */
 	double noise; /* the deviation of a call's logarithm */
@@ -42,6 +47,7 @@ struct workload {
 	unsigned int lossy; /* every so many runs lose a record */
 	const struct record *records; /* these, in one run, and nothing random */
 	size_t nr_records;
+	bool timeless; /* the kind has no time, and takes @end as a duration */
 };
 
 static double normal(unsigned short state[3])
@@ -54,11 +60,14 @@ static double normal(unsigned short state[3])
 static void write_run(struct prof_writer *writer, uint64_t run,
 		      const struct record *records, size_t count, bool lossy)
 {
-	const struct prof_buffer buffer = { .records = records,
-					    .count = count,
-					    .run = run,
-					    .serial = run,
-					    .seq = run };
+	const struct prof_buffer buffer = {
+		.records = records,
+		.count = count,
+		.run = run,
+		.serial = run,
+		.seq = run,
+		.published = records[count - 1].start ? 0 : 1000000
+	};
 	const struct prof_ledger ledger = {
 		.run = run,
 		.serial = run,
@@ -108,8 +117,10 @@ static void write_runs(struct prof_writer *writer, const struct workload *work,
 
 static struct prof_reader *record(const struct workload *work)
 {
-	const struct prof_kind kind = { "dma", fields, 4,
-					sizeof(struct record) };
+	const struct prof_kind kind = {
+		"dma", work->timeless ? timeless_fields : fields,
+		work->timeless ? 2 : 4, sizeof(struct record)
+	};
 	unsigned int streams = work->streams ?: 1;
 	const char *names[MAX_STREAMS];
 	char paths[MAX_STREAMS][32];
@@ -467,6 +478,19 @@ static void records_side_by_side_keep_their_whole_time(void **state)
 	is("counters.0.last", 5);
 }
 
+static void durations_with_no_time_enclose_nothing(void **state)
+{
+	static const struct record records[] = { { 0, 10, 1 },
+						 { 0, 100, 0 },
+						 { 0, 40, 1 } };
+
+	report(&(struct workload){
+		.records = records, .nr_records = 3, .timeless = true });
+	is("summary.0.self_ns", 100);
+	is("summary.1.self_ns", 50);
+	assert_true(json_is_null(at("run_time")));
+}
+
 static void a_record_with_a_false_time_is_counted_and_left_out(void **state)
 {
 	static const struct record records[] = { { 10, 20 },
@@ -514,6 +538,7 @@ int main(void)
 		cmocka_unit_test(a_record_may_enclose_more_than_are_remembered),
 		cmocka_unit_test(records_side_by_side_keep_their_whole_time),
 		cmocka_unit_test(a_record_with_a_false_time_is_counted_and_left_out),
+		cmocka_unit_test(durations_with_no_time_enclose_nothing),
 		cmocka_unit_test(runs_and_times_narrow_the_figures),
 	};
 

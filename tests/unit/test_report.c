@@ -71,6 +71,19 @@ static uint32_t take_output(void)
 	return sum;
 }
 
+static int compare(const struct prof_reader *reader,
+		   const struct prof_output *output)
+{
+	struct prof_diff *diff;
+	int err = prof_diff_open(reader, NULL, reader, NULL, &diff);
+
+	if (err)
+		return err;
+	err = prof_diff_html(diff, output);
+	prof_diff_close(diff);
+	return err;
+}
+
 static int produce(const struct prof_reader *reader, const char *format)
 {
 	const struct prof_output output = { .size = sizeof(output),
@@ -83,6 +96,8 @@ static int produce(const struct prof_reader *reader, const char *format)
 	int err;
 
 	allocations = 0;
+	if (!strcmp(format, "diff"))
+		return compare(reader, &output);
 	if (strcmp(format, "html") != 0)
 		return prof_export(reader, format, &options, &output);
 	err = prof_report_open(reader, NULL, &report);
@@ -134,6 +149,7 @@ static void lack_of_memory_is_an_error_in_every_format(void **state)
 
 	for (size_t i = 0; prof_export_format(i); i++)
 		starve(reader, prof_export_format(i));
+	starve(reader, "diff");
 	starve(reader, "html");
 	prof_reader_close(reader);
 	reader = open_capture(FLIGHT);
