@@ -80,7 +80,7 @@ bool prof_shard_held_up(struct prof_shard *shard);
 uint32_t prof_drops_look(struct prof_core *core);
 
 /* A buffer with committed records that the host has not finished. */
-struct prof_glimpse {
+struct prof_preview {
 	uint32_t index;
 	struct prof_buffer_header header;
 	struct prof_buffer view; /* without its records, and its time */
@@ -91,10 +91,10 @@ struct prof_glimpse {
  * buffer @index is such a one, 0 if it is not or no longer, or the link's error.
  * The second copies the records from number @first on.
  */
-int prof_glimpse_take(struct prof_core *core, uint32_t index,
-		      struct prof_glimpse *glimpse);
-int prof_glimpse_copy(struct prof_core *core,
-		      const struct prof_glimpse *glimpse, uint32_t first,
+int prof_preview_take(struct prof_core *core, uint32_t index,
+		      struct prof_preview *preview);
+int prof_preview_copy(struct prof_core *core,
+		      const struct prof_preview *preview, uint32_t first,
 		      void *to);
 
 /* Any thread: finds the @nth of the buffers that a lane has out, if it has one. */

@@ -225,9 +225,9 @@ static struct prof_run *run_of(struct prof_cut *cut)
 			    NULL;
 }
 
-static void all_written(struct prof_parcel *parcel, int err)
+static void all_written(struct prof_request *request, int err)
 {
-	struct prof_cut *cut = prof_parcel_in(parcel, struct prof_cut);
+	struct prof_cut *cut = prof_request_in(request, struct prof_cut);
 	struct prof_run *run = run_of(cut);
 
 	declare_done(cut);
@@ -237,16 +237,16 @@ static void all_written(struct prof_parcel *parcel, int err)
 }
 
 /* Only now is a run's ledger known, which in its turn has to be written. */
-static void buffers_written(struct prof_parcel *parcel, int err)
+static void buffers_written(struct prof_request *request, int err)
 {
-	struct prof_cut *cut = prof_parcel_in(parcel, struct prof_cut);
+	struct prof_cut *cut = prof_request_in(request, struct prof_cut);
 
 	judge(cut, run_of(cut));
-	parcel->done = all_written;
+	request->done = all_written;
 	if (cut->token)
-		cut->core->ops->post(cut->core, parcel);
+		cut->core->ops->post(cut->core, request);
 	else
-		all_written(parcel, 0);
+		all_written(request, 0);
 }
 
 /* Every shard is through. The caller is in the gate of @run, if there is one. */
@@ -263,6 +263,6 @@ void prof_cut_collected(struct prof_cut *cut, struct prof_run *run)
 		prof_run_enter_again(run);
 		core->ops->run_drained(core);
 	}
-	cut->parcel.done = buffers_written;
-	core->ops->post(core, &cut->parcel);
+	cut->request.done = buffers_written;
+	core->ops->post(core, &cut->request);
 }

@@ -101,11 +101,11 @@ static bool wants_waking(struct prof_shard *shard)
 }
 
 /* The drain is woken at most once for a write. */
-static void written(struct prof_parcel *parcel, int err)
+static void written(struct prof_request *request, int err)
 {
-	struct prof_buf *buf = prof_parcel_in(parcel, struct prof_buf);
-	const struct prof_buffer *next = parcel->next ? parcel->next->buffer :
-							NULL;
+	struct prof_buf *buf = prof_request_in(request, struct prof_buf);
+	const struct prof_buffer *next = request->next ? request->next->buffer :
+							 NULL;
 	struct prof_shard *shard = buf->shard;
 	struct prof_core *core = shard->core;
 
@@ -121,9 +121,9 @@ static void written(struct prof_parcel *parcel, int err)
 static void post(struct prof_core *core, struct prof_buf *buf)
 {
 	prof_buffer_hold(&buf->view);
-	buf->parcel.buffer = &buf->view;
-	buf->parcel.done = written;
-	core->ops->post(core, &buf->parcel);
+	buf->request.buffer = &buf->view;
+	buf->request.done = written;
+	core->ops->post(core, &buf->request);
 }
 
 /* @run is the one that the buffer's token names, entered, or null. */

@@ -4,7 +4,7 @@
  *
  *   drain      whoever steps the shard: one thread at a time
  *   collector  whoever collects for the shard: likewise
- *   output     whoever hands parcels back: one thread at a time
+ *   output     whoever hands requests back: one thread at a time
  *   control    whoever holds the caller's lock over runs and cuts
  *
  * Positions and sequence numbers are the wire's, extended to 64 bits.
@@ -17,7 +17,7 @@
 #include <profring/profring.h>
 
 #include "base/atomic.h"
-#include "base/parcel.h"
+#include "base/request.h"
 #include "core/link.h"
 
 /* The most descriptors that a queue drains in one turn. */
@@ -37,7 +37,7 @@ struct prof_buf {
 	uint32_t holds; /* any thread */
 	bool held; /* since its delivery began */
 	bool unreadable;
-	struct prof_parcel parcel;
+	struct prof_request request;
 };
 
 /*
@@ -246,7 +246,7 @@ struct prof_cut {
 	uint32_t collecting; /* shards */
 	int fd; /* closed with the cut; else the caller's business */
 	bool dropped; /* nobody wants the answer any more */
-	struct prof_parcel parcel; /* its place in line for the output */
+	struct prof_request request; /* its place in line for the output */
 	bool judged; /* @failed is final, though the output may lag */
 	uint32_t done;
 	uint64_t failed[PROF_MAX_QUEUES / 64]; /* once judged */
@@ -260,10 +260,10 @@ struct prof_core_ops {
 	int (*collect)(struct prof_core *core,
 		       const struct prof_buffer *buffer);
 	/*
-	 * Only with an output: what was collected is held until its parcel is
-	 * done, and a cut is done once all before its own parcel are.
+	 * Only with an output: what was collected is held until its request is
+	 * done, and a cut is done once all before its own request are.
 	 */
-	void (*post)(struct prof_core *core, struct prof_parcel *parcel);
+	void (*post)(struct prof_core *core, struct prof_request *request);
 	/* Likewise, on a drain: a run has only the output left to wait for. */
 	void (*run_drained)(struct prof_core *core);
 	/* The shard must be stepped again before its drain sleeps on. */

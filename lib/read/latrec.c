@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "read/latrec.h"
+#include "read/latrec_file.h"
 
 #if __BYTE_ORDER != __LITTLE_ENDIAN
 #error "the latrec reader needs a little-endian machine"

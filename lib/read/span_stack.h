@@ -3,7 +3,7 @@
 #ifndef PROF_READ_SPAN_STACK_H
 #define PROF_READ_SPAN_STACK_H
 
-#include "read/span_reader.h"
+#include "read/spans.h"
 
 /* Where items go. The first failure stays in @err, and stops the rest. */
 /* A stamp that goes back by more than this is no skew between two CPUs. */

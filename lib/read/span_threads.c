@@ -10,7 +10,7 @@
 #include <profring/read.h>
 
 #include "base/error.h"
-#include "read/span_reader.h"
+#include "read/spans.h"
 
 static void read_mark(struct prof_span_cursor *cursor, const void *from)
 {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/sized.h"
 #include "base/utf8.h"
-#include "read/table.h"
+#include "read/tables.h"
 
 #define BATCH_ROWS 65536U
 #define BATCH_BYTES (4U << 20)

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/error.h"
-#include "read/table.h"
+#include "read/tables.h"
 
 enum {
 	STREAM,

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "read/field.h"
-#include "read/table.h"
+#include "read/tables.h"
 
 #define NAME_SIZE (PROF_MAX_NAME + 16)
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* A row for each span, which comes when it ends, and for each other event. */
-#include "read/table.h"
+#include "read/tables.h"
 
 enum {
 	STREAM,

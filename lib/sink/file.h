@@ -5,13 +5,9 @@
 
 #include <sys/uio.h>
 
-#include "format/encode.h"
+#include "stream/sink.h"
 
 struct prof_file;
-
-/* Beside the PROF_WRITER_ flags: takes an empty file, else PATH.PID.N. */
-#define PROF_FILE_NUMBERED (1U << 16)
-#define PROF_FILE_PACKED (1U << 17) /* a new one is of format 2 */
 
 int prof_file_open(const char *path, uint32_t flags, struct prof_file **out);
 /* The same on a copy of @fd, which may be an empty file; by @path if it is -1. */

@@ -11,17 +11,6 @@
 
 #define PROF_MAX_ENTRIES 64U /* in one write */
 
-struct prof_target {
-	const char *path; /* of the folder, if there is a limit to rotate at */
-	const int *fd; /* if not null, a file or pipe that @path only names */
-	uint32_t flags; /* a file's */
-	uint64_t rotate_bytes;
-	uint64_t rotate_ns;
-	uint64_t folder_bytes;
-	void (*warn)(void *context, const char *message); /* may be null */
-	void *context;
-};
-
 struct prof_output;
 
 /* Writes @preface, which it keeps up to date, and which outlives it. */

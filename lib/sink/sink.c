@@ -11,8 +11,8 @@
 #include "format/journal.h"
 #include "sink/flight.h"
 #include "sink/origin.h"
-#include "sink/sink.h"
 #include "sink/spool.h"
+#include "stream/sink.h"
 
 struct kept_path {
 	struct kept_path *next;
@@ -175,9 +175,9 @@ bool prof_sink_work(struct prof_sink *sink)
 	return prof_spool_work(&sink->spool);
 }
 
-void prof_sink_post(struct prof_sink *sink, struct prof_parcel *parcel)
+void prof_sink_post(struct prof_sink *sink, struct prof_request *request)
 {
-	if (prof_spool_post(&sink->spool, parcel))
+	if (prof_spool_post(&sink->spool, request))
 		sink->wake(sink->context);
 }
 
@@ -230,7 +230,7 @@ uint64_t prof_sink_segment(struct prof_sink *sink)
 typedef int errand_fn(struct prof_sink *sink, const struct prof_target *target);
 
 struct visit {
-	struct prof_parcel parcel;
+	struct prof_request request;
 	struct prof_sink *sink;
 	errand_fn *errand;
 	const struct prof_target *target;
@@ -239,9 +239,9 @@ struct visit {
 	sem_t done;
 };
 
-static void end_visit(struct prof_parcel *parcel, int err)
+static void end_visit(struct prof_request *request, int err)
 {
-	struct visit *visit = prof_parcel_in(parcel, struct visit);
+	struct visit *visit = prof_request_in(request, struct visit);
 
 	if (visit->errand)
 		visit->error = visit->errand(visit->sink, visit->target);
@@ -257,7 +257,7 @@ static void end_visit(struct prof_parcel *parcel, int err)
 static int wait_for_output(struct prof_sink *sink, errand_fn *errand,
 			   const struct prof_target *target)
 {
-	struct visit visit = { .parcel.done = end_visit,
+	struct visit visit = { .request.done = end_visit,
 			       .sink = sink,
 			       .errand = errand,
 			       .target = target };
@@ -265,7 +265,7 @@ static int wait_for_output(struct prof_sink *sink, errand_fn *errand,
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	sem_init(&visit.done, 0, 0);
-	prof_spool_post(&sink->spool, &visit.parcel);
+	prof_spool_post(&sink->spool, &visit.request);
 	prof_sink_work(sink);
 	while (sem_wait(&visit.done))
 		;

@@ -16,7 +16,7 @@
 #define ROLE_AGAIN 2U
 
 struct note {
-	struct prof_parcel parcel;
+	struct prof_request request;
 	struct prof_spool *spool;
 	prof_written_fn *written;
 	void *context;
@@ -25,19 +25,19 @@ struct note {
 	uint8_t chunks[];
 };
 
-bool prof_spool_post(struct prof_spool *spool, struct prof_parcel *parcel)
+bool prof_spool_post(struct prof_spool *spool, struct prof_request *request)
 {
-	struct prof_parcel *top = prof_get(&spool->posted);
+	struct prof_request *top = prof_get(&spool->posted);
 
 	do
-		parcel->next = top;
-	while (!prof_cas(&spool->posted, &top, parcel));
+		request->next = top;
+	while (!prof_cas(&spool->posted, &top, request));
 	return !top;
 }
 
-static void note_done(struct prof_parcel *parcel, int err)
+static void note_done(struct prof_request *request, int err)
 {
-	struct note *note = prof_parcel_in(parcel, struct note);
+	struct note *note = prof_request_in(request, struct note);
 
 	prof_sub(&note->spool->note_bytes, sizeof(*note) + note->size);
 	if (note->written)
@@ -55,7 +55,7 @@ int prof_spool_note(struct prof_spool *spool, struct prof_bytes *chunks,
 		note = malloc(sizeof(*note) + chunks->size);
 	if (note) {
 		*note = (struct note){
-			.parcel.done = note_done,
+			.request.done = note_done,
 			.spool = spool,
 			.written = written,
 			.context = context,
@@ -67,34 +67,34 @@ int prof_spool_note(struct prof_spool *spool, struct prof_bytes *chunks,
 	}
 	prof_bytes_free(chunks);
 	if (note)
-		return prof_spool_post(spool, &note->parcel);
+		return prof_spool_post(spool, &note->request);
 	if (full)
 		return prof_fail(-ENOBUFS,
 				 "the output has stalled, with 64 MiB of names and ledgers waiting for it");
 	return prof_fail(-ENOMEM, "out of memory for the stream's capture");
 }
 
-static bool only_marks(const struct prof_parcel *parcel)
+static bool only_marks(const struct prof_request *request)
 {
-	return !parcel->buffer && parcel->done != note_done;
+	return !request->buffer && request->done != note_done;
 }
 
 static size_t unwrap(struct prof_spool *spool, uint32_t index,
-		     struct prof_parcel *parcel)
+		     struct prof_request *request)
 {
 	struct prof_entry *entry = &spool->entries[index];
 	struct prof_buffer_head *head = &spool->heads[index];
 
-	if (parcel->buffer) {
+	if (request->buffer) {
 		prof_encode_buffer(head, spool->preface.description->id,
-				   parcel->buffer);
+				   request->buffer);
 		*entry = (struct prof_entry){
 			.part = { { head, sizeof(*head) },
-				  { (void *)parcel->buffer->records,
-				    prof_records_size(parcel->buffer) } }
+				  { (void *)request->buffer->records,
+				    prof_records_size(request->buffer) } }
 		};
 	} else {
-		struct note *note = prof_parcel_in(parcel, struct note);
+		struct note *note = prof_request_in(request, struct note);
 
 		*entry = (struct prof_entry){ .part = { { note->chunks,
 							  note->size } } };
@@ -116,11 +116,11 @@ static uint32_t write_entries(struct prof_spool *spool, uint32_t first,
 	return 1;
 }
 
-/* Writes the first few parcels, at once if it can, and returns the rest. */
-static struct prof_parcel *write_batch(struct prof_spool *spool,
-				       struct prof_parcel *first)
+/* Writes the first few requests, at once if it can, and returns the rest. */
+static struct prof_request *write_batch(struct prof_spool *spool,
+					struct prof_request *first)
 {
-	struct prof_parcel *parcel = first, *next = first->next;
+	struct prof_request *request = first, *next = first->next;
 	uint32_t count = 0, written = 0;
 	size_t size = 0;
 
@@ -129,10 +129,10 @@ static struct prof_parcel *write_batch(struct prof_spool *spool,
 		first->done(first, 0);
 		return next;
 	}
-	for (; parcel && !only_marks(parcel) && count < PROF_MAX_ENTRIES &&
+	for (; request && !only_marks(request) && count < PROF_MAX_ENTRIES &&
 	       size < BATCH_BYTES;
-	     parcel = parcel->next)
-		size += unwrap(spool, count++, parcel);
+	     request = request->next)
+		size += unwrap(spool, count++, request);
 	for (uint32_t i = 0; i < count; i++, first = next) {
 		if (i == written)
 			written += write_entries(spool, i, count);
@@ -146,15 +146,15 @@ static struct prof_parcel *write_batch(struct prof_spool *spool,
 
 static bool write_posted(struct prof_spool *spool)
 {
-	struct prof_parcel *parcel = prof_swap(&spool->posted, NULL);
-	struct prof_parcel *line = NULL, *next;
+	struct prof_request *request = prof_swap(&spool->posted, NULL);
+	struct prof_request *line = NULL, *next;
 
-	if (!parcel)
+	if (!request)
 		return false;
-	for (; parcel; parcel = next) {
-		next = parcel->next;
-		parcel->next = line;
-		line = parcel;
+	for (; request; request = next) {
+		next = request->next;
+		request->next = line;
+		line = request;
 	}
 	while (line)
 		line = write_batch(spool, line);

@@ -6,16 +6,16 @@
 #ifndef PROF_SINK_SPOOL_H
 #define PROF_SINK_SPOOL_H
 
-#include "base/parcel.h"
+#include "base/request.h"
 #include "sink/output.h"
 
 struct prof_spool {
-	struct prof_parcel *posted; /* the newest first */
+	struct prof_request *posted; /* the newest first */
 	uint64_t note_bytes;
 	uint32_t role;
 	int stray_error; /* for a buffer that finds no output */
 
-	/* The worker's. A parcel's done() may change @output, even to null. */
+	/* The worker's. A request's done() may change @output, even to null. */
 	struct prof_preface preface;
 	struct prof_output *output;
 	struct prof_buffer_head heads[PROF_MAX_ENTRIES];
@@ -23,7 +23,7 @@ struct prof_spool {
 };
 
 /* Neither wakes anyone. True if the line was empty, so that somebody must. */
-bool prof_spool_post(struct prof_spool *spool, struct prof_parcel *parcel);
+bool prof_spool_post(struct prof_spool *spool, struct prof_request *request);
 
 typedef void prof_written_fn(void *context, uint64_t value, int err);
 

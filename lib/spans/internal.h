@@ -122,15 +122,15 @@ uint64_t prof_allowance_left(const struct prof_allowance *allowance,
 void prof_allowance_spend(struct prof_allowance *allowance, uint64_t now,
 			  uint64_t hz, uint64_t waited);
 
-/* calm.c: keeps signals, cancellation and errno out of a slow path. */
-struct prof_calm {
+/* guard.c: keeps signals, cancellation and errno out of a slow path. */
+struct prof_guard {
 	sigset_t mask;
 	int cancel;
 	int error;
 };
 
-void prof_calm_begin(struct prof_calm *calm);
-void prof_calm_end(const struct prof_calm *calm);
+void prof_guard_begin(struct prof_guard *guard);
+void prof_guard_end(const struct prof_guard *guard);
 bool prof_in_signal_handler(void);
 
 /* kinds.c */

@@ -38,15 +38,15 @@ ALWAYS_INLINE bool in_current_run(const struct prof_seat *seat)
 /* A handler that exits or jumps must never find a buffer half published. */
 static void commit(struct prof_lane *lane)
 {
-	struct prof_calm calm;
+	struct prof_guard guard;
 
 	if (likely(lane->count + 1 < lane->limit)) {
 		prof_commit(lane);
 		return;
 	}
-	prof_calm_begin(&calm);
+	prof_guard_begin(&guard);
 	prof_commit(lane);
-	prof_calm_end(&calm);
+	prof_guard_end(&guard);
 }
 
 static bool is_undecided(void)
@@ -74,14 +74,14 @@ static struct prof_seat *enter_run(void)
  */
 static bool write_shared(const struct prof_entry *entry)
 {
-	struct prof_calm calm;
+	struct prof_guard guard;
 	bool written;
 
 	if (!prof_self.seat)
 		return prof_shared_write(entry);
-	prof_calm_begin(&calm);
+	prof_guard_begin(&guard);
 	written = prof_shared_write(entry);
-	prof_calm_end(&calm);
+	prof_guard_end(&guard);
 	return written;
 }
 

@@ -64,7 +64,7 @@ static int step(uint64_t deadline)
 void prof_step(void)
 {
 	struct prof_span_event note = { .type = PROF_SPAN_NOTE };
-	struct prof_calm calm;
+	struct prof_guard guard;
 	uint64_t now;
 	int err;
 
@@ -74,7 +74,7 @@ void prof_step(void)
 	if (!prof_self.shared_depth)
 		prof_thread_recover();
 	/* A handler that exits needs the lock, to close the stream. */
-	prof_calm_begin(&calm);
+	prof_guard_begin(&guard);
 	pthread_mutex_lock(&runs.lock);
 	prof_set(&runs.stepped, 1);
 	now = prof_monotonic();
@@ -92,7 +92,7 @@ void prof_step(void)
 			"steps came faster than runs could be ended, so some runs hold several");
 		prof_span_emit(&note);
 	}
-	prof_calm_end(&calm);
+	prof_guard_end(&guard);
 }
 
 /* Tells the manager, which sleeps while nothing is recorded, of a record. */

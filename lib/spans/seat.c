@@ -41,7 +41,7 @@ static void move_on(struct prof_seat *seat, uint64_t from, uint64_t last,
 /* Brings the seat into the current run. False if it is in no stream. */
 bool prof_seat_follow(struct prof_seat *seat)
 {
-	struct prof_calm calm;
+	struct prof_guard guard;
 
 	for (;;) {
 		uint64_t own = prof_get_acquire(&seat->epoch);
@@ -51,14 +51,14 @@ bool prof_seat_follow(struct prof_seat *seat)
 			return false;
 		if (own == epoch)
 			return true;
-		prof_calm_begin(&calm);
+		prof_guard_begin(&guard);
 		for (uint32_t i = 0; prof_get(&seat->epoch) == PROF_EPOCH_HELD;
 		     i++)
 			prof_host_wait(i);
 		if (own < epoch &&
 		    prof_cas(&seat->epoch, &own, PROF_EPOCH_HELD))
 			move_on(seat, own, epoch - 1, true);
-		prof_calm_end(&calm);
+		prof_guard_end(&guard);
 	}
 }
 
@@ -114,7 +114,7 @@ static bool take_buffer(struct prof_seat *seat, struct prof_lane *lane,
 bool prof_seat_make_room(struct prof_seat *seat, uint32_t kind)
 {
 	struct prof_lane *lane = &seat->lane[kind];
-	struct prof_calm calm;
+	struct prof_guard guard;
 	uint64_t now, left;
 	uint32_t index;
 	bool taken;
@@ -129,10 +129,10 @@ bool prof_seat_make_room(struct prof_seat *seat, uint32_t kind)
 		prof_part_drop(&lane->part, &lane->source, false);
 		return false;
 	}
-	prof_calm_begin(&calm);
+	prof_guard_begin(&guard);
 	prof_span_runs_touch();
 	taken = take_buffer(seat, lane, now, left);
-	prof_calm_end(&calm);
+	prof_guard_end(&guard);
 	return taken;
 }
 

@@ -152,7 +152,7 @@ static int start(const struct prof_spans_config *config)
 	return 0;
 }
 
-/* Takes the lock, for a caller that has called prof_calm_begin(). */
+/* Takes the lock, for a caller that has called prof_guard_begin(). */
 static int lock(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -216,17 +216,17 @@ static void start_if_undecided(void)
 uint32_t prof_priv_decide(void)
 {
 	uint32_t level = PROF_PRIV_UNDECIDED;
-	struct prof_calm calm;
+	struct prof_guard guard;
 
 	if (!requested())
 		return prof_cas(&prof_priv_level, &level, 0) ? 0 : level;
-	prof_calm_begin(&calm);
+	prof_guard_begin(&guard);
 	if (!prof_self.opening && !prof_on_own_thread() &&
 	    !prof_in_signal_handler() && !lock()) {
 		start_if_undecided();
 		unlock();
 	}
-	prof_calm_end(&calm);
+	prof_guard_end(&guard);
 	level = prof_get_acquire(&prof_priv_level);
 	if (level != PROF_PRIV_UNDECIDED)
 		return level;
@@ -236,16 +236,16 @@ uint32_t prof_priv_decide(void)
 /* Runs @call with the lock. */
 static int locked(int (*call)(const void *arg), const void *arg)
 {
-	struct prof_calm calm;
+	struct prof_guard guard;
 	int err;
 
-	prof_calm_begin(&calm);
+	prof_guard_begin(&guard);
 	err = lock();
 	if (!err) {
 		err = call(arg);
 		unlock();
 	}
-	prof_calm_end(&calm);
+	prof_guard_end(&guard);
 	return err;
 }
 

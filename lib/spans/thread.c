@@ -82,11 +82,11 @@ void prof_thread_arrive(void)
 	bool wants_seat = open && !prof_self.shared_depth && !prof_self.exits &&
 			  prof_get(&prof_spans.taken) <
 				  prof_get(&prof_spans.nr_seats);
-	struct prof_calm calm;
+	struct prof_guard guard;
 
 	if (prof_self.id && !wants_seat)
 		return;
-	prof_calm_begin(&calm);
+	prof_guard_begin(&guard);
 	if (!prof_self.id) {
 		prof_self.id = gettid();
 		read_own_name();
@@ -94,7 +94,7 @@ void prof_thread_arrive(void)
 	/* A signal handler may have been quicker. */
 	if (open && watch_for_exit() && wants_seat && !prof_self.seat)
 		take_seat();
-	prof_calm_end(&calm);
+	prof_guard_end(&guard);
 }
 
 /*

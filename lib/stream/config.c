@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/scale.h"
 #include "base/sized.h"
-#include "sink/folder.h"
 #include "stream/plan.h"
+#include "stream/sink.h"
 #include "stream/remote.h"
 
 #define DEFAULT_DEVICE "/dev/prof0"

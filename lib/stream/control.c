@@ -117,10 +117,10 @@ int prof_stream_abandon(struct prof_stream *stream, uint64_t deadline)
 	if (!prof_lock_take(&stream->keeper.lock, deadline))
 		return prof_fail(-ETIMEDOUT, "the pool is still being grown");
 	prof_lock_give(&stream->keeper.lock);
-	if (!prof_lock_take(&stream->onlooker.lock, deadline))
+	if (!prof_lock_take(&stream->inspector.lock, deadline))
 		return prof_fail(-ETIMEDOUT,
 				 "a thread is still reading the producer's memory");
-	prof_lock_give(&stream->onlooker.lock);
+	prof_lock_give(&stream->inspector.lock);
 	err = take_announcer(stream, deadline);
 	if (!err)
 		prof_lock_give(&stream->announcer);
@@ -171,10 +171,10 @@ static int stock(struct prof_stream *stream, uint64_t deadline)
 	}
 	if (!err) {
 		prof_lock_take(&stream->keeper.lock, PROF_FOREVER);
-		prof_lock_take(&stream->onlooker.lock, PROF_FOREVER);
+		prof_lock_take(&stream->inspector.lock, PROF_FOREVER);
 		err = prof_stream_check_device(stream) ?:
 							 prof_stream_fill(stream);
-		prof_lock_give(&stream->onlooker.lock);
+		prof_lock_give(&stream->inspector.lock);
 		prof_lock_give(&stream->keeper.lock);
 	}
 	while (borrowed)

@@ -38,7 +38,7 @@ static void disown(struct prof_stream *stream)
 	}
 	prof_close_fd(&stream->threadless.epoll_fd);
 	prof_close_fd(&stream->threadless.timer_fd);
-	prof_hearing_close(stream);
+	prof_fallback_close(stream);
 	prof_sink_disown(stream->sink);
 	stream->backend->ops->disown(stream->backend);
 	prof_stand_in_start(stream);

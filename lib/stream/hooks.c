@@ -55,9 +55,9 @@ static int hook_collect(struct prof_core *core,
 	return err;
 }
 
-static void hook_post(struct prof_core *core, struct prof_parcel *parcel)
+static void hook_post(struct prof_core *core, struct prof_request *request)
 {
-	prof_sink_post(prof_stream_of(core)->sink, parcel);
+	prof_sink_post(prof_stream_of(core)->sink, request);
 }
 
 /* Not left to the writer, which has no leave to touch the device. */
@@ -91,7 +91,7 @@ static void hook_run_end(struct prof_core *core, struct prof_run *run)
 	if (stream->plan.reachable)
 		prof_switch_run_ended(stream, run - core->runs);
 	if (core->has_output)
-		prof_scribe_call(stream);
+		prof_spooler_call(stream);
 }
 
 static void hook_cut_done(struct prof_cut *cut)

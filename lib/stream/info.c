@@ -66,7 +66,7 @@ int prof_stream_info(struct prof_stream *stream, struct prof_info *infop)
 	info.wait = prof_get(&stream->wait);
 	info.mode = stream->plan.config.mode;
 	info.kinds = stream->plan.on;
-	prof_onlooker_refresh(stream);
+	prof_inspector_refresh(stream);
 	count(&stream->core, &info);
 
 	memset(infop, 0, info.size);

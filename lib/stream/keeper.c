@@ -115,7 +115,7 @@ static uint64_t watch_silence(struct prof_stream *stream, uint64_t now)
 	if (now < keeper->heard_at + silence)
 		return keeper->heard_at + silence;
 	keeper->warned = true;
-	stream->onlooker.due =
+	stream->inspector.due =
 		now; /* a publisher may have left its writers dry */
 	prof_core_warn(&stream->core,
 		       "silence: run %" PRIu64
@@ -159,7 +159,7 @@ uint64_t prof_keeper_work(struct prof_stream *stream)
 	prof_lock_take(&keeper->lock, PROF_FOREVER);
 	grow_pools(stream);
 	next = watch_traffic(stream);
-	look = prof_onlooker_work(stream);
+	look = prof_inspector_work(stream);
 	flush = prof_partials_flush(stream);
 	prof_lock_give(&keeper->lock);
 	return MIN(next, MIN(look, flush));

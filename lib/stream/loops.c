@@ -109,24 +109,24 @@ static bool work(struct prof_worker *worker)
 	return hand_over(worker) || found;
 }
 
-/* @rings is the deaf stream's count from before the last look. */
+/* @rings is the fallback's count from before the last look. */
 static void wait_for_rings(struct prof_worker *worker, uint32_t rings,
 			   uint64_t deadline)
 {
 	struct prof_waiter *waiter = &worker->waiter;
 	int broken = waiter->broken;
 
-	if (worker->deaf) {
-		prof_hearing_sleep(worker->stream, rings, deadline);
+	if (worker->fds_lost) {
+		prof_fallback_sleep(worker->stream, rings, deadline);
 		return;
 	}
 	prof_waiter_sleep(waiter, deadline);
 	if (waiter->puzzled || waiter->broken != broken ||
-	    prof_stream_deaf(worker->stream)) {
-		worker->deaf = !prof_hearing_check(worker);
+	    prof_stream_fds_lost(worker->stream)) {
+		worker->fds_lost = !prof_fallback_check(worker);
 		waiter->puzzled = false;
 	}
-	if (worker->deaf)
+	if (worker->fds_lost)
 		return;
 	if (waiter->broken)
 		prof_worker_fall_back(worker->stream, waiter->broken);
@@ -139,7 +139,7 @@ static bool doze(struct prof_worker *worker)
 {
 	struct prof_stream *stream = worker->stream;
 	struct prof_shard *shard = worker->shard;
-	uint32_t rings = prof_hearing_rings(stream);
+	uint32_t rings = prof_fallback_rings(stream);
 	uint64_t deadline;
 	bool found;
 
@@ -178,7 +178,7 @@ void prof_drain_main(void *arg)
 	uint32_t slots = fewest_slots(&stream->plan);
 	struct spinner spinner = { 0 };
 
-	worker->deaf = !prof_hearing_check(worker);
+	worker->fds_lost = !prof_fallback_check(worker);
 	prof_lock_take_last(&worker->lock);
 	while (prof_get(&stream->running)) {
 		uint64_t seen = worker->seen;

@@ -65,7 +65,7 @@ static int open_core(struct prof_stream *stream)
 	};
 	int err = prof_core_init(&stream->core, &config);
 
-	err = err ?: prof_hearing_open(stream);
+	err = err ?: prof_fallback_open(stream);
 	err = err ?: prof_workers_open(stream);
 	if (!err && prof_stream_threadless(stream))
 		err = prof_threadless_open(stream);
@@ -125,7 +125,7 @@ static int open_sink(struct prof_stream *stream)
 		.output = target_of(stream),
 		.keep_bytes = config->keep_bytes,
 		.switchable = stream->plan.reachable,
-		.wake = prof_scribe_call,
+		.wake = prof_spooler_call,
 		.context = stream,
 	};
 
@@ -175,12 +175,12 @@ static void destroy(struct prof_stream *stream)
 	prof_close_fd(&stream->threadless.epoll_fd);
 	prof_close_fd(&stream->threadless.timer_fd);
 	prof_workers_close(stream);
-	prof_hearing_close(stream);
+	prof_fallback_close(stream);
 	prof_core_destroy(&stream->core);
 	prof_plan_free(&stream->plan);
 	pthread_mutex_destroy(&stream->ledger_lock);
 	pthread_mutex_destroy(&stream->control);
-	free(stream->onlooker.flushed);
+	free(stream->inspector.flushed);
 	free(stream->stand_in.lanes);
 	free(stream->lane_counts);
 }
@@ -221,8 +221,8 @@ int prof_stream_open(const struct prof_config *config,
 	stream->core.ops = &prof_stream_hooks; /* an early failure may warn */
 	stream->threadless.epoll_fd = -1;
 	stream->threadless.timer_fd = -1;
-	stream->hearing.trip_fd = -1;
-	stream->hearing.pull_fd = -1;
+	stream->fallback.trip_fd = -1;
+	stream->fallback.pull_fd = -1;
 	pthread_mutex_init(&stream->control, NULL);
 	pthread_mutex_init(&stream->ledger_lock, NULL);
 	prof_probe_init();

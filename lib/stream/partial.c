@@ -24,12 +24,12 @@ struct prof_flushed {
 	uint64_t segment; /* that was being written at the first of them */
 };
 
-/* Appends the records from @first on. Returns as prof_glimpse_copy(). */
+/* Appends the records from @first on. Returns as prof_preview_copy(). */
 static int encode(struct prof_stream *stream,
-		  const struct prof_glimpse *glimpse, uint32_t first,
+		  const struct prof_preview *preview, uint32_t first,
 		  struct prof_bytes *chunks)
 {
-	struct prof_buffer part = glimpse->view;
+	struct prof_buffer part = preview->view;
 	void *records;
 	int ret;
 
@@ -39,7 +39,7 @@ static int encode(struct prof_stream *stream,
 		chunks->failed = true;
 		return 0;
 	}
-	ret = prof_glimpse_copy(&stream->core, glimpse, first, records);
+	ret = prof_preview_copy(&stream->core, preview, first, records);
 	part.records = records;
 	part.published = prof_clock_ticks(stream);
 	if (ret > 0)
@@ -50,11 +50,11 @@ static int encode(struct prof_stream *stream,
 
 /* A buffer is left alone the first time that it is seen: most are soon full. */
 static void flush_buffer(struct prof_stream *stream,
-			 const struct prof_glimpse *glimpse)
+			 const struct prof_preview *preview)
 {
 	struct prof_flushed *flushed =
-		&stream->onlooker.flushed[glimpse->index];
-	const struct prof_buffer_header *header = &glimpse->header;
+		&stream->inspector.flushed[preview->index];
+	const struct prof_buffer_header *header = &preview->header;
 	struct prof_bytes chunk = { .id = stream->core.layout.id };
 	uint64_t segment = prof_sink_segment(stream->sink);
 
@@ -70,7 +70,7 @@ static void flush_buffer(struct prof_stream *stream,
 		flushed->count = 0;
 	}
 	if (flushed->count < header->count &&
-	    encode(stream, glimpse, flushed->count, &chunk) > 0 &&
+	    encode(stream, preview, flushed->count, &chunk) > 0 &&
 	    !chunk.failed && !prof_sink_chunks(stream->sink, &chunk)) {
 		flushed->continued = flushed->count;
 		flushed->count = header->count;
@@ -81,7 +81,7 @@ static void flush_buffer(struct prof_stream *stream,
 /* False if the link fails, or the output lags. */
 static bool flush_lane(struct prof_stream *stream, uint32_t lane)
 {
-	struct prof_glimpse glimpse;
+	struct prof_preview preview;
 	uint32_t index;
 	int ret = 1;
 
@@ -89,9 +89,9 @@ static bool flush_lane(struct prof_stream *stream, uint32_t lane)
 	     ret > 0 && prof_lane_nth(&stream->core, lane, i, &index); i++) {
 		if (prof_sink_backlog(stream->sink) > MAX_BACKLOG)
 			return false;
-		ret = prof_glimpse_take(&stream->core, index, &glimpse);
+		ret = prof_preview_take(&stream->core, index, &preview);
 		if (ret > 0)
-			flush_buffer(stream, &glimpse);
+			flush_buffer(stream, &preview);
 	}
 	return ret >= 0;
 }
@@ -99,41 +99,41 @@ static bool flush_lane(struct prof_stream *stream, uint32_t lane)
 /* True once the round of the lanes is over. */
 static bool flush_lanes(struct prof_stream *stream)
 {
-	struct prof_onlooker *onlooker = &stream->onlooker;
+	struct prof_inspector *inspector = &stream->inspector;
 
-	if (!onlooker->flushed)
-		onlooker->flushed = calloc(stream->plan.shape.max_buffers,
-					   sizeof(*onlooker->flushed));
-	while (onlooker->flushed &&
-	       onlooker->flush_lane < stream->core.layout.lanes) {
-		if (!flush_lane(stream, onlooker->flush_lane) &&
+	if (!inspector->flushed)
+		inspector->flushed = calloc(stream->plan.shape.max_buffers,
+					    sizeof(*inspector->flushed));
+	while (inspector->flushed &&
+	       inspector->flush_lane < stream->core.layout.lanes) {
+		if (!flush_lane(stream, inspector->flush_lane) &&
 		    prof_sink_backlog(stream->sink) > MAX_BACKLOG)
 			return false;
-		onlooker->flush_lane++;
+		inspector->flush_lane++;
 	}
-	onlooker->flush_lane = 0;
+	inspector->flush_lane = 0;
 	return true;
 }
 
 /* A record waits for two rounds at most, which leaves a fifth of the age. */
 uint64_t prof_partials_flush(struct prof_stream *stream)
 {
-	struct prof_onlooker *onlooker = &stream->onlooker;
+	struct prof_inspector *inspector = &stream->inspector;
 	const uint64_t period = stream->plan.config.flush_ns / 5 * 2;
 	uint64_t now = prof_monotonic();
 	bool over = true;
 
 	if (!period || !prof_sink_path(stream->sink))
 		return PROF_FOREVER;
-	if (now < onlooker->flush_due)
-		return onlooker->flush_due;
-	if (!prof_lock_try(&onlooker->lock))
+	if (now < inspector->flush_due)
+		return inspector->flush_due;
+	if (!prof_lock_try(&inspector->lock))
 		return now + period / 8;
 	if (prof_get(&stream->core.open_runs) && prof_stream_live(stream))
 		over = flush_lanes(stream);
-	prof_lock_give(&onlooker->lock);
-	onlooker->flush_due = now + (over ? period : period / 8);
-	return onlooker->flush_due;
+	prof_lock_give(&inspector->lock);
+	inspector->flush_due = now + (over ? period : period / 8);
+	return inspector->flush_due;
 }
 
 /* Host memory can be read though the device is not to be touched. */
@@ -155,14 +155,14 @@ static int gather(struct prof_stream *stream, struct prof_bytes *chunks,
 	uint32_t failures = 0, unread = 0;
 	int err = 0;
 
-	prof_lock_take(&stream->onlooker.lock, PROF_FOREVER);
+	prof_lock_take(&stream->inspector.lock, PROF_FOREVER);
 	for (uint32_t i = 0;
 	     !err && i < prof_get(&core->nr_bufs) && may_read(stream);) {
-		struct prof_glimpse glimpse;
-		int ret = prof_glimpse_take(core, i, &glimpse);
+		struct prof_preview preview;
+		int ret = prof_preview_take(core, i, &preview);
 
 		if (ret > 0)
-			ret = encode(stream, &glimpse, 0, chunks);
+			ret = encode(stream, &preview, 0, chunks);
 		if (ret < 0 && ++failures < MAX_FAILURES)
 			continue;
 		if (ret < 0 && ++unread == MAX_FAILURES)
@@ -177,7 +177,7 @@ static int gather(struct prof_stream *stream, struct prof_bytes *chunks,
 			prof_sink_work(stream->sink);
 		}
 	}
-	prof_lock_give(&stream->onlooker.lock);
+	prof_lock_give(&stream->inspector.lock);
 	if (unread)
 		prof_core_warn(core,
 			       "the link fails: records that were not published are missing from the %s",

@@ -19,7 +19,7 @@ static void ring(void *context, __u32 shard)
 	/* The module has a tracepoint of its own. */
 	if (stream->embedded)
 		prof_probe_doorbell(stream->core.layout.id, shard);
-	prof_hearing_ring(stream, prof_get(&stream->backend->wait_fd[shard]));
+	prof_fallback_ring(stream, prof_get(&stream->backend->wait_fd[shard]));
 }
 
 static int check_mapped(struct prof_stream *stream)
@@ -122,8 +122,8 @@ int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
 		fds[i] = err;
 	}
 	fix_pool(stream);
-	prof_set(&stream->hearing.shared, true);
-	if (prof_stream_deaf(stream))
+	prof_set(&stream->fallback.shared, true);
+	if (prof_stream_fds_lost(stream))
 		prof_workers_kick(stream);
 	return count;
 }

@@ -3,7 +3,7 @@
  * A stream: the core, and the threads, descriptors and sink around it.
  *
  * Locks are taken in this order: the remote's, lifecycle, stepper, drain locks by shard, the
- * keeper's lock, the onlooker's, announcer, control. No callback and no call that can block for
+ * keeper's lock, the inspector's, announcer, control. No callback and no call that can block for
  * long holds control, and waiting for any of the others ends at the caller's
  * deadline.
  */
@@ -15,10 +15,10 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "core/core.h"
-#include "sink/sink.h"
 #include "stream/event.h"
 #include "stream/plan.h"
 #include "stream/remote.h"
+#include "stream/sink.h"
 #include "stream/uring.h"
 
 struct prof_thread {
@@ -45,7 +45,7 @@ struct prof_worker {
 	uint64_t watch_ns; /* its last sleep with no doorbell */
 	bool traffic; /* since it last slept */
 	bool aloof; /* it sleeps without having asked for the doorbell */
-	bool deaf; /* it knew so before its last look */
+	bool fds_lost; /* it knew so before its last look */
 
 	PROF_OWN_LINE struct prof_lock lock; /* to be the shard's drain */
 	uint32_t asleep; /* a kick has to ring @kick_fd */
@@ -70,8 +70,8 @@ struct prof_loss_mark {
 	uint64_t at;
 };
 
-/* What is read of the producer's memory beside the drain: see onlooker.c. */
-struct prof_onlooker {
+/* What is read of the producer's memory beside the drain: see inspector.c. */
+struct prof_inspector {
 	struct prof_lock lock; /* to read the link, and over the rest */
 	uint32_t dropping; /* kinds */
 	uint32_t warned; /* kinds */
@@ -86,7 +86,7 @@ struct prof_onlooker {
 };
 
 /* The thread that waits for the output, so that no other has to. */
-struct prof_scribe {
+struct prof_spooler {
 	struct prof_thread thread;
 	PROF_OWN_LINE struct prof_event event;
 	uint32_t called;
@@ -125,12 +125,12 @@ struct prof_threadless {
 	bool dozing; /* else the kick descriptor is kept readable */
 };
 
-struct prof_hearing {
+struct prof_fallback {
 	int trip_fd; /* hangs up when @pull_fd is closed */
 	int pull_fd;
-	uint32_t deaf;
+	uint32_t fds_lost;
 	uint32_t warned;
-	uint32_t rings; /* doorbells and kicks since it went deaf */
+	uint32_t rings; /* doorbells and kicks since the descriptors were lost */
 	bool shared; /* another process has the doorbells */
 	struct prof_event event;
 };
@@ -153,11 +153,11 @@ struct prof_stream {
 	struct prof_sink *sink;
 	struct prof_worker *workers;
 	struct prof_keeper keeper;
-	struct prof_onlooker onlooker;
-	struct prof_scribe scribe;
+	struct prof_inspector inspector;
+	struct prof_spooler spooler;
 	struct prof_remote remote;
 	struct prof_threadless threadless;
-	struct prof_hearing hearing;
+	struct prof_fallback fallback;
 	struct prof_stand_in stand_in;
 	uint32_t wait; /* in use */
 	bool embedded;
@@ -236,26 +236,26 @@ int prof_fork_enlist(struct prof_stream *stream);
 void prof_fork_half_close(struct prof_stream *stream);
 void prof_fork_delist(struct prof_stream *stream);
 
-/* hearing.c */
-int prof_hearing_open(struct prof_stream *stream);
-void prof_hearing_close(struct prof_stream *stream);
+/* fallback.c */
+int prof_fallback_open(struct prof_stream *stream);
+void prof_fallback_close(struct prof_stream *stream);
 /* These two are async-signal-safe. @fd is a doorbell or a kick. */
-void prof_hearing_ring(struct prof_stream *stream, int fd);
-void prof_hearing_lose(struct prof_stream *stream);
-/* False, with a warning, if the stream is deaf or @worker lacks a descriptor. */
-bool prof_hearing_check(struct prof_worker *worker);
-/* A deaf stream's sleep, until its count is no longer @rings. May end sooner. */
-void prof_hearing_sleep(struct prof_stream *stream, uint32_t rings,
-			uint64_t deadline);
+void prof_fallback_ring(struct prof_stream *stream, int fd);
+void prof_fallback_lose(struct prof_stream *stream);
+/* False, with a warning, if the stream or @worker has lost a descriptor. */
+bool prof_fallback_check(struct prof_worker *worker);
+/* A stream that has lost them's sleep, until its count is no longer @rings. May end sooner. */
+void prof_fallback_sleep(struct prof_stream *stream, uint32_t rings,
+			 uint64_t deadline);
 
-static inline bool prof_stream_deaf(struct prof_stream *stream)
+static inline bool prof_stream_fds_lost(struct prof_stream *stream)
 {
-	return __atomic_load_n(&stream->hearing.deaf, __ATOMIC_SEQ_CST);
+	return __atomic_load_n(&stream->fallback.fds_lost, __ATOMIC_SEQ_CST);
 }
 
-static inline uint32_t prof_hearing_rings(struct prof_stream *stream)
+static inline uint32_t prof_fallback_rings(struct prof_stream *stream)
 {
-	return prof_get_acquire(&stream->hearing.rings);
+	return prof_get_acquire(&stream->fallback.rings);
 }
 
 /* standin.c */
@@ -299,14 +299,14 @@ static inline void prof_keeper_hear(struct prof_stream *stream)
 		prof_keeper_call(stream);
 }
 
-/* onlooker.c. The keeper's part returns when it is next due. */
-uint64_t prof_onlooker_work(struct prof_stream *stream);
-void prof_onlooker_refresh(struct prof_stream *stream);
+/* inspector.c. The keeper's part returns when it is next due. */
+uint64_t prof_inspector_work(struct prof_stream *stream);
+void prof_inspector_refresh(struct prof_stream *stream);
 
-/* scribe.c */
-void prof_scribe_call(void *context); /* the stream */
-void prof_scribe_dismiss(struct prof_stream *stream);
-void prof_scribe_main(void *arg);
+/* spooler.c */
+void prof_spooler_call(void *context); /* the stream */
+void prof_spooler_dismiss(struct prof_stream *stream);
+void prof_spooler_main(void *arg);
 
 /* partial.c. The keeper's part returns when it is next due. */
 uint64_t prof_partials_flush(struct prof_stream *stream);

@@ -55,14 +55,14 @@ static void count_syscall(struct prof_stream *stream)
 static bool still_has(struct prof_stream *stream, int fd)
 {
 	count_syscall(stream);
-	return prof_fd_ours(fd) || prof_hearing_check(stream->workers);
+	return prof_fd_ours(fd) || prof_fallback_check(stream->workers);
 }
 
 static void clear(struct prof_stream *stream, int fd)
 {
 	count_syscall(stream);
 	if (!prof_fd_clear(fd))
-		prof_hearing_check(stream->workers);
+		prof_fallback_check(stream->workers);
 }
 
 static void clear_event(struct prof_stream *stream,
@@ -163,7 +163,7 @@ static bool step_all(struct prof_stream *stream, bool rouse, uint64_t *alarm)
 static void stay_readable(struct prof_stream *stream)
 {
 	prof_swap(&stream->workers->asleep, 0);
-	prof_hearing_ring(stream, stream->workers->kick_fd);
+	prof_fallback_ring(stream, stream->workers->kick_fd);
 	prof_bump(&stream->core.shards->stats->syscalls, 2);
 }
 
@@ -241,11 +241,11 @@ static void step_until(struct prof_stream *stream, bool (*met)(void *arg),
 {
 	struct pollfd fds[] = {
 		{ .fd = stream->threadless.epoll_fd, .events = POLLIN },
-		{ .fd = stream->hearing.trip_fd, .events = POLLIN },
+		{ .fd = stream->fallback.trip_fd, .events = POLLIN },
 	};
 
 	for (;;) {
-		uint32_t rings = prof_hearing_rings(stream);
+		uint32_t rings = prof_fallback_rings(stream);
 		bool found = step(stream);
 		uint64_t now = prof_monotonic();
 		struct timespec left;
@@ -255,11 +255,11 @@ static void step_until(struct prof_stream *stream, bool (*met)(void *arg),
 		left = prof_timespec(deadline - now);
 		if (found)
 			continue;
-		if (prof_hearing_check(stream->workers))
+		if (prof_fallback_check(stream->workers))
 			ppoll(fds, 2, deadline == PROF_FOREVER ? NULL : &left,
 			      NULL);
 		else
-			prof_hearing_sleep(stream, rings, deadline);
+			prof_fallback_sleep(stream, rings, deadline);
 	}
 }
 

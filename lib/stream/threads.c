@@ -71,9 +71,9 @@ static int spawn_all(struct prof_stream *stream)
 
 	strcpy(keeper->thread.name, "prof-keeper");
 	err = spawn(stream, &keeper->thread, prof_keeper_main, stream);
-	strcpy(stream->scribe.thread.name, "prof-writer");
+	strcpy(stream->spooler.thread.name, "prof-writer");
 	if (!err && stream->core.has_output)
-		err = spawn(stream, &stream->scribe.thread, prof_scribe_main,
+		err = spawn(stream, &stream->spooler.thread, prof_spooler_main,
 			    stream);
 	prof_for_each_worker(worker, stream)
 		err = err ?: spawn_worker(stream, worker);
@@ -99,7 +99,7 @@ static int join(struct prof_thread *thread, uint64_t deadline)
 			     prof_get_acquire(&thread->exited), deadline))
 		return prof_fail(-ETIMEDOUT, "thread %s is still %s",
 				 thread->name,
-				 thread == &thread->stream->scribe.thread ?
+				 thread == &thread->stream->spooler.thread ?
 					 "waiting for the output" :
 					 "in a collector, or in an operation of the link");
 	pthread_join(thread->id, NULL);
@@ -130,8 +130,8 @@ static int join_all(struct prof_stream *stream, uint64_t deadline)
 	}
 	if (err)
 		return err;
-	prof_scribe_dismiss(stream);
-	return join(&stream->scribe.thread, deadline);
+	prof_spooler_dismiss(stream);
+	return join(&stream->spooler.thread, deadline);
 }
 
 /* With no doorbell, the memory's owner watches while a run is open, if it can. */
@@ -185,7 +185,7 @@ static int start(struct prof_stream *stream)
 	if (stream->running)
 		return 0;
 	/* After a stop that timed out, only now is the writer told to leave. */
-	if (join_all(stream, prof_get(&stream->scribe.attends) ?
+	if (join_all(stream, prof_get(&stream->spooler.attends) ?
 				     prof_deadline(WRITER_GRACE_NS) :
 				     0))
 		return prof_fail(-EBUSY, "the stream has yet to stop: %s",
@@ -194,7 +194,7 @@ static int start(struct prof_stream *stream)
 	if (err)
 		return err;
 
-	prof_swap(&stream->scribe.attends, stream->core.has_output);
+	prof_swap(&stream->spooler.attends, stream->core.has_output);
 	prof_set(&stream->hands_off, false);
 	prof_set_release(&stream->running, true);
 	prof_clock_sample(stream, 0);

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "sink/folder.h"
 #include "stream/stream.h"
 
 /* Under another name until it is whole. */

@@ -43,7 +43,7 @@ static int open_worker(struct prof_worker *worker)
 	waiter->fd[PROF_FD_DOORBELL] =
 		stream->backend->wait_fd[worker->shard->index];
 	waiter->fd[PROF_FD_KICK] = worker->kick_fd;
-	waiter->fd[PROF_FD_TRIPWIRE] = stream->hearing.trip_fd;
+	waiter->fd[PROF_FD_TRIPWIRE] = stream->fallback.trip_fd;
 	waiter->stats = worker->shard->stats;
 	return 0;
 }
@@ -153,7 +153,7 @@ void prof_worker_kick(struct prof_worker *worker)
 	if (prof_stream_threadless(worker->stream))
 		worker = worker->stream->workers;
 	if (prof_swap(&worker->asleep, 0))
-		prof_hearing_ring(worker->stream, worker->kick_fd);
+		prof_fallback_ring(worker->stream, worker->kick_fd);
 }
 
 void prof_workers_kick(struct prof_stream *stream)

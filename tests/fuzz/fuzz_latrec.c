@@ -12,7 +12,7 @@
 #include <profring/schema.h>
 
 #include "analysis/join.h"
-#include "read/latrec.h"
+#include "read/latrec_file.h"
 
 #define HEADER sizeof(struct prof_latrec_header)
 

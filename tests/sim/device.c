@@ -128,7 +128,7 @@ static bool reserve(uint32_t index)
 static void write_records(uint32_t index, uint32_t count)
 {
 	trace("lane %u writes %u records", index, count);
-	while (count-- && sim.nr_parcels < SIM_PARCELS / 2)
+	while (count-- && sim.nr_requests < SIM_PARCELS / 2)
 		if (reserve(index))
 			commit(index);
 }

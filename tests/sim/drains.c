@@ -30,26 +30,26 @@ void drains_doorbell(uint32_t shard)
 
 int drains_collect(const struct prof_buffer *buffer)
 {
-	struct parcel *parcel = record_collect(buffer);
+	struct request *request = record_collect(buffer);
 	bool owned = !(buffer->flags & PROF_BUFFER_NO_RUN);
-	bool fails = has(SIM_SINK) && !sim.calm && one_in(24);
+	bool fails = has(SIM_SINK) && !sim.guard && one_in(24);
 
 	trace("buffer %" PRIu64 " of lane %u is collected%s", buffer->seq,
 	      buffer->lane, fails ? ", and fails" : "");
-	parcel->run->in_collectors += owned;
-	if (has(SIM_HOLD) && !sim.calm && sim.nr_held < SIM_HOLDS &&
+	request->run->in_collectors += owned;
+	if (has(SIM_HOLD) && !sim.guard && sim.nr_held < SIM_HOLDS &&
 	    one_in(4)) {
 		sim_seen[SIM_SAW_HOLD]++;
 		prof_buffer_hold(buffer);
-		parcel->run->in_collectors += owned;
-		sim.held_parcels[sim.nr_held] = parcel;
+		request->run->in_collectors += owned;
+		sim.held_requests[sim.nr_held] = request;
 		sim.held[sim.nr_held++] = buffer;
 	}
 	rig_interrupt();
 	if (rig.core.has_output && !fails)
 		return 0; /* and the output has the last word on it */
-	record_collected(parcel, buffer, fails);
-	parcel->run->in_collectors -= owned;
+	record_collected(request, buffer, fails);
+	request->run->in_collectors -= owned;
 	return fails ? -EIO : 0;
 }
 
@@ -82,17 +82,18 @@ void act_release(void)
 {
 	uint32_t i = below(sim.nr_held);
 	const struct prof_buffer *buffer = sim.held[i];
-	struct parcel *parcel = sim.held_parcels[i];
+	struct request *request = sim.held_requests[i];
 
 	if (!sim.nr_held)
 		return;
-	trace("buffer %" PRIu64 " of lane %u is released", parcel->seq,
-	      parcel->lane);
-	require(buffer->seq == parcel->seq && rig_intact(buffer, parcel->first),
+	trace("buffer %" PRIu64 " of lane %u is released", request->seq,
+	      request->lane);
+	require(buffer->seq == request->seq &&
+			rig_intact(buffer, request->first),
 		"a buffer was reused while it was held");
 	sim.held[i] = sim.held[--sim.nr_held];
-	sim.held_parcels[i] = sim.held_parcels[sim.nr_held];
-	parcel->run->in_collectors -= !(buffer->flags & PROF_BUFFER_NO_RUN);
+	sim.held_requests[i] = sim.held_requests[sim.nr_held];
+	request->run->in_collectors -= !(buffer->flags & PROF_BUFFER_NO_RUN);
 	if (one_in(4)) {
 		prof_buffer_hold(buffer);
 		prof_buffer_release(buffer);

@@ -71,7 +71,7 @@ static bool can_happen(const struct rig_access *access)
 void faults_choose(struct rig_access *access)
 {
 	access->fault = spell_on(access);
-	if (!access->fault && has(SIM_NOISE) && !sim.calm &&
+	if (!access->fault && has(SIM_NOISE) && !sim.guard &&
 	    below(1024) < sim.fault_odds)
 		access->fault = pick_fault();
 	if (sim.gone && rig.link.fetch)
@@ -112,7 +112,7 @@ void faults_forge(struct prof_desc *desc, uint64_t position)
 	uint32_t *const fields[] = { &desc->buffer, &desc->lane, &desc->seq,
 				     &desc->count, &desc->bytes };
 
-	if (!has(SIM_GARBAGE) || sim.calm || !one_in(48))
+	if (!has(SIM_GARBAGE) || sim.guard || !one_in(48))
 		return;
 	trace("descriptor %" PRIu64 " is damaged", position);
 	count_fault();

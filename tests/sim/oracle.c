@@ -17,21 +17,21 @@ struct losses {
 	uint64_t unexplained;
 };
 
-static bool given_up(const struct parcel *parcel)
+static bool given_up(const struct request *request)
 {
 	/* An abandoned device is sent no acknowledgment. */
-	uint64_t at = parcel->acked_at ?: rig.core.abandoned * rig.now;
+	uint64_t at = request->acked_at ?: rig.core.abandoned * rig.now;
 
-	return parcel->copy_fails_since &&
-	       at >= parcel->copy_fails_since + rig.core.stall_ns;
+	return request->copy_fails_since &&
+	       at >= request->copy_fails_since + rig.core.stall_ns;
 }
 
-/* Of the parcels that the host has passed, or with @all of every one. */
+/* Of the requests that the host has passed, or with @all of every one. */
 static struct losses add_losses(const struct share *share, bool all)
 {
 	struct losses losses = { 0 };
 
-	for (struct parcel *p = share->parcels; p; p = p->next) {
+	for (struct request *p = share->requests; p; p = p->next) {
 		if (p->collected && !p->no_run)
 			continue;
 		if (!p->published)

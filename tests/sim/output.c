@@ -9,7 +9,7 @@
 
 #include "format/decode.h"
 #include "sim.h"
-#include "sink/sink.h"
+#include "sink/output.h"
 
 #define JOURNAL_SIZE 8192U
 
@@ -19,11 +19,12 @@ static struct output {
 	bool working;
 	uint64_t stalled_until;
 	uint64_t full_until;
-	void (*done)(struct prof_parcel *parcel, int err); /* a buffer's own */
+	void (*done)(struct prof_request *request,
+		     int err); /* a buffer's own */
 	const struct prof_buffer *posted[RIG_BUFFERS];
 } output;
 
-static struct parcel *parcel_of(const void *records)
+static struct request *request_of(const void *records)
 {
 	return sim.in_buffer[rig_buffer_at((const uint8_t *)records -
 					   rig.link.base)];
@@ -32,16 +33,16 @@ static struct parcel *parcel_of(const void *records)
 static void take_buffer(const struct prof_buffer_head *head,
 			const void *records)
 {
-	struct parcel *parcel = parcel_of(records);
+	struct request *request = request_of(records);
 
-	require(!parcel->written, "a buffer is written twice");
-	require(head->buffer.lane == parcel->lane &&
-			head->buffer.seq == parcel->seq &&
-			head->buffer.count == parcel->count,
+	require(!request->written, "a buffer is written twice");
+	require(head->buffer.lane == request->lane &&
+			head->buffer.seq == request->seq &&
+			head->buffer.count == request->count,
 		"a buffer was reused before it was written");
-	parcel->written = true;
+	request->written = true;
 	if (head->buffer.serial)
-		sim.runs[head->buffer.serial - 1].in_file += parcel->count;
+		sim.runs[head->buffer.serial - 1].in_file += request->count;
 }
 
 static void take_chunks(const struct iovec *part, bool fails)
@@ -77,9 +78,9 @@ int prof_file_write(struct prof_file *file, const struct iovec *parts,
 {
 	bool fails;
 
-	for (uint32_t n = sim.calm ? 0 : below(4); n; n--)
+	for (uint32_t n = sim.guard ? 0 : below(4); n; n--)
 		rig_interrupt();
-	fails = !sim.calm && (rig.now < output.full_until || one_in(32));
+	fails = !sim.guard && (rig.now < output.full_until || one_in(32));
 	trace("a write of %d parts %s", count, fails ? "fails" : "lands");
 	sim_seen[SIM_SAW_FAILED_WRITE] += fails;
 	for (int i = 0; i < count; i++) {
@@ -220,19 +221,19 @@ static uint32_t index_of(const struct prof_buffer *buffer)
 	return (const struct prof_buf *)buffer - rig.core.bufs;
 }
 
-static void buffer_done(struct prof_parcel *posted, int err)
+static void buffer_done(struct prof_request *posted, int err)
 {
 	const struct prof_buffer *buffer = posted->buffer;
-	struct parcel *parcel = parcel_of(buffer->records);
+	struct request *request = request_of(buffer->records);
 
-	require(parcel->written == !err, "the output misreports a write");
-	record_collected(parcel, buffer, err);
-	parcel->run->in_collectors -= !(buffer->flags & PROF_BUFFER_NO_RUN);
+	require(request->written == !err, "the output misreports a write");
+	record_collected(request, buffer, err);
+	request->run->in_collectors -= !(buffer->flags & PROF_BUFFER_NO_RUN);
 	output.posted[index_of(buffer)] = NULL;
 	output.done(posted, err);
 }
 
-void output_post(struct prof_parcel *posted)
+void output_post(struct prof_request *posted)
 {
 	if (posted->buffer) {
 		output.done = posted->done;

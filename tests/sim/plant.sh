@@ -106,7 +106,7 @@ test_no_drain_quantum() {
 }
 
 test_a_cut_that_does_not_wait_for_its_ledger_to_be_written() {
-	plant cut.c 'cut->core->ops->post(cut->core, parcel);' 'all_written(parcel, 0);'
+	plant cut.c 'cut->core->ops->post(cut->core, request);' 'all_written(request, 0);'
 	caught_by_simulation
 	contains stdout 'before its ledger is in the file'
 }

@@ -10,8 +10,8 @@
 
 #define DESC_SIZE offsetof(struct prof_desc, reserved)
 
-/* The parcel whose descriptor was written at @position, or null. */
-struct parcel *record_at(uint32_t queue, uint64_t position)
+/* The request whose descriptor was written at @position, or null. */
+struct request *record_at(uint32_t queue, uint64_t position)
 {
 	if (position >= sim.queues[queue].pushed)
 		return NULL;
@@ -28,35 +28,35 @@ uint64_t record_tail(uint32_t queue)
 	return pushed - ((uint32_t)pushed - rig_words(queue)->tail);
 }
 
-static struct parcel *new_parcel(uint32_t index, uint32_t buffer)
+static struct request *new_request(uint32_t index, uint32_t buffer)
 {
-	struct parcel *parcel = &sim.parcels[sim.nr_parcels++];
+	struct request *request = &sim.requests[sim.nr_requests++];
 	struct sim_lane *lane = &sim.lanes[index];
 	struct share *share = &lane->run->share[index];
 
-	*parcel = (struct parcel){
+	*request = (struct request){
 		.run = lane->run,
-		.next = share->parcels,
+		.next = share->requests,
 		.lane = index,
 		.buffer = buffer,
 		.seq = lane->next_seq++,
 		.first = lane->records,
 		.dropped = share->dropped,
 	};
-	share->parcels = parcel;
-	sim.in_buffer[buffer] = parcel;
-	sim_seen[SIM_SAW_WRAP] += parcel->seq == 1ULL << 32;
-	return parcel;
+	share->requests = request;
+	sim.in_buffer[buffer] = request;
+	sim_seen[SIM_SAW_WRAP] += request->seq == 1ULL << 32;
+	return request;
 }
 
 /* The host must have this very buffer down as out on the lane. */
-static bool is_lent(const struct parcel *parcel)
+static bool is_lent(const struct request *request)
 {
-	const struct prof_lane_state *lane = &rig.core.lanes[parcel->lane];
+	const struct prof_lane_state *lane = &rig.core.lanes[request->lane];
 
-	return parcel->seq >= lane->claimed && parcel->seq < lane->staged &&
-	       lane->ring[parcel->seq & (lane->slots - 1)] ==
-		       prof_free_slot(parcel->buffer, parcel->seq);
+	return request->seq >= lane->claimed && request->seq < lane->staged &&
+	       lane->ring[request->seq & (lane->slots - 1)] ==
+		       prof_free_slot(request->buffer, request->seq);
 }
 
 void record_commit(uint32_t index, const uint32_t *record)
@@ -66,22 +66,22 @@ void record_commit(uint32_t index, const uint32_t *record)
 	uint64_t offset = (const uint8_t *)record - rig.memory;
 	uint32_t buffer = rig_buffer_at(offset);
 	struct sim_lane *lane = &sim.lanes[index];
-	struct parcel *parcel;
+	struct request *request;
 
 	offset -= rig.buffer_at[buffer];
 	require(offset + kind->record_size <= kind->buffer_size,
 		"lane %u writes past its buffer", index);
 	offset -= sizeof(struct prof_buffer_header);
 	if (!offset)
-		lane->parcel = new_parcel(index, buffer);
-	parcel = lane->parcel;
-	require(parcel && parcel->buffer == buffer &&
-			parcel->run == lane->run && !parcel->published &&
-			offset == parcel->count * kind->record_size,
+		lane->request = new_request(index, buffer);
+	request = lane->request;
+	require(request && request->buffer == buffer &&
+			request->run == lane->run && !request->published &&
+			offset == request->count * kind->record_size,
 		"a record of lane %u lands in the wrong place", index);
-	require(is_lent(parcel), "lane %u writes a buffer that is not its own",
+	require(is_lent(request), "lane %u writes a buffer that is not its own",
 		index);
-	parcel->count++;
+	request->count++;
 	lane->records++;
 	lane->run->share[index].attempted++;
 	sim_seen[SIM_SAW_RECORD]++;
@@ -115,7 +115,7 @@ static void note_desc(uint64_t offset)
 	uint64_t entry = (offset - ((uint8_t *)rig_desc(0, 0) - rig.memory)) /
 			 sizeof(struct prof_desc);
 	uint32_t queue = entry >> __builtin_ctz(slots);
-	struct parcel *parcel;
+	struct request *request;
 	struct prof_desc *desc;
 	uint64_t position;
 
@@ -127,19 +127,19 @@ static void note_desc(uint64_t offset)
 	require(position < sim.queues[queue].acked + slots ||
 			sim.queues[queue].misled,
 		"queue %u overwrites a descriptor", queue);
-	parcel = sim.in_buffer[desc->buffer];
-	require(!parcel->published && desc->lane == parcel->lane &&
-			desc->seq == (uint32_t)parcel->seq &&
-			desc->count == parcel->count,
+	request = sim.in_buffer[desc->buffer];
+	require(!request->published && desc->lane == request->lane &&
+			desc->seq == (uint32_t)request->seq &&
+			desc->count == request->count,
 		"descriptor %" PRIu64 " of queue %u is untrue", position,
 		queue);
-	parcel->published = true;
-	parcel->queue = queue;
-	parcel->position = position;
-	parcel->desc = *desc;
-	parcel->misread =
+	request->published = true;
+	request->queue = queue;
+	request->position = position;
+	request->desc = *desc;
+	request->misread =
 		sim.queues[queue].misled; /* maybe before it was there */
-	sim.at_position[queue][position - rig_shape()->start_index] = parcel;
+	sim.at_position[queue][position - rig_shape()->start_index] = request;
 	faults_forge(desc, position);
 }
 
@@ -162,25 +162,25 @@ static void note_descs(const struct rig_access *access)
 	if (rig_quarantined(access->index))
 		return; /* recovery is looking for proof */
 	for (uint32_t i = 0; i < access->size / sizeof(*descs); i++) {
-		struct parcel *parcel = record_at(access->index, head + i);
+		struct request *request = record_at(access->index, head + i);
 
-		if (parcel)
-			parcel->misread =
-				memcmp(&descs[i], &parcel->desc, DESC_SIZE);
+		if (request)
+			request->misread =
+				memcmp(&descs[i], &request->desc, DESC_SIZE);
 	}
 }
 
 static void note_copy(const struct rig_access *access)
 {
-	struct parcel *parcel = sim.in_buffer[access->index];
+	struct request *request = sim.in_buffer[access->index];
 
 	require(access->size ==
-			sizeof(struct prof_buffer_header) + parcel->desc.bytes,
+			sizeof(struct prof_buffer_header) + request->desc.bytes,
 		"a copy is not of the bytes in use");
 	if (!access->fault)
-		parcel->copy_fails_since = 0;
-	else if (!parcel->copy_fails_since)
-		parcel->copy_fails_since = rig.now;
+		request->copy_fails_since = 0;
+	else if (!request->copy_fails_since)
+		request->copy_fails_since = rig.now;
 }
 
 static void note_head(const struct rig_access *access)
@@ -191,14 +191,14 @@ static void note_head(const struct rig_access *access)
 	require(ahead <= rig_shape()->ready_slots,
 		"the head of queue %u goes back, or leaps", access->index);
 	for (; ahead; ahead--) {
-		struct parcel *parcel =
+		struct request *request =
 			record_at(access->index, queue->acked++);
 
-		if (!parcel)
+		if (!request)
 			continue;
-		parcel->acked_at = rig.now;
-		if (parcel->copy_fails_since)
-			sim.losing = parcel->run;
+		request->acked_at = rig.now;
+		if (request->copy_fails_since)
+			sim.losing = request->run;
 	}
 }
 
@@ -251,13 +251,13 @@ void record_quarantine(uint32_t queue)
 		run->cut.quarantined |= (uint32_t)run->cut.open << queue;
 }
 
-static void check_attribution(const struct parcel *parcel,
+static void check_attribution(const struct request *request,
 			      const struct prof_buffer *buffer)
 {
-	const struct sim_run *run = parcel->run;
+	const struct sim_run *run = request->run;
 
 	if (buffer->flags & PROF_BUFFER_NO_RUN)
-		require(sim.queues[parcel->queue].undeclared && !buffer->run &&
+		require(sim.queues[request->queue].undeclared && !buffer->run &&
 				!buffer->serial,
 			"a declared producer's buffer has no run");
 	else
@@ -269,45 +269,45 @@ static void check_attribution(const struct parcel *parcel,
 			serial_of(run));
 }
 
-struct parcel *record_collect(const struct prof_buffer *buffer)
+struct request *record_collect(const struct prof_buffer *buffer)
 {
 	uint64_t offset = (const uint8_t *)buffer->records - rig.link.base;
-	struct parcel *parcel = sim.in_buffer[rig_buffer_at(offset)];
-	struct sim_lane *lane = &sim.lanes[parcel->lane];
+	struct request *request = sim.in_buffer[rig_buffer_at(offset)];
+	struct sim_lane *lane = &sim.lanes[request->lane];
 
-	require(parcel->published && buffer->lane == parcel->lane &&
-			buffer->seq == parcel->seq &&
-			buffer->count == parcel->count &&
-			buffer->queue == parcel->queue &&
-			buffer->kind == rig_lane_kind(parcel->lane) &&
-			buffer->core == rig_lane_core(parcel->lane) &&
-			buffer->dropped == parcel->dropped &&
-			buffer->published == prof_join(parcel->desc.time),
+	require(request->published && buffer->lane == request->lane &&
+			buffer->seq == request->seq &&
+			buffer->count == request->count &&
+			buffer->queue == request->queue &&
+			buffer->kind == rig_lane_kind(request->lane) &&
+			buffer->core == rig_lane_core(request->lane) &&
+			buffer->dropped == request->dropped &&
+			buffer->published == prof_join(request->desc.time),
 		"buffer %" PRIu64 " of lane %u is not what was published",
 		buffer->seq, buffer->lane);
-	require(!parcel->collected && buffer->seq >= lane->collected_seq,
+	require(!request->collected && buffer->seq >= lane->collected_seq,
 		"buffer %" PRIu64 " of lane %u comes twice, or out of order",
 		buffer->seq, buffer->lane);
-	require(!parcel->doubted, "a buffer in doubt is delivered");
-	check_attribution(parcel, buffer);
-	parcel->collected = true;
+	require(!request->doubted, "a buffer in doubt is delivered");
+	check_attribution(request, buffer);
+	request->collected = true;
 	lane->collected_seq = buffer->seq + 1;
-	return parcel;
+	return request;
 }
 
 /* The callback is about to return. */
-void record_collected(struct parcel *parcel, const struct prof_buffer *buffer,
+void record_collected(struct request *request, const struct prof_buffer *buffer,
 		      bool failed)
 {
-	struct share *share = &parcel->run->share[parcel->lane];
+	struct share *share = &request->run->share[request->lane];
 
-	require(rig_intact(buffer, parcel->first),
+	require(rig_intact(buffer, request->first),
 		"buffer %" PRIu64 " of lane %u holds the wrong bytes",
 		buffer->seq, buffer->lane);
-	require(parcel->position >= sim.queues[parcel->queue].settled,
+	require(request->position >= sim.queues[request->queue].settled,
 		"a cut was done before a buffer published ahead of it was");
 	if (buffer->flags & PROF_BUFFER_NO_RUN) {
-		parcel->no_run = true;
+		request->no_run = true;
 	} else if (failed) {
 		share->sink_failed += buffer->count;
 	} else {

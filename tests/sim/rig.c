@@ -45,10 +45,10 @@ static int hook_collect(struct prof_core *core,
 	return rig.hooks->collect ? rig.hooks->collect(buffer) : 0;
 }
 
-static void hook_post(struct prof_core *core, struct prof_parcel *parcel)
+static void hook_post(struct prof_core *core, struct prof_request *request)
 {
 	rig_interrupt();
-	rig.hooks->post(parcel);
+	rig.hooks->post(request);
 }
 
 static void hook_kick(struct prof_shard *shard)

@@ -77,7 +77,7 @@ struct rig_hooks {
 	void (*doorbell)(uint32_t shard);
 	void (*kick)(uint32_t shard);
 	int (*collect)(const struct prof_buffer *buffer);
-	void (*post)(struct prof_parcel *parcel); /* needed with an output */
+	void (*post)(struct prof_request *request); /* needed with an output */
 	void (*quarantine)(uint32_t queue);
 	void (*run_end)(struct prof_run *run);
 	void (*cut_done)(struct prof_cut *cut);

@@ -28,9 +28,9 @@
 #define SIM_WAITS 4U /* that spend a lane's budget */
 
 /* One buffer's worth of a lane's records, and what befell it. */
-struct parcel {
+struct request {
 	struct sim_run *run;
-	struct parcel *next; /* in its lane and run */
+	struct request *next; /* in its lane and run */
 	uint32_t lane;
 	uint32_t buffer;
 	uint64_t seq;
@@ -52,7 +52,7 @@ struct parcel {
 
 /* One lane in one run. */
 struct share {
-	struct parcel *parcels;
+	struct request *requests;
 	uint32_t attempted;
 	uint32_t dropped;
 	uint32_t delivered;
@@ -110,7 +110,7 @@ struct sim_lane {
 	uint64_t next_seq;
 	uint64_t collected_seq; /* one past the last */
 	struct sim_run *run;
-	struct parcel *parcel; /* the newest */
+	struct request *request; /* the newest */
 };
 
 struct sim_queue {
@@ -155,7 +155,7 @@ struct sim {
 	uint64_t damaged_slots; /* whose totals may hold garbage still */
 	uint8_t damaged_marks[PROF_MAX_RUNS]; /* likewise: queues, by slot */
 	bool primed;
-	bool calm; /* nothing new goes wrong */
+	bool guard; /* nothing new goes wrong */
 	bool gone;
 	bool inline_mode;
 	bool locked; /* control's lock */
@@ -165,7 +165,7 @@ struct sim {
 	struct sim_run *losing; /* a payload, in this step */
 
 	uint32_t nr_runs;
-	uint32_t nr_parcels;
+	uint32_t nr_requests;
 	uint32_t nr_held;
 	struct sim_lane lanes[SIM_LANES];
 	struct sim_queue queues[RIG_QUEUES];
@@ -173,15 +173,15 @@ struct sim {
 	struct sim_cut cuts[SIM_CUTS];
 	struct spell spells[SIM_SPELLS];
 	const struct prof_buffer *held[SIM_HOLDS];
-	struct parcel *held_parcels[SIM_HOLDS];
+	struct request *held_requests[SIM_HOLDS];
 
 	/* From here on, entries are cleared as they come into use. */
 	struct processor publishers[RIG_QUEUES];
 	struct processor writers[SIM_LANES];
 	struct sim_run runs[SIM_RUNS];
-	struct parcel parcels[SIM_PARCELS];
-	struct parcel *in_buffer[RIG_BUFFERS];
-	struct parcel *at_position[RIG_QUEUES][SIM_PARCELS];
+	struct request requests[SIM_PARCELS];
+	struct request *in_buffer[RIG_BUFFERS];
+	struct request *at_position[RIG_QUEUES][SIM_PARCELS];
 };
 
 extern struct sim sim;
@@ -258,7 +258,7 @@ void output_run_end(struct prof_run *run);
 /* Lists, once each, the buffers that it or a collector holds. */
 uint32_t output_held(const struct prof_buffer **held);
 bool output_work(void);
-void output_post(struct prof_parcel *posted);
+void output_post(struct prof_request *posted);
 void act_output(void);
 
 /* control.c */
@@ -282,14 +282,14 @@ void faults_choose(struct rig_access *access);
 void faults_forge(struct prof_desc *desc, uint64_t position);
 
 /* record.c */
-struct parcel *record_at(uint32_t queue, uint64_t position);
+struct request *record_at(uint32_t queue, uint64_t position);
 uint64_t record_tail(uint32_t queue);
 void record_commit(uint32_t index, const uint32_t *record);
 void record_written(uint64_t offset);
 void record_access(const struct rig_access *access);
 void record_quarantine(uint32_t queue);
-struct parcel *record_collect(const struct prof_buffer *buffer);
-void record_collected(struct parcel *parcel, const struct prof_buffer *buffer,
+struct request *record_collect(const struct prof_buffer *buffer);
+void record_collected(struct request *request, const struct prof_buffer *buffer,
 		      bool failed);
 
 /* oracle.c */

@@ -181,10 +181,10 @@ static void open_stream(void)
 	sim.inline_mode = one_in(3);
 	config.has_output = has(SIM_OUTPUT) && !one_in(3);
 
-	sim.calm = true;
+	sim.guard = true;
 	require(!rig_open(&config, &hooks), "set-up: %s", prof_last_error());
 	output_open();
-	sim.calm = false;
+	sim.guard = false;
 	sim.primed = true;
 	trace("%s link%s, %u queues of %u slots from index %#x, %u shards, %u lanes, %u buffers",
 	      rig.link.fetch ? "copy" : "shared",
@@ -304,7 +304,7 @@ static struct sim_run *last_run(uint64_t id, uint32_t records)
 static void wind_down(void)
 {
 	trace("winding down");
-	sim.calm = true;
+	sim.guard = true;
 	sim.steps_left = 0;
 	finish_runs();
 	if (mend()) {

@@ -87,8 +87,8 @@ static void describe(void)
 	prof_bytes_free(&chunk);
 }
 
-/* Each record is the last with one byte in @calm changed; 0 leaves all zero. */
-static void add_buffer(uint32_t kind, uint32_t count, uint32_t calm)
+/* Each record is the last with one byte in @guard changed; 0 leaves all zero. */
+static void add_buffer(uint32_t kind, uint32_t count, uint32_t guard)
 {
 	size_t size = rig.kinds[kind].record_size;
 	uint8_t *records = calloc(count + 1, size);
@@ -99,9 +99,9 @@ static void add_buffer(uint32_t kind, uint32_t count, uint32_t calm)
 					    .seq = rig.plain.size };
 	struct prof_buffer_head head;
 
-	for (size_t i = 0; calm && i < count * size; i++)
-		records[i] = i >= size && below(calm) ? records[i - size] :
-							below(256);
+	for (size_t i = 0; guard && i < count * size; i++)
+		records[i] = i >= size && below(guard) ? records[i - size] :
+							 below(256);
 	prof_encode_buffer(&head, 0, &buffer);
 	prof_bytes_add(&rig.plain, &head, sizeof(head));
 	prof_bytes_add(&rig.plain, records, count * size);

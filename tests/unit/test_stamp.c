@@ -25,7 +25,7 @@
 
 #include <profring/schema.h>
 
-#include "read/latrec.h"
+#include "read/latrec_file.h"
 #include "stamp/ring.h"
 
 #define STAGE PROF_STAMP_USER

@@ -129,20 +129,20 @@ static void a_copy_that_its_buffer_has_outrun_is_thrown_away(void **state)
 	struct live *live = live_open(*state);
 	struct prof_core *core = &live->stream->core;
 	struct live_record records[PER_BUFFER];
-	struct prof_glimpse glimpse;
+	struct prof_preview preview;
 	uint32_t index;
 
 	live_begin(live, 1);
 	live_write(live, 0, 2);
 	assert_true(prof_lane_nth(core, 0, 0, &index));
-	assert_int_equal(prof_glimpse_take(core, index, &glimpse), 1);
-	assert_int_equal(prof_glimpse_copy(core, &glimpse, 1, records), 1);
+	assert_int_equal(prof_preview_take(core, index, &preview), 1);
+	assert_int_equal(prof_preview_copy(core, &preview, 1, records), 1);
 	assert_int_equal(records[0].number, 2);
 
 	live_write(live, 0, PER_BUFFER - 2);
 	for (int i = 0; i < 100; i++) {
 		assert_ok(prof_stream_quiesce(live->stream, PATIENT));
-		assert_int_equal(prof_glimpse_copy(core, &glimpse, 0, records),
+		assert_int_equal(prof_preview_copy(core, &preview, 0, records),
 				 0);
 		live_write(live, 0, PER_BUFFER - 1);
 	}

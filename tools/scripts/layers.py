@@ -13,7 +13,7 @@ from pathlib import Path
 
 # A folder of lib/ may include those before it.
 ORDER = ["include", "base", "format", "stamp", "core", "link", "collectors",
-         "sink", "stream", "spans", "gpu", "read", "analysis", "output",
+         "stream", "sink", "spans", "gpu", "read", "analysis", "output",
          "python"]
 # Where a quoted name is looked for, after the including file's own folder.
 ROOTS = ["tools/profring", "lib", "tools", "."]

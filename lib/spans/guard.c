@@ -5,26 +5,26 @@
 
 #include "spans/internal.h"
 
-void prof_calm_begin(struct prof_calm *calm)
+void prof_guard_begin(struct prof_guard *guard)
 {
 	sigset_t all;
 
-	calm->error = errno;
+	guard->error = errno;
 	sigfillset(&all);
 	/* The kernel kills a thread that has these blocked when it raises them. */
 	sigdelset(&all, SIGSEGV);
 	sigdelset(&all, SIGBUS);
 	sigdelset(&all, SIGTRAP);
 	sigdelset(&all, SIGSYS);
-	pthread_sigmask(SIG_BLOCK, &all, &calm->mask);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &calm->cancel);
+	pthread_sigmask(SIG_BLOCK, &all, &guard->mask);
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel);
 }
 
-void prof_calm_end(const struct prof_calm *calm)
+void prof_guard_end(const struct prof_guard *guard)
 {
-	pthread_setcancelstate(calm->cancel, NULL);
-	pthread_sigmask(SIG_SETMASK, &calm->mask, NULL);
-	errno = calm->error;
+	pthread_setcancelstate(guard->cancel, NULL);
+	pthread_sigmask(SIG_SETMASK, &guard->mask, NULL);
+	errno = guard->error;
 }
 
 static _Unwind_Reason_Code look_at_frame(struct _Unwind_Context *frame,

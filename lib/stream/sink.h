@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * All that a stream keeps: its journal, in the stream's own memory for salvage,
+ * What a stream asks of lib/sink, which comes after it and includes this.
+ *
+ * A sink is all that a stream keeps: its journal, in its own memory for salvage,
  * and its capture file or flight recorder, if it has one.
  *
  * Any thread may make any call at any time. What is for the output joins a line,
@@ -8,15 +10,32 @@
  * asks for that call through @wake. Failures are a negative errno, with
  * prof_last_error() set.
  */
-#ifndef PROF_SINK_SINK_H
-#define PROF_SINK_SINK_H
+#ifndef PROF_STREAM_SINK_H
+#define PROF_STREAM_SINK_H
+
+#include <limits.h>
 
 #include <profring/profring.h>
 
-#include "base/parcel.h"
-#include "sink/output.h"
+#include "base/request.h"
+#include "format/encode.h"
 
 struct prof_sink;
+
+/* Beside the PROF_WRITER_ flags: takes an empty file, else PATH.PID.N. */
+#define PROF_FILE_NUMBERED (1U << 16)
+#define PROF_FILE_PACKED (1U << 17) /* a new one is of format 2 */
+
+struct prof_target {
+	const char *path; /* of the folder, if there is a limit to rotate at */
+	const int *fd; /* if not null, a file or pipe that @path only names */
+	uint32_t flags; /* a file's */
+	uint64_t rotate_bytes;
+	uint64_t rotate_ns;
+	uint64_t folder_bytes;
+	void (*warn)(void *context, const char *message); /* may be null */
+	void *context;
+};
 
 /* All that it points to outlives the sink. */
 struct prof_sink_config {
@@ -71,10 +90,10 @@ int prof_sink_run_begin(struct prof_sink *sink, uint64_t run, uint64_t serial,
 void prof_sink_keep(struct prof_sink *sink, const struct prof_buffer *buffer);
 
 /*
- * Puts @parcel in line for the output. When it is done with no error, its records
+ * Puts @request in line for the output. When it is done with no error, its records
  * are with the kernel, and outlive this process.
  */
-void prof_sink_post(struct prof_sink *sink, struct prof_parcel *parcel);
+void prof_sink_post(struct prof_sink *sink, struct prof_request *request);
 
 /* Puts whole chunks in line for the output, if there is one, and frees them. */
 int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks);
@@ -109,4 +128,21 @@ void prof_sink_cancel(struct prof_sink *sink);
 /* In a forked child, so async-signal-safe: closes the descriptors. */
 void prof_sink_disown(struct prof_sink *sink);
 
-#endif /* PROF_SINK_SINK_H */
+/*
+ * Makes the folder if need be, and puts its absolute name in @whole. With
+ * segments there already, @flags choose: PROF_WRITER_APPEND joins them,
+ * PROF_WRITER_OVERWRITE removes them, and neither is -EEXIST.
+ */
+int prof_folder_claim(const char *path, uint32_t flags, char whole[PATH_MAX]);
+
+/* Adds a segment in two steps, so that it is whole before it gets its name. */
+void prof_folder_draft(char path[PATH_MAX], const char *folder, uint64_t id);
+int prof_folder_publish(const char *folder, uint64_t id, char path[PATH_MAX]);
+
+/*
+ * Removes the oldest until the rest fit in @cap, with each live one taken to
+ * grow to @size. Returns how many are live.
+ */
+uint32_t prof_folder_prune(const char *folder, uint64_t cap, uint64_t size);
+
+#endif /* PROF_STREAM_SINK_H */

@@ -3,8 +3,8 @@
  * A table drives a walk (table.c), whose callbacks add rows to the batch in hand:
  * of records (table_records.c), spans (table_spans.c) or gaps (table_gaps.c).
  */
-#ifndef PROF_READ_TABLE_H
-#define PROF_READ_TABLE_H
+#ifndef PROF_READ_TABLES_H
+#define PROF_READ_TABLES_H
 
 #include "read/batch.h"
 #include "read/span_walk.h"
@@ -60,4 +60,4 @@ static inline bool prof_table_wants_time(const struct prof_table *table,
 	       start_ns < table->selection.to_ns;
 }
 
-#endif /* PROF_READ_TABLE_H */
+#endif /* PROF_READ_TABLES_H */

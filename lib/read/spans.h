@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PROF_READ_SPAN_READER_H
-#define PROF_READ_SPAN_READER_H
+#ifndef PROF_READ_SPANS_H
+#define PROF_READ_SPANS_H
 
 #include <profring/span_reader.h>
 
@@ -44,4 +44,4 @@ const struct prof_span_thread_info *
 prof_span_thread_find(const struct prof_span_reader *spans, uint32_t stream,
 		      uint32_t thread);
 
-#endif /* PROF_READ_SPAN_READER_H */
+#endif /* PROF_READ_SPANS_H */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * How drains are woken once the program has closed or replaced a descriptor that
- * they wait on. The stream is then deaf, and they sleep on a futex instead.
+ * they wait on. They then sleep on a futex instead.
  *
  * Closing an eventfd wakes nobody. So drains also wait on the tripwire, a pipe that
  * is never written: closefrom() hangs it up, as does whoever finds a descriptor lost.
@@ -11,43 +11,43 @@
 
 #include "stream/stream.h"
 
-int prof_hearing_open(struct prof_stream *stream)
+int prof_fallback_open(struct prof_stream *stream)
 {
-	struct prof_hearing *hearing = &stream->hearing;
+	struct prof_fallback *fallback = &stream->fallback;
 	int ends[2];
 
 	if (!pipe2(ends, O_CLOEXEC | O_NONBLOCK)) {
-		hearing->pull_fd = prof_fd_keep(ends[1]);
-		hearing->trip_fd = prof_fd_keep(ends[0]);
+		fallback->pull_fd = prof_fd_keep(ends[1]);
+		fallback->trip_fd = prof_fd_keep(ends[0]);
 	}
-	if (hearing->pull_fd < 0 || hearing->trip_fd < 0)
+	if (fallback->pull_fd < 0 || fallback->trip_fd < 0)
 		return prof_fail(-errno,
 				 "cannot make a pipe for the stream: %m");
 	return 0;
 }
 
-void prof_hearing_close(struct prof_stream *stream)
+void prof_fallback_close(struct prof_stream *stream)
 {
-	prof_close_fd(&stream->hearing.pull_fd);
-	prof_close_fd(&stream->hearing.trip_fd);
+	prof_close_fd(&stream->fallback.pull_fd);
+	prof_close_fd(&stream->fallback.trip_fd);
 }
 
-void prof_hearing_lose(struct prof_stream *stream)
+void prof_fallback_lose(struct prof_stream *stream)
 {
-	struct prof_hearing *hearing = &stream->hearing;
+	struct prof_fallback *fallback = &stream->fallback;
 	int saved = errno;
 
-	prof_swap(&hearing->deaf, 1);
-	prof_close_fd(&hearing->pull_fd);
-	prof_add(&hearing->rings, 1);
-	prof_event_signal(&hearing->event);
+	prof_swap(&fallback->fds_lost, 1);
+	prof_close_fd(&fallback->pull_fd);
+	prof_add(&fallback->rings, 1);
+	prof_event_signal(&fallback->event);
 	errno = saved;
 }
 
-void prof_hearing_ring(struct prof_stream *stream, int fd)
+void prof_fallback_ring(struct prof_stream *stream, int fd)
 {
-	if (!prof_fd_ring(fd) || prof_stream_deaf(stream))
-		prof_hearing_lose(stream);
+	if (!prof_fd_ring(fd) || prof_stream_fds_lost(stream))
+		prof_fallback_lose(stream);
 }
 
 static bool has_descriptors(struct prof_worker *worker)
@@ -55,8 +55,8 @@ static bool has_descriptors(struct prof_worker *worker)
 	struct prof_stream *stream = worker->stream;
 	const struct prof_threadless *loop = &stream->threadless;
 
-	if (!prof_fd_ours(stream->hearing.trip_fd) ||
-	    !prof_fd_ours(prof_get(&stream->hearing.pull_fd)) ||
+	if (!prof_fd_ours(stream->fallback.trip_fd) ||
+	    !prof_fd_ours(prof_get(&stream->fallback.pull_fd)) ||
 	    !prof_fd_ours(worker->kick_fd))
 		return false;
 	if (!prof_stream_threadless(stream))
@@ -69,14 +69,14 @@ static bool has_descriptors(struct prof_worker *worker)
 	return prof_fd_ours(loop->epoll_fd) && prof_fd_ours(loop->timer_fd);
 }
 
-bool prof_hearing_check(struct prof_worker *worker)
+bool prof_fallback_check(struct prof_worker *worker)
 {
 	struct prof_stream *stream = worker->stream;
 
-	if (!prof_stream_deaf(stream) && has_descriptors(worker))
+	if (!prof_stream_fds_lost(stream) && has_descriptors(worker))
 		return true;
-	prof_hearing_lose(stream);
-	if (!prof_swap(&stream->hearing.warned, 1))
+	prof_fallback_lose(stream);
+	if (!prof_swap(&stream->fallback.warned, 1))
 		prof_core_warn(&stream->core,
 			       "the program has closed or replaced descriptors of the stream, which goes on without them");
 	return false;
@@ -85,18 +85,18 @@ bool prof_hearing_check(struct prof_worker *worker)
 /* Whether a doorbell may ring that does not come through this library. */
 static bool rung_from_outside(struct prof_stream *stream)
 {
-	return !stream->backend->cpu || prof_get(&stream->hearing.shared) ||
+	return !stream->backend->cpu || prof_get(&stream->fallback.shared) ||
 	       prof_get(&stream->watching) || prof_stream_threadless(stream);
 }
 
-void prof_hearing_sleep(struct prof_stream *stream, uint32_t rings,
-			uint64_t deadline)
+void prof_fallback_sleep(struct prof_stream *stream, uint32_t rings,
+			 uint64_t deadline)
 {
-	struct prof_hearing *hearing = &stream->hearing;
+	struct prof_fallback *fallback = &stream->fallback;
 	uint64_t look = prof_deadline(stream->plan.config.watch_ns);
 
 	if (rung_from_outside(stream))
 		deadline = MIN(deadline, look);
-	prof_wait_event(&hearing->event, prof_hearing_rings(stream) != rings,
+	prof_wait_event(&fallback->event, prof_fallback_rings(stream) != rings,
 			deadline);
 }

@@ -29,7 +29,7 @@ static bool judge_queue(struct prof_stream *stream, uint32_t index,
 			uint64_t now)
 {
 	struct prof_queue_state *queue = &stream->core.queues[index];
-	struct prof_loss_mark *mark = &stream->onlooker.marks[index];
+	struct prof_loss_mark *mark = &stream->inspector.marks[index];
 	uint64_t lost = lost_for_haste(queue->stats);
 	bool losing = prof_get(&queue->stats->losing);
 
@@ -47,24 +47,24 @@ static bool judge_queue(struct prof_stream *stream, uint32_t index,
 /* With the lock. */
 static void look(struct prof_stream *stream, uint64_t now)
 {
-	struct prof_onlooker *onlooker = &stream->onlooker;
+	struct prof_inspector *inspector = &stream->inspector;
 
 	if (prof_stream_live(stream))
-		onlooker->dropping |= prof_drops_look(&stream->core);
-	onlooker->losing = false;
+		inspector->dropping |= prof_drops_look(&stream->core);
+	inspector->losing = false;
 	for (uint32_t i = 0; i < stream->plan.shape.queues; i++)
-		onlooker->losing |= judge_queue(stream, i, now);
+		inspector->losing |= judge_queue(stream, i, now);
 }
 
 /* For a caller that must not wait: for the keeper, or for a link. */
-void prof_onlooker_refresh(struct prof_stream *stream)
+void prof_inspector_refresh(struct prof_stream *stream)
 {
-	if (stream->core.link->fetch || !prof_lock_try(&stream->onlooker.lock))
+	if (stream->core.link->fetch || !prof_lock_try(&stream->inspector.lock))
 		return;
 	look(stream, prof_monotonic());
-	if (stream->onlooker.losing)
+	if (stream->inspector.losing)
 		prof_keeper_hear(stream); /* to say when that is over */
-	prof_lock_give(&stream->onlooker.lock);
+	prof_lock_give(&stream->inspector.lock);
 }
 
 /* Threads that record spans have an allowance instead, which does renew. */
@@ -86,7 +86,7 @@ static bool may_lose(struct prof_stream *stream)
 {
 	bool held_up = false;
 
-	if (!prof_get(&stream->keeper.resting) || stream->onlooker.losing)
+	if (!prof_get(&stream->keeper.resting) || stream->inspector.losing)
 		return true;
 	for (uint32_t i = 0; i < stream->plan.shape.shards; i++)
 		held_up |= prof_shard_held_up(&stream->core.shards[i]);
@@ -94,24 +94,24 @@ static bool may_lose(struct prof_stream *stream)
 	       prof_stream_live(stream);
 }
 
-uint64_t prof_onlooker_work(struct prof_stream *stream)
+uint64_t prof_inspector_work(struct prof_stream *stream)
 {
-	struct prof_onlooker *onlooker = &stream->onlooker;
+	struct prof_inspector *inspector = &stream->inspector;
 	uint64_t now = prof_monotonic();
 	uint32_t fresh = 0;
 
-	if (now < onlooker->due)
-		return onlooker->due;
+	if (now < inspector->due)
+		return inspector->due;
 	/* Whoever has it may be slow, and the pool must grow meanwhile. */
-	if (!prof_lock_try(&onlooker->lock))
+	if (!prof_lock_try(&inspector->lock))
 		return now + LOOK_NS / 8;
-	if (onlooker->due) {
+	if (inspector->due) {
 		look(stream, now);
-		fresh = onlooker->dropping & ~onlooker->warned;
-		onlooker->warned |= fresh;
+		fresh = inspector->dropping & ~inspector->warned;
+		inspector->warned |= fresh;
 	}
-	onlooker->due = may_lose(stream) ? now + LOOK_NS : 0;
-	prof_lock_give(&onlooker->lock);
+	inspector->due = may_lose(stream) ? now + LOOK_NS : 0;
+	prof_lock_give(&inspector->lock);
 	warn_of_budgets(stream, fresh);
-	return onlooker->due ?: PROF_FOREVER;
+	return inspector->due ?: PROF_FOREVER;
 }

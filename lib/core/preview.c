@@ -38,13 +38,13 @@ static int read_header(struct prof_core *core, uint32_t index,
 			       offsetof(struct prof_buffer_header, reserved));
 }
 
-static bool is_done(struct prof_core *core, const struct prof_glimpse *glimpse)
+static bool is_done(struct prof_core *core, const struct prof_preview *preview)
 {
-	struct prof_done_mark *mark = &core->done[glimpse->index];
+	struct prof_done_mark *mark = &core->done[preview->index];
 
 	return prof_get_acquire(&mark->valid) &&
-	       prof_get_acquire(&mark->lane) == glimpse->header.lane &&
-	       (uint32_t)prof_get_acquire(&mark->seq) == glimpse->header.seq;
+	       prof_get_acquire(&mark->lane) == preview->header.lane &&
+	       (uint32_t)prof_get_acquire(&mark->seq) == preview->header.seq;
 }
 
 /* A run that was retired unfinished has left only its token. 0 for no run. */
@@ -62,10 +62,10 @@ static uint64_t serial_of(struct prof_core *core, uint32_t token, uint64_t id)
 	return serial;
 }
 
-int prof_glimpse_take(struct prof_core *core, uint32_t index,
-		      struct prof_glimpse *glimpse)
+int prof_preview_take(struct prof_core *core, uint32_t index,
+		      struct prof_preview *preview)
 {
-	const struct prof_buffer_header *header = &glimpse->header;
+	const struct prof_buffer_header *header = &preview->header;
 	const struct prof_kind_shape *shape;
 	struct prof_lane_state *lane;
 	uint64_t claimed;
@@ -74,14 +74,14 @@ int prof_glimpse_take(struct prof_core *core, uint32_t index,
 
 	if (index >= prof_get_acquire(&core->nr_bufs))
 		return 0;
-	glimpse->index = index;
-	err = read_header(core, index, &glimpse->header);
+	preview->index = index;
+	err = read_header(core, index, &preview->header);
 	if (err)
 		return err;
 	kind = core->bufs[index].view.kind;
 	shape = &core->layout.shape.kind[kind];
 	if (!prof_header_tells(&core->layout, kind, index, header) ||
-	    is_done(core, glimpse))
+	    is_done(core, preview))
 		return 0;
 	lane = &core->lanes[header->lane];
 	/* What a quarantine has counted as lost stays so. */
@@ -90,7 +90,7 @@ int prof_glimpse_take(struct prof_core *core, uint32_t index,
 		return 0;
 
 	claimed = prof_get(&lane->claimed);
-	glimpse->view = (struct prof_buffer){
+	preview->view = (struct prof_buffer){
 		.count = header->count,
 		.record_size = shape->record_size,
 		.kind = kind,
@@ -105,25 +105,25 @@ int prof_glimpse_take(struct prof_core *core, uint32_t index,
 	return 1;
 }
 
-int prof_glimpse_copy(struct prof_core *core,
-		      const struct prof_glimpse *glimpse, uint32_t first,
+int prof_preview_copy(struct prof_core *core,
+		      const struct prof_preview *preview, uint32_t first,
 		      void *to)
 {
-	const size_t each = glimpse->view.record_size;
+	const size_t each = preview->view.record_size;
 	struct prof_buffer_header after;
 	int err;
 
 	racy_reads_begin();
 	err = prof_read_aside(core, to,
-			      records_at(core, glimpse->index) + first * each,
-			      (glimpse->view.count - first) * each);
+			      records_at(core, preview->index) + first * each,
+			      (preview->view.count - first) * each);
 	racy_reads_end();
-	err = err ?: read_header(core, glimpse->index, &after);
+	err = err ?: read_header(core, preview->index, &after);
 	if (err)
 		return err;
-	return !memcmp(&after, &glimpse->header,
+	return !memcmp(&after, &preview->header,
 		       offsetof(struct prof_buffer_header, count)) &&
-	       after.count >= glimpse->header.count && !is_done(core, glimpse);
+	       after.count >= preview->header.count && !is_done(core, preview);
 }
 
 bool prof_lane_nth(struct prof_core *core, uint32_t number, uint32_t nth,

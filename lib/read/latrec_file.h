@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef PROF_READ_LATREC_H
-#define PROF_READ_LATREC_H
+#ifndef PROF_READ_LATREC_FILE_H
+#define PROF_READ_LATREC_FILE_H
 
 #include <profring/latrec.h>
 
@@ -12,4 +12,4 @@
 int prof_latrec_copy(int fd, struct prof_latrec_ring *ring);
 int prof_latrec_settle(int fd, struct prof_latrec_ring *ring);
 
-#endif /* PROF_READ_LATREC_H */
+#endif /* PROF_READ_LATREC_FILE_H */
