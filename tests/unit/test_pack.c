@@ -179,8 +179,8 @@ static void any_schema_and_any_records_come_back_exactly(void **state)
 			add_buffer(below(KINDS), below(below(2) ? 5 : 300),
 				   below(40));
 			if (!below(3))
-				prof_encode_name(&rig.plain, "table", n,
-						 "name");
+				prof_encode_name(&rig.plain, "table", n, "name",
+						 0);
 		}
 		packs += round_trip();
 	}
@@ -191,7 +191,7 @@ static void many_chunks_make_several_packs(void **state)
 {
 	describe();
 	for (uint32_t i = 0; i < 3 * PROF_PACK_CHUNKS; i++)
-		prof_encode_name(&rig.plain, "table", i, "name");
+		prof_encode_name(&rig.plain, "table", i, "name", 0);
 	assert_int_equal(round_trip(), 3);
 }
 

@@ -375,8 +375,8 @@ static void an_output_can_begin_in_mid_stream_on_a_descriptor(void **state)
 	prof_preface_init(&preface, &description);
 	assert_ok(prof_output_open(&target, &preface, &output));
 	assert_refused(prof_output_rotate(output), -EINVAL, "one file");
-	prof_encode_name(&chunks, "table", 1, "old");
-	prof_encode_name(&chunks, "table", 1, "new");
+	prof_encode_name(&chunks, "table", 1, "old", 0);
+	prof_encode_name(&chunks, "table", 1, "new", 0);
 	prof_encode_run_begin(&chunks, 77, 5, 1, 0);
 	write_chunks(output, &chunks);
 	assert_ok(prof_output_close(output, &chunks));
