@@ -35,8 +35,8 @@ int idle_add(struct idle *idle, enum period type, uint64_t from, uint64_t to)
 	if (!idle->changes)
 		return array_push(&idle->bounds[type], 2 * from + 1) ?:
 			       array_push(&idle->bounds[type], 2 * to);
-	idle->changes[instants_before(idle, from)][type]++;
-	idle->changes[instants_before(idle, to)][type]--;
+	idle->changes[instants_before(idle, from)].of[type]++;
+	idle->changes[instants_before(idle, to)].of[type]--;
 	return 0;
 }
 
@@ -48,8 +48,8 @@ static uint64_t count_instants(const struct idle *idle, uint32_t cores,
 	uint64_t count = 0;
 
 	for (size_t i = 0; i < INSTANTS; i++) {
-		busy += idle->changes[i][PERIOD_WORK];
-		waiting += idle->changes[i][PERIOD_WAIT];
+		busy += idle->changes[i].of[PERIOD_WORK];
+		waiting += idle->changes[i].of[PERIOD_WAIT];
 		count += i >= first && busy < cores && waiting > 0;
 	}
 	return count;

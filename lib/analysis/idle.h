@@ -14,14 +14,18 @@ enum period {
 	PERIODS
 };
 
+struct idle_change {
+	int32_t of[PERIODS];
+};
+
 /* Starts zeroed, and is then exact. Periods may come in any order. */
 struct idle {
 	/* Each is a time, doubled, plus 1 if a period begins then and 0 if one ends. */
 	DECLARE_ARRAY(bounds[PERIODS], uint64_t);
 
 	uint64_t first, step;
-	int32_t (*changes)
-		[PERIODS]; /* from each instant that is sampled to the next */
+	/* From each instant that is sampled to the next. */
+	struct idle_change *changes;
 };
 
 /* Bounds its memory: it looks at 262,144 instants of that stretch, and no other. */

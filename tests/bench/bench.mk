@@ -22,6 +22,9 @@ $(BENCH_PROGRAMS): $(O)/bench/%: $(O)/obj/tests/bench/%.o $(BENCH_SUPPORT) \
 		$(LIB_SO)
 	$(link)
 
+# It writes spans with no stream, for which it needs their schemas.
+$(call obj,tests/bench/report_scaling.c): PROF_CPPFLAGS += -Ilib
+$(O)/bench/report_scaling: $(LIB_A)
 $(O)/bench/lttng_events: private PROF_LDLIBS += -llttng-ust -ldl
 $(O)/bench/kernel_producer: private PROF_LDLIBS += -lbpf
 

@@ -14,8 +14,9 @@
 
 #include <profring/capture.h>
 #include <profring/collectors.h>
-#include <profring/spans.h>
+#include <profring/span_records.h>
 
+#include "spans/internal.h"
 #include "support/rig.h"
 
 #define MAX_CORES 100U
@@ -130,24 +131,60 @@ static void write_tasks(const char *path)
 	rig_check(prof_writer_close(forge.writer));
 }
 
-/* In a child, whose memory the report then does not inherit. */
+/* One thread's marks, as the library writes them, with a task's durations. */
+static void write_marks(struct prof_writer *writer, struct prof_counts *lane)
+{
+	static struct prof_span_mark marks[3 + 2 * BATCH];
+	struct prof_buffer buffer = {
+		.records = marks, .count = 3 + 2 * BATCH, .run = 1, .serial = 1
+	};
+	const uint32_t one = 1U << PROF_SPAN_TYPE_BITS;
+
+	for (uint64_t first = 0; first < shape.spans;
+	     first += BATCH, buffer.seq++) {
+		uint64_t now = (first + 1) * (LONGEST + 1);
+
+		marks[0] =
+			(struct prof_span_mark){ now, PROF_SPAN_THREAD | one };
+		marks[1] =
+			(struct prof_span_mark){ now, PROF_SPAN_THREAD_SEEN };
+		marks[2] = (struct prof_span_mark){ now, PROF_SPAN_RESTATE };
+		for (uint64_t i = 0; i < BATCH; i++, now += LONGEST + 1) {
+			marks[3 + 2 * i] =
+				(struct prof_span_mark){ now, PROF_SPAN_BEGIN |
+								      9 * one };
+			marks[4 + 2 * i] = (struct prof_span_mark){
+				now + 1 + (first + i) % LONGEST, PROF_SPAN_END
+			};
+		}
+		rig_check(prof_writer_buffer(writer, &buffer));
+		lane->produced += buffer.count;
+		lane->delivered += buffer.count;
+	}
+}
+
 static void write_spans(const char *path)
 {
-	pid_t pid = fork();
-	int status;
+	struct prof_kind kinds[PROF_SPAN_KINDS];
+	const struct prof_capture_stream stream = { .size = sizeof(stream),
+						    .kinds = kinds,
+						    .nr_kinds = PROF_SPAN_KINDS,
+						    .clock = PROF_CLOCK_DEVICE,
+						    .tick_hz = TICK_HZ };
+	struct prof_ledger ledger = { .run = 1,
+				      .serial = 1,
+				      .verdict = PROF_VERDICT_COMPLETE };
+	const struct prof_clock_pair pair = { 0, NS_PER_S, 0 };
+	static struct prof_counts lanes[PROF_MAX_LANES];
+	struct prof_writer *writer;
 
-	if (pid) {
-		if (waitpid(pid, &status, 0) != pid || status)
-			bench_fail("cannot record the spans");
-		return;
-	}
-	setenv("PROFRING_DEVICE", "embedded", 1);
-	rig_check(prof_spans_start(path));
-	for (uint64_t i = 0; i < shape.spans; i++) {
-		prof_span_begin("step");
-		prof_span_end();
-	}
-	_exit(!!prof_spans_stop());
+	prof_span_kinds_fill(kinds, 1);
+	rig_check(prof_writer_open(path, 0, &stream, &writer));
+	prof_writer_clock(writer, &pair);
+	write_marks(writer, lanes);
+	ledger.counts = *lanes;
+	rig_check(prof_writer_run_end(writer, &ledger, lanes));
+	rig_check(prof_writer_close(writer));
 }
 
 static int sweep(const char *path, const struct stat *status, int type,
@@ -208,14 +245,13 @@ static void check_figures(const char *path)
 			"p50_ns", &p50, "p99_ns", &p99) ||
 	    (uint64_t)count != (shape.spans ?: shape.tasks / 2))
 		bench_fail("the summary lacks records");
-	if (!shape.spans)
-		bench_metric("percentile_error",
-			     fmax(fabs((double)p50 / (ceil(0.5 * LONGEST) *
-						      NS_PER_TICK) -
-				       1),
-				  fabs((double)p99 / (ceil(0.99 * LONGEST) *
-						      NS_PER_TICK) -
-				       1)));
+	bench_metric("percentile_error",
+		     fmax(fabs((double)p50 /
+				       (ceil(0.5 * LONGEST) * NS_PER_TICK) -
+			       1),
+			  fabs((double)p99 /
+				       (ceil(0.99 * LONGEST) * NS_PER_TICK) -
+			       1)));
 	if (shape.edge &&
 	    (json_unpack(report, "{s[{s{sIs{sI}}}]}", "runs", "deps", "edges",
 			 &edges, "critical_path", "tasks", &steps) ||

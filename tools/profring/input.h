@@ -23,7 +23,7 @@ void input_close(struct input *input);
 /* Makes an exit status of a library call's result, and says what went wrong. */
 int input_status(struct input *input, int err);
 /* A note callback, whose context is the input. */
-void input_note(void *input, const char *text);
+void input_note(void *context, const char *text);
 
 /* "-" is standard output. A signal that ends us removes what is unfinished. */
 struct prof_output output_named(const char *path, bool force);
