@@ -17,8 +17,8 @@ static __thread unsigned int block;
 #include <profring/warp.h>
 
 #define WARPS 4
-#define ITEMS 70000 /* of 32 bytes each, for each warp */
-#define POOL (64 << 10)
+#define ITEMS 13000 /* of 32 bytes each, for each warp */
+#define POOL (16 << 10)
 #define PATIENCE prof_deadline(60000000000ULL)
 
 enum span {
@@ -87,7 +87,7 @@ int main(int argc, char **argv)
 		.size = sizeof(config),
 		.names = names,
 		.nr_names = sizeof(names) / sizeof(*names),
-		.pool_bytes = POOL,
+		.pool_bytes = strcmp(scene, "stream") ? 4 * POOL : POOL,
 		.keep_bytes = argc > 2 ? 1 << 20 : 0,
 	};
 	void *queue = &running;

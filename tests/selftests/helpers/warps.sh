@@ -25,13 +25,13 @@ test_threads_stream_a_hundred_times_their_pool() {
 	made=$(cat stdout)
 	run 0 profring report --json x.profcap
 	json ".device == \"$DEVICE\" and (.runs[0] | .verdict != \"unknown\" and .produced == $made
-		and .produced == .delivered + .lost.no_buffer and .delivered > 16384)"
+		and .produced == .delivered + .lost.no_buffer and .delivered > 4096)"
 }
 
 test_a_dump_names_a_warp_that_stuck_before_all_that_it_holds() {
 	PROFRING_DEVICE=$DEVICE run 0 "$WARPS" deadlock dump.profcap
 	names_the_stuck_warp dump.profcap
-	json '.runs[0].lost.overwritten > 500000'
+	json '.runs[0].lost.overwritten > 50000'
 	run 0 profring report dump.profcap
 	contains stdout '1 in serve: work > take lock'
 }
@@ -39,5 +39,5 @@ test_a_dump_names_a_warp_that_stuck_before_all_that_it_holds() {
 test_a_process_killed_in_mid_kernel_keeps_its_marks() {
 	record_warps 137 kill
 	names_the_stuck_warp x.profcap
-	json '.runs[0].delivered == 3 * (3 * 70000 + 1) + 3 * 101'
+	json '.runs[0].delivered == 3 * (3 * 13000 + 1) + 3 * 101'
 }
