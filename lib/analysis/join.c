@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/error.h"
 #include "analysis/join.h"
@@ -22,6 +23,15 @@ static bool is_transport(const struct prof_latrec_record *stamp)
 	if (point < PROF_JOURNEY_POINTS)
 		return seq >> 32 == PROF_SEQ_CUT >> 32;
 	return point < PROF_POINTS && !seq;
+}
+
+/* The ring ended, or changed, before the stamp that gives its position. */
+static bool lacks_peek(const struct prof_latrec_record *stamp)
+{
+	return prof_latrec_stage(stamp) -
+			       (unsigned int)PROF_POINT_EARLIER_BASE <
+		       PROF_POINT_PEEK &&
+	       prof_latrec_seq(stamp) & PROF_SEQ_BUFFER;
 }
 
 static int cannot_join(void)
@@ -62,9 +72,29 @@ int prof_join_add(struct prof_join *join, const struct prof_latrec_ring *ring)
 			join->transport.stamps[join->transport.count++] =
 				*stamp;
 		else if (prof_latrec_seq(stamp) &&
-			 prof_latrec_stage(stamp) != PROF_STAMP_LOAD)
+			 prof_latrec_stage(stamp) != PROF_STAMP_LOAD &&
+			 !lacks_peek(stamp))
 			join->other.stamps[join->other.count++] = *stamp;
 	}
+	return 0;
+}
+
+int prof_join_leg(struct prof_join *join, uint8_t from, uint8_t to,
+		  const char *name)
+{
+	struct hop *leg = &join->legs[join->nr_legs];
+
+	if (from == to)
+		return prof_fail(-EINVAL, "a leg joins two different stages");
+	if (join->nr_legs == JOIN_MAX_LEGS)
+		return prof_fail(-E2BIG, "there can be at most %d legs",
+				 JOIN_MAX_LEGS);
+	*leg = (struct hop){ .from = from,
+			     .to = to,
+			     .name = name ? strdup(name) : NULL };
+	if (name && !leg->name)
+		return cannot_join();
+	join->nr_legs++;
 	return 0;
 }
 
@@ -72,6 +102,8 @@ void prof_join_close(struct prof_join *join)
 {
 	if (!join)
 		return;
+	for (size_t i = 0; i < join->nr_legs; i++)
+		free(join->legs[i].name);
 	free(join->transport.stamps);
 	free(join->other.stamps);
 	free(join);
@@ -259,16 +291,37 @@ static int compare_hop_times(const void *a, const void *b)
 	return COMPARE(left->stages, right->stages);
 }
 
-static size_t time_hops(struct stamp_array *array, struct hop_time *times)
+size_t join_unpaired(const struct prof_join *join, bool unpaired[JOIN_STAGES])
 {
+	size_t count = 0;
+
+	memset(unpaired, 0, JOIN_STAGES * sizeof(*unpaired));
+	for (size_t i = 0; !join->nr_legs && i < join->other.count; i++) {
+		uint8_t stage = prof_latrec_stage(&join->other.stamps[i]);
+
+		if (stage >= PROF_STAMP_USER || unpaired[stage])
+			continue;
+		unpaired[stage] = true;
+		count++;
+	}
+	return count > 2 ? count : 0;
+}
+
+/* Other programs' stages never join ours, and each other only if they are two. */
+static size_t time_hops(struct prof_join *join, struct hop_time *times)
+{
+	const struct prof_latrec_record *last[2] = { NULL, NULL };
+	bool unpaired[JOIN_STAGES], ours_only = join_unpaired(join, unpaired);
 	size_t i, count = 0;
 
-	sort_stamps(array, compare_other);
-	for (i = 1; i < array->count; i++) {
-		const struct prof_latrec_record *to = &array->stamps[i];
-		const struct prof_latrec_record *from = to - 1;
+	for (i = 0; i < join->other.count; i++) {
+		const struct prof_latrec_record *to = &join->other.stamps[i];
+		bool ours = prof_latrec_stage(to) >= PROF_STAMP_USER;
+		const struct prof_latrec_record *from = last[ours];
 
-		if (prof_latrec_seq(from) == prof_latrec_seq(to))
+		last[ours] = to;
+		if (from && (ours || !ours_only) &&
+		    prof_latrec_seq(from) == prof_latrec_seq(to))
 			times[count++] = (struct hop_time){
 				prof_latrec_stage(from) << 8 |
 					prof_latrec_stage(to),
@@ -279,7 +332,45 @@ static size_t time_hops(struct stamp_array *array, struct hop_time *times)
 	return count;
 }
 
-int join_hops(struct prof_join *join, struct hop **hops, size_t *count)
+/* Each end goes with the last start before it that has its sequence, once. */
+static void time_leg(const struct stamp_array *array, struct hop *leg,
+		     uint64_t *values)
+{
+	const struct prof_latrec_record *from = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < array->count; i++) {
+		const struct prof_latrec_record *stamp = &array->stamps[i];
+		uint8_t stage = prof_latrec_stage(stamp);
+
+		leg->unmatched += stage == leg->from || stage == leg->to;
+		if (stage == leg->from)
+			from = stamp;
+		if (stage != leg->to || !from ||
+		    prof_latrec_seq(from) != prof_latrec_seq(stamp))
+			continue;
+		values[count++] = stamp->ns - from->ns;
+		from = NULL;
+	}
+	leg->unmatched -= 2 * count;
+	timing_from_values(&leg->timing, values, count);
+}
+
+static int join_legs(struct prof_join *join, struct hop **hops, size_t *count)
+{
+	uint64_t *values = calloc(join->other.count + 1, sizeof(*values));
+
+	*hops = values ? calloc(join->nr_legs, sizeof(**hops)) : NULL;
+	for (*count = 0; *hops && *count < join->nr_legs; ++*count) {
+		(*hops)[*count] = join->legs[*count];
+		time_leg(&join->other, &(*hops)[*count], values);
+	}
+	free(values);
+	return *hops ? 0 : cannot_join();
+}
+
+static int join_neighbours(struct prof_join *join, struct hop **hops,
+			   size_t *count)
 {
 	struct hop_time *times = calloc(join->other.count + 1, sizeof(*times));
 	uint64_t *values = calloc(join->other.count + 1, sizeof(*values));
@@ -289,7 +380,7 @@ int join_hops(struct prof_join *join, struct hop **hops, size_t *count)
 	*count = 0;
 	if (!times || !values)
 		goto out;
-	total = time_hops(&join->other, times);
+	total = time_hops(join, times);
 	for (i = 1; i < total; i++)
 		kinds += times[i].stages != times[i - 1].stages;
 	*hops = calloc(kinds, sizeof(**hops));
@@ -309,4 +400,11 @@ out:
 	free(values);
 	free(times);
 	return *hops ? 0 : cannot_join();
+}
+
+int join_hops(struct prof_join *join, struct hop **hops, size_t *count)
+{
+	sort_stamps(&join->other, compare_other);
+	return join->nr_legs ? join_legs(join, hops, count) :
+			       join_neighbours(join, hops, count);
 }

@@ -6,15 +6,27 @@
 #include "analysis/timing.h"
 
 #define JOIN_MAX_STREAMS 4096
+#define JOIN_MAX_LEGS 256
+#define JOIN_STAGES 256
 
 struct stamp_array {
 	struct prof_latrec_record *stamps;
 	size_t count;
 };
 
+/* From one stamp to a later one that has the same sequence. */
+struct hop {
+	uint8_t from, to;
+	char *name; /* of a leg, which the join owns; or null */
+	uint64_t unmatched; /* stamps of a leg that found no other end */
+	struct prof_timing timing;
+};
+
 struct prof_join {
 	struct stamp_array transport; /* the library's own */
 	struct stamp_array other;
+	struct hop legs[JOIN_MAX_LEGS];
+	size_t nr_legs;
 	bool partial; /* a ring has lost stamps, or may have */
 };
 
@@ -38,13 +50,10 @@ int join_journeys(struct prof_join *join,
 /* The transport's stages. -E2BIG beyond JOIN_MAX_STREAMS. */
 int join_timings(struct prof_join *join, struct prof_timings *timings);
 
-/* From one stamp to the next in time that has the same sequence. */
-struct hop {
-	uint8_t from, to;
-	struct prof_timing timing;
-};
+/* Marks the stages that get no hop until legs are named, and counts them. */
+size_t join_unpaired(const struct prof_join *join, bool unpaired[JOIN_STAGES]);
 
-/* The hops between all other stamps, in an array to free(). */
+/* The legs, or with none the hops between all other stamps, in an array to free(). */
 int join_hops(struct prof_join *join, struct hop **hops, size_t *count);
 
 #endif

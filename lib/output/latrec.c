@@ -103,7 +103,8 @@ static void csv_name(char *name, const struct prof_latrec_header *header,
 
 	prof_text_escape(name, size, header->name, sizeof(header->name));
 	for (c = name; *c; c++)
-		if (strchr(c == name ? ",\"=+-@" : ",\"", *c))
+		if (strchr(c == name + strspn(name, " ") ? ",\"=+-@" : ",\"",
+			   *c))
 			*c = '_';
 }
 
@@ -137,15 +138,57 @@ static void print_hops(FILE *out, const struct hop *hops, size_t count)
 	for (i = 0; i < count; i++) {
 		snprintf(name, sizeof(name), "0x%02x -> 0x%02x", hops[i].from,
 			 hops[i].to);
-		timing_print_row(out, name, HOP_WIDTH, &hops[i].timing);
-		if (hops[i].timing.p50_ns > hops[slowest].timing.p50_ns)
+		if (hops[i].name) {
+			fputs("  ", out);
+			prof_text_print(out, hops[i].name, SIZE_MAX);
+			fputs(":\n", out);
+		}
+		if (hops[i].timing.count)
+			timing_print_row(out, name, HOP_WIDTH, &hops[i].timing);
+		else
+			fprintf(out,
+				"  %s  no two stamps have the same sequence\n",
+				name);
+		if (hops[i].unmatched)
+			fprintf(out,
+				"    stamps with no other end: %" PRIu64 "\n",
+				hops[i].unmatched);
+		if (hops[i].timing.count &&
+		    (!hops[slowest].timing.count ||
+		     hops[i].timing.p50_ns > hops[slowest].timing.p50_ns))
 			slowest = i;
 	}
-	fprintf(out, "  Slowest: 0x%02x -> 0x%02x\n", hops[slowest].from,
-		hops[slowest].to);
+	if (hops[slowest].timing.count)
+		fprintf(out, "  Slowest: 0x%02x -> 0x%02x\n",
+			hops[slowest].from, hops[slowest].to);
 }
 
-static json_t *hops_json(const struct hop *hops, size_t count)
+static void print_unpaired(FILE *out, const struct prof_join *join)
+{
+	bool unpaired[JOIN_STAGES];
+
+	if (!join_unpaired(join, unpaired))
+		return;
+	fputs("\nStages of other programs:", out);
+	for (unsigned int stage = 0; stage < JOIN_STAGES; stage++)
+		if (unpaired[stage])
+			fprintf(out, " 0x%02x", stage);
+	fputs("\nEach leg of a journey may count its sequences apart: name them with --leg FROM:TO.\n",
+	      out);
+}
+
+static json_t *unpaired_json(const struct prof_join *join)
+{
+	bool unpaired[JOIN_STAGES], any = join_unpaired(join, unpaired);
+	json_t *array = json_array();
+
+	for (unsigned int stage = 0; any && stage < JOIN_STAGES; stage++)
+		if (unpaired[stage])
+			list_add(&array, json_integer(stage));
+	return array;
+}
+
+static json_t *hops_json(const struct hop *hops, size_t count, bool legs)
 {
 	json_t *array = json_array();
 	size_t i;
@@ -154,6 +197,14 @@ static json_t *hops_json(const struct hop *hops, size_t count)
 		json_t *hop = json_pack("{sisi}", "from", hops[i].from, "to",
 					hops[i].to);
 
+		if (legs)
+			object_merge(&hop,
+				     json_pack("{soso}", "name",
+					       hops[i].name ?
+						       text_json(hops[i].name) :
+						       json_null(),
+					       "unmatched",
+					       count_json(hops[i].unmatched)));
 		object_merge(&hop, timing_json(&hops[i].timing));
 		list_add(&array, hop);
 	}
@@ -174,6 +225,7 @@ int prof_join_print(FILE *out, struct prof_join *join, bool histograms)
 			      out);
 		prof_timings_print(out, &timings, histograms);
 		print_hops(out, hops, count);
+		print_unpaired(out, join);
 	}
 	free(hops);
 	prof_timings_free(&timings);
@@ -191,7 +243,10 @@ int prof_join_json(struct prof_join *join, json_t *document)
 	if (!err &&
 	    (json_object_set_new(document, "streams",
 				 prof_timings_json(&timings)) ||
-	     json_object_set_new(document, "hops", hops_json(hops, count))))
+	     json_object_set_new(document, "hops",
+				 hops_json(hops, count, join->nr_legs)) ||
+	     json_object_set_new(document, "unpaired_stages",
+				 unpaired_json(join))))
 		err = fail_errno(ENOMEM, "cannot join the stamps");
 	free(hops);
 	prof_timings_free(&timings);

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <profring/stage.h>
+
 #include "base/error.h"
 #include "read/latrec_file.h"
 
@@ -302,6 +304,29 @@ static void reverse(struct prof_latrec_record *stamps, size_t count)
 	}
 }
 
+/* Gives the points before a peek their own ids and times, and its position. */
+static void restore_earlier(struct prof_latrec_ring *ring)
+{
+	const uint64_t shift = PROF_POINT_EARLIER_BASE - PROF_POINT_STAMP_BASE;
+	const struct prof_latrec_record *peek = NULL;
+
+	for (size_t i = ring->count; i--;) {
+		struct prof_latrec_record *stamp = &ring->stamps[i];
+		unsigned int point =
+			prof_latrec_stage(stamp) - PROF_POINT_STAMP_BASE;
+
+		if (point == PROF_POINT_PEEK)
+			peek = stamp;
+		if (point - shift >= PROF_POINT_PEEK || !peek || !stamp->aux2 ||
+		    prof_latrec_seq(peek) != prof_latrec_seq(stamp) ||
+		    peek->aux != stamp->aux)
+			continue;
+		stamp->tag -= shift << PROF_LATREC_STAGE_SHIFT;
+		stamp->ns = stamp->aux2;
+		stamp->aux2 = peek->aux2;
+	}
+}
+
 int prof_latrec_settle(int fd, struct prof_latrec_ring *ring)
 {
 	size_t capacity = ring->header.capacity, head, slot;
@@ -321,6 +346,8 @@ int prof_latrec_settle(int fd, struct prof_latrec_ring *ring)
 	for (slot = 0; slot < capacity; slot++)
 		if (ring->stamps[slot].ns)
 			ring->stamps[ring->count++] = ring->stamps[slot];
+
+	restore_earlier(ring);
 
 	kept = reallocarray(ring->stamps, ring->count + 1, SLOT_SIZE);
 	if (kept)

@@ -177,14 +177,24 @@ void prof_probe_fire_look(void)
 	thread.looked_ns = now();
 }
 
-static void stamp_buffer(enum prof_point point, uint64_t stream, uint32_t queue,
-			 uint64_t pos, uint64_t ns)
+static uint64_t buffer_seq(uint32_t queue, uint64_t pos)
 {
-	prof_stamp_at(PROF_POINT_STAMP_BASE + point,
-		      PROF_SEQ_BUFFER |
-			      (uint64_t)queue << PROF_SEQ_QUEUE_SHIFT |
-			      (uint32_t)pos,
-		      stream, pos, ns);
+	return PROF_SEQ_BUFFER | (uint64_t)queue << PROF_SEQ_QUEUE_SHIFT |
+	       (uint32_t)pos;
+}
+
+/* @ns has the times of the points before the peek, or 0. */
+static void stamp_peek(uint64_t stream, uint32_t queue, uint64_t pos,
+		       const uint64_t *ns)
+{
+	uint64_t seq = buffer_seq(queue, pos), at = now();
+
+	for (int point = 0; point < PROF_POINT_PEEK; point++)
+		if (ns[point])
+			prof_stamp_at(PROF_POINT_EARLIER_BASE + point, seq,
+				      stream, ns[point], at);
+	prof_stamp_at(PROF_POINT_STAMP_BASE + PROF_POINT_PEEK, seq, stream, pos,
+		      at);
 }
 
 void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
@@ -192,7 +202,6 @@ void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
 {
 	bool stamp = stamping(), trace = sampled(queue, pos);
 	uint64_t ns[PROF_POINT_PEEK] = { 0 };
-	enum prof_point point;
 
 	if (!stamp && !trace)
 		return;
@@ -206,13 +215,8 @@ void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
 							thread.woke_ns);
 	}
 
-	if (stamp) {
-		for (point = 0; point < PROF_POINT_PEEK; point++)
-			if (ns[point])
-				stamp_buffer(point, stream, queue, pos,
-					     ns[point]);
-		stamp_buffer(PROF_POINT_PEEK, stream, queue, pos, 0);
-	}
+	if (stamp)
+		stamp_peek(stream, queue, pos, ns);
 	if (trace)
 		prof_usdt_peek(stream, queue, pos, shard, ns);
 }
@@ -221,7 +225,8 @@ void prof_probe_fire_step(enum prof_point point, uint64_t stream,
 			  uint32_t queue, uint64_t pos)
 {
 	if (stamping())
-		stamp_buffer(point, stream, queue, pos, 0);
+		prof_stamp(PROF_POINT_STAMP_BASE + point,
+			   buffer_seq(queue, pos), stream, pos);
 	if (sampled(queue, pos))
 		prof_usdt_step(point, stream, queue, pos);
 }

@@ -34,6 +34,25 @@ test_stages_are_joined_by_sequence() {
 	grep -qE '0x10 -> 0x11 +3 +1.50 us +1.50 us +1.50 us' stdout
 }
 
+test_legs_that_count_apart_are_joined_only_as_named() {
+	ring a.latrec
+	ring b.latrec stage=$((0x50)) stamps=5
+	run 0 profring latrec a.latrec b.latrec
+	contains stdout 'Stages of other programs: 0x10 0x11 0x50 0x51'
+	lacks stdout ' -> '
+	run 0 profring latrec --json a.latrec b.latrec
+	json '.hops == [] and .unpaired_stages == [16, 17, 80, 81]'
+	run 0 profring latrec --json --leg 'a=b=0x10:0x11' --leg 80:81 --leg 1:2 a.latrec b.latrec
+	json '[.hops[] | [.name, .from, .count, .p50_ns, .unmatched]] ==
+		[["a=b", 16, 3, 1500, 0], [null, 80, 2, 1500, 1], [null, 1, 0, null, 0]]'
+	run 0 profring latrec --leg 1:2 --leg uplink=0x50:0x51 a.latrec b.latrec
+	contains stdout 'uplink:'
+	contains stdout 'Slowest: 0x50 -> 0x51'
+	for leg in 0x10 0x10:0x100 1:1 :2 a:b -1:2; do
+		run 2 profring latrec --leg="$leg" a.latrec
+	done
+}
+
 test_csv_is_decimal_and_in_write_order() {
 	ring a.latrec stamps=11
 	run 0 profring latrec a.latrec --csv

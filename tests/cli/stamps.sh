@@ -33,6 +33,20 @@ test_every_buffer_and_cut_is_stamped_in_each_mode() {
 	done
 }
 
+# Other readers of the format take the one descent for the wrap.
+test_time_goes_back_in_a_ring_only_where_it_wraps() {
+	LATREC_ENTRIES_LOG2=10 PROFRING_LATREC_DIR=rings profring stress --device embedded \
+		--policy block --runs 2 --records 20000 --buffer-size 1K >/dev/null
+	python3 - rings/*.latrec <<-EOF
+		import struct, sys
+		rings = [[stamp[1] for stamp in struct.iter_unpack("<4Q", open(path, "rb").read()[4096:]) if stamp[1]] for path in sys.argv[1:]]
+		descents = [sum(a > b for a, b in zip(ring, ring[1:])) for ring in rings]
+		assert max(descents) <= 1 and max(map(len, rings)) == 1024, descents
+	EOF
+	run 0 profring latrec --json rings
+	json '.streams[0].stages.publish.count > 50 and .hops == []'
+}
+
 test_read_backs_and_quarantines_are_counted() {
 	local pair
 

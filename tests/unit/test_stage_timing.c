@@ -198,20 +198,21 @@ static void other_stamps_join_in_order_of_time(void **state)
 	struct hop *hops;
 	size_t count;
 
-	add(0x10, 1, 150, 0, 0);
-	add(0x20, 1, 100, 1, 2);
-	add(0xC4, 1, 157, 0, 0);
-	add(0x20, 2, 300, 0, 0);
-	add(0x10, 2, 370, 0, 0);
-	add(0x30, 0, 400, 0, 0);
-	add(0x31, 0, 410, 0, 0);
+	add(0xE0, 1, 150, 0, 0);
+	add(0xF0, 1, 100, 1, 2);
+	add(0xC4, 1, 153, 0, 0);
+	add(0xE4, 1, 157, 0, 0);
+	add(0xF0, 2, 300, 0, 0);
+	add(0xE0, 2, 370, 0, 0);
+	add(0xE8, 0, 400, 0, 0);
+	add(0xE9, 0, 410, 0, 0);
 	join = joined();
 	assert_int_equal(join_hops(join, &hops, &count), 0);
 
 	assert_int_equal(count, 2);
-	assert_int_equal(hops[0].from << 8 | hops[0].to, 0x10C4);
+	assert_int_equal(hops[0].from << 8 | hops[0].to, 0xE0E4);
 	assert_int_equal(hops[0].timing.max_ns, 7);
-	assert_int_equal(hops[1].from << 8 | hops[1].to, 0x2010);
+	assert_int_equal(hops[1].from << 8 | hops[1].to, 0xF0E0);
 	assert_int_equal(hops[1].timing.p50_ns, 50);
 	assert_int_equal(hops[1].timing.max_ns, 70);
 	free(hops);

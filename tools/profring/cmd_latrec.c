@@ -2,6 +2,8 @@
 /* profring latrec: reads stamp rings. */
 #include <errno.h>
 #include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "cli.h"
 #include "stages/rings.h"
@@ -9,7 +11,8 @@
 enum {
 	OPT_CSV = CLI_LONG_ONLY,
 	OPT_JSON,
-	OPT_BRIEF
+	OPT_BRIEF,
+	OPT_LEG
 };
 
 static const struct cli_option options[] = {
@@ -17,6 +20,8 @@ static const struct cli_option options[] = {
 	  "Print one row for each stamp, in write order" },
 	{ "json", OPT_JSON, NULL, "Print one JSON document" },
 	{ "brief", OPT_BRIEF, NULL, "Leave out the histograms" },
+	{ "leg", OPT_LEG, "[NAME=]FROM:TO",
+	  "Time this stage to that; may be given again" },
 	{ 0 },
 };
 
@@ -61,13 +66,43 @@ static int print_latency(const struct reading *reading, bool histograms)
 	return cli_error("%s", prof_last_error());
 }
 
+/* Such as 16 or 0x10, which @stop follows. Returns what comes after that. */
+static const char *parse_stage(const char *text, char stop, uint8_t *stage)
+{
+	char *end;
+	unsigned long value =
+		strtoul(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
+
+	if (end == text || *end != stop || value > UINT8_MAX)
+		cli_usage_error("--leg: '%s' is not [NAME=]FROM:TO, with stages from 0 to 0xff",
+				optarg);
+	*stage = value;
+	return end + 1;
+}
+
+static void add_leg(struct prof_join *join)
+{
+	const char *equals = strrchr(optarg, '=');
+	char *name = equals ? strndupa(optarg, equals - optarg) : NULL;
+	uint8_t from, to;
+
+	parse_stage(parse_stage(equals ? equals + 1 : optarg, ':', &from), '\0',
+		    &to);
+	if (prof_join_leg(join, from, to, name))
+		cli_usage_error("--leg: %s", prof_last_error());
+}
+
 static int run_latrec(int argc, char **argv)
 {
 	bool csv = false, json = false, brief = false;
 	struct reading reading = { 0 };
 	int key, status = CLI_OK;
 
+	if (prof_join_open(&reading.join))
+		return cli_error("%s", prof_last_error());
 	while ((key = cli_next_option(argc, argv)) >= 0) {
+		if (key == OPT_LEG)
+			add_leg(reading.join);
 		csv |= key == OPT_CSV;
 		json |= key == OPT_JSON;
 		brief |= key == OPT_BRIEF;
@@ -78,8 +113,10 @@ static int run_latrec(int argc, char **argv)
 		cli_usage_error("name a ring, or a folder of them");
 
 	reading.rings = json ? json_array() : NULL;
-	if ((json && !reading.rings) || prof_join_open(&reading.join))
+	if (json && !reading.rings) {
+		prof_join_close(reading.join);
 		return cli_errno(ENOMEM, "cannot read the rings");
+	}
 	if (csv)
 		puts(PROF_LATREC_COLUMNS);
 	for (; optind < argc; optind++)

@@ -37,6 +37,12 @@ enum prof_point {
 #define PROF_POINT_STAMP_BASE 0xC0
 
 /*
+ * Time never goes back in a ring. So a point before PROF_POINT_PEEK is stamped
+ * just before the peek, with this plus its value, and its own time as aux2.
+ */
+#define PROF_POINT_EARLIER_BASE 0xDC
+
+/*
  * The sequence of a stamp holds the low 32 bits of a buffer's position and its
  * queue, or of a cut's number. aux is the stream, aux2 the whole number.
  */

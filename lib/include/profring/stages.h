@@ -91,6 +91,9 @@ void prof_latrec_print_rows(FILE *out, const struct prof_latrec_ring *ring);
 /* Joins the stamps of many rings by sequence. It keeps copies of them. */
 int prof_join_open(struct prof_join **out);
 int prof_join_add(struct prof_join *join, const struct prof_latrec_ring *ring);
+/* Times @from to @to by sequence, and then no hop but such legs. @name may be null. */
+int prof_join_leg(struct prof_join *join, uint8_t from, uint8_t to,
+		  const char *name);
 void prof_join_close(struct prof_join *join);
 
 /* The transport's stages by stream, then the hops between all other stamps. */

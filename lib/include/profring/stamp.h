@@ -100,7 +100,10 @@ void prof_stamp_write(struct prof_stamp_ring *ring, uint8_t stage, uint64_t seq,
 
 #pragma GCC visibility pop
 
-/* Stamps an earlier moment: @ns is CLOCK_MONOTONIC, and 0 means now. */
+/*
+ * Stamps an earlier moment: @ns is CLOCK_MONOTONIC, and 0 means now. Other readers
+ * take a stamp that is older than the one before it for the ring's wrap.
+ */
 static inline void prof_stamp_at(uint8_t stage, uint64_t seq, uint64_t aux,
 				 uint64_t aux2, uint64_t ns)
 {
