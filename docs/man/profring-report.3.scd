@@ -55,12 +55,16 @@ decimal point in every locale.
 *prof_export_format*(_index_)
 	The name of each format in turn, and then null.
 
+*prof_export_format_of*(_path_)
+	The format that a name such as _run.json.gz_ stands for, or null.
+
 ## Options
 
 A *struct prof_report_options* starts with its _size_, and may be left out by
 passing null. Its _runs_, _from\_ns_, _to\_ns_, _kind_, _task_ and _function_ choose
 as the flags of those names do, and each is zero for all. A report takes only the
-runs and times, and in _flags_ *PROF_REPORT_LEDGER*, which leaves out the analyses. The callback
+runs and times, and in _flags_ *PROF_REPORT_LEDGER*, which leaves out the analyses.
+A CSV export takes *PROF_EXPORT_RAW_TEXT* there, as for *--raw-text*. The callback
 _note_ hears what the command would say on standard error, such as that records
 were lost. Its text may hold names from the capture, so escape it for a terminal.
 
@@ -106,6 +110,9 @@ is writing.
 
 *prof_join_open*(_&join_), *prof_join_add*(_join_, _ring_), *prof_join_close*(_join_)
 	Collect the stamps of rings from *prof_latrec_read*(), to join them by sequence.
+
+*prof_join_leg*(_join_, _from_, _to_, _name_)
+	Names two stages to be joined, as *profring latrec --leg* does.
 
 *prof_join_print*(_file_, _join_, _histograms_), *prof_join_json*(_join_, _document_)
 	The time from stage to stage, as *profring latrec* shows it.

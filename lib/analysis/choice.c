@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "analysis/array.h"
 #include "analysis/choice.h"
@@ -26,46 +25,17 @@ static int check_range(const struct prof_reader *reader,
 			 range->first, range->last);
 }
 
-struct extent {
-	const struct prof_reader *reader;
-	uint64_t first_ns, last_ns;
-};
-
-static int take_buffer(void *context, uint32_t stream,
-		       const struct prof_buffer *buffer)
-{
-	struct extent *extent = context;
-	const struct prof_capture_stream *about =
-		prof_reader_stream(extent->reader, stream);
-	struct prof_interval time;
-	struct prof_roles roles;
-
-	prof_roles_find(&roles, &about->kinds[buffer->kind]);
-	if (!buffer->count || about->flags & PROF_CAPTURE_AUXILIARY ||
-	    (!roles.time && !roles.end && !buffer->published))
-		return 0;
-	time = prof_buffer_extent(extent->reader, stream, buffer);
-	if (time.estimated)
-		return 0;
-	extent->first_ns = MIN(extent->first_ns, time.start_ns);
-	extent->last_ns = MAX(extent->last_ns, time.end_ns);
-	return 0;
-}
-
 static int place_stretch(struct choice *choice,
 			 const struct prof_reader *reader,
 			 const struct prof_report_options *options)
 {
-	struct extent extent = { .reader = reader, .first_ns = PROF_UNKNOWN };
-	const struct prof_walk walk = { .size = sizeof(walk),
-					.buffer = take_buffer,
-					.context = &extent };
+	struct prof_extent extent;
 	char length[PROF_DURATION_SIZE];
 	int err;
 
 	if (options->to_ns && options->to_ns <= options->from_ns)
 		return prof_fail(-EINVAL, "--to must be later than --from");
-	err = prof_reader_walk(reader, &walk);
+	err = prof_reader_extent(reader, &extent);
 	if (err)
 		return err;
 	if (extent.first_ns > extent.last_ns)

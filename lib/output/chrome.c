@@ -3,17 +3,28 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/array.h"
 #include "output/trace.h"
 
 #define DAY_NS (86400 * 1000000000ULL)
 
+/* A record with a flow's id. Here each arrow needs an id of its own. */
+struct flow_step {
+	uint64_t id, ns;
+	uint32_t pid, tid;
+	bool ends;
+};
+
 struct chrome {
+	const struct export_job *job;
 	FILE *out;
 	const char *separator;
 	/* Readers hold microseconds in doubles, too coarse for real time. */
 	bool wants_origin;
 	uint64_t origin_ns;
-	uint64_t made_up_tids; /* the first */
+	DECLARE_ARRAY(steps, struct flow_step);
+	bool too_many_steps;
+	int err;
 };
 
 static void put_string(FILE *out, struct prof_value value)
@@ -56,6 +67,20 @@ static void put_value(FILE *out, const char *key, struct prof_value value)
 		put_string(out, value);
 }
 
+/* A reader would round a larger integer, and so show another id. */
+static void put_annotation(FILE *out, struct prof_value value)
+{
+	bool negative = value.type == PROF_VALUE_INT && value.i < 0;
+
+	if (value.type >= PROF_VALUE_REAL ||
+	    (negative ? -value.u : value.u) <= MAX_EXACT_DOUBLE) {
+		put_value(out, ":", value);
+		return;
+	}
+	putc_unlocked(':', out);
+	put_string(out, value);
+}
+
 static void put_microseconds(FILE *out, const char *key, uint64_t ns)
 {
 	char fraction[NUMBER_SIZE];
@@ -67,11 +92,11 @@ static void put_microseconds(FILE *out, const char *key, uint64_t ns)
 }
 
 /* Each row has to pass for a thread, and must not take a real one's id. */
-static uint64_t tid_of(const struct chrome *trace, const struct row *row)
+static uint64_t tid_of(const struct row *row)
 {
 	if (row->thread && !row->parent)
 		return row->thread;
-	return trace->made_up_tids + row->id;
+	return TRACE_MADE_UP_IDS + row->id;
 }
 
 static void open_event(struct chrome *trace, const char *phase,
@@ -81,7 +106,7 @@ static void open_event(struct chrome *trace, const char *phase,
 	trace->separator = ",\n";
 	put_text(trace->out, "{\"ph\":", phase);
 	put_value(trace->out, ",\"pid\":", value_uint(row->pid));
-	put_value(trace->out, ",\"tid\":", value_uint(tid_of(trace, row)));
+	put_value(trace->out, ",\"tid\":", value_uint(tid_of(row)));
 }
 
 static void open_timed(struct chrome *trace, const char *phase,
@@ -127,14 +152,80 @@ static void write_row(void *trace, const struct row *row)
 		write_name(trace, "thread_name", &shown);
 }
 
-static void write_flow(struct chrome *trace, const char *phase,
-		       const struct row *row, uint64_t ns, uint64_t id)
+static void write_flows(struct chrome *trace, const char *phase,
+			const struct row *row, uint64_t ns, const uint64_t *ids,
+			size_t count)
 {
-	open_timed(trace, phase, row, ns);
-	fprintf(trace->out,
-		",\"cat\":\"flow\",\"name\":\"flow\",\"bp\":\"e\",\"id\":\"%#" PRIx64
-		"\"}",
-		id);
+	for (size_t i = 0; i < count; i++) {
+		open_timed(trace, phase, row, ns);
+		fprintf(trace->out,
+			",\"cat\":\"flow\",\"name\":\"flow\",\"bp\":\"e\",\"id\":\"%#" PRIx64
+			"\"}",
+			ids[i]);
+	}
+}
+
+static void keep_steps(struct chrome *trace, const struct row *row, uint64_t ns,
+		       const uint64_t *ids, size_t count, bool ends)
+{
+	for (size_t i = 0; !trace->err && i < count; i++) {
+		const struct flow_step step = { ids[i], ns, row->pid,
+						tid_of(row), ends };
+
+		if (trace->steps.count < MAX_FLOW_RECORDS)
+			trace->err = array_push(&trace->steps, step);
+		else
+			trace->too_many_steps = true;
+	}
+}
+
+static void write_arrows(struct chrome *trace, const struct row *row,
+			 const struct event *event)
+{
+	const struct flow_ids *own = &event->flows, *chains = &event->chains;
+	uint64_t ns = event->start_ns;
+
+	write_flows(trace, "f", row, ns, own->in, own->nr_in);
+	write_flows(trace, "s", row, ns, own->out, own->nr_out);
+	keep_steps(trace, row, ns, chains->out, chains->nr_out, false);
+	keep_steps(trace, row, ns, chains->in, chains->nr_in, true);
+}
+
+static int by_id_and_time(const void *left, const void *right)
+{
+	const struct flow_step *a = left, *b = right;
+	int order = ORDER(a->id, b->id) ?: ORDER(a->ns, b->ns);
+
+	return order ?: ORDER(a->ends, b->ends);
+}
+
+static void write_step(struct chrome *trace, const char *phase,
+		       const struct flow_step *step, uint64_t id)
+{
+	const struct row row = { .pid = step->pid, .thread = step->tid };
+
+	write_flows(trace, phase, &row, step->ns, &id, 1);
+}
+
+/* With some steps missing, an arrow would pass over them. */
+static void write_chains(struct chrome *trace)
+{
+	if (trace->too_many_steps) {
+		export_note(trace->job,
+			    "the flows of over %u records are left out: choose fewer, or --format perfetto",
+			    MAX_FLOW_RECORDS);
+		return;
+	}
+	array_sort(&trace->steps, by_id_and_time);
+	for (size_t i = 1; i < trace->steps.count; i++) {
+		const struct flow_step *to = &trace->steps.at[i],
+				       *from = to - 1;
+
+		if (from->id != to->id || from->ends)
+			continue;
+		write_step(trace, "s", from, (uint64_t)MAX_FLOWS + i);
+		write_step(trace, "f", to, (uint64_t)MAX_FLOWS + i);
+	}
 }
 
 static void write_event(void *context, const struct row *row,
@@ -158,15 +249,10 @@ static void write_event(void *context, const struct row *row,
 	fputs(",\"args\":{", out);
 	for (i = 0; i < event->nr_annotations; i++) {
 		put_text(out, i ? "," : "", event->annotations[i].name);
-		put_value(out, ":", event->annotations[i].value);
+		put_annotation(out, event->annotations[i].value);
 	}
 	fputs("}}", out);
-	for (i = 0; i < event->flows.nr_in; i++)
-		write_flow(trace, "f", row, event->start_ns,
-			   event->flows.in[i]);
-	for (i = 0; i < event->flows.nr_out; i++)
-		write_flow(trace, "s", row, event->start_ns,
-			   event->flows.out[i]);
+	write_arrows(trace, row, event);
 }
 
 static void write_level(void *context, const struct row *row, uint64_t ns,
@@ -187,6 +273,7 @@ static void write_end(void *context, uint64_t lost, uint32_t verdict)
 	struct chrome *trace = context;
 	FILE *out = trace->out;
 
+	write_chains(trace);
 	fprintf(out,
 		"\n],\"displayTimeUnit\":\"ns\",\"otherData\":{\"origin_ns\":\"%" PRIu64
 		"\"",
@@ -210,17 +297,16 @@ static const struct trace_ops chrome_ops = {
 int export_chrome(struct export_job *job)
 {
 	struct chrome trace = {
+		.job = job,
 		.separator = "{\"traceEvents\":[\n",
 		.wants_origin = prof_reader_info(job->reader)->real_time,
-		.made_up_tids = prof_span_reader_threads(job->spans) ?
-					TRACE_MADE_UP_IDS :
-					0,
 	};
 	int err = output_open(&job->output, job->reader);
 
 	if (err)
 		return err;
 	trace.out = job->output.file;
-	return output_close(&job->output,
-			    trace_write(job, &chrome_ops, &trace));
+	err = trace_write(job, &chrome_ops, &trace);
+	free(trace.steps.at);
+	return output_close(&job->output, err ?: trace.err);
 }

@@ -10,9 +10,22 @@
 
 #define BATCH_ROWS 256 /* read across, so they should stay in the cache */
 
-/* A spreadsheet would run text that starts like a formula. */
-static void put_text(FILE *out, const char *text, size_t size)
+/* A spreadsheet would run it, and some trim it first. */
+static bool is_formula(const char *text, size_t size)
 {
+	size_t at = 0;
+
+	if (size && (*text == '\t' || *text == '\r'))
+		return true;
+	while (at < size && (unsigned char)text[at] <= ' ')
+		at++;
+	return at < size && strchr("=+-@", text[at]);
+}
+
+static void put_text(const struct export_job *job, const char *text,
+		     size_t size)
+{
+	FILE *out = job->output.file;
 	bool quoted = false;
 
 	for (size_t i = 0; i < size; i++)
@@ -20,7 +33,8 @@ static void put_text(FILE *out, const char *text, size_t size)
 			  text[i] == '\n';
 	if (quoted)
 		putc_unlocked('"', out);
-	if (size && strchr("=+-@\t\r", *text))
+	if (!(job->options.flags & PROF_EXPORT_RAW_TEXT) &&
+	    is_formula(text, size))
 		putc_unlocked('\'', out);
 	for (size_t i = 0; i < size; i++) {
 		if (text[i] == '"')
@@ -32,12 +46,13 @@ static void put_text(FILE *out, const char *text, size_t size)
 }
 
 /* Bytes, of which there may be any number, go a few at a time. */
-static void put_value(FILE *out, struct prof_value value)
+static void put_value(const struct export_job *job, struct prof_value value)
 {
+	FILE *out = job->output.file;
 	char text[NUMBER_SIZE];
 
 	if (value.type == PROF_VALUE_TEXT) {
-		put_text(out, value.data, value.size);
+		put_text(job, value.data, value.size);
 		return;
 	}
 	for (;;) {
@@ -52,10 +67,12 @@ static void put_value(FILE *out, struct prof_value value)
 }
 
 /* With no @batch, the header. A variant shares the cell of the column before it. */
-static void put_row(FILE *out, const struct prof_table *table,
+static void put_row(const struct export_job *job,
+		    const struct prof_table *table,
 		    const struct prof_batch *batch, size_t row)
 {
 	const struct prof_column *column;
+	FILE *out = job->output.file;
 	struct prof_value value;
 
 	for (size_t i = 0; (column = prof_table_column(table, i)); i++) {
@@ -64,9 +81,9 @@ static void put_row(FILE *out, const struct prof_table *table,
 		if (i && own_cell)
 			putc_unlocked(',', out);
 		if (!batch && own_cell)
-			put_text(out, column->name, strlen(column->name));
+			put_text(job, column->name, strlen(column->name));
 		else if (batch && prof_batch_value(batch, i, row, &value))
-			put_value(out, value);
+			put_value(job, value);
 	}
 	putc_unlocked('\n', out);
 }
@@ -80,12 +97,12 @@ static int put_table(struct export_job *job, struct prof_table *table)
 
 	if (times == SIZE_MAX)
 		times = prof_table_find(table, "time_ns");
-	put_row(output->file, table, NULL, 0);
+	put_row(job, table, NULL, 0);
 	while ((err = prof_table_next(table, &batch)) > 0) {
 		size_t rows = prof_batch_rows(batch);
 
 		for (size_t row = 0; row < rows; row++)
-			put_row(output->file, table, batch, row);
+			put_row(job, table, batch, row);
 		if (times != SIZE_MAX)
 			job->flawed += prof_batch_cells(batch, times)->nulls;
 		err = output_check(output);

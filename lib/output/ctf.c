@@ -14,8 +14,6 @@
 #define LANE_FILE(number) "stream" number "-kind" number "-lane" number ".ctf"
 /* Names can make a buffer's events far larger than its records. */
 #define PACKET_LIMIT (16U << 20)
-/* Readers refuse a time that overflows their signed nanoseconds. */
-#define LATEST_NS ((uint64_t)INT64_MAX - 1)
 
 /* A lane's file, in which counts and times may not go back. */
 struct channel {
@@ -32,6 +30,7 @@ struct ctf {
 	struct channel **channels; /* by stream and lane */
 	uint64_t **told; /* by open run and lane: drops that buffers told of */
 	uint64_t last_ns;
+	uint64_t latest_ns; /* past which readers' signed nanoseconds overflow */
 
 	/* The packet in hand. */
 	struct ctf_packet packet;
@@ -81,7 +80,7 @@ static int begin_packet(struct ctf *ctf, uint32_t stream,
 	if (!ctf->channels[stream])
 		return fail_errno(ENOMEM, "cannot follow the lanes");
 	ctf->channel = &ctf->channels[stream][place->lane];
-	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
+	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, ctf->latest_ns));
 	ctf->packet = (struct ctf_packet){
 		.magic = CTF_MAGIC,
 		.stream_id = ctf_class(stream, place->kind),
@@ -155,7 +154,7 @@ static int begin_event(struct ctf *ctf, uint64_t ns)
 
 	if (err)
 		return err;
-	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, LATEST_NS));
+	ctf->channel->ns = MAX(ctf->channel->ns, MIN(ns, ctf->latest_ns));
 	return packet_status(put_bytes(ctf, &ctf->channel->ns,
 				       sizeof(ctf->channel->ns)));
 }
@@ -365,6 +364,7 @@ int export_ctf(struct export_job *job)
 	struct ctf ctf = {
 		.job = job,
 		.reader = job->reader,
+		.latest_ns = INT64_MAX - 1 - ctf_offset(job->reader),
 	};
 	int err;
 

@@ -44,4 +44,7 @@ static inline uint32_t ctf_class(uint32_t stream, uint32_t kind)
 void ctf_metadata(FILE *out, const struct prof_reader *reader,
 		  uint32_t verdict);
 
+/* From the reader's timeline to real time, or 0 if that is not known. */
+uint64_t ctf_offset(const struct prof_reader *reader);
+
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The schemas in TSDL, the language of CTF 1.8. */
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "output/ctf.h"
@@ -117,10 +118,23 @@ static void put_kind(FILE *out, const struct prof_kind *kind, uint32_t class,
 	fputs("\t};\n};\n", out);
 }
 
+uint64_t ctf_offset(const struct prof_reader *reader)
+{
+	struct prof_clock_pair anchor;
+
+	if (prof_reader_info(reader)->real_time ||
+	    !prof_reader_anchor(reader, &anchor) ||
+	    anchor.real_ns < anchor.monotonic_ns ||
+	    anchor.real_ns > INT64_MAX / 2)
+		return 0;
+	return anchor.real_ns - anchor.monotonic_ns;
+}
+
 void ctf_metadata(FILE *out, const struct prof_reader *reader, uint32_t verdict)
 {
 	bool real = prof_reader_info(reader)->real_time;
 	const struct prof_capture_stream *stream;
+	uint64_t offset = ctf_offset(reader);
 	uint32_t i, kind;
 
 	fprintf(out,
@@ -128,9 +142,12 @@ void ctf_metadata(FILE *out, const struct prof_reader *reader, uint32_t verdict)
 		types, prof_verdict_name(verdict));
 	fprintf(out,
 		"clock {\n\tname = host;\n\tdescription = \"%s\";\n"
-		"\tfreq = 1000000000;\n\tabsolute = %s;\n};\n\n%s",
+		"\tfreq = 1000000000;\n\toffset_s = %" PRIu64
+		";\n\toffset = %" PRIu64 ";\n"
+		"\tabsolute = %s;\n};\n\n%s",
 		real ? "CLOCK_REALTIME" : "CLOCK_MONOTONIC",
-		real ? "true" : "false", headers);
+		offset / 1000000000, offset % 1000000000,
+		real || offset ? "true" : "false", headers);
 	for (i = 0; (stream = prof_reader_stream(reader, i)); i++)
 		for (kind = 0; kind < stream->nr_kinds; kind++)
 			put_kind(out, &stream->kinds[kind], ctf_class(i, kind),

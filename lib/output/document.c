@@ -5,6 +5,7 @@
 #include "analysis/analysis.h"
 #include "output/document.h"
 #include "output/text.h"
+#include "output/value.h"
 
 #define INDENT 2
 
@@ -54,15 +55,68 @@ static void put_text(struct writer *writer, const char *text)
 	put(text, strlen(text), writer);
 }
 
+static bool is_time(const char *key)
+{
+	size_t length = strlen(key);
+
+	return length >= 3 && !strcmp(key + length - 3, "_ns");
+}
+
+static bool is_big(const json_t *value)
+{
+	return json_integer_value(value) > (json_int_t)MAX_EXACT_DOUBLE;
+}
+
+/* Whether it holds an id that a script would round. Times may be rounded. */
+static bool has_big_id(json_t *value)
+{
+	const char *key;
+	json_t *item;
+	size_t i;
+
+	json_array_foreach(value, i, item)
+		if (has_big_id(item))
+			return true;
+	json_object_foreach(value, key, item)
+		if (!is_time(key) && has_big_id(item))
+			return true;
+	return is_big(value);
+}
+
+/* A copy with those as strings. Null with no memory. */
+static json_t *quote_big_ids(json_t *value)
+{
+	const char *key;
+	json_t *copy, *item;
+	size_t i;
+
+	if (is_big(value))
+		return json_sprintf("%" JSON_INTEGER_FORMAT,
+				    json_integer_value(value));
+	if (!has_big_id(value))
+		return json_incref(value);
+	copy = json_is_array(value) ? json_array() : json_object();
+	json_array_foreach(value, i, item)
+		list_add(&copy, quote_big_ids(item));
+	json_object_foreach(value, key, item)
+		object_set(&copy, key,
+			   is_time(key) ? json_incref(item) :
+					  quote_big_ids(item));
+	return copy;
+}
+
 static int put_value(struct writer *writer, const json_t *value)
 {
 	size_t form = writer->in_page ?
 			      JSON_COMPACT :
 			      JSON_INDENT(INDENT) | JSON_REAL_PRECISION(15);
+	json_t *exact = writer->in_page ? quote_big_ids((json_t *)value) :
+					  json_incref((json_t *)value);
+	bool failed =
+		json_dump_callback(exact, put, writer, form | JSON_ENCODE_ANY);
 
-	if (json_dump_callback(value, put, writer, form | JSON_ENCODE_ANY))
-		return no_memory();
-	return flush(writer);
+	json_decref(exact);
+	return failed ? no_memory() : flush(writer);
 }
 
 int html_put_json(FILE *out, const json_t *value)

@@ -29,7 +29,8 @@ bool export_wants(const struct export_job *job, uint32_t stream,
 	const struct prof_kind *kinds =
 		prof_reader_stream(job->reader, stream)->kinds;
 
-	return choice_has_buffer(&job->choice, buffer) &&
+	return !(buffer->flags & PROF_BUFFER_SKIPPED) &&
+	       choice_has_buffer(&job->choice, buffer) &&
 	       export_wants_kind(job, &kinds[buffer->kind]);
 }
 
@@ -145,11 +146,33 @@ static void tell_of_times(const struct export_job *job)
 static const struct format {
 	const char *name;
 	int (*write)(struct export_job *job);
+	const char *suffixes[3];
 } formats[] = {
-	{ "perfetto", export_perfetto }, { "chrome", export_chrome },
-	{ "ctf", export_ctf },		 { "csv", export_csv },
-	{ "dot", export_dot },		 { "npy", export_npy },
+	{ "perfetto",
+	  export_perfetto,
+	  { ".pftrace", ".perfetto-trace", ".perfetto" } },
+	{ "chrome", export_chrome, { ".json" } },
+	{ "ctf", export_ctf, { ".ctf" } },
+	{ "csv", export_csv, { ".csv" } },
+	{ "dot", export_dot, { ".dot", ".gv" } },
+	{ "npy", export_npy },
 };
+
+const char *prof_export_format_of(const char *path)
+{
+	size_t length = strlen(path);
+
+	while (length && path[length - 1] == '/')
+		length--;
+	length -= has_suffix(path, length, GZIP_SUFFIX) ? strlen(GZIP_SUFFIX) :
+							  0;
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++)
+		for (size_t n = 0; n < ARRAY_SIZE(formats->suffixes); n++)
+			if (formats[i].suffixes[n] &&
+			    has_suffix(path, length, formats[i].suffixes[n]))
+				return formats[i].name;
+	return NULL;
+}
 
 const char *prof_export_format(size_t index)
 {
@@ -168,6 +191,16 @@ static int export_as(struct export_job *job, const struct format *format)
 	    (format->write == export_dot || format->write == export_npy))
 		return prof_fail(-EINVAL,
 				 "--format %s chooses its own kinds: leave --kind out",
+				 format->name);
+	if (job->options.flags & ~(uint64_t)PROF_EXPORT_RAW_TEXT)
+		return prof_fail(-EINVAL, "an export has no such flag");
+	if (job->options.flags && format->write != export_csv)
+		return prof_fail(-EINVAL, "--raw-text is for --format csv");
+	if (output_is_gzip(&job->output) &&
+	    (format->write == export_ctf || format->write == export_npy))
+		return prof_fail(-EINVAL,
+				 "--format %s writes a folder, which cannot be compressed: leave " GZIP_SUFFIX
+				 " out",
 				 format->name);
 	err = check_filters(job);
 	if (!err && format->write != export_csv)
@@ -194,7 +227,8 @@ int prof_export(const struct prof_reader *reader, const char *format,
 	err = err ?: output_init(&job.output, output);
 	if (err)
 		return err;
-	while (i < ARRAY_SIZE(formats) && strcmp(formats[i].name, format) != 0)
+	while (i < ARRAY_SIZE(formats) &&
+	       strcasecmp(formats[i].name, format) != 0)
 		i++;
 	if (i == ARRAY_SIZE(formats))
 		return prof_fail(-EINVAL, "there is no format '%s'", format);

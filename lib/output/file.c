@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/sized.h"
 #include "output/file.h"
@@ -24,7 +25,22 @@ int output_init(struct output *output, const struct prof_output *given)
 	if (!to->file && !strcmp(to->path, "-"))
 		return prof_fail(-EINVAL, "the output needs a path or a file");
 	*output->part = '\0';
+	output->packed = NULL;
 	return 0;
+}
+
+bool has_suffix(const char *path, size_t length, const char *suffix)
+{
+	size_t size = strlen(suffix);
+
+	return length >= size &&
+	       !strncasecmp(path + length - size, suffix, size);
+}
+
+bool output_is_gzip(const struct output *output)
+{
+	return has_suffix(output->to.path, strlen(output->to.path),
+			  GZIP_SUFFIX);
 }
 
 void output_set_draft(struct output *output, void (*discard)(void *context),
@@ -159,7 +175,7 @@ static int cannot_write(const struct output *output)
 	return fail_errno(errno, "cannot write %s", output->to.path);
 }
 
-int output_open(struct output *output, const struct prof_reader *reader)
+static int open_file(struct output *output, const struct prof_reader *reader)
 {
 	const struct prof_output *to = &output->to;
 	struct stat old, given;
@@ -187,6 +203,49 @@ int output_open(struct output *output, const struct prof_reader *reader)
 	return 0;
 }
 
+static ssize_t gzip_write(void *gzip, const char *data, size_t size)
+{
+	return (ssize_t)gzfwrite(data, 1, size, gzip);
+}
+
+static int gzip_close(void *gzip)
+{
+	return gzclose(gzip) == Z_OK ? 0 : EOF;
+}
+
+/* The higher levels take several times as long, for a tenth less. */
+static FILE *open_gzip(FILE *packed)
+{
+	const cookie_io_functions_t calls = { .write = gzip_write,
+					      .close = gzip_close };
+	int fd = fcntl(fileno(packed), F_DUPFD_CLOEXEC, 0);
+	gzFile gzip = fd < 0 ? NULL : gzdopen(fd, "w3");
+	FILE *file = gzip ? fopencookie(gzip, "w", calls) : NULL;
+
+	if (file)
+		__fsetlocking(file, FSETLOCKING_BYCALLER);
+	else if (gzip)
+		gzclose(gzip);
+	else if (fd >= 0)
+		close(fd);
+	return file;
+}
+
+int output_open(struct output *output, const struct prof_reader *reader)
+{
+	int err = open_file(output, reader);
+	FILE *file;
+
+	if (err || !output_is_gzip(output))
+		return err;
+	file = open_gzip(output->file);
+	if (!file)
+		return output_close(output, cannot_write(output));
+	output->packed = output->file;
+	output->file = file;
+	return 0;
+}
+
 int output_check(const struct output *output)
 {
 	return ferror(output->file) ? cannot_write(output) : 0;
@@ -197,6 +256,11 @@ int output_close(struct output *output, int err)
 	FILE *file = output->file;
 	bool failed = ferror(file);
 
+	if (output->packed) {
+		failed |= fclose(file);
+		file = output->packed;
+		output->packed = NULL;
+	}
 	failed |= file == output->to.file ? fflush(file) : fclose(file);
 	if (failed && !err)
 		err = cannot_write(output);

@@ -13,6 +13,8 @@
 
 #include "analysis/error.h"
 
+#define GZIP_SUFFIX ".gz"
+
 struct prof_draft {
 	void (*discard)(void *context); /* safe in a signal handler */
 	void *context;
@@ -22,11 +24,16 @@ struct output {
 	struct prof_output to; /* whose path is never null */
 	struct prof_draft draft;
 	FILE *file;
+	FILE *packed; /* what @file leads to through gzip, or null */
 	/* The file being written, if it is to be renamed, and its name to be. */
 	char part[PATH_MAX], target[PATH_MAX];
 };
 
 int output_init(struct output *output, const struct prof_output *given);
+
+/* Whether the first @length bytes of @path end so, in any letter case. */
+bool has_suffix(const char *path, size_t length, const char *suffix);
+bool output_is_gzip(const struct output *output);
 
 /* Fails if the output is one of @reader's files. */
 int output_spare(const struct output *output, const struct prof_reader *reader);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "output/trace.h"
+#include "output/wire.h"
 #include "perfetto.pb-c.h"
 
 /* Names past half of this are written out each time. */
@@ -15,6 +16,41 @@
 /* No packet takes more, but for its flows. Measuring each is slow. */
 #define PACKET_ROOM ((PACKET_TEXTS + 4) * (TRACE_TEXT_SIZE + 64))
 #define FLOW_ROOM 10
+#define WRITE_SIZE (128U << 10)
+#define RECENT_NAMES 64
+
+/* The fields of an event's packet, of its TrackEvent and of a DebugAnnotation. */
+enum {
+	TRACE_PACKET = 1,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE_ID = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_FLAGS = 13,
+	EVENT_CATEGORY_IID = 3,
+	EVENT_ANNOTATION = 4,
+	EVENT_TYPE = 9,
+	EVENT_NAME_IID = 10,
+	EVENT_TRACK_UUID = 11,
+	EVENT_CATEGORY = 22,
+	EVENT_NAME = 23,
+	EVENT_COUNTER = 30,
+	EVENT_DOUBLE_COUNTER = 44,
+	EVENT_FLOW_ID = 47,
+	EVENT_TERMINATING_FLOW_ID = 48,
+	ANNOTATION_NAME_IID = 1,
+	ANNOTATION_UINT = 3,
+	ANNOTATION_INT = 4,
+	ANNOTATION_DOUBLE = 5,
+	ANNOTATION_STRING = 6,
+	ANNOTATION_NAME = 10,
+};
+
+enum event_type {
+	SLICE_BEGIN = 1,
+	SLICE_END,
+	INSTANT,
+	COUNTER
+};
 
 enum table {
 	CATEGORIES,
@@ -33,38 +69,52 @@ struct perfetto {
 	bool failed; /* out of memory */
 	uint32_t nr_names;
 	struct name names[NAME_SLOTS];
+	struct name *recent[RECENT_NAMES]; /* by where their text lay */
 
-	/* Of the packet in hand. */
-	char texts[PACKET_TEXTS][TRACE_TEXT_SIZE];
-	size_t nr_texts;
-	Pf__DebugAnnotation annotations[EVENT_ANNOTATIONS];
-	uint8_t *data;
-	size_t capacity;
+	/* These keep its ids apart from those of a trace that it is joined to. */
+	uint32_t sequence;
+	uint64_t first_uuid;
+	uint64_t flow_mask;
+	uint64_t shift_ns; /* from the timeline to the trace's clock */
+
+	uint8_t *data; /* packets that are still to be written */
+	size_t size, capacity;
 };
+
+static void flush(struct perfetto *trace)
+{
+	if (trace->size)
+		fwrite(trace->data, 1, trace->size, trace->out);
+	trace->size = 0;
+}
+
+/* Where the next packet goes, or null with no memory. */
+static uint8_t *make_room(struct perfetto *trace, size_t flows)
+{
+	size_t size = WRITE_SIZE + PACKET_ROOM + FLOW_ROOM * flows;
+
+	if (trace->size >= WRITE_SIZE || size > trace->capacity)
+		flush(trace);
+	if (size > trace->capacity) {
+		free(trace->data);
+		trace->data = malloc(2 * size);
+		trace->capacity = trace->data ? 2 * size : 0;
+		trace->failed |= !trace->data;
+	}
+	return trace->data ? trace->data + trace->size : NULL;
+}
 
 static void put_packet(struct perfetto *trace, Pf__TracePacket *packet)
 {
-	const Pf__TrackEvent *event = packet->track_event;
 	Pf__Trace whole = PF__TRACE__INIT;
-	size_t size = PACKET_ROOM;
+	uint8_t *to = make_room(trace, 0);
 
 	packet->has_trusted_packet_sequence_id = true;
-	packet->trusted_packet_sequence_id = 1;
+	packet->trusted_packet_sequence_id = trace->sequence;
 	whole.n_packet = 1;
 	whole.packet = &packet;
-	if (event)
-		size += FLOW_ROOM *
-			(event->n_flow_ids + event->n_terminating_flow_ids);
-	if (size > trace->capacity) {
-		free(trace->data);
-		trace->capacity = 2 * size;
-		trace->data = malloc(trace->capacity);
-	}
-	if (trace->data)
-		fwrite(trace->data, 1, pf__trace__pack(&whole, trace->data),
-		       trace->out);
-	else
-		trace->failed = true;
+	if (to)
+		trace->size += pf__trace__pack(&whole, to);
 }
 
 static void set_flags(Pf__TracePacket *packet, uint32_t flags)
@@ -78,11 +128,6 @@ static char *clean(char text[TRACE_TEXT_SIZE], const char *raw)
 {
 	value_format(text, TRACE_TEXT_SIZE, value_text(raw, SIZE_MAX));
 	return text;
-}
-
-static char *next_text(struct perfetto *trace)
-{
-	return trace->texts[trace->nr_texts++];
 }
 
 static struct name *find_name(struct perfetto *trace, const char *text)
@@ -132,27 +177,33 @@ static void put_name(struct perfetto *trace, enum table table,
 	put_packet(trace, &packet);
 }
 
-/* Sets the name's number in @table and returns true, or else sets *@text. */
-static bool intern(struct perfetto *trace, enum table table, const char *raw,
-		   uint64_t *iid, char **text)
+/* The name's number in @table, or 0 if it has to be written out. */
+static inline uint32_t intern(struct perfetto *trace, enum table table,
+			      const char *raw)
 {
-	struct name *name = find_name(trace, raw);
+	struct name **recent =
+		&trace->recent[(uintptr_t)raw * 0x9e3779b1U >> 16 &
+			       (RECENT_NAMES - 1)];
+	struct name *name = *recent;
 
-	if (!name) {
-		*text = clean(next_text(trace), raw);
-		return false;
+	if (!name || strcmp(name->text, raw) != 0) {
+		name = find_name(trace, raw);
+		*recent = name;
 	}
+	if (!name)
+		return 0;
 	if (!(name->tables & 1U << table))
 		put_name(trace, table, name);
 	name->tables |= 1U << table;
-	*iid = name->iid;
-	return true;
+	return name->iid;
 }
 
 static void put_track(struct perfetto *trace, Pf__TrackDescriptor *track)
 {
 	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
 
+	track->uuid += trace->first_uuid;
+	track->parent_uuid += trace->first_uuid;
 	packet.track_descriptor = track;
 	put_packet(trace, &packet);
 }
@@ -192,108 +243,146 @@ static void write_row(void *trace, const struct row *row)
 	put_track(trace, &track);
 }
 
-static void put_event(struct perfetto *trace, const struct row *row,
-		      Pf__TrackEvent__Type type, uint64_t ns,
-		      Pf__TrackEvent *event)
-{
-	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
+/* An event's packet, while it is being written. */
+struct draft {
+	uint8_t *packet, *event;
+};
 
-	event->type = type;
-	event->track_uuid = row->id;
-	packet.has_timestamp = true;
-	packet.timestamp = ns;
-	packet.track_event = event;
-	if (type == PF__TRACK_EVENT__TYPE__SLICE_BEGIN ||
-	    type == PF__TRACK_EVENT__TYPE__INSTANT)
-		set_flags(&packet, PF__TRACE_PACKET__FLAGS__NEEDS_STATE);
-	put_packet(trace, &packet);
+/* Returns where the event's other fields go, or null. */
+static inline uint8_t *open_event(struct perfetto *trace, struct draft *draft,
+				  const struct row *row, enum event_type type,
+				  uint64_t ns, size_t flows)
+{
+	uint8_t *to = make_room(trace, flows);
+
+	if (!to)
+		return NULL;
+	draft->packet = wire_open(to, TRACE_PACKET);
+	to = wire_uint(draft->packet, PACKET_TIMESTAMP, ns + trace->shift_ns);
+	to = wire_uint(to, PACKET_SEQUENCE_ID, trace->sequence);
+	if (type == SLICE_BEGIN || type == INSTANT)
+		to = wire_uint(to, PACKET_FLAGS,
+			       PF__TRACE_PACKET__FLAGS__NEEDS_STATE);
+	draft->event = wire_open(to, PACKET_TRACK_EVENT);
+	to = wire_uint(draft->event, EVENT_TYPE, type);
+	return wire_uint(to, EVENT_TRACK_UUID, trace->first_uuid + row->id);
 }
 
-static void annotate(struct perfetto *trace, Pf__DebugAnnotation *to,
-		     const struct annotation *from)
+static inline void close_event(struct perfetto *trace,
+			       const struct draft *draft, uint8_t *to)
 {
-	*to = (Pf__DebugAnnotation)PF__DEBUG_ANNOTATION__INIT;
-	to->has_name_iid = intern(trace, ANNOTATION_NAMES, from->name,
-				  &to->name_iid, &to->name);
-	switch (from->value.type) {
-	case PROF_VALUE_UINT:
-		to->has_uint_value = true;
-		to->uint_value = from->value.u;
-		break;
-	case PROF_VALUE_INT:
-		to->has_int_value = true;
-		to->int_value = from->value.i;
-		break;
-	case PROF_VALUE_REAL:
-		to->has_double_value = true;
-		to->double_value = from->value.real;
-		break;
-	default:
-		to->string_value = next_text(trace);
-		value_format(to->string_value, TRACE_TEXT_SIZE, from->value);
-	}
+	trace->size = wire_close(draft->packet, wire_close(draft->event, to)) -
+		      trace->data;
+}
+
+static uint8_t *put_text(uint8_t *to, uint32_t field, struct prof_value value)
+{
+	to = wire_open(to, field);
+	return wire_close(to, (uint8_t *)value_format((char *)to,
+						      TRACE_TEXT_SIZE, value));
+}
+
+static inline uint8_t *put_label(uint8_t *to, uint32_t iid_field, uint32_t iid,
+				 uint32_t field, const char *text)
+{
+	return iid ? wire_uint(to, iid_field, iid) :
+		     put_text(to, field, value_text(text, SIZE_MAX));
+}
+
+static uint8_t *annotate(uint8_t *to, const struct annotation *from,
+			 uint32_t iid)
+{
+	uint8_t *content = wire_open(to, EVENT_ANNOTATION);
+
+	to = put_label(content, ANNOTATION_NAME_IID, iid, ANNOTATION_NAME,
+		       from->name);
+	if (from->value.type == PROF_VALUE_UINT)
+		to = wire_uint(to, ANNOTATION_UINT, from->value.u);
+	else if (from->value.type == PROF_VALUE_INT)
+		to = wire_uint(to, ANNOTATION_INT, from->value.u);
+	else if (from->value.type == PROF_VALUE_REAL)
+		to = wire_fixed64(to, ANNOTATION_DOUBLE, from->value.u);
+	else
+		to = put_text(to, ANNOTATION_STRING, from->value);
+	return wire_close(content, to);
+}
+
+static inline uint8_t *put_flows(const struct perfetto *trace, uint8_t *to,
+				 uint32_t field, const uint64_t *ids,
+				 size_t count, bool shared)
+{
+	for (size_t i = 0; i < count; i++)
+		to = wire_fixed64(to, field,
+				  ids[i] ^ (shared ? 0 : trace->flow_mask));
+	return to;
 }
 
 static void write_start(struct perfetto *trace, const struct row *row,
-			Pf__TrackEvent__Type type, const struct event *event)
+			enum event_type type, const struct event *event)
 {
-	Pf__DebugAnnotation *annotations[EVENT_ANNOTATIONS];
-	Pf__TrackEvent start = PF__TRACK_EVENT__INIT;
-	uint64_t category_iid;
-	char *category;
+	uint32_t category = intern(trace, CATEGORIES, event->category);
+	uint32_t name = intern(trace, EVENT_NAMES, event->name);
+	const struct flow_ids *own = &event->flows, *chains = &event->chains;
+	uint32_t iids[EVENT_ANNOTATIONS];
+	struct draft draft;
+	uint8_t *to;
 
-	trace->nr_texts = 0;
-	start.category_iids = &category_iid;
-	start.categories = &category;
-	start.n_category_iids = intern(trace, CATEGORIES, event->category,
-				       &category_iid, &category);
-	start.n_categories = !start.n_category_iids;
-	start.has_name_iid = intern(trace, EVENT_NAMES, event->name,
-				    &start.name_iid, &start.name);
-	for (size_t i = 0; i < event->nr_annotations; i++) {
-		annotations[i] = &trace->annotations[i];
-		annotate(trace, annotations[i], &event->annotations[i]);
-	}
-	start.debug_annotations = annotations;
-	start.n_debug_annotations = event->nr_annotations;
-	start.flow_ids = event->flows.out;
-	start.n_flow_ids = event->flows.nr_out;
-	start.terminating_flow_ids = event->flows.in;
-	start.n_terminating_flow_ids = event->flows.nr_in;
-	put_event(trace, row, type, event->start_ns, &start);
+	for (size_t i = 0; i < event->nr_annotations; i++)
+		iids[i] = intern(trace, ANNOTATION_NAMES,
+				 event->annotations[i].name);
+	to = open_event(trace, &draft, row, type, event->start_ns,
+			own->nr_out + own->nr_in + chains->nr_out +
+				chains->nr_in);
+	if (!to)
+		return;
+	to = put_label(to, EVENT_CATEGORY_IID, category, EVENT_CATEGORY,
+		       event->category);
+	to = put_label(to, EVENT_NAME_IID, name, EVENT_NAME, event->name);
+	for (size_t i = 0; i < event->nr_annotations; i++)
+		to = annotate(to, &event->annotations[i], iids[i]);
+	to = put_flows(trace, to, EVENT_FLOW_ID, own->out, own->nr_out, false);
+	to = put_flows(trace, to, EVENT_FLOW_ID, chains->out, chains->nr_out,
+		       true);
+	to = put_flows(trace, to, EVENT_TERMINATING_FLOW_ID, own->in,
+		       own->nr_in, false);
+	to = put_flows(trace, to, EVENT_TERMINATING_FLOW_ID, chains->in,
+		       chains->nr_in, true);
+	close_event(trace, &draft, to);
 }
 
 static void write_event(void *trace, const struct row *row,
 			enum trace_phase phase, const struct event *event)
 {
-	Pf__TrackEvent end = PF__TRACK_EVENT__INIT;
+	struct draft draft;
+	uint8_t *to;
 
-	if (phase == TRACE_INSTANT)
-		write_start(trace, row, PF__TRACK_EVENT__TYPE__INSTANT, event);
-	if (phase == TRACE_BEGIN || phase == TRACE_SLICE)
-		write_start(trace, row, PF__TRACK_EVENT__TYPE__SLICE_BEGIN,
+	if (phase != TRACE_END)
+		write_start(trace, row,
+			    phase == TRACE_INSTANT ? INSTANT : SLICE_BEGIN,
 			    event);
-	if (phase == TRACE_END || phase == TRACE_SLICE)
-		put_event(trace, row, PF__TRACK_EVENT__TYPE__SLICE_END,
-			  event->end_ns, &end);
+	if (phase != TRACE_END && phase != TRACE_SLICE)
+		return;
+	to = open_event(trace, &draft, row, SLICE_END, event->end_ns, 0);
+	if (to)
+		close_event(trace, &draft, to);
 }
 
 static void write_level(void *trace, const struct row *row, uint64_t ns,
 			struct prof_value value)
 {
-	Pf__TrackEvent event = PF__TRACK_EVENT__INIT;
+	struct draft draft;
+	uint8_t *to = open_event(trace, &draft, row, COUNTER, ns, 0);
 
-	if (value.type == PROF_VALUE_INT ||
-	    (value.type == PROF_VALUE_UINT && value.u <= INT64_MAX)) {
-		event.has_counter_value = true;
-		event.counter_value = value.i;
-	} else {
-		event.has_double_counter_value = true;
-		event.double_counter_value = value.type == PROF_VALUE_REAL ?
-						     value.real :
-						     (double)value.u;
-	}
-	put_event(trace, row, PF__TRACK_EVENT__TYPE__COUNTER, ns, &event);
+	if (!to)
+		return;
+	if (value.type == PROF_VALUE_UINT && value.u > INT64_MAX)
+		value = (struct prof_value){ .type = PROF_VALUE_REAL,
+					     .real = (double)value.u };
+	if (value.type == PROF_VALUE_REAL)
+		to = wire_fixed64(to, EVENT_DOUBLE_COUNTER, value.u);
+	else
+		to = wire_uint(to, EVENT_COUNTER, value.u);
+	close_event(trace, &draft, to);
 }
 
 /* Of the ways to tell of loss, these two make the importer discard nothing. */
@@ -320,17 +409,70 @@ static const struct trace_ops perfetto_ops = {
 	.finish = write_stats,
 };
 
+/* The same captures give the same trace, and others give other ids. */
+static void choose_ids(struct perfetto *trace, const struct prof_reader *reader)
+{
+	const struct prof_capture_stream *stream;
+	uint64_t hash = 0;
+
+	for (size_t i = 0; (stream = prof_reader_stream(reader, i)); i++) {
+		hash += prof_label_hash(stream->boot_id,
+					strlen(stream->boot_id)) +
+			stream->id;
+		hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15ULL;
+	}
+	/* Each takes 4 or 6 bytes. A tracing service counts its sequences from 1. */
+	trace->sequence = 1U << 27 | hash >> 37;
+	trace->first_uuid = 1ULL << 41 | (hash >> 13 & ((1ULL << 40) - 1));
+	trace->flow_mask = hash;
+}
+
+/* A system trace counts in CLOCK_BOOTTIME, so we do too, unless hosts differ. */
+static void write_clocks(struct perfetto *trace,
+			 const struct prof_reader *reader)
+{
+	Pf__Clock all[] = { PF__CLOCK__INIT, PF__CLOCK__INIT, PF__CLOCK__INIT };
+	Pf__TracePacketDefaults defaults = PF__TRACE_PACKET_DEFAULTS__INIT;
+	Pf__ClockSnapshot snapshot = PF__CLOCK_SNAPSHOT__INIT;
+	Pf__Clock *clocks[] = { all, all + 1, all + 2 };
+	Pf__TracePacket packet = PF__TRACE_PACKET__INIT;
+	struct prof_clock_pair anchor;
+
+	if (prof_reader_anchor(reader, &anchor)) {
+		all[0].clock_id = PF__BUILTIN_CLOCK__BOOTTIME;
+		all[0].timestamp = anchor.ticks;
+		all[1].clock_id = PF__BUILTIN_CLOCK__MONOTONIC;
+		all[1].timestamp = anchor.monotonic_ns;
+		all[2].clock_id = PF__BUILTIN_CLOCK__REALTIME;
+		all[2].timestamp = anchor.real_ns;
+		snapshot.clocks = clocks;
+		snapshot.n_clocks = ARRAY_SIZE(clocks);
+		packet.clock_snapshot = &snapshot;
+		trace->shift_ns = anchor.ticks - anchor.monotonic_ns;
+	}
+	if (snapshot.n_clocks && prof_reader_info(reader)->real_time) {
+		snapshot.has_primary_trace_clock = true;
+		snapshot.primary_trace_clock = PF__BUILTIN_CLOCK__REALTIME;
+		defaults.timestamp_clock_id = PF__BUILTIN_CLOCK__REALTIME;
+		packet.trace_packet_defaults = &defaults;
+		trace->shift_ns = 0;
+	}
+	set_flags(&packet, PF__TRACE_PACKET__FLAGS__STATE_CLEARED);
+	put_packet(trace, &packet);
+}
+
 static int write_trace(struct export_job *job, struct perfetto *trace)
 {
-	Pf__TracePacket first = PF__TRACE_PACKET__INIT;
 	int err = output_open(&job->output, job->reader);
 
 	if (err)
 		return err;
 	trace->out = job->output.file;
-	set_flags(&first, PF__TRACE_PACKET__FLAGS__STATE_CLEARED);
-	put_packet(trace, &first);
+	choose_ids(trace, job->reader);
+	write_clocks(trace, job->reader);
 	err = trace_write(job, &perfetto_ops, trace);
+	if (!err)
+		flush(trace);
 	if (!err && trace->failed)
 		err = fail_errno(ENOMEM, "cannot build a packet");
 	return output_close(&job->output, err);

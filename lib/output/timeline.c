@@ -21,6 +21,7 @@ struct track {
 	struct row row; /* its first */
 	struct extent *rows;
 	size_t nr_rows; /* ever */
+	int prefix; /* bytes of its name that were not asked for */
 	char name[];
 };
 
@@ -52,7 +53,7 @@ static struct track *find_row(struct timeline *timeline, const struct row *key)
 		track->row = *key;
 		track->row.name = memcpy(track->name, key->name, length);
 		track->row.id = ++timeline->last_id;
-		track->row.pid = timeline->pids[key->process - 1];
+		track->row.pid = timeline->processes[key->process - 1].pid;
 	}
 	if (!track || !tsearch(track, &timeline->tracks, compare_tracks)) {
 		free(track);
@@ -72,9 +73,16 @@ static __printf(4, 0) struct track *find_track(struct timeline *timeline,
 	const struct row key = { .process = stream + 1,
 				 .counter = counter,
 				 .name = name };
+	int prefix = timeline->processes[stream].guest ?
+			     sprintf(name, "stream %u: ", stream) :
+			     0;
+	struct track *track;
 
-	vsnprintf(name, sizeof(name), fmt, args);
-	return find_row(timeline, &key);
+	vsnprintf(name + prefix, sizeof(name) - prefix, fmt, args);
+	track = find_row(timeline, &key);
+	if (track)
+		track->prefix = prefix;
+	return track;
 }
 
 struct track *timeline_thread(struct timeline *timeline, uint32_t stream,
@@ -131,7 +139,7 @@ struct track *timeline_counter(struct timeline *timeline, uint32_t stream,
 
 bool timeline_track_is(const struct track *track, const char *name)
 {
-	return track && !strcmp(track->name, name);
+	return track && !strcmp(track->name + track->prefix, name);
 }
 
 /*
@@ -182,20 +190,23 @@ static struct extent *add_row(struct timeline *timeline, struct track *track,
 void timeline_slice(struct timeline *timeline, struct track *track,
 		    const struct event *event)
 {
-	struct event forward = *event;
 	const struct extent *extent;
+	struct event forward;
 	struct row row;
 
 	if (!track)
 		return;
-	if (forward.end_ns < forward.start_ns)
+	if (event->end_ns < event->start_ns) {
+		forward = *event;
 		forward.end_ns = forward.start_ns;
-	extent = fit(track, &forward) ?: add_row(timeline, track, &forward);
+		event = &forward;
+	}
+	extent = fit(track, event) ?: add_row(timeline, track, event);
 	if (!extent)
 		return;
 	row = track->row;
 	row.id = extent->id;
-	timeline->ops->event(timeline->trace, &row, TRACE_SLICE, &forward);
+	timeline->ops->event(timeline->trace, &row, TRACE_SLICE, event);
 }
 
 void timeline_instant(struct timeline *timeline, struct track *track,
@@ -241,5 +252,5 @@ static void free_track(void *node)
 void timeline_free(struct timeline *timeline)
 {
 	tdestroy(timeline->tracks, free_track);
-	free(timeline->pids);
+	free(timeline->processes);
 }

@@ -28,7 +28,8 @@ struct event {
 	uint64_t unknown; /* likewise: a bit for each field that has no value */
 	uint64_t start_ns;
 	uint64_t end_ns;
-	struct flow_ids flows;
+	struct flow_ids flows; /* single arrows */
+	struct flow_ids chains; /* that pass through it, or end in it */
 	size_t nr_annotations;
 	struct annotation *annotations;
 };

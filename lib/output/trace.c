@@ -13,6 +13,7 @@
 /* Past this many, records stay on their lanes' tracks. */
 #define MAX_TRACKS 65536
 #define MAX_COUNTERS 64 /* of one field */
+#define MAX_CHAINS 256 /* of one record and role */
 #define ARRAY_TEXT_SIZE 1024
 
 struct trace_state {
@@ -31,6 +32,8 @@ struct trace_state {
 	const struct prof_kind *kind;
 	struct prof_roles roles;
 	struct prof_records records;
+	bool has_chains, has_counters;
+	bool shows_run; /* it has one, and no field of that name */
 	struct prof_gap gap;
 	struct track *lane_track;
 	struct track *chosen_track; /* by tracks.c, the last time */
@@ -40,6 +43,7 @@ struct trace_state {
 	struct annotation annotations[EVENT_ANNOTATIONS];
 	char arrays[PROF_MAX_FIELDS][ARRAY_TEXT_SIZE];
 	char name[TRACE_TEXT_SIZE];
+	uint64_t chains[2][MAX_CHAINS];
 };
 
 static struct prof_value array_text(char *text, const struct prof_field *field,
@@ -65,8 +69,10 @@ static struct prof_value shown_value(struct trace_state *state,
 				     const struct prof_field *field,
 				     const void *record)
 {
-	const char *name =
-		prof_records_name(&state->records, field, state->index);
+	const char *name = field->names ?
+				   prof_records_name(&state->records, field,
+						     state->index) :
+				   NULL;
 
 	return name ? value_text(name, SIZE_MAX) :
 		      prof_field_value(field, record, 0);
@@ -84,7 +90,6 @@ static void annotate_fields(struct trace_state *state, const void *record,
 			    const char *flaw, struct event *event)
 {
 	const struct prof_roles *roles = &state->roles;
-	bool has_run = false;
 	uint32_t i;
 
 	for (i = 0; i < state->kind->nr_fields; i++) {
@@ -93,13 +98,12 @@ static void annotate_fields(struct trace_state *state, const void *record,
 		if (!flaw && (field == roles->time || field == roles->end ||
 			      field == roles->duration || field == roles->name))
 			continue;
-		has_run |= !strcmp(field->name, "run");
 		annotate(event, field->name,
 			 prof_field_values(field) > 1 ?
 				 array_text(state->arrays[i], field, record) :
 				 shown_value(state, field, record));
 	}
-	if (!has_run && !(state->buffer->flags & PROF_BUFFER_NO_RUN))
+	if (state->shows_run)
 		annotate(event, "run", value_uint(state->buffer->run));
 	if (flaw)
 		annotate(event, "flaw", value_text(flaw, SIZE_MAX));
@@ -178,6 +182,44 @@ static void plot(struct trace_state *state, const struct prof_field *field,
 	}
 }
 
+static size_t find_chains(const struct prof_kind *kind, const void *record,
+			  uint32_t role, uint64_t *ids)
+{
+	size_t count = 0;
+
+	for (uint32_t i = 0; i < kind->nr_fields; i++) {
+		const struct prof_field *field = &kind->fields[i];
+
+		for (uint32_t n = 0;
+		     field->role == role && field->type < PROF_F32 &&
+		     n < prof_field_values(field) && count < MAX_CHAINS;
+		     n++) {
+			uint64_t id = prof_field_value(field, record, n).u;
+
+			/* Apart from the ids of single arrows. */
+			if (id)
+				ids[count++] = id ^ 0x70726f6672696e67ULL;
+		}
+	}
+	return count;
+}
+
+static void study_kind(struct trace_state *state)
+{
+	prof_roles_find(&state->roles, state->kind);
+	state->shows_run = !(state->buffer->flags & PROF_BUFFER_NO_RUN);
+	state->has_chains = false;
+	state->has_counters = false;
+	for (uint32_t i = 0; i < state->kind->nr_fields; i++) {
+		const struct prof_field *field = &state->kind->fields[i];
+
+		state->shows_run &= !!strcmp(field->name, "run");
+		state->has_chains |= field->role == PROF_ROLE_FLOW ||
+				     field->role == PROF_ROLE_FLOW_END;
+		state->has_counters |= field->role == PROF_ROLE_COUNTER;
+	}
+}
+
 static int trace_record(struct trace_state *state, const void *record)
 {
 	const struct prof_roles *roles = &state->roles;
@@ -206,11 +248,22 @@ static int trace_record(struct trace_state *state, const void *record)
 	tracks_event(state->tracks, state->stream, state->buffer, record,
 		     &event);
 	track = track_of(state, record, event.track);
-	if (prof_roles_last(roles))
+	if (state->has_chains && !span.estimated)
+		event.chains = (struct flow_ids){
+			state->chains[0],
+			state->chains[1],
+			find_chains(kind, record, PROF_ROLE_FLOW,
+				    state->chains[0]),
+			find_chains(kind, record, PROF_ROLE_FLOW_END,
+				    state->chains[1]),
+		};
+	/* Chrome's format ties no arrow to an instant. */
+	if (prof_roles_last(roles) || state->has_chains)
 		timeline_slice(&state->timeline, track, &event);
 	else
 		timeline_instant(&state->timeline, track, &event);
-	for (i = 0; !span.estimated && i < kind->nr_fields; i++)
+	for (i = 0;
+	     state->has_counters && !span.estimated && i < kind->nr_fields; i++)
 		if (kind->fields[i].role == PROF_ROLE_COUNTER &&
 		    kind->fields[i].type < PROF_TEXT &&
 		    !(event.unknown >> i & 1))
@@ -242,7 +295,7 @@ static int trace_buffer(void *context, uint32_t stream,
 	state->buffer = buffer;
 	state->kind =
 		&prof_reader_stream(state->reader, stream)->kinds[buffer->kind];
-	prof_roles_find(&state->roles, state->kind);
+	study_kind(state);
 	state->lane_track = NULL;
 	state->chosen_track = NULL;
 	if (export_wants_time(state->job, state->gap.since_ns,
@@ -274,35 +327,37 @@ static int trace_run(void *context, const struct prof_capture_run *run,
 	return trace_status(state);
 }
 
-/* Two processes with one pid, as from two hosts, must not become one. */
-static bool pid_is_taken(const struct trace_state *state, uint32_t index)
+static bool same_process(const struct prof_capture_stream *a,
+			 const struct prof_capture_stream *b)
+{
+	return a->pid == b->pid && !strcmp(a->boot_id, b->boot_id) &&
+	       !strcmp(a->host, b->host);
+}
+
+/* A process has its real pid, unless another has that, as on another host. */
+static void choose_process(const struct trace_state *state, uint32_t index)
 {
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(state->reader, index);
+	struct process *all = state->timeline.processes, *own = &all[index];
+	bool taken = !stream->pid || stream->pid >= TRACE_MADE_UP_IDS;
 
-	for (uint32_t i = 0; i < index; i++) {
-		const struct prof_capture_stream *other =
-			prof_reader_stream(state->reader, i);
-
-		if (state->timeline.pids[i] == stream->pid &&
-		    (strcmp(other->boot_id, stream->boot_id) != 0 ||
-		     strcmp(other->host, stream->host) != 0 ||
-		     (stream_has_spans(other) && stream_has_spans(stream))))
-			return true;
+	own->first = index;
+	for (uint32_t i = 0; stream->pid && i < index; i++) {
+		if (same_process(stream,
+				 prof_reader_stream(state->reader, i)) &&
+		    !(all[all[i].first].has_spans &&
+		      stream_has_spans(stream))) {
+			*own = all[i];
+			break;
+		}
+		taken |= all[i].pid == stream->pid;
 	}
-	return false;
-}
-
-/* Where there are threads, a process has its real pid. */
-static uint32_t choose_pid(const struct trace_state *state, uint32_t index)
-{
-	uint64_t pid = prof_reader_stream(state->reader, index)->pid;
-
-	if (!prof_span_reader_threads(state->job->spans))
-		return index + 1;
-	if (!pid || pid >= TRACE_MADE_UP_IDS || pid_is_taken(state, index))
-		return TRACE_MADE_UP_IDS + index;
-	return pid;
+	if (own->first == index)
+		own->pid = taken ? TRACE_MADE_UP_IDS + index : stream->pid;
+	own->guest = own->first != index &&
+		     !(stream->flags & PROF_CAPTURE_AUXILIARY);
+	all[own->first].has_spans |= stream_has_spans(stream);
 }
 
 static int name_processes(struct trace_state *state)
@@ -312,23 +367,26 @@ static int name_processes(struct trace_state *state)
 	char name[TRACE_TEXT_SIZE];
 	uint32_t i;
 
-	timeline->pids = calloc(prof_reader_info(state->reader)->streams + 1,
-				sizeof(*timeline->pids));
-	if (!timeline->pids)
+	timeline->processes =
+		calloc(prof_reader_info(state->reader)->streams + 1,
+		       sizeof(*timeline->processes));
+	if (!timeline->processes)
 		return fail_errno(ENOMEM, "cannot start the export");
-	for (i = 0; (stream = prof_reader_stream(state->reader, i)); i++) {
-		const struct row process = { .id = i + 1,
-					     .process = i + 1,
-					     .name = name,
-					     .pid = choose_pid(state, i) };
+	for (i = 0; i < prof_reader_info(state->reader)->streams; i++) {
+		struct row process = { .id = i + 1,
+				       .process = i + 1,
+				       .name = name };
 
+		choose_process(state, i);
+		stream = prof_reader_stream(state->reader,
+					    timeline->processes[i].first);
 		snprintf(name, sizeof(name), "%s (%s on %s, pid %" PRIu64 ")",
 			 stream->program,
 			 stream->flags & PROF_CAPTURE_AUXILIARY ?
 				 stream->kinds[0].name :
 				 stream->device,
 			 stream->host, stream->pid);
-		timeline->pids[i] = process.pid;
+		process.pid = timeline->processes[i].pid;
 		timeline->ops->process(timeline->trace, &process);
 	}
 	timeline->last_id = i;

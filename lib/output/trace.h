@@ -41,13 +41,21 @@ struct trace_ops {
 	void (*finish)(void *trace, uint64_t lost, uint32_t verdict);
 };
 
+/* What a stream is shown as a part of. */
+struct process {
+	uint32_t pid;
+	uint32_t first; /* of its streams */
+	bool guest; /* another, whose tracks must not have the same names */
+	bool has_spans; /* then one more with spans had its pid after it */
+};
+
 struct timeline {
 	const struct trace_ops *ops;
 	void *trace;
 	void *tracks; /* a tree, for tsearch() */
 	size_t nr_tracks;
 	uint64_t last_id;
-	uint32_t *pids; /* by stream */
+	struct process *processes; /* by stream */
 	bool failed; /* out of memory */
 };
 

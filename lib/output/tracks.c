@@ -27,7 +27,10 @@ struct stream_tracks {
 
 struct tracks {
 	struct export_job *job;
-	struct prof_records times; /* of the buffer in hand */
+	struct prof_records
+		times; /* of the buffer in hand, as are the next two */
+	int collector;
+	uint64_t named; /* the number that @name is for, if any */
 	char name[2 * NAME_SIZE]; /* of the last event's track */
 	size_t nr_streams;
 	struct stream_tracks streams[];
@@ -203,7 +206,9 @@ int tracks_buffer(struct tracks *tracks, struct timeline *timeline,
 	struct stream_tracks *own = &tracks->streams[stream];
 
 	prof_records_start(&tracks->times, tracks->job->reader, stream, buffer);
-	switch (source_collector(&own->source, buffer->kind)) {
+	tracks->collector = source_collector(&own->source, buffer->kind);
+	tracks->named = PROF_UNKNOWN;
+	switch (tracks->collector) {
 	case PROF_KIND_SCOPE:
 		return show_scopes(tracks, own, timeline, buffer) ?: 1;
 	case PROF_KIND_PMU:
@@ -271,13 +276,13 @@ void tracks_event(struct tracks *tracks, uint32_t stream,
 		[PROF_KIND_ARG] = " args",
 	};
 	const struct source *source = &tracks->streams[stream].source;
-	int id = source_collector(source, buffer->kind);
+	int id = tracks->collector;
 	uint32_t number = buffer->core;
 	char core[NAME_SIZE];
 
 	if (id < 0 || !suffixes[id])
 		return;
-	if (stream_has_spans(source->stream)) {
+	if (tracks->named == PROF_UNKNOWN && stream_has_spans(source->stream)) {
 		name_thread_track(tracks, stream, buffer, event);
 		return;
 	}
@@ -289,6 +294,10 @@ void tracks_event(struct tracks *tracks, uint32_t stream,
 		       (const char *)record +
 			       offsetof(struct prof_dispatch_record, core),
 		       sizeof(number));
+	event->track = tracks->name;
+	if (tracks->named == number)
+		return;
+	tracks->named = number;
 	if (id == PROF_KIND_PHASE || id == PROF_KIND_SUBMIT)
 		snprintf(tracks->name, sizeof(tracks->name), "%s %u",
 			 id == PROF_KIND_PHASE ? "scheduler" : "orchestrator",
@@ -296,7 +305,6 @@ void tracks_event(struct tracks *tracks, uint32_t stream,
 	else
 		snprintf(tracks->name, sizeof(tracks->name), "%s%s",
 			 source_core(source, number, core), suffixes[id]);
-	event->track = tracks->name;
 }
 
 void tracks_close(struct tracks *tracks)

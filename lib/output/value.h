@@ -32,4 +32,7 @@ char *number_format(char *to, struct prof_value number);
  */
 char *value_format(char *to, size_t size, struct prof_value value);
 
+/* JavaScript holds each number in a double. */
+#define MAX_EXACT_DOUBLE ((1ULL << 53) - 1)
+
 #endif

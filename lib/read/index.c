@@ -14,6 +14,7 @@ struct chunk {
 	uint32_t stream;
 	struct reader_place place;
 	struct prof_cursor cursor;
+	bool head_only;
 };
 
 static struct reader_stream *stream_of(const struct chunk *chunk)
@@ -338,6 +339,13 @@ static int take_buffer(struct chunk *chunk, uint32_t type)
 					&copy.first) :
 		    !prof_decode_buffer(about, payload, size, &copy.buffer))
 		return -EBADMSG;
+	if (type == PROF_FRAME_BUFFER && copy.buffer.count &&
+	    prof_extent_note(chunk->reader, chunk->stream, &copy.buffer,
+			     &chunk->place))
+		return -ENOMEM;
+	if (chunk->head_only && prof_skip_note(chunk->reader, chunk->stream,
+					       &chunk->place, payload))
+		return -ENOMEM;
 	if (copy.buffer.flags & PROF_BUFFER_SALVAGED)
 		return prof_undelivered_add(chunk->reader, &copy);
 	counted = prof_reader_count(chunk->reader, chunk->stream, &copy.buffer,
@@ -386,6 +394,7 @@ static int take_piece(struct prof_reader *reader, uint32_t index,
 		.reader = reader,
 		.place = { piece->offset, piece->size, index, piece->inner },
 		.cursor = prof_piece_cursor(piece),
+		.head_only = piece->head_only,
 	};
 	const uint64_t *stream;
 	int err = 0;
@@ -441,6 +450,9 @@ void prof_reader_drop_index(struct prof_reader *reader)
 	prof_map_free(&reader->seen);
 	prof_map_free(&reader->strays);
 	prof_map_free(&reader->segments);
+	prof_map_free(&reader->lane_ends);
+	free(reader->ends);
+	free(reader->heads);
 	free(reader->marks);
 	free(reader->runs);
 	free(reader->salvaged);
@@ -449,6 +461,7 @@ void prof_reader_drop_index(struct prof_reader *reader)
 	       sizeof(*reader) - offsetof(struct prof_reader, runs));
 	reader->info.runs = 0;
 	reader->info.flaws = 0;
+	reader->info.skipped_buffers = 0;
 	for (i = 0; i < reader->nr_files; i++) {
 		reader->files[i].damage = 0;
 		reader->files[i].cut_stream = 0;

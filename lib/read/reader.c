@@ -11,6 +11,20 @@
 #include "read/reader.h"
 
 #define PROGRESS_STEP (1U << 20)
+/* Less is read and checked whole, whatever is chosen. */
+#define LEAST_TO_SKIP (32U << 20)
+
+static int index_and_settle(struct prof_reader *reader, const char *path)
+{
+	int err = prof_reader_index(reader);
+
+	reader->heads_only = false;
+	if (!err && !reader->info.streams)
+		err = prof_fail(-EBADMSG,
+				"%s holds no stream that can be read: its description is damaged or cut off",
+				path);
+	return err ?: prof_reader_settle(reader);
+}
 
 int prof_reader_open(const char *const *paths, size_t nr_paths,
 		     const struct prof_reader_options *options,
@@ -29,14 +43,15 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 				      prof_reader_options, context);
 	for (size_t i = 0; !err && i < nr_paths; i++)
 		err = prof_reader_add(reader, paths[i]);
-	if (!err)
-		err = prof_reader_index(reader);
-	if (!err && !reader->info.streams)
-		err = prof_fail(-EBADMSG,
-				"%s holds no stream that can be read: its description is damaged or cut off",
-				paths[0]);
-	if (!err)
-		err = prof_reader_settle(reader);
+	reader->heads_only = reader->total >= LEAST_TO_SKIP &&
+			     !reader->options.max_runs &&
+			     (reader->options.nr_runs ||
+			      reader->options.from_ns || reader->options.to_ns);
+	err = err ?: index_and_settle(reader, paths[0]);
+	if (err == -ESTALE) {
+		prof_reader_drop_index(reader);
+		err = index_and_settle(reader, paths[0]);
+	}
 	if (err) {
 		prof_reader_close(reader);
 		return err;
@@ -86,6 +101,7 @@ int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
 
 		pass->open = true;
 		pass->scan.unpacks = true;
+		pass->scan.heads_only = reader->heads_only;
 		type = type ?: prof_scan_next(&pass->scan, piece);
 		if (type > 0 &&
 		    prof_pass_bytes(pass) - pass->shown >= PROGRESS_STEP) {
@@ -100,6 +116,22 @@ int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
 	}
 	show_progress(reader, reader->total);
 	return 0;
+}
+
+int prof_reader_fetch(const struct prof_reader *reader, struct prof_scan *scan,
+		      const struct reader_place *place,
+		      struct prof_piece *piece)
+{
+	const struct reader_file *file = &reader->files[place->file];
+	int type;
+
+	*piece = (struct prof_piece){ .offset = place->offset,
+				      .size = place->size,
+				      .inner = place->inner };
+	type = prof_scan_fetch(scan, file->fd, file->path, piece);
+	if (type < 0)
+		return type;
+	return type == PROF_PIECE_CHUNK ? 0 : prof_reader_changed();
 }
 
 int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,

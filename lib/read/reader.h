@@ -74,6 +74,15 @@ struct reader_salvaged {
 	struct prof_buffer buffer; /* without its records */
 };
 
+/* A buffer of which only the head has been read. */
+struct reader_head {
+	struct reader_place place;
+	uint32_t stream;
+	bool skipped;
+	uint8_t late; /* it is its lane's Nth after the chosen time, up to 3 */
+	struct prof_stored_buffer stored;
+};
+
 struct prof_reader {
 	struct prof_reader_options options;
 	struct prof_capture_info info;
@@ -81,6 +90,7 @@ struct prof_reader {
 	struct reader_file *files;
 	size_t nr_files;
 	uint64_t total; /* bytes */
+	bool heads_only; /* while it is indexed; see skip.c */
 	struct reader_stream *streams;
 	struct prof_map stream_ids; /* see prof_reader_find() */
 	struct prof_map stream_boots; /* id, boot: index plus one */
@@ -105,6 +115,12 @@ struct prof_reader {
 	struct prof_map segments; /* stream, number: those that are here */
 	struct reader_mark *marks;
 	size_t nr_marks;
+	struct reader_head
+		*heads; /* in file order; once settled, all are skipped */
+	size_t nr_heads;
+	struct reader_ends *ends; /* see extent.c */
+	size_t nr_ends;
+	struct prof_map lane_ends; /* stream, lane: its place there, plus 1 */
 	uint64_t buffers;
 	bool stale; /* a description came after chunks that needed it */
 	bool spoiled; /* by more than a torn end */
@@ -119,6 +135,7 @@ struct prof_pass {
 	bool open;
 	uint64_t before; /* bytes of the files that are done */
 	uint64_t shown; /* as progress */
+	size_t skipped; /* buffers */
 };
 
 /* As prof_scan_next(), through one file after another. */
@@ -136,6 +153,24 @@ typedef int prof_visit_fn(void *context, uint32_t file, int type,
 /* Calls @visit for each piece of each file, until it returns non-zero. */
 int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 		     void *context);
+
+/* Reads a chunk again, with a scan that does nothing else. -ESTALE if it is bad. */
+int prof_reader_fetch(const struct prof_reader *reader, struct prof_scan *scan,
+		      const struct reader_place *place,
+		      struct prof_piece *piece);
+
+/* skip.c. -ESTALE from the second means that all has to be read after all. */
+int prof_skip_note(struct prof_reader *reader, uint32_t stream,
+		   const struct reader_place *place, const void *head);
+int prof_skip_settle(struct prof_reader *reader);
+/* If the next piece is a buffer to skip, gives its head. */
+bool prof_skip_next(const struct prof_reader *reader, struct prof_pass *pass,
+		    struct prof_piece *piece);
+
+/* extent.c. Returns 0 or -ENOMEM. */
+int prof_extent_note(struct prof_reader *reader, uint32_t stream,
+		     const struct prof_buffer *buffer,
+		     const struct reader_place *place);
 
 /* files.c: a file, a folder's captures, or standard input. */
 int prof_reader_add(struct prof_reader *reader, const char *path);
@@ -241,6 +276,9 @@ prof_piece_cursor(const struct prof_piece *piece)
 		.at = piece->payload, .end = piece->payload + piece->frame.size
 	};
 }
+
+#define prof_reader_changed() \
+	prof_fail(-ESTALE, "a capture changed while it was read")
 
 #define prof_reader_no_memory() \
 	prof_fail(-ENOMEM, "out of memory reading the capture")

@@ -114,8 +114,13 @@ static void settle_streams(struct prof_reader *reader)
 
 int prof_reader_settle(struct prof_reader *reader)
 {
+	int err;
+
 	if (prof_undelivered_settle(reader) || prof_timeline_settle(reader))
 		return prof_reader_no_memory();
+	err = prof_skip_settle(reader);
+	if (err)
+		return err;
 	prof_map_free(&reader->seen);
 	prof_segments_settle(reader);
 	settle_runs(reader);

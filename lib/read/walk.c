@@ -12,26 +12,6 @@ struct prof_walk_run {
 	bool done;
 };
 
-static int changed(void)
-{
-	return prof_fail(-ESTALE, "a capture changed while it was read");
-}
-
-static int fetch(struct prof_walker *walker, const struct reader_place *place,
-		 struct prof_piece *piece)
-{
-	const struct reader_file *file = &walker->reader->files[place->file];
-	int type;
-
-	*piece = (struct prof_piece){ .offset = place->offset,
-				      .size = place->size,
-				      .inner = place->inner };
-	type = prof_scan_fetch(&walker->side, file->fd, file->path, piece);
-	if (type < 0)
-		return type;
-	return type == PROF_PIECE_CHUNK ? 0 : changed();
-}
-
 static int finish_run(struct prof_walker *walker, size_t index)
 {
 	const struct reader_run *run = &walker->reader->runs[index];
@@ -44,7 +24,8 @@ static int finish_run(struct prof_walker *walker, size_t index)
 
 	walker->runs[index].done = true;
 	if (run->ledger.size) {
-		int err = fetch(walker, &run->ledger, &piece);
+		int err = prof_reader_fetch(walker->reader, &walker->side,
+					    &run->ledger, &piece);
 
 		if (err)
 			return err;
@@ -100,11 +81,14 @@ static int deliver(struct prof_walker *walker, uint32_t stream,
 		   const struct prof_buffer *buffer)
 {
 	const struct prof_walk *walk = &walker->walk;
+	struct prof_buffer shown = *buffer;
 	int err = 0;
 
 	walker->buffers++;
+	if (buffer->flags & PROF_BUFFER_SKIPPED)
+		shown.count = 0;
 	if (walk->buffer)
-		err = walk->buffer(walk->context, stream, buffer);
+		err = walk->buffer(walk->context, stream, &shown);
 	return err ?: advance_run(walker, stream, buffer->serial, buffer);
 }
 
@@ -123,12 +107,13 @@ static int fetch_copy(struct prof_walker *walker,
 	const size_t head = sizeof(struct prof_stored_buffer);
 	const size_t each = copy->buffer.record_size;
 	struct prof_piece piece;
-	int err = fetch(walker, &copy->place, &piece);
+	int err = prof_reader_fetch(walker->reader, &walker->side, &copy->place,
+				    &piece);
 
 	if (err)
 		return err;
 	if (piece.frame.size < head + copy->buffer.count * each)
-		return changed();
+		return prof_reader_changed();
 	memcpy(records, piece.payload + head, copy->buffer.count * each);
 	return 0;
 }
@@ -189,6 +174,7 @@ static int visit(struct prof_walker *walker, int type,
 	if (!decode(walker, *stream, piece, &buffer) ||
 	    buffer.flags & PROF_BUFFER_SALVAGED)
 		return 0;
+	buffer.flags |= piece->head_only ? PROF_BUFFER_SKIPPED : 0;
 	next = prof_map_find(&walker->next_copy, *stream, buffer.lane);
 	walker->held = next &&
 		       comes_before(walker->reader, *next, *stream, &buffer);
@@ -203,7 +189,8 @@ static int visit(struct prof_walker *walker, int type,
 static int finish(struct prof_walker *walker)
 {
 	const struct prof_reader *reader = walker->reader;
-	int err = walker->buffers == reader->buffers ? 0 : changed();
+	int err = walker->buffers == reader->buffers ? 0 :
+						       prof_reader_changed();
 
 	for (size_t i = 0; !err && walker->runs && i < reader->info.runs; i++)
 		if (!walker->runs[i].done)
@@ -219,7 +206,8 @@ int prof_walker_step(struct prof_walker *walker)
 
 	if (walker->scanned)
 		type = 0;
-	else if (!walker->held)
+	else if (!walker->held &&
+		 !prof_skip_next(reader, &walker->pass, &walker->piece))
 		type = prof_pass_next(reader, &walker->pass, &walker->piece);
 	if (type)
 		return type < 0 ? type : visit(walker, type, &walker->piece);

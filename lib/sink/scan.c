@@ -9,13 +9,17 @@
 #include "sink/scan.h"
 
 #define READ_AHEAD ((size_t)128 << 10)
+#define READ_AFTER_SKIP 256
+/* A smaller buffer costs less to read than to skip. */
+#define LEAST_SKIPPED 2048
 #define WASTE_ALLOWED (4ULL * PROF_MAX_PAYLOAD)
 
 /* Points @data at the @size bytes at @offset, which the file must hold. */
 static int view(struct prof_scan *scan, uint64_t offset, size_t size,
 		uint8_t **data)
 {
-	size_t want = MIN(size + READ_AHEAD, scan->end - offset);
+	size_t want =
+		MIN(size + (scan->ahead ?: READ_AHEAD), scan->end - offset);
 	uint64_t window_end = scan->window_at + scan->window_size;
 	size_t have = 0;
 
@@ -26,6 +30,7 @@ static int view(struct prof_scan *scan, uint64_t offset, size_t size,
 			return 0;
 		memmove(scan->window, *data, have);
 	}
+	scan->ahead = scan->ahead < READ_AHEAD / 8 ? 8 * scan->ahead : 0;
 	scan->window_at = offset;
 	scan->window_size = have;
 	if (!scan->window || want > scan->capacity) {
@@ -170,6 +175,37 @@ static const uint8_t *align_payload(uint8_t *payload, size_t size)
 	return aligned;
 }
 
+bool prof_scan_skip(struct prof_scan *scan, uint64_t offset, uint64_t size)
+{
+	if (scan->at != offset || scan->pack.next < scan->pack.count)
+		return false;
+	scan->at += size;
+	scan->ahead = READ_AFTER_SKIP;
+	return true;
+}
+
+/* Returns PROF_PIECE_CHUNK if it has taken a delivered buffer by its head alone. */
+static int take_head(struct prof_scan *scan, struct prof_piece *piece)
+{
+	struct prof_buffer_head head;
+	uint8_t *data;
+	int err;
+
+	if (!scan->heads_only || piece->frame.type != PROF_FRAME_BUFFER ||
+	    piece->frame.size < LEAST_SKIPPED)
+		return 0;
+	err = view(scan, scan->at, sizeof(head), &data);
+	if (err)
+		return err;
+	memcpy(&head, data, sizeof(head));
+	if (head.buffer.flags)
+		return 0;
+	piece->head_only = true;
+	piece->payload = data + sizeof(head.frame);
+	prof_scan_skip(scan, scan->at, piece->size);
+	return PROF_PIECE_CHUNK;
+}
+
 static int next_stored(struct prof_scan *scan, struct prof_piece *piece)
 {
 	const struct prof_frame *frame = &piece->frame;
@@ -181,6 +217,7 @@ static int next_stored(struct prof_scan *scan, struct prof_piece *piece)
 
 	piece->offset = scan->at;
 	piece->inner = 0;
+	piece->head_only = false;
 	piece->size = left;
 	if (left < sizeof(*frame)) {
 		scan->at = scan->end;
@@ -194,7 +231,8 @@ static int next_stored(struct prof_scan *scan, struct prof_piece *piece)
 		piece->size = sizeof(*frame) + frame->size;
 		torn = piece->size > left;
 		if (!torn) {
-			err = view(scan, scan->at, piece->size, &data);
+			err = take_head(scan, piece) ?:
+				      view(scan, scan->at, piece->size, &data);
 			if (err)
 				return err;
 			data += sizeof(*frame);

@@ -24,10 +24,12 @@ struct prof_scan {
 	size_t capacity;
 	uint64_t window_at;
 	size_t window_size;
+	size_t ahead; /* bytes to read beyond what is needed; 0 for many */
 	uint64_t wasted; /* bytes of payloads that failed their checksums */
 
 	/* Set after opening, to be given a PACK's chunks in its place. */
 	bool unpacks;
+	bool heads_only; /* likewise, to leave large buffers' records unread */
 	uint32_t version;
 	struct prof_unpacker *unpacker;
 	struct prof_pack_place pack; /* the last one that was expanded */
@@ -43,6 +45,7 @@ struct prof_piece {
 	uint64_t offset;
 	uint64_t size;
 	uint32_t inner; /* its number in the PACK that lies there, from 1; or 0 */
+	bool head_only; /* a buffer with no records behind its head, and unchecked */
 	/* Of a chunk. The payload is aligned to 16, until the next piece. */
 	struct prof_frame frame;
 	const uint8_t *payload;
@@ -59,6 +62,9 @@ void prof_scan_close(struct prof_scan *scan);
  */
 int prof_scan_fetch(struct prof_scan *scan, int fd, const char *path,
 		    struct prof_piece *piece);
+
+/* Passes over the piece at @offset, if that is the next. */
+bool prof_scan_skip(struct prof_scan *scan, uint64_t offset, uint64_t size);
 
 /* Returns the piece's type, 0 at the end, or a negative errno. */
 int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece);

@@ -41,6 +41,8 @@ static const char *field_error(const struct prof_kind *kind, uint32_t index)
 	    field->role <= PROF_ROLE_DURATION &&
 	    (field->type > PROF_U64 || field->count > 1))
 		return "a time is one unsigned integer";
+	if (field->role >= PROF_ROLE_FLOW && field->type >= PROF_F32)
+		return "a flow's id is an integer";
 	if (field->role == PROF_ROLE_COUNTER && field->type > PROF_F64)
 		return "a counter is a number";
 	for (uint32_t i = 0; i < index; i++)

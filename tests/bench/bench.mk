@@ -25,6 +25,8 @@ $(BENCH_PROGRAMS): $(O)/bench/%: $(O)/obj/tests/bench/%.o $(BENCH_SUPPORT) \
 # It writes spans with no stream, for which it needs their schemas.
 $(call obj,tests/bench/report_scaling.c): PROF_CPPFLAGS += -Ilib
 $(O)/bench/report_scaling: $(LIB_A)
+$(O)/obj/tests/bench/read_part.o: PROF_CPPFLAGS += -Ilib
+$(O)/bench/read_part: $(call obj,lib/format/encode.c lib/base/crc32c.c)
 $(O)/bench/lttng_events: private PROF_LDLIBS += -llttng-ust -ldl
 $(O)/bench/kernel_producer: private PROF_LDLIBS += -lbpf
 

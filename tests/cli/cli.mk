@@ -21,13 +21,15 @@ $(foreach name,demo vm examples,cli-$(name) check-cli/$(name)): guest-6.1
 
 FORGE := $(O)/tests/helpers/forge
 STEPS := $(O)/tests/helpers/steps
+CLOCKS := $(O)/tests/helpers/clocks
 
-$(FORGE) $(STEPS): private PROF_LDLIBS += $(LIB_LDLIBS)
-$(FORGE) $(STEPS): $(O)/tests/helpers/%: $(call obj,tests/cli/helpers/%.c) $(LIB_A)
+$(FORGE) $(STEPS) $(CLOCKS): private PROF_LDLIBS += $(LIB_LDLIBS)
+$(FORGE) $(STEPS) $(CLOCKS): $(O)/tests/helpers/%: $(call obj,tests/cli/helpers/%.c) $(LIB_A)
 	$(link)
 
 $(foreach name,export report,cli-$(name) check-cli/$(name)): $(FORGE)
 $(foreach name,diff report,cli-$(name) check-cli/$(name)): $(FORGE) $(STEPS)
+cli-times check-cli/times: $(FORGE) $(CLOCKS)
 check-fuzz-capture fuzz-capture: $(FORGE)
 cli-record check-cli/record: $(O)/selftests/helpers/doomed
 cli-output check-cli/output: $(O)/selftests/helpers/doomed

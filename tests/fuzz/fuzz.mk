@@ -40,7 +40,7 @@ fuzz-%: build/fuzz/% all ## Run tests/fuzz/fuzz_%.c [FUZZ_SECONDS=120]
 CHECKS += $(FUZZERS:%=check-fuzz-%)
 FULL_CHECKS += $(FUZZERS:%=fuzz-%)
 
-build/fuzz/capture: private PROF_LDLIBS += -ljansson -lprotobuf-c -lm -lzstd
+build/fuzz/capture: private PROF_LDLIBS += -ljansson -lprotobuf-c -lz -lm -lzstd
 build/fuzz/capture: private PROF_CPPFLAGS += -I$(O)/gen
 build/fuzz/capture: $(O)/gen/perfetto.pb-c.c
 build/fuzz/capture: lib/collectors/kinds.c lib/sink/scan.c \

@@ -255,7 +255,7 @@ unsigned int cli_choice(const char *const *choices, size_t count)
 
 		if (!choices[i])
 			continue;
-		if (!strcmp(optarg, choices[i]))
+		if (!strcasecmp(optarg, choices[i]))
 			return i;
 		snprintf(list + used, sizeof(list) - used, "%s%s",
 			 used ? ", " : "", choices[i]);

@@ -9,6 +9,7 @@ enum {
 	OPT_KIND,
 	OPT_TASK,
 	OPT_FUNCTION,
+	OPT_RAW_TEXT,
 	OPT_FORCE
 };
 
@@ -20,6 +21,8 @@ static const struct cli_option options[] = {
 	CHOICE_OPTIONS,
 	{ "task", OPT_TASK, "N", "For npy: only this task's tensors" },
 	{ "function", OPT_FUNCTION, "NAME", "For npy: only this function's" },
+	{ "raw-text", OPT_RAW_TEXT, NULL,
+	  "For csv: put no ' before text like a formula" },
 	{ "output", 'o', "OUT", "The file or folder; - for standard output" },
 	{ "force", OPT_FORCE, NULL, "Overwrite OUT even if it is a capture" },
 	{ NULL, 0, NULL, NULL },
@@ -66,6 +69,9 @@ static void parse(struct request *request, int argc, char **argv)
 		case 'o':
 			request->output = optarg;
 			break;
+		case OPT_RAW_TEXT:
+			request->options.flags |= PROF_EXPORT_RAW_TEXT;
+			break;
 		case OPT_FORCE:
 			request->force = true;
 			break;
@@ -73,10 +79,12 @@ static void parse(struct request *request, int argc, char **argv)
 			choose(&request->options, key);
 		}
 	}
-	if (!request->format)
-		cli_usage_error("choose a format with --format");
 	if (!request->output)
 		cli_usage_error("name the output with -o");
+	request->format = request->format ?:
+				  prof_export_format_of(request->output);
+	if (!request->format)
+		cli_usage_error("choose a format with --format, or end the output's name in .pftrace, .json, .ctf, .csv or .dot");
 }
 
 static int run_export(int argc, char **argv)
@@ -89,7 +97,8 @@ static int run_export(int argc, char **argv)
 	int status;
 
 	parse(&request, argc, argv);
-	status = input_open(&input, argv + optind, argc - optind);
+	status = input_open_part(&input, argv + optind, argc - optind,
+				 &request.options);
 	if (status)
 		return status;
 	input.label = "exporting";
@@ -104,10 +113,12 @@ static int run_export(int argc, char **argv)
 static const struct cli_command export_command = {
 	.name = "export",
 	.summary = "Convert captures for other tools",
-	.usage = "FILE... --format FORMAT [OPTION]... -o OUT",
+	.usage = "FILE... [OPTION]... -o OUT",
 	.details =
 		"Several files are merged onto one timeline. ctf and npy write a folder, and\n"
-		"csv one kind of record. dot needs the deps collector, and npy needs args.\n",
+		"csv one kind of record. dot needs the deps collector, and npy needs args.\n"
+		"Without --format, OUT ends in .pftrace, .json, .ctf, .csv or .dot. With .gz\n"
+		"after that, a file is compressed.\n",
 	.options = options,
 	.run = run_export,
 };

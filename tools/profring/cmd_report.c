@@ -89,6 +89,22 @@ static int show_and_check(const struct request *request, struct input *input)
 	return CLI_CHECK_FAILED;
 }
 
+static int open_input(const struct request *request, struct input *input,
+		      char *const *paths, size_t count)
+{
+	const struct prof_report_options *chosen = &request->options;
+	int status;
+
+	if (chosen->flags & PROF_REPORT_LEDGER && !request->json &&
+	    !chosen->nr_runs)
+		return input_open_bounded(input, paths, count, LISTED_RUNS);
+	status = input_open_part(input, paths, count,
+				 request->check ? NULL : chosen);
+	if (!status && prof_reader_info(input->reader)->skipped_buffers)
+		cli_note("records that were not chosen are counted, but not checked for damage; --check reads them all");
+	return status;
+}
+
 static int run_report(int argc, char **argv)
 {
 	struct request request = { .options.size = sizeof(request.options) };
@@ -118,13 +134,7 @@ static int run_report(int argc, char **argv)
 	}
 	if (request.json && request.html && !strcmp(request.html, "-"))
 		cli_usage_error("--json and --html - both need standard output");
-	status =
-		input_open_bounded(&input, argv + optind, argc - optind,
-				   request.options.flags & PROF_REPORT_LEDGER &&
-						   !request.json &&
-						   !request.options.nr_runs ?
-					   LISTED_RUNS :
-					   0);
+	status = open_input(&request, &input, argv + optind, argc - optind);
 	if (status)
 		return status;
 	status = show_and_check(&request, &input);

@@ -58,9 +58,10 @@ static void warn_of_flaws(const struct input *input)
 }
 
 static int open_reader(struct input *input, char *const *paths, size_t nr_paths,
-		       size_t max_runs)
+		       size_t max_runs,
+		       const struct prof_report_options *chosen)
 {
-	const struct prof_reader_options options = {
+	struct prof_reader_options options = {
 		.size = sizeof(options),
 		.progress = advance,
 		.context = input,
@@ -69,6 +70,12 @@ static int open_reader(struct input *input, char *const *paths, size_t nr_paths,
 
 	if (!nr_paths)
 		cli_usage_error("name a capture to read");
+	if (chosen) {
+		options.runs = chosen->runs;
+		options.nr_runs = chosen->nr_runs;
+		options.from_ns = chosen->from_ns;
+		options.to_ns = chosen->to_ns;
+	}
 	allow_many_files();
 	*input = (struct input){ .label = "checking" };
 	return prof_reader_open((const char *const *)paths, nr_paths, &options,
@@ -88,17 +95,25 @@ static int finish_opening(struct input *input, int err)
 
 int input_open(struct input *input, char *const *paths, size_t nr_paths)
 {
-	return finish_opening(input, open_reader(input, paths, nr_paths, 0));
+	return finish_opening(input,
+			      open_reader(input, paths, nr_paths, 0, NULL));
+}
+
+int input_open_part(struct input *input, char *const *paths, size_t nr_paths,
+		    const struct prof_report_options *chosen)
+{
+	return finish_opening(input,
+			      open_reader(input, paths, nr_paths, 0, chosen));
 }
 
 int input_open_bounded(struct input *input, char *const *paths, size_t nr_paths,
 		       size_t max_runs)
 {
-	int err = open_reader(input, paths, nr_paths, max_runs);
+	int err = open_reader(input, paths, nr_paths, max_runs, NULL);
 
 	if (err == -ENOMEM) {
 		progress_finish(&input->bar);
-		err = open_reader(input, paths, nr_paths, FEWEST_RUNS);
+		err = open_reader(input, paths, nr_paths, FEWEST_RUNS, NULL);
 	}
 	return finish_opening(input, err);
 }

@@ -18,6 +18,9 @@ int input_open(struct input *input, char *const *paths, size_t nr_paths);
 /* The same for a verdict: see max_runs in the reader's options. Short of memory, it lists fewer. */
 int input_open_bounded(struct input *input, char *const *paths, size_t nr_paths,
 		       size_t max_runs);
+/* Of a large capture, reads and checks little more than what is @chosen. */
+int input_open_part(struct input *input, char *const *paths, size_t nr_paths,
+		    const struct prof_report_options *chosen);
 void input_close(struct input *input);
 
 /* Makes an exit status of a library call's result, and says what went wrong. */

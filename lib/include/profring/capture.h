@@ -24,6 +24,7 @@ extern "C" {
 
 struct prof_reader;
 struct prof_writer;
+struct prof_run_range;
 
 /* What a capture starts with. */
 #define PROF_CAPTURE_MAGIC "\x89PROFCAP"
@@ -120,6 +121,13 @@ struct prof_reader_options {
 	void *context;
 	/* Unless 0: most runs past so many count only in prof_reader_outcome(). */
 	size_t max_runs;
+	/*
+	 * All that will be asked for, or zero. Other buffers of a large capture may
+	 * then be PROF_BUFFER_SKIPPED. Times count from prof_reader_extent()'s first.
+	 */
+	const struct prof_run_range *runs; /* needed only while it opens */
+	size_t nr_runs;
+	uint64_t from_ns, to_ns;
 };
 
 struct prof_capture_info {
@@ -130,6 +138,7 @@ struct prof_capture_info {
 	bool intact;
 	/* The streams have several monotonic clocks, so the timeline is real time. */
 	bool real_time;
+	uint64_t skipped_buffers; /* counted by their heads, and not checked */
 };
 
 /*
@@ -171,6 +180,8 @@ uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
 #define PROF_BUFFER_SALVAGED (1U << 8)
 /* With that: a live stream read it unpublished, and its time is when. */
 #define PROF_BUFFER_PARTIAL (1U << 9)
+/* The reader's options left its records unread, and its count is given as 0. */
+#define PROF_BUFFER_SKIPPED (1U << 16)
 
 /*
  * Either callback may be null. A non-zero result ends the walk. A buffer and its

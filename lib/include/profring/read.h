@@ -138,6 +138,10 @@ struct prof_extent {
 	uint64_t last_ns;
 };
 
+/* From the earliest of the lanes' first records. @first_ns is unknown with none. */
+int prof_reader_extent(const struct prof_reader *reader,
+		       struct prof_extent *extent);
+
 int prof_lanes_open(const struct prof_reader *reader, struct prof_lanes **out);
 void prof_lanes_close(struct prof_lanes *lanes);
 

@@ -21,6 +21,7 @@ struct prof_diff;
 struct prof_draft;
 
 #define PROF_REPORT_LEDGER (1U << 0) /* the verdict and the ledgers alone */
+#define PROF_EXPORT_RAW_TEXT (1U << 16) /* csv: no guard against formulas */
 
 /* Each choice is zero for all. A report takes only the runs and the times. */
 struct prof_report_options {
@@ -29,7 +30,7 @@ struct prof_report_options {
 	size_t nr_runs;
 	uint64_t from_ns; /* these two count from the capture's first record */
 	uint64_t to_ns;
-	uint64_t flags; /* PROF_REPORT_ */
+	uint64_t flags; /* PROF_REPORT_ for a report, and PROF_EXPORT_ for an export */
 	const char *kind; /* or a collector; not for dot and npy */
 	const uint64_t *task; /* for npy alone, as is the next */
 	const char *function;
@@ -44,7 +45,7 @@ struct prof_report_options {
 /* A file or a folder, which takes the place of what was there once it is whole. */
 struct prof_output {
 	size_t size; /* of this structure */
-	const char *path;
+	const char *path; /* a file whose name ends in .gz is compressed */
 	/* If set, it is written and flushed where @path is null, "-" or its file. */
 	FILE *file;
 	/* If set, holds the unfinished output while there is one, and else null. */
@@ -102,6 +103,8 @@ int prof_diff_check(const struct prof_diff *diff, double percent);
 
 /* "perfetto", "chrome" and so on, and null past the last. */
 const char *prof_export_format(size_t index);
+/* The one that a name such as run.json.gz stands for, or null. */
+const char *prof_export_format_of(const char *path);
 
 /*
  * @options may be null. -EINVAL means that the request makes no sense, and

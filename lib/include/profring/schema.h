@@ -37,6 +37,8 @@ enum prof_role {
 	PROF_ROLE_TRACK, /* its swimlane; without one, the lane's core */
 	PROF_ROLE_NAME, /* its label; without one, the kind's name */
 	PROF_ROLE_COUNTER, /* a level to plot over time */
+	PROF_ROLE_FLOW, /* an id: an arrow leads to the next record that has it */
+	PROF_ROLE_FLOW_END, /* the same, but the arrows end here */
 	PROF_ROLES
 };
 

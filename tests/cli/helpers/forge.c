@@ -253,6 +253,53 @@ static void runless(void)
 	put_one(0, 100, 200, 0);
 }
 
+/* Each run's name comes before its buffer, but once after its beginning. */
+static void renames(void)
+{
+	begin_run();
+	put_one(0, 10, 20, 0);
+	end_run();
+	must(prof_writer_name(writer, "op", 0, "scale"));
+	begin_run();
+	put_one(0, 30, 40, 0);
+	end_run();
+	begin_run();
+	must(prof_writer_name(writer, "op", 0, "shift"));
+	put_one(0, 50, 60, 0);
+	end_run();
+}
+
+/* One stream has slices that carry a message, the other instants that end it. */
+static void messages(bool receives)
+{
+	static struct prof_field flowing[] = {
+		FIELD(start, U64, .role = PROF_ROLE_TIME),
+		FIELD(end, U64, .role = PROF_ROLE_END),
+		FIELD(op, U32, .role = PROF_ROLE_FLOW),
+	};
+
+	kinds[0].fields = flowing;
+	kinds[0].nr_fields = COUNT(flowing);
+	if (receives) {
+		stream.id++;
+		kinds[0].name = "arrival";
+		flowing[1].role = PROF_ROLE_NONE;
+		flowing[2].role = PROF_ROLE_FLOW_END;
+	}
+	begin_run();
+	if (receives) {
+		put_one(0, 3000, 0, 7);
+		put_one(0, 5000, 0, 7);
+		put_one(0, 7000, 0, 0);
+	} else {
+		put_one(0, 1000, 1500, 7);
+		put_one(1, 2000, 2500, 7);
+		put_one(0, 4000, 4500, 7);
+		put_one(0, 6000, 6500, 0);
+	}
+	end_run();
+}
+
 /* Every second, for 100 seconds, this device acts @lag ns after the second. */
 static void drift(uint64_t origin, uint64_t true_hz, uint64_t lag,
 		  uint64_t booted_s)
@@ -305,6 +352,12 @@ int main(int argc, char **argv)
 		drift(1ULL << 40, 50002500, 0, 1000);
 	else if (!strcmp(story, "late"))
 		drift(12345, 49997500, 2000, 1000);
+	else if (!strcmp(story, "renames"))
+		renames();
+	else if (!strcmp(story, "senders") || !strcmp(story, "receivers"))
+		messages(*story == 'r');
+	else if (!strcmp(story, "namespace"))
+		drift(999, 49997500, 2000, 101000);
 	else if (!strcmp(story, "remote"))
 		drift(999, 49997500, 2000, 77);
 	else
