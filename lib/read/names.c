@@ -67,7 +67,8 @@ static int add_version(struct history *history, struct version version,
 	size_t at = count_given(history, version.ns, version.serial);
 	struct version *all = history->versions;
 
-	if (at && all[at - 1].ns == version.ns && repeats(name, &all[at - 1]))
+	if (all && at && all[at - 1].ns == version.ns &&
+	    repeats(name, &all[at - 1]))
 		return 0;
 	all = prof_array_grow(all, history->count, sizeof(*all));
 	history->versions = all ?: history->versions;

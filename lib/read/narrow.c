@@ -115,7 +115,7 @@ static void chain(struct prof_timer *timer, uint32_t count, uint64_t earliest,
 	timer->link_ticks = first;
 	if (earliest &&
 	    (!latest || !ordered || first < floor || first - floor >= range))
-		timer->lap_flaw = prof_flaw_laps;
+		timer->lap_flaw = PROF_FLAW_LAPS;
 }
 
 void prof_narrow_start(struct prof_timer *timer, uint32_t count,
@@ -166,6 +166,6 @@ const char *prof_narrow_ticks(struct prof_timer *timer, uint32_t index,
 	}
 	if ((*start && is_zero(roles->time, record)) ||
 	    (*end && is_zero(roles->end, record)))
-		return prof_flaw_unset;
+		return PROF_FLAW_UNSET;
 	return timer->lap_flaw;
 }

@@ -12,8 +12,6 @@
 /* A run across more jumps than this has no times. */
 #define MAX_EPOCHS 64
 
-const char prof_flaw_unset[] = "has a stamp that was never set";
-const char prof_flaw_laps[] = "may be whole wraps of its clock off";
 static const char flaw_jump[] = "lies at a jump of its clock";
 static const char flaw_outside[] = "lies outside its run";
 
@@ -81,11 +79,11 @@ static const char *count_laps(struct prof_timer *timer, uint64_t *ticks)
 	if (*ticks >= wrap)
 		return flaw_outside;
 	if (end_ns == UINT64_MAX || latest < wrap)
-		return prof_flaw_laps;
+		return PROF_FLAW_LAPS;
 	*ticks = latest - ((latest - *ticks) & (wrap - 1));
 	if (*ticks >= wrap && epoch_ns(timer, 0, *ticks - wrap) >=
 				      minus(timer->begin_ns, RUN_SLACK_NS))
-		return prof_flaw_laps;
+		return PROF_FLAW_LAPS;
 	return NULL;
 }
 
@@ -116,7 +114,7 @@ static inline const char *place(struct prof_timer *timer, uint64_t ticks,
 	const char *flaw = NULL;
 
 	if (ticks == UINT64_MAX || (!ticks && timer->zero_is_unset))
-		return prof_flaw_unset;
+		return PROF_FLAW_UNSET;
 	if (timer->counter->wrap)
 		flaw = count_laps(timer, &ticks);
 	return flaw ?: check(timer, ticks, ns);
@@ -380,7 +378,7 @@ static inline void find_stamps(struct prof_timer *timer, uint32_t index,
 		flaw = prof_narrow_ticks(timer, index, &start->ticks,
 					 &end->ticks);
 		if (timer->zero_is_unset && !(start->ticks && end->ticks))
-			flaw = prof_flaw_unset;
+			flaw = PROF_FLAW_UNSET;
 		start->flaw = flaw ?: check(timer, start->ticks, &start->ns);
 		end->flaw = flaw ?: check(timer, end->ticks, &end->ns);
 		return;

@@ -51,6 +51,7 @@ void prof_narrow_start(struct prof_timer *timer, uint32_t count,
 const char *prof_narrow_ticks(struct prof_timer *timer, uint32_t index,
 			      uint64_t *start, uint64_t *end);
 
-extern const char prof_flaw_unset[], prof_flaw_laps[];
+#define PROF_FLAW_UNSET "has a stamp that was never set"
+#define PROF_FLAW_LAPS "may be whole wraps of its clock off"
 
 #endif /* PROF_READ_TIME_H */

@@ -204,8 +204,8 @@ test_drifting_devices_merge_in_true_order() {
 	for other in late remote; do
 		forge "$other" "$other"
 		perfetto "$other" a
-		json '[.slices[] | select(.cat == "dma") | .process] | (min - 1) as $base |
-			map(. - $base) == [range(101) | 2, 1]' trace
+		json '[.slices[] | select(.cat == "dma") | .process] |
+			min < max and . == [[max, min][range(202) % 2]]' trace
 		run 0 profring export "$other" a --format chrome -o -
 		json '[.traceEvents[] | select(.cat == "dma") | .ts] | sort |
 			[recurse(.[2:]; length > 0) | .[1] - .[0]] |

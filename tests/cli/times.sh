@@ -32,8 +32,8 @@ test_a_counter_that_restarts_or_runs_through_a_suspend_keeps_its_times() {
 test_a_bad_stamp_stretches_nothing() {
 	clocks bad-stamps a
 	run 0 profring report a --json
-	json '.runs[0] | (.end_ns - .begin_ns) as $wall | .timeline.untimed == 3 and
-		.timeline.span_ns <= $wall and .deps.critical_path.length_ns <= $wall'
+	json '.runs[0] | .timeline.untimed == 3 and
+		([.timeline.span_ns, .deps.critical_path.length_ns] | max) <= .end_ns - .begin_ns'
 	json '.summary[0] | .count == 1 and .untimed == 3'
 	column time_ns a --kind task
 	json 'map(. != "") == [false, true, true, false]'

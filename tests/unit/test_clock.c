@@ -66,7 +66,7 @@ static struct model {
 	bool narrow;
 	uint64_t now, ticks; /* since the last jump */
 	uint64_t jumped_at;
-	long double hz;
+	double hz;
 	bool may_jump; /* once between two pairs */
 	unsigned int pairs, jumps;
 	uint64_t first_pair, last_pair, last_ticks, seq;
@@ -101,8 +101,8 @@ static uint64_t about(unsigned int low_bits, unsigned int high_bits)
 static uint64_t counter(void)
 {
 	uint64_t ticks =
-		model.ticks +
-		(uint64_t)((model.now - model.jumped_at) * model.hz / SECOND);
+		model.ticks + (uint64_t)((double)(model.now - model.jumped_at) *
+					 model.hz / SECOND);
 
 	if (model.oddity == HOST)
 		return model.now;
@@ -343,7 +343,7 @@ static void try_seed(int fd, uint64_t seed)
 	const struct prof_walk walk = { sizeof(walk), check_buffer, NULL,
 					NULL };
 	char path[32];
-	const char *paths[] = { path };
+	const char *name = path;
 	uint32_t flags;
 
 	model = (struct model){ .seed = seed,
@@ -357,7 +357,7 @@ static void try_seed(int fd, uint64_t seed)
 			 model.file.size);
 	prof_bytes_free(&model.file);
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	assert_int_equal(prof_reader_open(paths, 1, NULL, &model.reader), 0);
+	assert_int_equal(prof_reader_open(&name, 1, NULL, &model.reader), 0);
 	flags = prof_reader_stream(model.reader, 0)->flags;
 	if (model.oddity <= MISREAD && prof_clock_warning(flags & -flags))
 		fail_msg("seed %llu: flags %#x", (unsigned long long)seed,
