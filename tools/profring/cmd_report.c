@@ -98,8 +98,10 @@ static int open_input(const struct request *request, struct input *input,
 	if (chosen->flags & PROF_REPORT_LEDGER && !request->json &&
 	    !chosen->nr_runs)
 		return input_open_bounded(input, paths, count, LISTED_RUNS);
-	status = input_open_part(input, paths, count,
-				 request->check ? NULL : chosen);
+	if (request->check ||
+	    !(chosen->nr_runs || chosen->from_ns || chosen->to_ns))
+		return input_open_bounded(input, paths, count, 0);
+	status = input_open_part(input, paths, count, chosen);
 	if (!status && prof_reader_info(input->reader)->skipped_buffers)
 		cli_note("records that were not chosen are counted, but not checked for damage; --check reads them all");
 	return status;
