@@ -13,7 +13,7 @@
 
 #define CORES 16U
 #define BATCH 1022U /* tasks in a buffer of the default size */
-#define RUN_BUFFERS 32U /* and each run lasts a second */
+#define RUN_BUFFERS 16U /* and each run lasts a second */
 #define BUFFER_NS (NS_PER_S / (RUN_BUFFERS / CORES))
 
 static void put_run(struct prof_bytes *bytes, uint64_t run)
