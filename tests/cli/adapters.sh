@@ -139,7 +139,7 @@ test_an_adapter_that_was_not_built_is_named_and_costs_no_capture() {
 
 	mkdir bin lib
 	cp "$BUILD/bin/profring" bin
-	cp -P "$BUILD"/lib/libprofring.so* lib
+	cp -P "$BUILD"/lib/libprofring*.so* lib
 	echo old >run.profcap
 	for name in nvtx openmp; do
 		run 1 bin/profring record "--$name" --force -o run.profcap -- true
