@@ -130,7 +130,7 @@ static bool get_field(struct prof_cursor *cursor, struct prof_field *field,
 	field->count = get_u32(cursor);
 	field->unit = get_optional_text(cursor);
 	field->names = get_optional_text(cursor);
-	if (field->role >= PROF_ROLES)
+	if (field->role > PROF_ROLE_FLOW_END)
 		field->role = PROF_ROLE_NONE;
 	size = prof_type_size(field->type) * (uint64_t)(field->count ?: 1);
 	cursor->bad |= field->offset + size > record_size;

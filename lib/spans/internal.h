@@ -53,9 +53,8 @@ struct prof_seat {
 	struct prof_span_mark open[PROF_SPAN_RESTATED + 1];
 };
 
-/* What a thread keeps of its own. Its signal handlers use it too. */
+/* What a thread keeps beside prof_priv_seat. Its signal handlers use it too. */
 struct prof_span_thread {
-	struct prof_seat *seat;
 	uint32_t id; /* 0 before its first record */
 	uint32_t name;
 	uint32_t shared_depth; /* spans that it has open on the shared lane */
@@ -90,9 +89,7 @@ struct prof_spans {
 
 extern struct prof_spans prof_spans PROF_HIDDEN;
 extern struct prof_seat prof_seats[PROF_MAX_SEATS] PROF_HIDDEN;
-/* Any other model may allocate at its first use, even in a signal handler. */
-extern __thread struct prof_span_thread prof_self PROF_HIDDEN
-	__attribute__((__tls_model__("initial-exec")));
+extern __thread struct prof_span_thread prof_self PROF_HIDDEN;
 
 static inline uint64_t prof_spans_clock(void)
 {

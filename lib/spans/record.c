@@ -11,10 +11,8 @@
 #define ALWAYS_INLINE static inline __attribute__((__always_inline__))
 
 /* The thread's seat, unless this call has interrupted another that uses it. */
-ALWAYS_INLINE struct prof_seat *enter(void)
+ALWAYS_INLINE struct prof_seat *enter(struct prof_seat *seat)
 {
-	struct prof_seat *seat = prof_self.seat;
-
 	if (!likely(seat && !prof_get(&seat->busy)))
 		return NULL;
 	prof_set(&seat->busy, 1);
@@ -59,9 +57,9 @@ static struct prof_seat *enter_run(void)
 {
 	struct prof_seat *seat;
 
-	if (!prof_self.seat)
+	if (!prof_priv_seat)
 		prof_thread_arrive();
-	seat = enter();
+	seat = enter(prof_priv_seat);
 	if (!seat || likely(in_current_run(seat)) || prof_seat_follow(seat))
 		return seat;
 	leave(seat);
@@ -77,7 +75,7 @@ static bool write_shared(const struct prof_entry *entry)
 	struct prof_guard guard;
 	bool written;
 
-	if (!prof_self.seat)
+	if (!prof_priv_seat)
 		return prof_shared_write(entry);
 	prof_guard_begin(&guard);
 	written = prof_shared_write(entry);
@@ -118,7 +116,7 @@ static void write_event(struct prof_seat *seat, struct prof_span_record *record)
 		return;
 	record->time = prof_spans_clock();
 	/* A handler's shared record must not take the seat's news with it. */
-	if (!seat && prof_self.seat) {
+	if (!seat && prof_priv_seat) {
 		write_entry(seat, &entry);
 		return;
 	}
@@ -162,7 +160,7 @@ static __attribute__((__noinline__)) void mark_slowly(uint32_t type,
 	/* The parent's capture has the span that a forked child began in. */
 	if (type == PROF_SPAN_END && prof_self.inherited &&
 	    (seat ? !seat->depth :
-		    !prof_self.seat && !prof_self.shared_depth)) {
+		    !prof_priv_seat && !prof_self.shared_depth)) {
 		prof_self.inherited--;
 		if (seat)
 			leave(seat);
@@ -188,9 +186,9 @@ static __attribute__((__noinline__)) void mark_slowly(uint32_t type,
 	leave(seat);
 }
 
-ALWAYS_INLINE void mark(uint32_t type, uint32_t name)
+ALWAYS_INLINE void mark(struct prof_seat *own, uint32_t type, uint32_t name)
 {
-	struct prof_seat *seat = enter();
+	struct prof_seat *seat = enter(own);
 	struct prof_span_mark mark;
 	struct prof_lane *lane;
 	uint32_t count;
@@ -218,19 +216,19 @@ ALWAYS_INLINE void mark(uint32_t type, uint32_t name)
 	leave(seat);
 }
 
-void prof_priv_begin(uint32_t name)
+void prof_priv_begin(struct prof_seat *seat, uint32_t name)
 {
-	mark(PROF_SPAN_BEGIN, name);
+	mark(seat, PROF_SPAN_BEGIN, name);
 }
 
-void prof_priv_end(void)
+void prof_priv_end(struct prof_seat *seat)
 {
-	mark(PROF_SPAN_END, 0);
+	mark(seat, PROF_SPAN_END, 0);
 }
 
-void prof_priv_instant(uint32_t name)
+void prof_priv_instant(struct prof_seat *seat, uint32_t name)
 {
-	mark(PROF_SPAN_INSTANT, name);
+	mark(seat, PROF_SPAN_INSTANT, name);
 }
 
 void prof_priv_counter(uint32_t name, double value)
@@ -272,7 +270,7 @@ void prof_span_emit(struct prof_span_event *event)
 	if (!prof_spans_on(1) || !event->type || event->type > PROF_SPAN_NOTE)
 		return;
 	if (event->type <= PROF_SPAN_INSTANT && !event->category) {
-		mark(event->type, event->name);
+		mark(prof_priv_seat, event->type, event->name);
 		return;
 	}
 	if (event->type == PROF_SPAN_ASYNC_BEGIN)

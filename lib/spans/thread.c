@@ -15,6 +15,7 @@
 /* Past this many keys, glibc allocates when a thread first sets one. */
 #define INLINE_KEYS 32U
 
+__thread struct prof_seat *prof_priv_seat;
 __thread struct prof_span_thread prof_self;
 
 static pthread_key_t exit_key;
@@ -58,7 +59,7 @@ static void take_seat(void)
 			prof_seat_introduce(seat);
 		}
 		prof_set_release(&seat->busy, 0);
-		prof_self.seat = seat;
+		prof_priv_seat = seat;
 		return;
 	}
 }
@@ -92,7 +93,7 @@ void prof_thread_arrive(void)
 		read_own_name();
 	}
 	/* A signal handler may have been quicker. */
-	if (open && watch_for_exit() && wants_seat && !prof_self.seat)
+	if (open && watch_for_exit() && wants_seat && !prof_priv_seat)
 		take_seat();
 	prof_guard_end(&guard);
 }
@@ -103,13 +104,13 @@ void prof_thread_arrive(void)
  */
 void prof_thread_recover(void)
 {
-	if (prof_self.seat)
-		prof_set_release(&prof_self.seat->busy, 0);
+	if (prof_priv_seat)
+		prof_set_release(&prof_priv_seat->busy, 0);
 }
 
 void prof_thread_identify(struct prof_span_record *record)
 {
-	const struct prof_seat *seat = prof_self.seat;
+	const struct prof_seat *seat = prof_priv_seat;
 
 	if (record->thread && record->thread != prof_self.id)
 		return;
@@ -126,15 +127,15 @@ void prof_thread_name(const char *name)
 		return;
 	prof_self.name = event.name;
 	prof_self.named = true;
-	if (prof_self.seat)
-		show_name_in_seat(prof_self.seat);
+	if (prof_priv_seat)
+		show_name_in_seat(prof_priv_seat);
 	prof_span_emit(&event);
 }
 
 static void thread_exits(void *unused)
 {
 	struct prof_span_record record = { .type = PROF_SPAN_THREAD_END };
-	struct prof_seat *seat = prof_self.seat;
+	struct prof_seat *seat = prof_priv_seat;
 
 	/* Later destructors may still end spans. Sanitizers need the last round. */
 	if (++prof_self.exits < PTHREAD_DESTRUCTOR_ITERATIONS - 1 &&
@@ -148,7 +149,7 @@ static void thread_exits(void *unused)
 	}
 	if (!seat)
 		return;
-	prof_self.seat = NULL;
+	prof_priv_seat = NULL;
 	prof_compiler_barrier();
 	/* A handler may have left a record by longjmp() or pthread_exit(). */
 	prof_set_release(&seat->busy, 0);
@@ -218,8 +219,9 @@ void prof_threads_rename(void)
 /* In a forked child, whose one thread is a new one. */
 void prof_threads_forget(void)
 {
-	struct prof_seat *seat = prof_self.seat;
+	struct prof_seat *seat = prof_priv_seat;
 
+	prof_priv_seat = NULL;
 	prof_self = (struct prof_span_thread){
 		.inherited = prof_self.inherited + (seat ? seat->depth : 0),
 		.name = prof_self.name,

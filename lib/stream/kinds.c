@@ -33,7 +33,7 @@ static const char *field_error(const struct prof_kind *kind, uint32_t index)
 		return "a unit or a table's name has at most 255 bytes";
 	if (!size)
 		return "its type is not an enum prof_type";
-	if (field->role >= PROF_ROLES)
+	if (field->role > PROF_ROLE_FLOW_END)
 		return "its role is not an enum prof_role";
 	if (field->offset + size > kind->record_size)
 		return "it does not lie within the record";

@@ -195,18 +195,18 @@ static void a_handler_in_mid_record_uses_the_shared_lane(void **state)
 
 	start(2, 0);
 	prof_span_begin("interrupted");
-	count = prof_self.seat->lane[PROF_SPAN_KIND_MARK].count;
-	epoch = prof_get(&prof_self.seat->epoch);
-	prof_set(&prof_self.seat->busy, 1);
+	count = prof_priv_seat->lane[PROF_SPAN_KIND_MARK].count;
+	epoch = prof_get(&prof_priv_seat->epoch);
+	prof_set(&prof_priv_seat->busy, 1);
 	{
 		PROF_SPAN("handler");
 	}
 	pthread_join(spawn(take_a_step, NULL), NULL);
 	assert_false(prof_seats_advance(epoch, true));
-	assert_int_equal(prof_get(&prof_self.seat->epoch), epoch);
-	assert_int_equal(prof_self.seat->lane[PROF_SPAN_KIND_MARK].count,
+	assert_int_equal(prof_get(&prof_priv_seat->epoch), epoch);
+	assert_int_equal(prof_priv_seat->lane[PROF_SPAN_KIND_MARK].count,
 			 count);
-	prof_set_release(&prof_self.seat->busy, 0);
+	prof_set_release(&prof_priv_seat->busy, 0);
 	prof_span_end();
 	stop_and_read();
 	assert_int_equal(seen.runs[PROF_VERDICT_COMPLETE], 2);
@@ -354,14 +354,14 @@ static void a_loss_is_seen_before_its_runs_ledger_is(void **state)
 		prof_instant("flood");
 	prof_span_end();
 	resume_the_drain();
-	prof_set(&prof_seats[prof_self.seat == prof_seats].busy, 1);
+	prof_set(&prof_seats[prof_priv_seat == prof_seats].busy, 1);
 	prof_step();
 	for (int i = 0; i < FLOOD / 10; i++)
 		prof_instant("flood");
 	prof_span_end();
 	must(!prof_stream_quiesce(prof_spans.stream,
 				  prof_deadline(PATIENCE_NS)));
-	prof_set_release(&prof_seats[prof_self.seat == prof_seats].busy, 0);
+	prof_set_release(&prof_seats[prof_priv_seat == prof_seats].busy, 0);
 	gate_open(&gate);
 	pthread_join(thread, NULL);
 	stop_and_read();
@@ -382,7 +382,7 @@ static void a_record_amid_the_opening_leaves_its_seat(void **state)
 	prof_priv_counter(prof_span_name("early"), 1);
 	prof_set(&prof_priv_level, 1);
 	prof_early_replay();
-	busy = prof_swap(&prof_self.seat->busy, 0);
+	busy = prof_swap(&prof_priv_seat->busy, 0);
 	stop_and_read();
 	assert_false(busy);
 	assert_int_equal(tally("early")->first_run, 1);
@@ -460,7 +460,7 @@ a_dump_shows_a_thread_whose_buffers_are_all_overwritten(void **state)
 	start(2, 128 << 10);
 	prof_span_begin("hung");
 	prof_step();
-	eventually(prof_get(&prof_self.seat->epoch) ==
+	eventually(prof_get(&prof_priv_seat->epoch) ==
 		   prof_get(&prof_spans.epoch));
 	must(!pthread_create(&other, NULL, flood_alone, NULL));
 	pthread_join(other, NULL);

@@ -37,10 +37,13 @@ enum prof_role {
 	PROF_ROLE_TRACK, /* its swimlane; without one, the lane's core */
 	PROF_ROLE_NAME, /* its label; without one, the kind's name */
 	PROF_ROLE_COUNTER, /* a level to plot over time */
-	PROF_ROLE_FLOW, /* an id: an arrow leads to the next record that has it */
-	PROF_ROLE_FLOW_END, /* the same, but the arrows end here */
-	PROF_ROLES
+	PROF_ROLES /* of the first release; later ones follow */
 };
+
+/* An id: an arrow leads to the next record that has it. */
+#define PROF_ROLE_FLOW 7U
+/* The same, but the arrows end here. */
+#define PROF_ROLE_FLOW_END 8U
 
 struct prof_field {
 	const char *name;

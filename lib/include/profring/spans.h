@@ -115,11 +115,17 @@ struct prof_priv_site {
 #define PROF_PRIV_UNDECIDED UINT32_MAX
 extern uint32_t prof_priv_level;
 
+/*
+ * The thread's lanes. The caller reads this, since a program can do so in one
+ * instruction, and a library that dlopen() may load cannot.
+ */
+extern __thread struct prof_seat *prof_priv_seat;
+
 uint32_t prof_priv_decide(void);
 uint32_t prof_priv_intern(struct prof_priv_site *site, const char *name);
-void prof_priv_begin(uint32_t name);
-void prof_priv_end(void);
-void prof_priv_instant(uint32_t name);
+void prof_priv_begin(struct prof_seat *seat, uint32_t name);
+void prof_priv_end(struct prof_seat *seat);
+void prof_priv_instant(struct prof_seat *seat, uint32_t name);
 void prof_priv_counter(uint32_t name, double value);
 
 #pragma GCC visibility pop
@@ -152,14 +158,14 @@ prof_priv_enter(uint32_t level, struct prof_priv_site *site, const char *name)
 {
 	if (!prof_spans_on(level))
 		return 0;
-	prof_priv_begin(prof_priv_name(site, name));
+	prof_priv_begin(prof_priv_seat, prof_priv_name(site, name));
 	return 1;
 }
 
 PROF_PRIV_INLINE void prof_priv_leave(const int *entered)
 {
 	if (*entered)
-		prof_priv_end();
+		prof_priv_end(prof_priv_seat);
 }
 
 PROF_PRIV_INLINE void prof_priv_begin_if_on(struct prof_priv_site *site,
@@ -171,14 +177,14 @@ PROF_PRIV_INLINE void prof_priv_begin_if_on(struct prof_priv_site *site,
 PROF_PRIV_INLINE void prof_priv_end_if_on(void)
 {
 	if (prof_spans_on(1))
-		prof_priv_end();
+		prof_priv_end(prof_priv_seat);
 }
 
 PROF_PRIV_INLINE void prof_priv_instant_if_on(struct prof_priv_site *site,
 					      const char *name)
 {
 	if (prof_spans_on(1))
-		prof_priv_instant(prof_priv_name(site, name));
+		prof_priv_instant(prof_priv_seat, prof_priv_name(site, name));
 }
 
 PROF_PRIV_INLINE void prof_priv_counter_if_on(struct prof_priv_site *site,
