@@ -45,7 +45,7 @@ build/fuzz/capture: private PROF_CPPFLAGS += -I$(O)/gen
 build/fuzz/capture: $(O)/gen/perfetto.pb-c.c
 build/fuzz/capture: lib/collectors/kinds.c lib/sink/scan.c \
 	$(patsubst %,lib/format/%.c,decode encode unpack) \
-	lib/spans/kinds.c lib/collectors/assembler.c \
+	lib/spans/kinds.c lib/gpu/marks.c lib/collectors/assembler.c \
 	$(patsubst %,lib/base/%.c,counts crc32c error map names sized) \
 	$(filter-out $(patsubst %,lib/read/%.c,orphan remains salvage) \
 		lib/read/survey% lib/output/survey% lib/output/journeys.c, \

@@ -25,7 +25,8 @@
 
 static char folder[32] = "/tmp/test_report.XXXXXX";
 static char path[PATH_MAX];
-static size_t allocations, failing; /* they count from 1 */
+/* They count from 1. The threads that write a capture have their own. */
+static __thread size_t allocations, failing;
 static uint32_t sum;
 
 #define WRAP(name, parameters, ...)                                           \
