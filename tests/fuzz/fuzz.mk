@@ -40,12 +40,16 @@ fuzz-%: build/fuzz/% all ## Run tests/fuzz/fuzz_%.c [FUZZ_SECONDS=120]
 CHECKS += $(FUZZERS:%=check-fuzz-%)
 FULL_CHECKS += $(FUZZERS:%=fuzz-%)
 
+# The library supplies, uninstrumented, what these name but no reader runs.
+build/fuzz/capture: $(LIB_A)
+build/fuzz/capture: private PROF_LDLIBS += $(LIB_A) $(LIB_LDLIBS)
 build/fuzz/capture: private PROF_LDLIBS += -ljansson -lprotobuf-c -lz -lm -lzstd
 build/fuzz/capture: private PROF_CPPFLAGS += -I$(O)/gen
 build/fuzz/capture: $(O)/gen/perfetto.pb-c.c
 build/fuzz/capture: lib/collectors/kinds.c lib/sink/scan.c \
 	$(patsubst %,lib/format/%.c,decode encode unpack) \
-	lib/spans/kinds.c lib/gpu/marks.c lib/collectors/assembler.c \
+	lib/spans/kinds.c lib/gpu/marks.c \
+	lib/collectors/assembler.c \
 	$(patsubst %,lib/base/%.c,counts crc32c error map names sized) \
 	$(filter-out $(patsubst %,lib/read/%.c,orphan remains salvage) \
 		lib/read/survey% lib/output/survey% lib/output/journeys.c, \
