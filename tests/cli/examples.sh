@@ -28,7 +28,8 @@ check_example() {
 	"${compiler[@]}" -Wall -Wextra -Wno-unused-parameter -Wno-unused-function \
 		-Werror -I"$TOP/uapi" -I"$TOP/lib/include" -c -o example.o "$1"
 	grep -q '^int main(' "$1" || return 0
-	"${compiler[@]}" -o example example.o -L"$BUILD/lib" -lprofring -pthread -lm
+	"${compiler[@]}" -o example example.o -L"$BUILD/lib" -Wl,--as-needed \
+		-lprofring-report -lprofring -pthread -lm
 	LD_LIBRARY_PATH=$BUILD/lib run 0 timeout 60 ./example
 }
 
