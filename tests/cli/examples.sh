@@ -18,7 +18,7 @@ build_module() {
 }
 
 check_example() {
-	local compiler=(gcc -std=gnu11)
+	local compiler=(gcc -std=gnu11) status=0
 
 	if grep -q '^#include <linux/module.h>' "$1"; then
 		build_module "$1"
@@ -30,7 +30,9 @@ check_example() {
 	grep -q '^int main(' "$1" || return 0
 	"${compiler[@]}" -o example example.o -L"$BUILD/lib" -Wl,--as-needed \
 		-lprofring-report -lprofring -pthread -lm
-	LD_LIBRARY_PATH=$BUILD/lib run 0 timeout 60 ./example
+	# One that takes files is given them by the tests of its subject.
+	! grep -q '"usage: ' "$1" || status=2
+	LD_LIBRARY_PATH=$BUILD/lib run "$status" timeout 60 ./example
 }
 
 mkdir "$SCRATCH/examples"
