@@ -3,7 +3,7 @@
 # The command, the sample and the adapters.
 
 TOOL_OBJS := $(call obj,$(filter-out $(TOOL_OMITS), \
-	$(sort $(shell find tools/profring -name '*.c'))))
+	$(sort $(shell find tools/profring tools/load -name '*.c'))))
 
 $(O)/obj/tools/profring/%.o: PROF_CPPFLAGS += -Itools/profring -I$(O)/gen
 

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "stress/audit.h"
+#include "tools/load/audit.h"
 
 /* Ten records were attempted and two refused; numbers 0 to 7 came. */
 struct story {
@@ -52,7 +52,7 @@ static struct story *the_truth(void)
 
 static bool is_believed(const struct story *story)
 {
-	struct audit *audit = audit_new(1, 1);
+	struct audit *audit = audit_new(1, 1, print_error);
 	bool believed;
 
 	audit_open(audit, 1);

@@ -49,13 +49,12 @@ CHECKS += check-unit check-unit-asan check-unit-tsan
 # The tests of the public library calls, with real threads.
 
 $(filter $(O)/tests/test_stream_%,$(patsubst tests/unit/%.c,$(O)/tests/%, \
-	$(wildcard tests/unit/*.c))): $(call obj,tools/profring/stress/pump.c)
+	$(wildcard tests/unit/*.c))): $(call obj,tools/load/pump.c)
 
 $(O)/tests/test_stream_rollback: private PROF_LDFLAGS += $(patsubst \
 	%,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc strdup mmap)
 
-$(O)/tests/test_audit: $(call obj,$(addprefix tools/profring/, \
-	stress/audit.c cli.c parse.c))
+$(O)/tests/test_audit: $(call obj,tools/load/audit.c)
 
 # A 32-bit program with no C library, the same for every variant.
 build/tests/producer32: tests/freestanding/producer32.c \

@@ -17,7 +17,7 @@
 
 #include <cmocka.h>
 
-#include "stress/pump.h"
+#include "tools/load/pump.h"
 #include "support/card.h"
 
 #define MS 1000000ULL

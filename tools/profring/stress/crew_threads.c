@@ -9,7 +9,7 @@
 #include "cli.h"
 #include "stress/clock.h"
 #include "stress/crew.h"
-#include "stress/memory.h"
+#include "tools/load/memory.h"
 
 struct thread {
 	struct prof_stress_worker worker;

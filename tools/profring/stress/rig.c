@@ -90,7 +90,8 @@ int rig_open(struct rig *rig, const struct stress_options *options)
 			     .hurried = PTHREAD_COND_INITIALIZER };
 	stress_memory_init(&rig->memory,
 			   options->plan.fault != PROF_FAULT_NONE);
-	rig->audit = audit_new(options->kind.lanes, options->config.queues);
+	rig->audit = audit_new(options->kind.lanes, options->config.queues,
+			       cli_note);
 	if (!rig->audit)
 		return cli_errno(ENOMEM, "cannot set the audit up");
 	if (open_stream(rig))

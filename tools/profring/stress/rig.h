@@ -3,11 +3,11 @@
 #ifndef PROFRING_STRESS_RIG_H
 #define PROFRING_STRESS_RIG_H
 
-#include "stress/audit.h"
+#include "tools/load/audit.h"
 #include "stress/crew.h"
-#include "stress/memory.h"
+#include "tools/load/memory.h"
 #include "stress/options.h"
-#include "stress/pump.h"
+#include "tools/load/pump.h"
 
 struct rig {
 	struct stress_memory memory; /* first: one context serves it and us */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "stress/pump.h"
+#include "tools/load/pump.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "stress/memory.h"
+#include "tools/load/memory.h"
 
 #include <errno.h>
 #include <sys/mman.h>

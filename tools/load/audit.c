@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "stress/audit.h"
+#include "tools/load/audit.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -7,8 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "cli.h"
 
 #define MAX_COMPLAINTS 20
 
@@ -26,6 +24,7 @@ struct lane {
 } __attribute__((__aligned__(64)));
 
 struct audit {
+	void (*complain)(const char *fmt, ...);
 	struct lane *lanes;
 	uint32_t nr_lanes;
 	uint32_t nr_queues;
@@ -41,7 +40,8 @@ struct scope {
 	int lane; /* negative for the whole run */
 };
 
-static __printf(2, 3) void violate(const struct scope *at, const char *fmt, ...)
+static __attribute__((__format__(printf, 2, 3))) void
+violate(const struct scope *at, const char *fmt, ...)
 {
 	char message[256];
 	va_list args;
@@ -56,16 +56,18 @@ static __printf(2, 3) void violate(const struct scope *at, const char *fmt, ...)
 	vsnprintf(message + length, sizeof(message) - length, fmt, args);
 	va_end(args);
 	if (++at->audit->violations <= MAX_COMPLAINTS)
-		cli_note("%s", message);
+		at->audit->complain("%s", message);
 }
 
-struct audit *audit_new(uint32_t lanes, uint32_t queues)
+struct audit *audit_new(uint32_t lanes, uint32_t queues,
+			void (*complain)(const char *fmt, ...))
 {
 	struct audit *audit = calloc(1, sizeof(*audit));
 	size_t size = lanes * sizeof(struct lane);
 
 	if (!audit)
 		return NULL;
+	audit->complain = complain;
 	audit->lanes = aligned_alloc(_Alignof(struct lane), size);
 	if (!audit->lanes) {
 		free(audit);

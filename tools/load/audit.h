@@ -13,8 +13,9 @@
 
 struct audit;
 
-/* Null with no memory. The first violations are told on standard error. */
-struct audit *audit_new(uint32_t lanes, uint32_t queues);
+/* Null with no memory. The first violations are told to @complain. */
+struct audit *audit_new(uint32_t lanes, uint32_t queues,
+			void (*complain)(const char *fmt, ...));
 void audit_free(struct audit *audit);
 
 /* Runs open and close in order, at most PROF_STRESS_WINDOW apart. */
