@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The audit of "profring stress" catches each way in which a ledger can lie. */
+#include <err.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -52,7 +53,7 @@ static struct story *the_truth(void)
 
 static bool is_believed(const struct story *story)
 {
-	struct audit *audit = audit_new(1, 1, print_error);
+	struct audit *audit = audit_new(1, 1, warnx);
 	bool believed;
 
 	audit_open(audit, 1);
