@@ -16,7 +16,8 @@ $(O)/bin/profring: $(TOOL_OBJS) $(REPORT_SO) $(LIB_SO)
 
 all: $(O)/bin/profring
 
-SAMPLE_OBJS := $(call obj,$(wildcard tools/sample/*.c) tools/profring/parse.c)
+SAMPLE_OBJS := $(call obj,$(wildcard tools/sample/*.c) \
+	tools/profring/interrupt.c tools/profring/parse.c)
 
 $(O)/bin/profring-sample: private PROF_LDLIBS += $(RPATH) -lm
 $(O)/bin/profring-sample: $(SAMPLE_OBJS) $(LIB_SO)

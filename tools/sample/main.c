@@ -24,28 +24,6 @@ static void check(int result)
 		errx(EXIT_FAILURE, "%s", prof_last_error());
 }
 
-atomic_int interruption;
-
-static void note_interruption(int number)
-{
-	interruption = number;
-}
-
-/* So that the run is ended and the capture closed. A second signal kills. */
-static void catch_interruptions(void)
-{
-	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
-	const struct sigaction action = { .sa_handler = note_interruption,
-					  .sa_flags = SA_RESTART |
-						      SA_RESETHAND };
-	struct sigaction old;
-
-	for (size_t i = 0; i < sizeof(numbers) / sizeof(*numbers); i++)
-		if (!sigaction(numbers[i], NULL, &old) &&
-		    old.sa_handler == SIG_DFL)
-			sigaction(numbers[i], &action, NULL);
-}
-
 static int discard(void *context, const struct prof_buffer *buffer)
 {
 	return 0;

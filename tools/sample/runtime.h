@@ -15,6 +15,7 @@
 
 #include <profring/collectors.h>
 
+#include "../profring/interrupt.h"
 #include "counters.h"
 #include "matrix.h"
 #include "options.h"
@@ -100,9 +101,6 @@ struct runtime {
 	for ((i) = (scheduler)->index;                   \
 	     (i) < (scheduler)->runtime->options->cores; \
 	     (i) += (scheduler)->runtime->options->schedulers)
-
-/* A signal that asks the program to end, or 0. No more tasks are submitted. */
-extern atomic_int interruption;
 
 /* These end the program if they fail. */
 void runtime_init(struct runtime *runtime, const struct options *options);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "cli.h"
+#include "interrupt.h"
 #include "progress.h"
 #include "stress/clock.h"
 #include "stress/print.h"
@@ -19,28 +20,6 @@ struct drive {
 	struct prof_counts lanes[PROF_MAX_LANES];
 	struct prof_stress_tally tallies[PROF_MAX_LANES];
 };
-
-static atomic_int interruption;
-
-static void note_interruption(int number)
-{
-	interruption = number;
-}
-
-/* So that the capture gets all that was committed. A second signal kills. */
-static void catch_interruptions(void)
-{
-	static const int numbers[] = { SIGHUP, SIGINT, SIGTERM };
-	const struct sigaction action = { .sa_handler = note_interruption,
-					  .sa_flags = SA_RESTART |
-						      SA_RESETHAND };
-	struct sigaction old;
-
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		if (!sigaction(numbers[i], NULL, &old) &&
-		    old.sa_handler == SIG_DFL)
-			sigaction(numbers[i], &action, NULL);
-}
 
 static int library_error(void)
 {
