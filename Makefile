@@ -12,15 +12,16 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 # Settings, and the rules that all share.
 include tools/scripts/compile.mk
 # The libraries, the probes, and the command with the sample and the adapters.
-include lib/lib.mk bpf/bpf.mk tools/tools.mk tools/cuda/cuda.mk
+include lib/lib.mk $(wildcard lib/*/*.mk) bpf/bpf.mk tools/tools.mk tools/cuda/cuda.mk
 # The modules, the guests and the demo.
 include tools/vm/vm.mk
 # Man pages, installing and packages.
 include tools/packaging/install.mk
 include tools/scripts/lint.mk
 # "make test", and each kind of test.
-include tests/tests.mk tests/unit/unit.mk tests/cli/cli.mk \
-	tests/selftests/selftests.mk tests/fuzz/fuzz.mk tests/bench/bench.mk
+TEST_RULES := $(foreach kind,unit cli selftests fuzz bench,tests/$(kind)/$(kind).mk)
+include tests/tests.mk $(TEST_RULES) \
+	$(filter-out $(TEST_RULES),$(wildcard tests/*/*.mk tests/*/*/*.mk))
 
 .PHONY: all clean help FORCE
 all: ## Build the library, the command and the sample
