@@ -517,7 +517,9 @@ static void operate(struct removals *removals, unsigned long least,
 			ksft_exit_fail_msg("the device did not go\n");
 		mock_hold(0);
 		removals->of_cards += card;
-		removals->all++;
+		if (++removals->all % 100 == 0)
+			ksft_print_msg("%lu removals, %lu calls\n",
+				       removals->all, steps_taken());
 	}
 	__atomic_store_n(&enough, true, __ATOMIC_RELAXED);
 	if (plug(true))
