@@ -19,12 +19,22 @@ LINT_FILES = $(if $(filter lint format,$(MAKECMDGOALS)),$(or $(filter \
 	$(if $(FILES),$(error nothing to lint in $(FILES)),$(LINT_ALL))))
 
 # Findings are kept as the target's content, so that one run shows them all.
+define lint
+@mkdir -p $(@D)
+@tools/scripts/lint.sh $(1) $< >$@.new 2>&1 && : >$@.new || \
+	echo '$<: lint failed' >>$@.new
+@mv $@.new $@
+endef
+
 build/lint/%.out: % .clang-format .clang-tidy .shellcheckrc tools/scripts/lint.sh \
 		| build/devtools/ready
-	@mkdir -p $(@D)
-	@tools/scripts/lint.sh $< >$@.new 2>&1 && : >$@.new || \
-		echo '$<: lint failed' >>$@.new
-	@mv $@.new $@
+	$(call lint)
+
+build/lint/%.checkpatch: % tools/scripts/lint.sh | build/devtools/ready
+	$(call lint,--checkpatch)
+
+# $(call checkpatched,FILES): checkpatch's findings for those that it can read.
+checkpatched = $(patsubst %,build/lint/%.checkpatch,$(filter %.c %.h,$(1)))
 
 $(LINT_USER:%.c=build/lint/%.c.out): build/lint/%.c.out: build/obj/%.o
 $(LINT_KERNEL:%=build/lint/%.out): $(filter kmod/%.h uapi/%.h,$(LINT_ALL)) \
@@ -35,14 +45,20 @@ build/lint/layers.out: FORCE
 	@mkdir -p $(@D)
 	@tools/scripts/layers.py >$@ 2>&1 || echo 'the layers do not hold' >>$@
 
-.PHONY: lint format check-lint
-lint: $(LINT_FILES:%=build/lint/%.out) build/lint/layers.out ## Run the linters [FILES='FILE|FOLDER...']
+.PHONY: lint format check-lint check-checkpatch
+lint: $(LINT_FILES:%=build/lint/%.out) $(call checkpatched,$(LINT_FILES))
+lint: build/lint/layers.out ## Run the linters [FILES='FILE|FOLDER...']
 	@! grep -h '' $^
 
 format: ## Lay out C code with clang-format [FILES='FILE|FOLDER...']
 	$(Q)clang-format -i $(filter $(C_PATTERNS),$(LINT_FILES))
 
-check-lint: $(LINT_ALL:%=build/lint/%.out) build/lint/layers.out
-	$(call tap,lint,--plain 60,sh -c '! grep -h "" "$$@"' - $^)
+# To save minutes, "make test" has checkpatch read only what runs in a kernel.
+check-lint: $(LINT_ALL:%=build/lint/%.out) build/lint/layers.out \
+	$(call checkpatched,$(LINT_KERNEL) $(filter bpf/% uapi/%,$(LINT_ALL)))
+check-checkpatch: $(call checkpatched,$(LINT_ALL))
+check-lint check-checkpatch: check-%:
+	$(call tap,$*,--plain 60,sh -c '! grep -h "" "$$@"' - $^)
 
 CHECKS += check-lint
+FULL_CHECKS += check-checkpatch

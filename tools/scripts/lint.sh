@@ -1,12 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# lint.sh FILE: runs every linter that applies to one file, from the top of the
+# lint.sh FILE: runs the linters that apply to one file, from the top of the
 # checkout. lint.mk has made what they need.
+# lint.sh --checkpatch FILE: runs checkpatch alone, which takes longer than all
+# the others together.
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/common.sh"
 
-file=$1
+file=${!#}
 status=0
 
 # Layout is clang-format's business, and the two differ in the corners.
@@ -26,15 +28,15 @@ is_kernel_code() {
 	[[ $file = kmod/* ]] || grep -q '^#include <linux/module.h>' "$file"
 }
 
-check_style() {
-	local ignore=$IGNORE
+if [ "$1" = --checkpatch ]; then
+	is_kernel_code || IGNORE+=,$USER_IGNORE
+	exec perl build/devtools/checkpatch.pl --no-tree --terse --no-summary \
+		--show-types --ignore "$IGNORE" --file "$file"
+fi
 
-	is_kernel_code || ignore+=,$USER_IGNORE
+check_style() {
 	clang-format --dry-run -Werror "$file" 2>&1 | sed -n 1,3p ||
 		{ status=1 && echo "$file: run: make format FILES=$file"; }
-	[[ $file = *.[ch] ]] || return 0
-	perl build/devtools/checkpatch.pl --no-tree --terse --no-summary \
-		--show-types --ignore "$ignore" --file "$file" || status=1
 }
 
 # findings PROGRAM ARGUMENT...: fails on each complaint, but for those about
