@@ -7,6 +7,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
@@ -190,7 +191,7 @@ static void opener_leaves(void)
 {
 	pthread_join(start(open_aside, NULL), NULL);
 	whole_run(1);
-	must(!system("cat /proc/$PPID/task/*/comm"));
+	must(!system("grep -hs . /proc/$PPID/task/*/comm | cat"));
 	close_stream();
 }
 
@@ -257,21 +258,54 @@ static void unloads(void)
 	pthread_exit(NULL);
 }
 
-/* A run, with @mischief in the middle of it and the drain asleep; and another. */
+/* How many threads are not asleep, this one among them. */
+static size_t awake(void)
+{
+	size_t count = 0;
+	glob_t tasks;
+
+	must(!glob("/proc/self/task/*/stat", 0, NULL, &tasks));
+	for (size_t i = 0; i < tasks.gl_pathc; i++) {
+		FILE *file = fopen(tasks.gl_pathv[i], "r");
+		char state = 'S';
+
+		if (!file)
+			continue;
+		count += fscanf(file, "%*d (%*[^)]) %c", &state) == 1 &&
+			 state != 'S';
+		fclose(file);
+	}
+	globfree(&tasks);
+	return count;
+}
+
+/*
+ * No program can safely take a descriptor that another thread is about to use. So
+ * this waits until the library's threads sleep, and a counter of the program's
+ * own leaves the keeper no clock pairs to wake the writer with.
+ */
+static void open_for_mischief(void)
+{
+	config.tick_hz = 1000000000;
+	open_stream();
+}
+
+static void await_sleep(void)
+{
+	size_t spinners = config.wait == PROF_WAIT_SPIN;
+
+	must(!prof_stream_quiesce(stream, PATIENT));
+	for (int calm = 0; calm < 3; usleep(1000))
+		calm = awake() > 1 + spinners ? 0 : calm + 1;
+}
+
+/* A run, with @mischief in the middle of it; and another. */
 static void run_through(void (*mischief)(void))
 {
-	struct prof_info info = { .size = sizeof(info) };
-	uint64_t sleeps;
-
-	open_stream();
+	open_for_mischief();
 	begin(1);
 	record(&lanes[0], RECORDS / 2);
-	must(!prof_stream_quiesce(stream, PATIENT));
-	do {
-		sleeps = info.shards.sleeps;
-		usleep(5000);
-		must(!prof_stream_info(stream, &info));
-	} while (sleeps != info.shards.sleeps);
+	await_sleep();
 	mischief();
 	record(&lanes[0], RECORDS / 2);
 	must(end(1).verdict == PROF_VERDICT_COMPLETE);
@@ -328,11 +362,21 @@ static bool is_open(int fd)
 	return fcntl(fd, F_GETFD) >= 0;
 }
 
+/* The copies keep the drain from waking until all have been replaced. */
 static void replace_all(void)
 {
+	int copies[FDS], count = 0;
+
 	for (int fd = 3; fd < FDS; fd++)
-		if (is_open(fd))
-			take(fd);
+		taken[fd] = is_open(fd);
+	for (int fd = 3; fd < FDS; fd++) {
+		if (!taken[fd])
+			continue;
+		copies[count++] = dup(fd);
+		take(fd);
+	}
+	while (count)
+		must(!close(copies[--count]));
 }
 
 static void replaces_all(void)
@@ -405,11 +449,12 @@ static void loses_the_capture(void)
 	struct prof_ledger ledger;
 	struct stat status;
 
-	open_stream();
+	open_for_mischief();
 	begin(1);
 	must(!prof_stream_info(stream, &info));
-	closefrom(3);
+	await_sleep();
 	must(!rename(info.output, "moved"));
+	closefrom(3);
 	must(open(info.output, O_CREAT | O_WRONLY, 0600) == 3);
 	record(&lanes[0], RECORDS);
 	ledger = end(1);
@@ -422,7 +467,8 @@ static void loses_the_capture(void)
 
 static void closes_all_and_dies(void)
 {
-	open_stream();
+	open_for_mischief();
+	await_sleep();
 	closefrom(3);
 	whole_run(1);
 	begin(2);
