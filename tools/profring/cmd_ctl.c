@@ -185,16 +185,25 @@ static void hear_all(struct peers *peers, uint64_t ns)
 		peer_hear(&peers->all[i], deadline);
 }
 
+/* A signal from now on stops what is about to be started, once @old is restored. */
+static void defer_interrupts(const struct peers *peers, sigset_t *old)
+{
+	struct sigaction action = { .sa_handler = stop_early,
+				    .sa_flags = SA_RESETHAND };
+
+	interruptible = peers;
+	sigaddset(&action.sa_mask, SIGINT);
+	sigaddset(&action.sa_mask, SIGTERM);
+	sigprocmask(SIG_BLOCK, &action.sa_mask, old);
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+}
+
 /* A process that ends meanwhile has ended its capture too. */
 static void await_stop(struct peers *peers, uint64_t for_ns)
 {
-	const struct sigaction action = { .sa_handler = stop_early,
-					  .sa_flags = SA_RESETHAND };
 	uint64_t deadline = prof_deadline(for_ns + ANSWER_NS);
 
-	interruptible = peers;
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
 	for (struct peer *peer = peers->all; peer < peers->all + peers->count;
 	     peer++) {
 		if (peer->error)
@@ -215,9 +224,14 @@ static void command(struct control *control)
 	const struct prof_control_request *request = &control->request;
 	struct peers *peers = &control->peers;
 	char **awaited = ctl_grow(NULL, peers->count, sizeof(*awaited));
+	sigset_t old;
 
+	if (request->for_ns)
+		defer_interrupts(peers, &old);
 	for (size_t i = 0; i < peers->count; i++)
 		awaited[i] = ask(control, &peers->all[i]);
+	if (request->for_ns)
+		sigprocmask(SIG_SETMASK, &old, NULL);
 	hear_all(peers, ANSWER_NS);
 	if (request->for_ns)
 		await_stop(peers, request->for_ns);
