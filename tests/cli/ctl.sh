@@ -290,7 +290,7 @@ test_many_processes_dump_in_one_call() {
 }
 
 test_a_hung_run_is_dumped_once() {
-	launch profring record --flight 1M --dump-after 200ms --dump-every 1ms \
+	launch profring record --flight 1M --dump-after 1s --dump-every 1ms \
 		-o dumps --
 	tell open 'begin 7'
 	await status_has '.streams[0].dumps == 1'
@@ -304,7 +304,7 @@ test_a_hung_run_is_dumped_once() {
 	equal "$(find dumps -type f | wc -l)" 3
 	run 0 profring report --json dumps/*3-*.profcap
 	json '[.spans.open[].name] == ["stuck"]'
-	contains log "a run has lasted 200 ms: dumped $PWD/dumps/"
+	contains log "a run has lasted 1000 ms: dumped $PWD/dumps/"
 }
 
 test_dumps_are_bounded_in_rate_and_size() {

@@ -197,6 +197,8 @@ int main(int argc, char **argv)
 	if (pthread_create(&threads[0], NULL, weather, rough ? &seed : NULL) ||
 	    (rough && pthread_create(&threads[1], NULL, endless, NULL)))
 		errx(1, "cannot start a thread");
+	puts("ready");
+	fflush(stdout);
 	for (; !get(&ending); pace(&due, rough ? TICK_NS : 20 * TICK_NS)) {
 		if (!rough)
 			prof_span_begin("tick");

@@ -133,6 +133,8 @@ class Soak:
             time.sleep(0.01 if self.brief else 0.25)
 
     def run(self) -> list[tuple[str, bool, str]]:
+        for process in (self.rough, self.calm):
+            process.stdout.readline()  # its stream is open
         caller = threading.Thread(target=self.keep_calling, daemon=True)
         caller.start()
         began = time.monotonic()
