@@ -13,6 +13,8 @@
 #   perfetto  Perfetto's trace processor as WebAssembly. Needs micromamba.
 #   nvtx      "env/bin/python", with the nvtx package. Needs micromamba.
 #   tracy     Tracy's client library, under "env". Needs micromamba.
+#   frames    "env/bin/python", with pyarrow, polars, DuckDB, Spark and
+#             Java. Needs micromamba.
 #   nvdisasm  "env/bin/nvdisasm", for GPUs' machine code. Needs micromamba.
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/../scripts/common.sh"
@@ -175,6 +177,10 @@ prepare() {
 	nvtx) from_conda python=3.11 nvtx ;;
 	nvdisasm) from_conda --no-deps cuda-nvdisasm ;;
 	tracy) from_conda tracy-profiler-client ;;
+	frames)
+		from_conda python=3.13 pip pyarrow polars python-duckdb pyspark=4 \
+			openjdk=21
+		;;
 	devtools)
 		unpack_source scripts/{checkpatch.pl,spelling.txt} \
 			scripts/const_structs.checkpatch \
@@ -187,7 +193,7 @@ prepare() {
 # An entry is made again when what it was made from changes.
 case ${1:-} in
 5.10 | 6.1 | 6.12 | arm64 | latest | devtools | promtool | busybox) recipe=1 ;;
-perfetto | nvtx | tracy | nvdisasm) recipe=1 ;;
+perfetto | nvtx | tracy | nvdisasm | frames) recipe=1 ;;
 debug) recipe=$(grep '^CONFIG_' "$DEBUG_CONFIG" | cksum) ;;
 sysroot) recipe=$(packages test | grep -e '-dev$' | cksum) ;;
 *) die "'${1:-}' is not one of 5.10, 6.1, 6.12, latest, debug, arm64" ;;
