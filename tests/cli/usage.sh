@@ -51,6 +51,40 @@ test_a_limit_is_given_in_the_flags_own_terms() {
 	contains stderr '--buffer-size: 5M is over the limit of 4M'
 }
 
+test_a_unit_may_stand_apart_in_one_word_or_two() {
+	run 2 profring stress --buffer-size '5 MiB'
+	contains stderr '--buffer-size: 5 MiB is over the limit of 4M'
+	run 2 profring stress --buffer-size=5 MiB
+	contains stderr '--buffer-size: 5 MiB is over the limit of 4M'
+	run 2 profring stress --timeout 1 day 1s
+	contains stderr '--timeout: 1 day 1s is over the limit of 24h'
+	run 0 profring record --device embedded --rotate 16 KiB --keep 1 GiB -o parts \
+		profring-sample --buffer-size '2 KiB' --slow-by '1 ms' --collect all
+	[ "$(find parts -type f | wc -l)" -gt 1 ]
+	equal "$(find parts -type f -size +16k)" ''
+	run 0 profring report parts --to 10 min --json
+	json '.verdict == "complete" and .summary != []'
+}
+
+test_the_environment_takes_the_same_spellings() {
+	PROFRING_OUTPUT=parts PROFRING_ROTATE='16 KiB' PROFRING_KEEP=$'1 GB\r' \
+		run 0 profring-sample --device embedded --buffer-size 2K --collect all
+	[ "$(find parts -type f | wc -l)" -gt 1 ]
+	equal "$(find parts -type f -size +16k)" ''
+}
+
+test_an_amount_in_doubt_is_refused_with_the_cause() {
+	mkdir s
+	run 2 profring report --from 0 s
+	contains stderr "'s' may belong to the value or name a file: write 0s, or ./s"
+	run 2 profring stress --buffer-size 4,096
+	contains stderr 'a comma can mean two things'
+	run 2 profring stress --timeout 5
+	contains stderr 'it needs a unit'
+	run 2 profring stress --timeout '5 weeks'
+	contains stderr "'weeks' is not one of its units"
+}
+
 # Else it would mix with what a recorded program writes.
 test_a_message_is_one_write() {
 	run 0 python3 -c 'if True:

@@ -151,6 +151,27 @@ static void refuse_abbreviation(const char *word, int key)
 		cli_usage_error("unknown flag '%.*s'", length, word);
 }
 
+/* What help calls a flag's value says whether that has a unit. */
+static void take_unit(int key, int argc, char **argv)
+{
+	const struct cli_option *option = running->options;
+	unsigned int types = 0;
+	const char *word;
+
+	while (option->key != key)
+		option++;
+	if (!option->value)
+		return;
+	if (strstr(option->value, "SIZE"))
+		types |= PARSE_SIZE;
+	if (strstr(option->value, "TIME"))
+		types |= PARSE_TIME;
+	word = parse_take_unit(types, argc, argv);
+	if (word)
+		cli_usage_error("--%s: '%s' may belong to the value or name a file: write %s%s, or ./%s",
+				option->name, word, optarg, word, word);
+}
+
 int cli_next_option(int argc, char **argv)
 {
 	int index = -1;
@@ -176,8 +197,11 @@ int cli_next_option(int argc, char **argv)
 		if (optopt)
 			cli_usage_error("unknown flag '-%c'", optopt);
 		cli_usage_error("unknown flag '%s'", last);
+	case -1:
+		return key;
 	default:
 		current_option = option_name(key);
+		take_unit(key, argc, argv);
 		return key;
 	}
 }
@@ -204,15 +228,17 @@ static _Noreturn void out_of_range(const char *side, uint64_t limit,
 }
 
 static uint64_t option_value(int (*parse)(const char *, uint64_t *),
-			     const char *wanted, const struct parse_unit *units,
-			     uint64_t min, uint64_t max)
+			     const struct parse_unit *units, uint64_t min,
+			     uint64_t max)
 {
 	uint64_t value = 0;
 	int err = parse(optarg, &value);
 
+	if (err == -EINVAL && units)
+		cli_usage_error("--%s: %s", current_option, prof_last_error());
 	if (err == -EINVAL)
-		cli_usage_error("--%s: '%s' is not %s", current_option, optarg,
-				wanted);
+		cli_usage_error("--%s: '%s' is not a whole number",
+				current_option, optarg);
 	if (err || value > max)
 		out_of_range("over the limit", max, units);
 	if (value < min)
@@ -222,20 +248,17 @@ static uint64_t option_value(int (*parse)(const char *, uint64_t *),
 
 uint64_t cli_number(uint64_t min, uint64_t max)
 {
-	return option_value(parse_number, "a whole number", NULL, min, max);
+	return option_value(parse_number, NULL, min, max);
 }
 
 uint64_t cli_size(uint64_t min, uint64_t max)
 {
-	return option_value(prof_parse_size,
-			    "a size, such as 4096, 32K or 2MiB",
-			    parse_size_units, min, max);
+	return option_value(prof_parse_size, parse_size_units, min, max);
 }
 
 uint64_t cli_time_ns(uint64_t min, uint64_t max)
 {
-	return option_value(prof_parse_time, "a time, such as 50us, 10ms or 2s",
-			    parse_time_units, min, max);
+	return option_value(prof_parse_time, parse_time_units, min, max);
 }
 
 const char *cli_capture_path(void)

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <ctype.h>
 #include <errno.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "parse.h"
 
@@ -37,4 +40,35 @@ int parse_number(const char *text, uint64_t *value)
 	errno = 0;
 	*value = strtoull(text, &end, base);
 	return *end ? -EINVAL : -errno;
+}
+
+static bool is_amount(unsigned int types, const char *text)
+{
+	uint64_t value;
+
+	return (types & PARSE_SIZE &&
+		prof_parse_size(text, &value) != -EINVAL) ||
+	       (types & PARSE_TIME && prof_parse_time(text, &value) != -EINVAL);
+}
+
+const char *parse_take_unit(unsigned int types, int argc, char **argv)
+{
+	while (optind < argc && *optarg && *argv[optind]) {
+		char *joined;
+
+		if (asprintf(&joined, "%s %s", optarg, argv[optind]) < 0)
+			break;
+		if (!is_amount(types, joined)) {
+			free(joined);
+			break;
+		}
+		if (is_amount(types, optarg) && !access(argv[optind], F_OK)) {
+			free(joined);
+			return argv[optind];
+		}
+		/* Like any optarg, it lives in argv for good. */
+		optarg = joined;
+		argv[optind++] = joined;
+	}
+	return NULL;
 }

@@ -161,8 +161,8 @@ size_t prof_type_size(uint32_t type);
 
 /*
  * Values as flags and the environment spell them. K, M, G and T are powers of
- * 1024 in any spelling, as k, KB or KiB. Every time but 0 needs a unit: ns, us,
- * ms, s, m or h. -EINVAL or -ERANGE.
+ * 1024 in any spelling, as 4k, 4KB or "4 KiB". Every time but 0 needs a unit, as
+ * 50us, "2 min" or 1h30m. -EINVAL or -ERANGE, which leave the result alone.
  */
 int prof_parse_size(const char *text, uint64_t *bytes);
 int prof_parse_time(const char *text, uint64_t *ns);
