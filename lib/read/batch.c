@@ -30,7 +30,7 @@ struct prof_batch *prof_batch_new(const struct prof_column *columns,
 		own->field.count = columns[i].width;
 		own->width = columns[i].width;
 		own->flags = columns[i].flags;
-		if (own->field.type != PROF_TEXT)
+		if (own->field.type != PROF_TEXT && own->width)
 			continue;
 		own->offsets = calloc(1, sizeof(*own->offsets));
 		own->text = malloc(1);
@@ -116,8 +116,7 @@ void prof_batch_seal(struct prof_batch *batch)
 static int reserve_text(struct prof_batch *batch, struct prof_batch_column *own,
 			size_t size)
 {
-	size_t room =
-		own->offsets[own->cells.entries] + PROF_UTF8_GROWTH * size;
+	size_t room = own->offsets[own->cells.entries] + size;
 	void *grown = prof_array_grow(own->offsets, own->cells.entries + 1,
 				      sizeof(*own->offsets));
 
@@ -129,7 +128,7 @@ static int reserve_text(struct prof_batch *batch, struct prof_batch_column *own,
 	if (room > INT32_MAX) {
 		batch->err =
 			prof_fail(-E2BIG,
-				  "a batch holds over 2 GiB of text: ask for fewer rows");
+				  "a column of one batch cannot hold over 2 GiB");
 		return batch->err;
 	}
 	grown = realloc(own->text, 2 * room);
@@ -146,18 +145,35 @@ void prof_batch_text(struct prof_batch *batch, size_t column, const char *text,
 	struct prof_batch_column *own = &batch->columns[column];
 	char *end;
 
-	if (batch->err || reserve_text(batch, own, size))
+	if (batch->err || reserve_text(batch, own, PROF_UTF8_GROWTH * size))
 		return;
 	end = prof_utf8_copy(own->text + own->offsets[own->cells.entries], text,
 			     size);
 	own->offsets[++own->cells.entries] = (int32_t)(end - own->text);
 }
 
+void prof_batch_bytes(struct prof_batch *batch, size_t column, const void *data,
+		      size_t size)
+{
+	struct prof_batch_column *own = &batch->columns[column];
+	int32_t at = own->offsets[own->cells.entries];
+
+	if (batch->err || reserve_text(batch, own, size))
+		return;
+	if (!data)
+		prof_batch_invalid(own, own->cells.entries);
+	else
+		memcpy(own->text + at, data, size);
+	own->offsets[++own->cells.entries] = at + (int32_t)size;
+	batch->bytes += size;
+}
+
 static struct prof_value entry_of(const struct prof_batch_column *own,
 				  size_t entry)
 {
 	return (struct prof_value){
-		.type = PROF_VALUE_TEXT,
+		.type = own->field.type == PROF_TEXT ? PROF_VALUE_TEXT :
+						       PROF_VALUE_BYTES,
 		.data = own->text + own->offsets[entry],
 		.size = own->offsets[entry + 1] - own->offsets[entry],
 	};
@@ -230,7 +246,7 @@ bool prof_batch_value(const struct prof_batch *batch, size_t column, size_t row,
 	own = &batch->columns[column];
 	if (own->valid && !(own->valid[row / 8] >> row % 8 & 1))
 		return false;
-	if (own->field.type != PROF_TEXT)
+	if (!own->offsets)
 		*value = prof_field_value(&own->field,
 					  own->values + row * own->width, 0);
 	else if (own->flags & PROF_COLUMN_DICTIONARY)

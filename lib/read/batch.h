@@ -33,6 +33,7 @@ struct prof_batch_column {
 struct prof_batch {
 	size_t rows;
 	size_t room;
+	size_t bytes; /* from prof_batch_bytes() */
 	char *block; /* all columns' values and bitmaps, so that malloc() reuses it */
 	int err;
 	size_t nr_columns;
@@ -58,14 +59,17 @@ static inline void prof_batch_number(struct prof_batch *batch, size_t column,
 		((uint32_t *)own->values)[row] = number;
 }
 
+static inline void prof_batch_invalid(struct prof_batch_column *own, size_t row)
+{
+	own->valid[row / 8] &= ~(1U << row % 8);
+	own->cells.nulls++;
+}
+
 static inline void prof_batch_null(struct prof_batch *batch, size_t column,
 				   size_t row)
 {
-	struct prof_batch_column *own = &batch->columns[column];
-
 	prof_batch_number(batch, column, row, 0);
-	own->valid[row / 8] &= ~(1U << row % 8);
-	own->cells.nulls++;
+	prof_batch_invalid(&batch->columns[column], row);
 }
 
 /* Null for PROF_UNKNOWN. */
@@ -78,9 +82,23 @@ static inline void prof_batch_count(struct prof_batch *batch, size_t column,
 		prof_batch_number(batch, column, row, count);
 }
 
+/* In the row that is being added. */
+static inline void prof_batch_put_if(struct prof_batch *batch, size_t column,
+				     bool known, uint64_t number)
+{
+	if (known)
+		prof_batch_number(batch, column, batch->rows, number);
+	else
+		prof_batch_null(batch, column, batch->rows);
+}
+
 /* Rows of text that is no dictionary must come in order. */
 void prof_batch_text(struct prof_batch *batch, size_t column, const char *text,
 		     size_t size);
+
+/* Likewise. A null @data makes the cell null. */
+void prof_batch_bytes(struct prof_batch *batch, size_t column, const void *data,
+		      size_t size);
 
 /* Gives the row the name that @id had in the column before, if it had one. */
 static inline bool prof_batch_repeat(struct prof_batch *batch, size_t column,
@@ -106,5 +124,13 @@ static inline bool prof_batch_repeat(struct prof_batch *batch, size_t column,
 /* Failing that, gives it @name, which may be null. */
 void prof_batch_name(struct prof_batch *batch, size_t column, size_t row,
 		     uint32_t stream, uint64_t id, const char *name);
+
+/* For a name that is at hand, and stays at its address. */
+static inline void prof_batch_word(struct prof_batch *batch, size_t column,
+				   size_t row, const char *name)
+{
+	if (!prof_batch_repeat(batch, column, row, 0, (uintptr_t)name))
+		prof_batch_name(batch, column, row, 0, (uintptr_t)name, name);
+}
 
 #endif /* PROF_READ_BATCH_H */

@@ -123,12 +123,16 @@ static int add_folder(struct prof_reader *reader, const char *folder)
 	return 0;
 }
 
-static bool copy_input(int fd)
+static bool copy_input(const struct prof_reader *reader, int fd)
 {
 	char *bytes = malloc(COPY_SIZE);
 	ssize_t size = 1, done = 0;
 
 	while (bytes && size && (done >= 0 || errno == EINTR)) {
+		if (prof_reader_stopped(reader)) {
+			errno = ECANCELED;
+			break;
+		}
 		size = read(STDIN_FILENO, bytes, COPY_SIZE);
 		done = size;
 		for (ssize_t at = 0; at < size && done > 0; at += done)
@@ -154,7 +158,7 @@ static int add_input(struct prof_reader *reader)
 			return add_file(reader, fd, STANDARD_INPUT);
 	}
 	fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	if (fd >= 0 && copy_input(fd))
+	if (fd >= 0 && copy_input(reader, fd))
 		return add_file(reader, fd, STANDARD_INPUT);
 	err = prof_fail(-errno,
 			"cannot copy " STANDARD_INPUT " to %s (TMPDIR): %m",

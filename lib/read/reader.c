@@ -52,6 +52,7 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 		prof_reader_drop_index(reader);
 		err = index_and_settle(reader, paths[0]);
 	}
+	err = err ?: prof_reader_find_warnings(reader);
 	if (err) {
 		prof_reader_close(reader);
 		return err;
@@ -78,7 +79,19 @@ void prof_reader_close(struct prof_reader *reader)
 		free(reader->files[i].path);
 	}
 	free(reader->files);
+	for (i = 0; i < reader->nr_warnings; i++)
+		free(reader->warnings[i]);
+	free(reader->warnings);
 	free(reader);
+}
+
+int prof_reader_stopped(const struct prof_reader *reader)
+{
+	const struct prof_reader_options *options = &reader->options;
+
+	if (options->stop && options->stop(options->context))
+		return prof_fail(-ECANCELED, "the reading was stopped");
+	return 0;
 }
 
 static void show_progress(const struct prof_reader *reader, uint64_t done)
@@ -107,6 +120,7 @@ int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
 		    prof_pass_bytes(pass) - pass->shown >= PROGRESS_STEP) {
 			pass->shown = prof_pass_bytes(pass);
 			show_progress(reader, pass->shown);
+			type = prof_reader_stopped(reader) ?: type;
 		}
 		if (type)
 			return type;

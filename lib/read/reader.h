@@ -94,6 +94,8 @@ struct prof_reader {
 	struct reader_stream *streams;
 	struct prof_map stream_ids; /* see prof_reader_find() */
 	struct prof_map stream_boots; /* id, boot: index plus one */
+	char **warnings;
+	size_t nr_warnings;
 
 	/* The rest is dropped when the files have to be indexed again. */
 	struct reader_run *runs;
@@ -183,7 +185,16 @@ void prof_segments_settle(struct prof_reader *reader);
 int prof_reader_index(struct prof_reader *reader);
 void prof_reader_drop_index(struct prof_reader *reader);
 int prof_reader_settle(struct prof_reader *reader);
+bool prof_file_is_whole(const struct prof_reader *reader,
+			const struct reader_file *file);
+int prof_reader_find_warnings(struct prof_reader *reader);
+/* Returns -ECANCELED if the caller's options ask for that, or else 0. */
+int prof_reader_stopped(const struct prof_reader *reader);
 void prof_reader_judge(struct prof_reader *reader);
+/* Gives @outcome, which has the runs of @ranges added up, its verdict. */
+void prof_outcome_judge(struct prof_outcome *outcome,
+			const struct prof_reader *reader,
+			const struct prof_run_range *ranges, size_t count);
 void prof_outcome_add(struct prof_outcome *outcome,
 		      const struct prof_ledger *ledger);
 

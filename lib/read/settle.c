@@ -79,8 +79,8 @@ static void settle_runs(struct prof_reader *reader)
 }
 
 /* A file that breaks off hides nothing if salvage has the rest of its stream. */
-static bool is_whole(const struct prof_reader *reader,
-		     const struct reader_file *file)
+bool prof_file_is_whole(const struct prof_reader *reader,
+			const struct reader_file *file)
 {
 	if (!file->cut)
 		return true;
@@ -108,7 +108,7 @@ static void settle_streams(struct prof_reader *reader)
 		intact &= !stream->missing_runs;
 	}
 	for (i = 0; i < reader->nr_files; i++)
-		intact &= is_whole(reader, &reader->files[i]);
+		intact &= prof_file_is_whole(reader, &reader->files[i]);
 	reader->info.intact = intact;
 }
 

@@ -190,9 +190,10 @@ static int check_chosen(struct prof_reader *reader)
 		if (reader->heads[i].skipped)
 			reader->heads[kept++] = reader->heads[i];
 		else
-			err = prof_reader_fetch(reader, &scan,
-						&reader->heads[i].place,
-						&piece);
+			err = prof_reader_stopped(reader) ?:
+				      prof_reader_fetch(reader, &scan,
+							&reader->heads[i].place,
+							&piece);
 	}
 	prof_scan_close(&scan);
 	reader->nr_heads = kept;

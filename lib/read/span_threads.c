@@ -194,7 +194,7 @@ static int learn(void *context, uint32_t index,
 }
 
 /* Returns how many streams have spans. */
-static int find_streams(struct prof_span_reader *spans)
+static int find_streams(struct prof_span_reader *spans, bool threads, bool gpus)
 {
 	const struct prof_capture_run *run;
 	int found = 0;
@@ -204,10 +204,11 @@ static int find_streams(struct prof_span_reader *spans)
 			prof_reader_stream(spans->reader, i);
 		struct prof_span_stream *stream = &spans->streams[i];
 
-		stream->gpu =
-			prof_gpu_kinds_match(about->kinds, about->nr_kinds);
+		stream->gpu = gpus && prof_gpu_kinds_match(about->kinds,
+							   about->nr_kinds);
 		spans->nr_gpus += stream->gpu;
-		if (!prof_span_kinds_match(about->kinds, about->nr_kinds))
+		if (!threads ||
+		    !prof_span_kinds_match(about->kinds, about->nr_kinds))
 			continue;
 		stream->lanes = calloc(about->kinds[PROF_SPAN_KIND_MARK].lanes,
 				       sizeof(*stream->lanes));
@@ -231,8 +232,8 @@ static int find_streams(struct prof_span_reader *spans)
 	return found;
 }
 
-int prof_span_reader_open(const struct prof_reader *reader,
-			  struct prof_span_reader **out)
+static int open_spans(const struct prof_reader *reader, bool threads, bool gpus,
+		      struct prof_span_reader **out)
 {
 	struct prof_span_reader *spans = calloc(1, sizeof(*spans));
 	const struct prof_walk walk = { sizeof(walk), learn, NULL, spans };
@@ -247,7 +248,7 @@ int prof_span_reader_open(const struct prof_reader *reader,
 	}
 	spans->reader = reader;
 	spans->nr_streams = count;
-	err = find_streams(spans);
+	err = find_streams(spans, threads, gpus);
 	if (err > 0)
 		err = prof_reader_walk(reader, &walk);
 	if (err)
@@ -255,6 +256,18 @@ int prof_span_reader_open(const struct prof_reader *reader,
 	else
 		*out = spans;
 	return err;
+}
+
+int prof_span_reader_open(const struct prof_reader *reader,
+			  struct prof_span_reader **out)
+{
+	return open_spans(reader, true, true, out);
+}
+
+int prof_span_reader_open_only(const struct prof_reader *reader, bool gpus,
+			       struct prof_span_reader **out)
+{
+	return open_spans(reader, !gpus, gpus, out);
 }
 
 void prof_span_reader_close(struct prof_span_reader *spans)

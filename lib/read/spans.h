@@ -40,6 +40,10 @@ struct prof_span_reader {
 	size_t nr_gpus;
 };
 
+/* As prof_span_reader_open(), for the streams of GPUs alone, or for the others. */
+int prof_span_reader_open_only(const struct prof_reader *reader, bool gpus,
+			       struct prof_span_reader **out);
+
 const struct prof_span_thread_info *
 prof_span_thread_find(const struct prof_span_reader *spans, uint32_t stream,
 		      uint32_t thread);

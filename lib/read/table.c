@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include <profring/collectors.h>
+#include <profring/gpu.h>
 
 #include "base/error.h"
 #include "base/sized.h"
@@ -16,7 +20,7 @@
 static uint32_t width_of(const struct prof_column *column)
 {
 	if (column->type == PROF_BYTES)
-		return column->field->count ?: 1;
+		return column->field ? column->field->count ?: 1 : 0;
 	if (column->type != PROF_TEXT)
 		return prof_type_size(column->type);
 	return column->flags & PROF_COLUMN_DICTIONARY ? sizeof(int32_t) : 0;
@@ -44,21 +48,23 @@ int prof_table_add(struct prof_table *table, const struct prof_column *columns,
 	return 0;
 }
 
+int prof_table_add_own(struct prof_table *table, struct prof_column column)
+{
+	char name[PROF_MAX_NAME];
+
+	snprintf(name, sizeof(name), "buffer_%s", column.name);
+	for (uint32_t i = 0; table->kind && i < table->kind->nr_fields; i++)
+		if (!strcmp(table->kind->fields[i].name,
+			    name + strlen("buffer_")))
+			column.name = name;
+	return prof_table_add(table, &column, 1);
+}
+
 bool prof_table_wants_kind(const struct prof_table *table,
 			   const struct prof_kind *kind)
 {
 	return !table->selection.kind ||
 	       !strcmp(table->selection.kind, kind->name);
-}
-
-bool prof_table_wants_run(const struct prof_table *table, uint64_t run,
-			  bool known)
-{
-	const struct prof_selection *selection = &table->selection;
-
-	return !selection->nr_runs ||
-	       (known &&
-		prof_runs_include(selection->runs, selection->nr_runs, run));
 }
 
 static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
@@ -79,11 +85,13 @@ static bool same_fields(const struct prof_kind *a, const struct prof_kind *b)
 }
 
 /* Takes the schema from a stream that has records of the kind, if any has. */
-static int find_kind(struct prof_table *table, bool *spans, bool *alike)
+static int find_kind(struct prof_table *table)
 {
 	const struct prof_capture_stream *stream;
 	bool found = false, filled = false;
 
+	if (!table->selection.kind)
+		return 0;
 	for (size_t i = 0; (stream = prof_reader_stream(table->reader, i));
 	     i++) {
 		for (uint32_t at = 0; at < stream->nr_kinds; at++) {
@@ -93,25 +101,24 @@ static int find_kind(struct prof_table *table, bool *spans, bool *alike)
 			    (found && !stream->records[at]))
 				continue;
 			if (filled) {
-				*alike &= same_fields(kind, table->kind);
+				table->unlike |=
+					!same_fields(kind, table->kind);
 				continue;
 			}
 			table->kind = kind;
 			found = true;
 			filled = stream->records[at];
-			*spans = at == PROF_SPAN_KIND_MARK &&
-				 prof_span_kinds_match(stream->kinds,
-						       stream->nr_kinds);
+			table->stream = stream;
 		}
 	}
-	if (!found && table->selection.kind)
+	if (!found)
 		return prof_fail(-ENOENT, "there is no kind '%s'",
 				 table->selection.kind);
 	return 0;
 }
 
 static int copy_selection(struct prof_table *table,
-			  const struct prof_selection *from)
+			  const struct prof_selection *from, const char *kind)
 {
 	struct prof_selection *to = &table->selection, own = { 0 };
 	int err = prof_read_sized(&own, from, prof_selection, batch_rows);
@@ -119,6 +126,11 @@ static int copy_selection(struct prof_table *table,
 
 	if (err)
 		return err;
+	if (own.flags & ~(uint64_t)PROF_SELECT_ORIGIN)
+		return prof_fail(-EINVAL,
+				 "a selection has unknown flags: %#llx",
+				 (unsigned long long)own.flags);
+	own.kind = kind ?: own.kind;
 	runs = calloc(own.nr_runs + 1, sizeof(*runs));
 	*to = own;
 	to->to_ns = own.to_ns ?: UINT64_MAX;
@@ -131,27 +143,58 @@ static int copy_selection(struct prof_table *table,
 	return 0;
 }
 
-static int start(struct prof_table *table, bool gaps, struct prof_walk *walk)
-{
-	bool spans = false, alike = true;
-	int err = find_kind(table, &spans, &alike);
+typedef int start_fn(struct prof_table *table, struct prof_walk *walk);
 
-	if (err || gaps)
-		return err ?: prof_table_start_gaps(table, walk);
-	if (!table->selection.kind)
+static int need_one_kind(const struct prof_table *table)
+{
+	if (!table->kind)
 		return prof_fail(-EINVAL,
 				 "a table holds one kind of record: name it");
-	if (!alike)
+	if (table->unlike)
 		return prof_fail(-ENOTUNIQ,
 				 "the streams differ in the fields of '%s': read them one at a time",
 				 table->selection.kind);
-	return spans ? prof_table_start_spans(table, walk) :
-		       prof_table_start_records(table, walk);
+	return 0;
+}
+
+static bool has_spans(const struct prof_table *table)
+{
+	const struct prof_capture_stream *stream = table->stream;
+
+	return table->kind == &stream->kinds[PROF_SPAN_KIND_MARK] &&
+	       prof_span_kinds_match(stream->kinds, stream->nr_kinds);
+}
+
+static int start_kind(struct prof_table *table, struct prof_walk *walk)
+{
+	int err = need_one_kind(table);
+
+	if (err)
+		return err;
+	return has_spans(table) ? prof_table_start_spans(table, walk) :
+				  prof_table_start_records(table, walk);
+}
+
+static int start_intervals(struct prof_table *table, struct prof_walk *walk)
+{
+	int err = need_one_kind(table);
+
+	if (err)
+		return err;
+	if (has_spans(table))
+		return prof_table_start_spans(table, walk);
+	if (prof_gpu_kinds_match(table->stream->kinds, table->stream->nr_kinds))
+		return prof_table_start_marks(table, walk);
+	if (prof_collector_kind_of(table->kind) == PROF_KIND_SCOPE)
+		return prof_table_start_scopes(table, walk);
+	return prof_fail(-EINVAL,
+			 "the kind '%s' has no begins and ends to pair: read its records",
+			 table->selection.kind);
 }
 
 static int open_table(const struct prof_reader *reader,
-		      const struct prof_selection *selection, bool gaps,
-		      struct prof_table **out)
+		      const struct prof_selection *selection, const char *kind,
+		      start_fn *start, struct prof_table **out)
 {
 	struct prof_table *table = calloc(1, sizeof(*table));
 	struct prof_walk walk = { .size = sizeof(walk), .context = table };
@@ -160,8 +203,10 @@ static int open_table(const struct prof_reader *reader,
 	if (!table)
 		return prof_reader_no_memory();
 	table->reader = reader;
-	err = copy_selection(table, selection);
-	err = err ?: start(table, gaps, &walk);
+	err = copy_selection(table, selection, kind);
+	err = err ?: find_kind(table);
+	err = err ?: start(table, &walk);
+	err = err ?: prof_table_add_origin(table);
 	err = err ?: prof_walker_open(&table->walker, reader, &walk);
 	if (err) {
 		prof_table_close(table);
@@ -169,9 +214,11 @@ static int open_table(const struct prof_reader *reader,
 	}
 	if (!table->selection.batch_rows)
 		table->selection.batch_rows =
-			gaps ? BATCH_ROWS :
-			       MIN(BATCH_ROWS,
-				   1 + BATCH_BYTES / table->kind->record_size);
+			table->kind ?
+				MIN(BATCH_ROWS,
+				    1 + BATCH_BYTES /
+						    table->kind->record_size) :
+				BATCH_ROWS;
 	*out = table;
 	return 0;
 }
@@ -180,21 +227,44 @@ int prof_table_open(const struct prof_reader *reader,
 		    const struct prof_selection *selection,
 		    struct prof_table **out)
 {
-	return open_table(reader, selection, false, out);
+	return open_table(reader, selection, NULL, start_kind, out);
+}
+
+int prof_table_open_intervals(const struct prof_reader *reader,
+			      const struct prof_selection *selection,
+			      struct prof_table **out)
+{
+	return open_table(reader, selection, NULL, start_intervals, out);
+}
+
+int prof_table_open_tensors(const struct prof_reader *reader,
+			    const struct prof_selection *selection,
+			    struct prof_table **out)
+{
+	return open_table(reader, selection, "args", prof_table_start_tensors,
+			  out);
 }
 
 int prof_table_open_gaps(const struct prof_reader *reader,
 			 const struct prof_selection *selection,
 			 struct prof_table **out)
 {
-	return open_table(reader, selection, true, out);
+	return open_table(reader, selection, NULL, prof_table_start_gaps, out);
+}
+
+static int finish(struct prof_table *table, int err)
+{
+	if (table->finish)
+		err = table->finish(table, err);
+	table->finish = NULL;
+	return err;
 }
 
 void prof_table_close(struct prof_table *table)
 {
 	if (!table)
 		return;
-	prof_span_walker_finish(&table->span_walker, -ECANCELED);
+	finish(table, -ECANCELED);
 	prof_span_reader_close(table->spans);
 	prof_walker_close(&table->walker);
 	prof_lanes_close(table->lanes);
@@ -231,11 +301,12 @@ static int fill(struct prof_table *table)
 
 	while (!err && !walker->done &&
 	       table->batch->rows < table->selection.batch_rows &&
+	       table->batch->bytes < BATCH_BYTES &&
 	       prof_pass_bytes(&walker->pass) < until)
 		err = prof_walker_step(walker);
 	if (walker->done)
-		err = prof_span_walker_finish(&table->span_walker, err);
-	return err;
+		err = finish(table, err);
+	return err ?: prof_table_put_origin(table);
 }
 
 int prof_table_next(struct prof_table *table, struct prof_batch **out)

@@ -156,17 +156,13 @@ static int put_buffer(void *context, uint32_t stream,
 		      const struct prof_buffer *buffer)
 {
 	struct prof_table *table = context;
-	const struct prof_kind *kinds =
-		prof_reader_stream(table->reader, stream)->kinds;
 	bool in_run = !(buffer->flags & PROF_BUFFER_NO_RUN);
 	struct prof_batch *batch = table->batch;
 	size_t count, offset = 0;
 	const char *records;
 	int err;
 
-	if (!buffer->count ||
-	    !prof_table_wants_kind(table, &kinds[buffer->kind]) ||
-	    !prof_table_wants_run(table, buffer->run, in_run))
+	if (!prof_table_wants_buffer(table, stream, buffer))
 		return 0;
 	err = make_room(table, buffer->count);
 	if (err)
@@ -178,7 +174,7 @@ static int put_buffer(void *context, uint32_t stream,
 	gather(batch, LANE, &buffer->core, 0, count);
 	for (size_t i = 0; !in_run && i < count; i++)
 		prof_batch_null(batch, RUN, batch->rows + i);
-	for (size_t i = count_own(&table->roles); i < table->nr_columns; i++) {
+	for (size_t i = count_own(&table->roles); i < table->origin; i++) {
 		const struct prof_column *column = &table->columns[i];
 
 		if (column->field != column[-1].field)
@@ -192,19 +188,6 @@ static int put_buffer(void *context, uint32_t stream,
 	}
 	batch->rows += count;
 	return batch->err;
-}
-
-/* A field keeps its own name, and our column gives way. */
-static int add_own(struct prof_table *table, struct prof_column column)
-{
-	char name[NAME_SIZE];
-
-	snprintf(name, sizeof(name), "buffer_%s", column.name);
-	for (uint32_t i = 0; i < table->kind->nr_fields; i++)
-		if (!strcmp(table->kind->fields[i].name,
-			    name + strlen("buffer_")))
-			column.name = name;
-	return prof_table_add(table, &column, 1);
 }
 
 static int add_field(struct prof_table *table, const struct prof_field *field)
@@ -234,7 +217,7 @@ int prof_table_start_records(struct prof_table *table, struct prof_walk *walk)
 	walk->buffer = put_buffer;
 	prof_roles_find(&table->roles, table->kind);
 	for (size_t i = 0; !err && i < count_own(&table->roles); i++)
-		err = add_own(table, own_columns[i]);
+		err = prof_table_add_own(table, own_columns[i]);
 	for (uint32_t i = 0; !err && i < table->kind->nr_fields; i++)
 		err = add_field(table, &table->kind->fields[i]);
 	return err;

@@ -23,17 +23,6 @@ size_t prof_reader_run_index(const struct prof_reader *reader, uint32_t stream,
 	return SIZE_MAX;
 }
 
-/* @runs counts those of each verdict. Without @whole, more may be missing. */
-static uint32_t worst(const uint64_t runs[PROF_VERDICTS], bool whole)
-{
-	if (!whole || runs[PROF_VERDICT_UNKNOWN])
-		return PROF_VERDICT_UNKNOWN;
-	if (runs[PROF_VERDICT_LOSSY])
-		return PROF_VERDICT_LOSSY;
-	return runs[PROF_VERDICT_COMPLETE] ? PROF_VERDICT_COMPLETE :
-					     PROF_VERDICT_UNKNOWN;
-}
-
 void prof_outcome_add(struct prof_outcome *outcome,
 		      const struct prof_ledger *ledger)
 {
@@ -42,15 +31,41 @@ void prof_outcome_add(struct prof_outcome *outcome,
 	outcome->lost += prof_counts_lost(&ledger->counts);
 }
 
+/* Whether no run that is asked for can be missing. */
+static bool has_all(const struct prof_reader *reader,
+		    const struct prof_run_range *ranges, size_t count)
+{
+	bool single = count;
+
+	for (size_t i = 0; i < count; i++)
+		single &= ranges[i].first == ranges[i].last;
+	return (single || reader->info.intact) &&
+	       !(count && reader->outcome.unlisted);
+}
+
+void prof_outcome_judge(struct prof_outcome *outcome,
+			const struct prof_reader *reader,
+			const struct prof_run_range *ranges, size_t count)
+{
+	const uint64_t *runs = outcome->runs;
+
+	outcome->verdict = PROF_VERDICT_UNKNOWN;
+	if (runs[PROF_VERDICT_UNKNOWN] || !has_all(reader, ranges, count))
+		return;
+	if (runs[PROF_VERDICT_LOSSY])
+		outcome->verdict = PROF_VERDICT_LOSSY;
+	else if (runs[PROF_VERDICT_COMPLETE])
+		outcome->verdict = PROF_VERDICT_COMPLETE;
+}
+
 void prof_reader_judge(struct prof_reader *reader)
 {
-	const struct prof_capture_info *info = &reader->info;
 	struct prof_outcome *outcome = &reader->outcome;
 
 	*outcome = reader->unlisted.outcome;
-	for (size_t i = 0; i < info->runs; i++)
+	for (size_t i = 0; i < reader->info.runs; i++)
 		prof_outcome_add(outcome, &reader->runs[i].run.ledger);
-	outcome->verdict = worst(outcome->runs, info->intact);
+	prof_outcome_judge(outcome, reader, NULL, 0);
 }
 
 const struct prof_outcome *prof_reader_outcome(const struct prof_reader *reader)
@@ -61,19 +76,16 @@ const struct prof_outcome *prof_reader_outcome(const struct prof_reader *reader)
 uint32_t prof_reader_verdict(const struct prof_reader *reader,
 			     const struct prof_run_range *ranges, size_t count)
 {
-	uint64_t runs[PROF_VERDICTS] = { 0 };
-	bool whole = !reader->outcome.unlisted;
+	struct prof_outcome outcome = { 0 };
 
 	if (!count)
 		return reader->outcome.verdict;
-	for (size_t i = 0; i < count; i++)
-		whole &= reader->info.intact ||
-			 ranges[i].first == ranges[i].last;
 	for (size_t i = 0; i < reader->info.runs; i++) {
 		const struct prof_ledger *ledger = &reader->runs[i].run.ledger;
 
-		runs[ledger->verdict] +=
-			prof_runs_include(ranges, count, ledger->run);
+		if (prof_runs_include(ranges, count, ledger->run))
+			prof_outcome_add(&outcome, ledger);
 	}
-	return worst(runs, whole);
+	prof_outcome_judge(&outcome, reader, ranges, count);
+	return outcome.verdict;
 }

@@ -128,6 +128,8 @@ struct prof_reader_options {
 	const struct prof_run_range *runs; /* needed only while it opens */
 	size_t nr_runs;
 	uint64_t from_ns, to_ns;
+	/* Asked as often as @progress. Non-zero fails the call with -ECANCELED. */
+	int (*stop)(void *context);
 };
 
 struct prof_capture_info {
@@ -163,6 +165,8 @@ const struct prof_capture_run *prof_reader_run(const struct prof_reader *reader,
 const struct prof_flaw *prof_reader_flaw(const struct prof_reader *reader,
 					 size_t index);
 const char *prof_reader_path(const struct prof_reader *reader, size_t index);
+/* What is amiss with the files or their clocks, in words that quote their paths. */
+const char *prof_reader_warning(const struct prof_reader *reader, size_t index);
 
 /* The last name that @value was given in @table, or null. */
 const char *prof_reader_name(const struct prof_reader *reader, uint32_t stream,

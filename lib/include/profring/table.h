@@ -17,6 +17,9 @@ extern "C" {
 struct prof_table;
 struct prof_batch;
 
+/* Adds the columns host, pid and stream_id, so that captures form one data set. */
+#define PROF_SELECT_ORIGIN (1U << 0)
+
 /* Any member after @kind may be left zero. */
 struct prof_selection {
 	size_t size; /* of this structure */
@@ -27,6 +30,7 @@ struct prof_selection {
 	uint64_t from_ns;
 	uint64_t to_ns;
 	size_t batch_rows; /* that make a batch full; 65,536, or 4 MiB of them */
+	uint64_t flags;
 };
 
 /*
@@ -38,12 +42,32 @@ int prof_table_open(const struct prof_reader *reader,
 		    const struct prof_selection *selection,
 		    struct prof_table **out);
 
+/*
+ * The begins and ends of the kind "span", "scopes" or "gpu_mark", paired: a row
+ * has a duration, which is null if its end is not known, a depth and a parent.
+ */
+int prof_table_open_intervals(const struct prof_reader *reader,
+			      const struct prof_selection *selection,
+			      struct prof_table **out);
+
+/* A row for each tensor of the collector "args". @kind is not used. */
+int prof_table_open_tensors(const struct prof_reader *reader,
+			    const struct prof_selection *selection,
+			    struct prof_table **out);
+
 /* A row for each stretch in which a lane lost records. A null @kind means all. */
 int prof_table_open_gaps(const struct prof_reader *reader,
 			 const struct prof_selection *selection,
 			 struct prof_table **out);
 
 void prof_table_close(struct prof_table *table);
+
+/*
+ * The ledgers of the table's runs, for its kind alone and whatever its window. If
+ * a run is not complete, the first call may read the files. Valid as a column is.
+ */
+int prof_table_outcome(struct prof_table *table,
+		       const struct prof_outcome **out);
 
 #define PROF_COLUMN_NULLABLE (1U << 0)
 #define PROF_COLUMN_DICTIONARY (1U << 1) /* of text */
@@ -80,7 +104,7 @@ size_t prof_batch_rows(const struct prof_batch *batch);
  * One column of a batch, laid out as Arrow's buffers are. Text is valid UTF-8,
  * and entry N lies from @offsets[N] to @offsets[N + 1] in @text. In a dictionary
  * the entries differ, and @values has an int32_t for each row to choose one.
- * Other text has an entry for each row, and no @values.
+ * Other text, and bytes of width 0, have an entry for each row, and no @values.
  */
 struct prof_cells {
 	const void *values;
