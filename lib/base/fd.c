@@ -13,6 +13,7 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/select.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/atomic.h"
@@ -113,12 +114,12 @@ int prof_close_fd(int *fd)
 bool prof_fd_ring(int fd)
 {
 	const uint64_t one = 1;
-	/* A producer's doorbell runs amid its caller's code. */
+	/* A producer's doorbell runs amid its caller's code, so is no cancellation point. */
 	int saved = errno;
 	bool ours = prof_fd_ours(fd);
 
 	if (ours)
-		(void)!write(fd, &one, sizeof(one));
+		syscall(SYS_write, fd, &one, sizeof(one));
 	errno = saved;
 	return ours;
 }

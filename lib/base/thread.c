@@ -49,11 +49,11 @@ static struct census {
 	bool unloading;
 } census;
 
-static void block_signals(sigset_t *old)
+void prof_block_signals(sigset_t *old)
 {
 	sigset_t all;
 
-	/* A collector's own faults should still reach the program's handlers. */
+	/* The kernel kills a thread that has one of these blocked when it faults. */
 	sigfillset(&all);
 	sigdelset(&all, SIGSEGV);
 	sigdelset(&all, SIGBUS);
@@ -139,7 +139,7 @@ static void settle(void)
 	} else if (needs_watcher()) {
 		if (census.joinable)
 			pthread_join(census.watcher, NULL);
-		block_signals(&old);
+		prof_block_signals(&old);
 		census.watching = !pthread_create(&census.watcher, NULL,
 						  watcher_main, NULL);
 		census.joinable = census.watching;
@@ -233,7 +233,7 @@ static void *thread_main(void *arg)
 	struct launch launch = *(struct launch *)arg;
 
 	/* The runtime's function may have set a mask of its own. */
-	block_signals(NULL);
+	prof_block_signals(NULL);
 	free(arg);
 	pthread_setname_np(pthread_self(), launch.name);
 	own_thread = true;
@@ -250,7 +250,7 @@ static int create(const struct prof_creator *creator, pthread_t *id,
 	sigset_t old;
 	int err;
 
-	block_signals(&old);
+	prof_block_signals(&old);
 	if (creator && creator->create)
 		err = creator->create(creator->context, id, name, thread_main,
 				      launch);

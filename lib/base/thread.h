@@ -7,6 +7,7 @@
 #define PROF_BASE_THREAD_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 
 /* A runtime's stand-in for pthread_create(), as in struct prof_config. */
@@ -19,6 +20,9 @@ struct prof_creator {
 /* The thread is joinable. @creator may be null, and so may its function. */
 int prof_spawn(const struct prof_creator *creator, pthread_t *id,
 	       const char *name, void (*main)(void *arg), void *arg);
+
+/* All but those of the thread's own faults. @old may be null. */
+void prof_block_signals(sigset_t *old);
 
 /* Whether the caller is such a thread, and so has its signals blocked. */
 bool prof_on_own_thread(void);

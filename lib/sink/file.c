@@ -262,6 +262,9 @@ static int append(struct prof_file *file, const struct iovec *parts, int count,
 	err = err ?: ensure_open(file);
 	if (!err) {
 		err = write_quietly(file, parts, count, &done);
+		/* The program has closed it since the look. */
+		if (err == -EBADF && !done && !ensure_open(file))
+			err = write_quietly(file, parts, count, &done);
 		err = check_size(file, done) ?: err;
 	}
 	if (!err || !done || ftruncate(file->fd, (off_t)file->size))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Whatever can be large lies on a tape, which a dump borrows. So under the lock
- * a dump copies only the clock pairs and a few words for each open run.
+ * a dump copies only the clock pairs and a few words for each open run and lane.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -47,6 +47,7 @@ struct clocks {
 struct prof_flight {
 	uint64_t id;
 	uint64_t size;
+	uint32_t lanes;
 
 	pthread_mutex_t lock; /* over the rest */
 	struct prof_tape tapes[TAPES];
@@ -58,6 +59,7 @@ struct prof_flight {
 	struct prof_bytes scratch;
 	struct open_run open[PROF_MAX_RUNS];
 	struct clocks clocks;
+	uint64_t gone[]; /* by lane, the seq after the last that was overwritten */
 };
 
 struct dump {
@@ -65,6 +67,7 @@ struct dump {
 	struct prof_bytes before; /* the ring */
 	struct prof_bytes after;
 	struct clocks clocks;
+	uint64_t gone[];
 };
 
 static int no_memory(void)
@@ -72,7 +75,8 @@ static int no_memory(void)
 	return prof_fail(-ENOMEM, "out of memory for the flight recorder");
 }
 
-int prof_flight_new(uint64_t id, uint64_t keep_bytes, struct prof_flight **out)
+int prof_flight_new(uint64_t id, uint32_t lanes, uint64_t keep_bytes,
+		    struct prof_flight **out)
 {
 	size_t block = MIN(MAX(keep_bytes / 16, SMALL_BLOCK), LARGE_BLOCK);
 	struct prof_flight *flight;
@@ -84,12 +88,13 @@ int prof_flight_new(uint64_t id, uint64_t keep_bytes, struct prof_flight **out)
 				 "a flight recorder of %" PRIu64
 				 " bytes is larger than this machine's memory",
 				 keep_bytes);
-	flight = calloc(1, sizeof(*flight));
+	flight = calloc(1, sizeof(*flight) + lanes * sizeof(*flight->gone));
 	if (!flight)
 		return no_memory();
 	flight->id = id;
 	flight->scratch.id = id;
 	flight->size = keep_bytes;
+	flight->lanes = lanes;
 	pthread_mutex_init(&flight->lock, NULL);
 	for (int i = 0; i < TAPES; i++) {
 		if (!prof_tape_init(&flight->tapes[i],
@@ -301,8 +306,10 @@ bool prof_flight_run_end(struct prof_flight *flight, uint64_t serial,
 static void count_overwritten(struct prof_flight *flight,
 			      const struct prof_stored_buffer *buffer)
 {
+	uint64_t *gone = &flight->gone[buffer->lane];
 	uint64_t *records = NULL;
 
+	*gone = MAX(*gone, buffer->seq + 1);
 	if (buffer->serial)
 		records = prof_map_insert(&flight->overwritten, buffer->serial,
 					  0);
@@ -346,6 +353,8 @@ void prof_flight_pass(struct prof_flight *flight,
 		      const struct prof_buffer *buffer)
 {
 	const struct prof_stored_buffer passed = { .serial = buffer->serial,
+						   .seq = buffer->seq,
+						   .lane = buffer->lane,
 						   .count = buffer->count };
 
 	pthread_mutex_lock(&flight->lock);
@@ -386,6 +395,7 @@ static void borrow(struct prof_flight *flight, struct dump *dump)
 	for (int i = 0; i < TAPES; i++)
 		prof_tape_lend(&flight->tapes[i], &dump->loans[i]);
 	dump->clocks = flight->clocks;
+	memcpy(dump->gone, flight->gone, flight->lanes * sizeof(*dump->gone));
 	for (uint32_t i = 0; i < PROF_MAX_RUNS; i++) {
 		const struct open_run *run = &flight->open[i];
 
@@ -456,10 +466,28 @@ static int write_loan(struct prof_flight *flight, struct dump *dump, int index,
 	return err;
 }
 
-int prof_flight_dump(struct prof_flight *flight, struct prof_output *output,
-		     uint64_t *runs)
+/* A buffer may have been delivered, and overwritten, since its part was read. */
+static void drop_overwritten(const struct dump *dump, struct prof_bytes *parts)
 {
-	struct dump *dump = calloc(1, sizeof(*dump));
+	struct prof_buffer_head head;
+	size_t kept = 0, size;
+
+	for (size_t at = 0; !parts->failed && at < parts->size; at += size) {
+		memcpy(&head, parts->data + at, sizeof(head));
+		size = sizeof(head.frame) + head.frame.size;
+		if (head.buffer.seq < dump->gone[head.buffer.lane])
+			continue;
+		memmove(parts->data + kept, parts->data + at, size);
+		kept += size;
+	}
+	parts->size = kept;
+}
+
+int prof_flight_dump(struct prof_flight *flight, struct prof_output *output,
+		     struct prof_bytes *parts, uint64_t *runs)
+{
+	struct dump *dump =
+		calloc(1, sizeof(*dump) + flight->lanes * sizeof(*dump->gone));
 	int err;
 
 	if (!dump)
@@ -478,6 +506,8 @@ int prof_flight_dump(struct prof_flight *flight, struct prof_output *output,
 	err = write_loan(flight, dump, HISTORY, output, err);
 	err = write_loan(flight, dump, RING, output, err);
 	err = err ?: prof_output_bytes(output, &dump->after);
+	drop_overwritten(dump, parts);
+	err = err ?: prof_output_bytes(output, parts);
 	prof_bytes_free(&dump->before);
 	prof_bytes_free(&dump->after);
 	free(dump);

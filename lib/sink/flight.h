@@ -10,7 +10,8 @@
 
 struct prof_flight;
 
-int prof_flight_new(uint64_t id, uint64_t keep_bytes, struct prof_flight **out);
+int prof_flight_new(uint64_t id, uint32_t lanes, uint64_t keep_bytes,
+		    struct prof_flight **out);
 void prof_flight_free(struct prof_flight *flight);
 
 /* These return false with no memory. Names are kept for good. */
@@ -29,8 +30,11 @@ void prof_flight_pass(struct prof_flight *flight,
 void prof_flight_buffer(struct prof_flight *flight,
 			const struct prof_buffer *buffer);
 
-/* Writes all that it holds now. @runs is the highest serial by then. */
+/*
+ * Writes all that it holds now, and then those of @parts, which are partial
+ * buffers, that it does not count as overwritten. @runs is the highest serial.
+ */
 int prof_flight_dump(struct prof_flight *flight, struct prof_output *output,
-		     uint64_t *runs);
+		     struct prof_bytes *parts, uint64_t *runs);
 
 #endif /* PROF_SINK_FLIGHT_H */

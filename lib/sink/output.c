@@ -137,7 +137,16 @@ static void make_room(struct prof_output *output, uint64_t size)
 				  MAX(output->limit, size));
 }
 
-/* Other threads ask for it. */
+/* Other threads ask for these two. */
+static void set_capped_size(struct prof_output *output)
+{
+	uint64_t size = output->limit - output->preface_size;
+
+	__atomic_store_n(&output->preface->capped_size,
+			 output->target.folder_bytes ? size : 0,
+			 __ATOMIC_RELAXED);
+}
+
 static void set_segment(struct prof_output *output, uint64_t number)
 {
 	__atomic_store_n(&output->preface->segment, number, __ATOMIC_RELAXED);
@@ -190,6 +199,7 @@ int prof_output_rotate(struct prof_output *output)
 	finish(output, old, &last);
 	prof_bytes_free(&last);
 	make_room(output, 0);
+	set_capped_size(output);
 	return 0;
 }
 
@@ -393,6 +403,7 @@ int prof_output_open(const struct prof_target *target,
 		prof_output_cancel(output);
 		return err;
 	}
+	set_capped_size(output);
 	preface->begun = true;
 	preface->strayed = false;
 	*out = output;

@@ -33,6 +33,7 @@ const uint8_t *prof_entry_next(const struct prof_entry *entry, size_t *at,
 struct prof_preface {
 	const struct prof_bytes *description;
 	uint64_t segment; /* the number of the one that is being written */
+	uint64_t capped_size; /* of a segment that a cap will drop, less its preface */
 	uint64_t runs; /* the highest serial */
 	bool begun; /* there has been an output */
 	bool strayed; /* buffers have passed since, with none */

@@ -10,6 +10,7 @@
 #include "base/map.h"
 #include "format/journal.h"
 #include "sink/flight.h"
+#include "sink/noted.h"
 #include "sink/origin.h"
 #include "sink/spool.h"
 #include "stream/sink.h"
@@ -38,6 +39,7 @@ struct prof_sink {
 
 	pthread_mutex_t lock; /* over the rest; never held across a write */
 	struct prof_journal journal;
+	struct prof_noted noted;
 	uint64_t unwritten; /* names in line for the output */
 	size_t lent_from; /* where the journal has those alone, or 0 */
 	struct prof_bytes cut_names; /* to take their place once written */
@@ -154,7 +156,7 @@ int prof_sink_open(const struct prof_sink_config *config,
 					config->layout->shape.journal_size,
 					&sink->description);
 	if (!err && config->keep_bytes)
-		err = prof_flight_new(sink->id, config->keep_bytes,
+		err = prof_flight_new(sink->id, sink->lanes, config->keep_bytes,
 				      &sink->flight);
 	if (!err && config->output.path)
 		err = open_file(sink, &config->output);
@@ -207,14 +209,28 @@ static int announce(struct prof_sink *sink, int ret)
 	return MIN(ret, 0);
 }
 
-int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks)
+static void part_written(void *context, uint64_t segment, int err)
+{
+	if (!err)
+		prof_set((uint64_t *)(uintptr_t)segment,
+			 prof_sink_segment(context));
+}
+
+int prof_sink_part(struct prof_sink *sink, struct prof_bytes *chunks,
+		   uint64_t *segment)
 {
 	int ret;
 
 	pthread_mutex_lock(&sink->lock);
-	ret = line_up(sink, chunks, true, NULL, 0);
+	ret = line_up(sink, chunks, true, segment ? part_written : NULL,
+		      (uintptr_t)segment);
 	pthread_mutex_unlock(&sink->lock);
 	return announce(sink, ret);
+}
+
+int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks)
+{
+	return prof_sink_part(sink, chunks, NULL);
 }
 
 uint64_t prof_sink_backlog(struct prof_sink *sink)
@@ -225,6 +241,11 @@ uint64_t prof_sink_backlog(struct prof_sink *sink)
 uint64_t prof_sink_segment(struct prof_sink *sink)
 {
 	return prof_get(&sink->spool.preface.segment);
+}
+
+uint64_t prof_sink_capped_size(struct prof_sink *sink)
+{
+	return prof_get(&sink->spool.preface.capped_size);
 }
 
 typedef int errand_fn(struct prof_sink *sink, const struct prof_target *target);
@@ -323,6 +344,13 @@ int prof_sink_rotate(struct prof_sink *sink)
 	return wait_for_output(sink, rotate_output, NULL);
 }
 
+static size_t room_for_names(const struct prof_sink *sink)
+{
+	size_t room = sink->journal.room;
+
+	return sink->lasts ? room - room / 4 : room;
+}
+
 /* With no name left in line, the journal has its last quarter back. */
 static void settle_names(struct prof_sink *sink)
 {
@@ -331,8 +359,8 @@ static void settle_names(struct prof_sink *sink)
 	if (sink->lent_from)
 		prof_journal_rewind(&sink->journal, sink->lent_from);
 	sink->lent_from = 0;
-	if (sink->cut_names.size)
-		prof_journal_add(&sink->journal, &sink->cut_names);
+	prof_noted_add(&sink->noted, &sink->journal, room_for_names(sink),
+		       &sink->cut_names);
 	prof_bytes_free(&sink->cut_names);
 }
 
@@ -356,7 +384,7 @@ static bool journal_name(struct prof_sink *sink, const struct prof_bytes *whole,
 			 uint64_t since_ns)
 {
 	struct prof_journal *journal = &sink->journal;
-	size_t room = journal->room - (sink->lasts ? journal->room / 4 : 0);
+	size_t room = room_for_names(sink);
 	size_t used = sink->lent_from ?: journal->used;
 	struct prof_bytes *cut = &sink->cut_names;
 	size_t before = cut->size;
@@ -364,13 +392,15 @@ static bool journal_name(struct prof_sink *sink, const struct prof_bytes *whole,
 
 	if (!sink->lent_from &&
 	    used + whole->size <=
-		    (strlen(name) > PROF_MAX_NAME ? journal->room / 2 : room))
-		return prof_journal_add(journal, whole);
+		    (strlen(name) > PROF_MAX_NAME ? journal->room / 2 : room)) {
+		prof_noted_add(&sink->noted, journal, room, whole);
+		return true;
+	}
 	cut->id = sink->id;
 	prof_encode_name(cut, table, value,
 			 prof_stored_label(text, PROF_MAX_NAME, name),
 			 since_ns);
-	if (used + cut->size > room)
+	if (used + cut->size > room && !since_ns)
 		cut->size = before;
 	if (!sink->lasts)
 		return true;
@@ -501,7 +531,7 @@ int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 }
 
 int prof_sink_dump(struct prof_sink *sink, const struct prof_target *target,
-		   const struct prof_bytes *extra)
+		   struct prof_bytes *parts)
 {
 	struct prof_bytes last = { .id = sink->id };
 	struct prof_preface preface;
@@ -516,9 +546,7 @@ int prof_sink_dump(struct prof_sink *sink, const struct prof_target *target,
 	err = prof_output_open(target, &preface, &output);
 	if (err)
 		return err;
-	err = prof_flight_dump(sink->flight, output, &runs);
-	if (!err && extra)
-		err = prof_output_bytes(output, extra);
+	err = prof_flight_dump(sink->flight, output, parts, &runs);
 	if (err) {
 		prof_output_cancel(output);
 		return err;
@@ -538,6 +566,7 @@ static void destroy(struct prof_sink *sink, int err)
 	prof_map_free(&sink->names);
 	prof_flight_free(sink->flight);
 	prof_bytes_free(&sink->cut_names);
+	prof_bytes_free(&sink->noted.chunks);
 	prof_bytes_free(&sink->description);
 	pthread_mutex_destroy(&sink->lock);
 	free(sink);

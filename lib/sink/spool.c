@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -148,9 +149,12 @@ static bool write_posted(struct prof_spool *spool)
 {
 	struct prof_request *request = prof_swap(&spool->posted, NULL);
 	struct prof_request *line = NULL, *next;
+	int cancel;
 
 	if (!request)
 		return false;
+	/* This may be a thread of the program's, with the whole line in its hands. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	for (; request; request = next) {
 		next = request->next;
 		request->next = line;
@@ -158,6 +162,7 @@ static bool write_posted(struct prof_spool *spool)
 	}
 	while (line)
 		line = write_batch(spool, line);
+	pthread_setcancelstate(cancel, NULL);
 	return true;
 }
 

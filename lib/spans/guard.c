@@ -3,20 +3,13 @@
 #include <errno.h>
 #include <unwind.h>
 
+#include "base/thread.h"
 #include "spans/internal.h"
 
 void prof_guard_begin(struct prof_guard *guard)
 {
-	sigset_t all;
-
 	guard->error = errno;
-	sigfillset(&all);
-	/* The kernel kills a thread that has these blocked when it raises them. */
-	sigdelset(&all, SIGSEGV);
-	sigdelset(&all, SIGBUS);
-	sigdelset(&all, SIGTRAP);
-	sigdelset(&all, SIGSYS);
-	pthread_sigmask(SIG_BLOCK, &all, &guard->mask);
+	prof_block_signals(&guard->mask);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &guard->cancel);
 }
 

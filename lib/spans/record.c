@@ -66,23 +66,6 @@ static struct prof_seat *enter_run(void)
 	return NULL;
 }
 
-/*
- * A thread that cannot use its seat is in a handler, or has jumped out of one. A
- * second jump must not leave the lane of all the others in mid-record.
- */
-static bool write_shared(const struct prof_entry *entry)
-{
-	struct prof_guard guard;
-	bool written;
-
-	if (!prof_priv_seat)
-		return prof_shared_write(entry);
-	prof_guard_begin(&guard);
-	written = prof_shared_write(entry);
-	prof_guard_end(&guard);
-	return written;
-}
-
 /* Leaves @seat, which may be null. False if the record is dropped. */
 static bool write_entry(struct prof_seat *seat, const struct prof_entry *entry)
 {
@@ -90,7 +73,7 @@ static bool write_entry(struct prof_seat *seat, const struct prof_entry *entry)
 	bool room;
 
 	if (!seat)
-		return write_shared(entry);
+		return prof_shared_write(entry);
 	lane = &seat->lane[entry->kind];
 	room = prof_seat_make_room(seat, entry->kind);
 	if (room) {

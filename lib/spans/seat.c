@@ -196,7 +196,7 @@ bool prof_seats_advance(uint64_t last, bool more)
 }
 
 /* The seat is held, and its thread is not in a record. */
-static void restate(struct prof_seat *seat)
+static void restate(struct prof_seat *seat, bool for_dump)
 {
 	struct prof_lane *lane = &seat->lane[PROF_SPAN_KIND_MARK];
 	uint32_t index;
@@ -205,16 +205,18 @@ static void restate(struct prof_seat *seat)
 	    !prof_lane_on(lane) ||
 	    !prof_source_offered(&lane->source, lane->sealed, &index))
 		return;
-	prof_span_runs_touch();
+	/* The run's end would begin a segment, and so call for this again. */
+	if (for_dump)
+		prof_span_runs_touch();
 	take_buffer(seat, lane, prof_spans_clock(), 0);
 }
 
 /*
- * For a dump. A thread that has long been parked has no buffer, and its last may
- * have been overwritten. So it is given one, which says what it is inside and what
- * it has dropped.
+ * For a dump, or a new segment. A thread that has long been parked has no buffer,
+ * and its last may be overwritten. So it is given one, which says what it is inside
+ * and what it has dropped.
  */
-void prof_seats_restate(void)
+void prof_seats_restate(bool for_dump)
 {
 	for (uint32_t i = 0; i < prof_spans.nr_seats; i++) {
 		struct prof_seat *seat = &prof_seats[i];
@@ -225,7 +227,7 @@ void prof_seats_restate(void)
 			continue;
 		if (fence_threads() && !prof_get_acquire(&seat->busy) &&
 		    prof_get(&seat->owner))
-			restate(seat);
+			restate(seat, for_dump);
 		prof_set_release(&seat->epoch, own);
 	}
 }

@@ -77,10 +77,11 @@ static uint32_t stream_flags(uint32_t flags)
 	       (flags & PROF_SPANS_APPEND ? PROF_STREAM_APPEND : 0);
 }
 
-static void restate(void)
+static void restate(bool for_dump)
 {
-	prof_seats_restate();
-	prof_names_await(prof_deadline(PROF_NS_PER_S));
+	prof_seats_restate(for_dump);
+	if (for_dump)
+		prof_names_await(prof_deadline(PROF_NS_PER_S));
 }
 
 static int open_stream(const struct prof_spans_config *own)
@@ -301,9 +302,14 @@ void prof_spans_set_level(uint32_t level)
 		;
 }
 
+/* Not on the caller's stack, which a handler may leave by a jump. */
 struct dump {
-	const char *path;
+	struct prof_event event;
+	uint32_t done;
 	uint32_t flags;
+	int error;
+	char message[PROF_MESSAGE_SIZE];
+	char path[];
 };
 
 static int dump(const void *arg)
@@ -313,14 +319,57 @@ static int dump(const void *arg)
 	if (!session.running || session.stopping)
 		return prof_fail(-ESRCH, "spans are not being recorded");
 	return prof_stream_dump(prof_spans.stream, request->path,
-				request->flags);
+				request->flags); /* a stream's flag alike */
 }
 
+static void dump_main(void *arg)
+{
+	struct dump *request = arg;
+
+	request->error = locked(dump, request);
+	strcpy(request->message, prof_last_error());
+	prof_set_release(&request->done, 1);
+	prof_event_signal(&request->event);
+}
+
+static int start_dump(const char *path, uint32_t flags, pthread_t *thread,
+		      struct dump **out)
+{
+	struct dump *request;
+
+	if (!path)
+		return prof_fail(-EINVAL, "a dump takes a path");
+	request = calloc(1, sizeof(*request) + strlen(path) + 1);
+	if (!request)
+		return prof_fail(-ENOMEM, "out of memory for a dump");
+	strcpy(request->path, path);
+	request->flags = flags;
+	*out = request;
+	return prof_spawn(NULL, thread, "prof-dump", dump_main, request);
+}
+
+/* A thread does it, so that this one holds nothing and can take signals. */
 int prof_spans_dump(const char *path, uint32_t flags)
 {
-	const struct dump request = { path, flags }; /* a stream's flag alike */
+	struct dump *request = NULL;
+	struct prof_guard guard;
+	pthread_t thread;
+	int err;
 
-	return locked(dump, &request);
+	prof_guard_begin(&guard);
+	err = start_dump(path, flags, &thread, &request);
+	if (!err) {
+		prof_guard_end(&guard);
+		prof_wait_event(&request->event,
+				prof_get_acquire(&request->done), PROF_FOREVER);
+		prof_guard_begin(&guard);
+		pthread_join(thread, NULL);
+		if (request->error)
+			err = prof_fail(request->error, "%s", request->message);
+	}
+	free(request);
+	prof_guard_end(&guard);
+	return err;
 }
 
 static int close_stream(const void *unused)

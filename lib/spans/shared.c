@@ -3,7 +3,6 @@
  * The last queue, which threads without a seat share, and signal handlers that
  * have interrupted a record. Its lanes change run while no writer is inside.
  */
-#include <errno.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -84,15 +83,18 @@ static void leave(void)
 		prof_event_signal(&shared.event);
 }
 
-/* False if the record was dropped, which has been counted, or spans are off. */
+/*
+ * False if the record was dropped, which has been counted, or spans are off. A
+ * handler that exits or jumps must not leave the lane of all in mid-record.
+ */
 bool prof_shared_write(const struct prof_entry *entry)
 {
 	struct prof_crowd_lane *lane = &shared.lane[entry->kind];
 	struct prof_ticket ticket;
-	int cancel, error = errno;
+	struct prof_guard guard;
 	void *place = NULL;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	prof_guard_begin(&guard);
 	if (enter()) {
 		prof_span_runs_touch();
 		place = prof_crowd_reserve(lane, &ticket);
@@ -102,8 +104,7 @@ bool prof_shared_write(const struct prof_entry *entry)
 		}
 		leave();
 	}
-	pthread_setcancelstate(cancel, NULL);
-	errno = error;
+	prof_guard_end(&guard);
 	return place;
 }
 

@@ -95,7 +95,7 @@ int prof_stream_gather(struct prof_stream *stream, struct prof_bytes *chunks)
 	prof_restate_fn *restate = prof_get_acquire(&stream->remote.restate);
 
 	if (restate)
-		restate();
+		restate(true);
 	prof_clock_sample(stream, 0);
 	return prof_partials_gather(stream, chunks);
 }
@@ -105,8 +105,9 @@ int prof_stream_dump_to(struct prof_stream *stream,
 {
 	struct prof_bytes partials = { .id = stream->core.layout.id };
 	struct prof_target own = *target;
-	int err = 0;
+	int cancel, err = 0;
 
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	if (stream->plan.config.flags & PROF_STREAM_COMPRESS)
 		own.flags |= PROF_FILE_PACKED;
 	/* First, so that one which is delivered meanwhile is in the recorder. */
@@ -114,6 +115,7 @@ int prof_stream_dump_to(struct prof_stream *stream,
 		err = prof_stream_gather(stream, &partials);
 	err = err ?: prof_sink_dump(stream->sink, &own, &partials);
 	prof_bytes_free(&partials);
+	pthread_setcancelstate(cancel, NULL);
 	return err;
 }
 

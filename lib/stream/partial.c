@@ -12,6 +12,8 @@
 
 /* Parts are written only while less than this waits for the output. */
 #define MAX_BACKLOG ((uint64_t)8 << 20)
+/* Under a cap, repeats take up no more than one part in so many of the folder. */
+#define REPEAT_SHARE 4
 /* A link that fails this often in a row is left alone. */
 #define MAX_FAILURES 8
 
@@ -21,7 +23,7 @@ struct prof_flushed {
 	uint32_t seq;
 	uint32_t count;
 	bool continued; /* in more parts than one */
-	uint64_t segment; /* that was being written at the first of them */
+	uint64_t segment; /* that has the first of them; the writer sets it too */
 };
 
 /* Appends the records from @first on. Returns as prof_preview_copy(). */
@@ -52,27 +54,35 @@ static int encode(struct prof_stream *stream,
 static void flush_buffer(struct prof_stream *stream,
 			 const struct prof_preview *preview)
 {
-	struct prof_flushed *flushed =
-		&stream->inspector.flushed[preview->index];
+	struct prof_inspector *inspector = &stream->inspector;
+	struct prof_flushed *flushed = &inspector->flushed[preview->index];
 	const struct prof_buffer_header *header = &preview->header;
 	struct prof_bytes chunk = { .id = stream->core.layout.id };
 	uint64_t segment = prof_sink_segment(stream->sink);
+	uint32_t first;
 
 	if (flushed->lane != header->lane + 1 || flushed->seq != header->seq) {
-		*flushed = (struct prof_flushed){ .lane = header->lane + 1,
-						  .seq = header->seq };
+		flushed->lane = header->lane + 1;
+		flushed->seq = header->seq;
+		flushed->count = 0;
 		return;
 	}
 	/* A segment opens alone, so none is left with a sequel and no start. */
-	if (flushed->segment != segment &&
-	    (flushed->continued || flushed->count < header->count)) {
-		flushed->segment = segment;
+	if (prof_get(&flushed->segment) != segment &&
+	    (inspector->repeating || flushed->continued ||
+	     flushed->count < header->count)) {
+		inspector->repeated +=
+			(uint64_t)flushed->count * preview->view.record_size;
 		flushed->count = 0;
 	}
-	if (flushed->count < header->count &&
-	    encode(stream, preview, flushed->count, &chunk) > 0 &&
-	    !chunk.failed && !prof_sink_chunks(stream->sink, &chunk)) {
-		flushed->continued = flushed->count;
+	first = flushed->count;
+	if (!first)
+		prof_set(&flushed->segment, segment);
+	if (first < header->count &&
+	    encode(stream, preview, first, &chunk) > 0 && !chunk.failed &&
+	    !prof_sink_part(stream->sink, &chunk,
+			    first ? NULL : &flushed->segment)) {
+		flushed->continued = first;
 		flushed->count = header->count;
 	}
 	prof_bytes_free(&chunk);
@@ -96,6 +106,29 @@ static bool flush_lane(struct prof_stream *stream, uint32_t lane)
 	return ret >= 0;
 }
 
+/*
+ * A cap drops a hung producer's last records with their segment. So they are
+ * written again to each new one or, if they are many, to every few.
+ */
+static void plan_repeats(struct prof_stream *stream)
+{
+	prof_restate_fn *restate = prof_get_acquire(&stream->remote.restate);
+	struct prof_inspector *inspector = &stream->inspector;
+	uint64_t size = prof_sink_capped_size(stream->sink);
+	uint64_t segment = prof_sink_segment(stream->sink);
+
+	if (inspector->repeating && size)
+		inspector->repeat_from +=
+			REPEAT_SHARE * inspector->repeated / size;
+	inspector->repeated = 0;
+	inspector->repeating = size && segment >= inspector->repeat_from;
+	if (!inspector->repeating)
+		return;
+	inspector->repeat_from = segment + 1;
+	if (restate)
+		restate(false);
+}
+
 /* True once the round of the lanes is over. */
 static bool flush_lanes(struct prof_stream *stream)
 {
@@ -104,6 +137,8 @@ static bool flush_lanes(struct prof_stream *stream)
 	if (!inspector->flushed)
 		inspector->flushed = calloc(stream->plan.shape.max_buffers,
 					    sizeof(*inspector->flushed));
+	if (!inspector->flush_lane)
+		plan_repeats(stream);
 	while (inspector->flushed &&
 	       inspector->flush_lane < stream->core.layout.lanes) {
 		if (!flush_lane(stream, inspector->flush_lane) &&

@@ -27,8 +27,8 @@ struct prof_sleeper {
 	int (*rest)(void);
 };
 
-/* Has parked threads say what they are inside. */
-typedef void prof_restate_fn(void);
+/* Has parked threads say what they are inside. Only for a dump may it wait. */
+typedef void prof_restate_fn(bool for_dump);
 
 /* listener.c. A process that cannot listen says so once, and goes on. */
 void prof_listener_start(void);

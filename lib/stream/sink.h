@@ -98,11 +98,18 @@ void prof_sink_post(struct prof_sink *sink, struct prof_request *request);
 /* Puts whole chunks in line for the output, if there is one, and frees them. */
 int prof_sink_chunks(struct prof_sink *sink, struct prof_bytes *chunks);
 
+/* The same. Once they are written, *@segment, if not null, says where. */
+int prof_sink_part(struct prof_sink *sink, struct prof_bytes *chunks,
+		   uint64_t *segment);
+
 /* The bytes of chunks, other than posted buffers, that wait for the output. */
 uint64_t prof_sink_backlog(struct prof_sink *sink);
 
 /* The number of the segment that is being written. A truncation begins one too. */
 uint64_t prof_sink_segment(struct prof_sink *sink);
+
+/* How many bytes a segment takes in, if a cap is going to drop it; else 0. */
+uint64_t prof_sink_capped_size(struct prof_sink *sink);
 
 /*
  * Once for each run, when its cut is done or it is retired without. @lanes has
@@ -115,9 +122,9 @@ int prof_sink_run_end(struct prof_sink *sink, const struct prof_ledger *ledger,
 /* Writes what is in line, or has the thread that is at it do so. True if any. */
 bool prof_sink_work(struct prof_sink *sink);
 
-/* @extra, which may be null, has chunks to go after the flight recorder's. */
+/* @parts are the partial buffers, read before this call. It drops some. */
 int prof_sink_dump(struct prof_sink *sink, const struct prof_target *target,
-		   const struct prof_bytes *extra);
+		   struct prof_bytes *parts);
 
 /* Ends the capture, frees the sink and returns the first error it ever had. */
 int prof_sink_close(struct prof_sink *sink, uint64_t unattributed);

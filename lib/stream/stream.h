@@ -83,6 +83,9 @@ struct prof_inspector {
 	struct prof_flushed *flushed; /* by buffer */
 	uint64_t flush_due;
 	uint32_t flush_lane; /* the next */
+	bool repeating; /* this round copies again what earlier segments have */
+	uint64_t repeated; /* bytes, in it */
+	uint64_t repeat_from; /* the segment in which the next may begin */
 };
 
 /* The thread that waits for the output, so that no other has to. */

@@ -187,6 +187,34 @@ test_exit_from_a_handler_closes_the_capture() {
 	done
 }
 
+test_so_it_does_from_the_shared_lane() {
+	for _ in 1 2 3 4 5 6 7 8; do
+		run 14 "$scenes" exit_from_the_shared_lane
+		run 0 profring report --json own
+		json '.verdict != "unknown" and .streams[0].closed'
+	done
+}
+
+test_signals_are_handled_while_a_dump_stalls() {
+	mkfifo pipe
+	run 14 timeout -s KILL 30 "$scenes" dump_stalls
+}
+
+test_a_capped_folder_still_says_what_a_hung_thread_is_inside() {
+	local deadline=$((SECONDS + 30))
+
+	coproc "$scenes" hangs_beside_a_busy_thread
+	read -r -u "${COPROC[0]}"
+	until run 0 profring report --json own && jq -e '.streams[0].dropped_segments > 8 and
+		[.spans.open[] | select(.thread_name == "rank 0").name] == ["parked"]' \
+		stdout >/dev/null; do
+		((SECONDS < deadline)) || fail "$(jq .spans stdout)"
+		sleep 0.1
+	done
+	echo >&"${COPROC[1]}"
+	wait
+}
+
 test_exit_from_a_handler_amid_steps_closes_the_capture() {
 	play exit_amid_steps 14
 	json '.verdict != "unknown" and .streams[0].closed'
@@ -220,8 +248,8 @@ test_the_process_ends_after_its_main_thread() {
 test_salvage_shows_what_each_thread_was_inside() {
 	play crash 137
 	json '.verdict == "unknown" and .spans.partial'
-	json '[.spans.open[] | .name] | sort == ["all-reduce", "last name of all", "outer"]'
-	json 'any(.spans.open[]; .name == "all-reduce" and .thread_name == "rank 0")'
+	json '[.spans.open[] | .name] | sort == ["last name of all", "outer", "parked"]'
+	json 'any(.spans.open[]; .name == "parked" and .thread_name == "rank 0")'
 }
 
 test_a_forked_child_gets_a_stream_of_its_own() {

@@ -347,6 +347,44 @@ static void salvage_takes_published_and_partial_buffers(void **state)
 	assert_string_equal(prof_reader_name(rig.reader, 0, "n", 1), "one");
 }
 
+static void name(uint64_t value, const char *text, int number)
+{
+	char whole[PROF_MAX_NAME];
+
+	snprintf(whole, sizeof(whole), "%s %d", text, number);
+	assert_int_equal(prof_stream_name(rig.stream, "n", value, whole), 0);
+	assert_int_equal(prof_stream_quiesce(rig.stream, soon()), 0);
+}
+
+static void salvage_has_no_name_that_has_been_replaced(void **state)
+{
+	open_stream(*state, *state ? 0 : STORED_SIZE);
+	for (int i = 0; i < 1000; i++)
+		name(2 + i % 2, "request", i);
+	for (int i = 10; i < 1000; i++)
+		name(i, "filler", i);
+	name(1,
+	     "a name that is far longer than all the room which the old one and the gap at the end of the journal leave",
+	     1);
+	name(10, "other", 10);
+	assert_int_equal(salvage(memory_fd()), 0);
+	read_files(OTHER, OTHER);
+	assert_null(prof_reader_name(rig.reader, 0, "n", 1));
+	assert_string_equal(prof_reader_name(rig.reader, 0, "n", 2),
+			    "request 998");
+	assert_string_equal(prof_reader_name(rig.reader, 0, "n", 3),
+			    "request 999");
+	assert_string_equal(prof_reader_name(rig.reader, 0, "n", 10),
+			    "other 10");
+	assert_string_equal(prof_reader_name(rig.reader, 0, "n", 11),
+			    "filler 11");
+}
+
+static void nor_has_it_beside_a_capture(void **state)
+{
+	salvage_has_no_name_that_has_been_replaced(&(void *){ rig.path[OWN] });
+}
+
 #define LONG_NAMES 6
 
 /* They differ in their last byte alone. */
@@ -495,6 +533,8 @@ int main(void)
 		TEST(dumps_in_mid_run_add_up),
 		TEST(what_another_file_holds_is_not_overwritten),
 		TEST(salvage_takes_published_and_partial_buffers),
+		TEST(salvage_has_no_name_that_has_been_replaced),
+		TEST(nor_has_it_beside_a_capture),
 		TEST(a_flight_recorder_keeps_long_names_whole),
 		TEST(salvage_cuts_the_long_names_that_the_journal_cannot_hold),
 		TEST(a_salvaged_verdict_needs_the_totals_and_every_record),

@@ -11,6 +11,7 @@
 #include <profring/capture.h>
 
 #include "sink/output.h"
+#include "stream/stream.h"
 #include "support/live.h"
 
 #define POOL 256U /* buffers at most */
@@ -20,12 +21,16 @@ static char folder[32] = "/tmp/profring-output-XXXXXX";
 static char path[sizeof(folder) + 16];
 static char other[sizeof(folder) + 16];
 static struct gate disk;
+static atomic_bool stealing; /* the descriptor of the next write */
 static struct prof_reader *reader;
 
 /* Stands before the C library's, so that the disk stalls when we say. */
 ssize_t writev(int fd, const struct iovec *parts, int count)
 {
 	gate_pass(&disk);
+	if (atomic_exchange(&stealing, false))
+		close(fd);
+	pthread_testcancel();
 	return syscall(SYS_writev, fd, parts, count);
 }
 
@@ -238,6 +243,100 @@ static void a_stalled_dump_keeps_what_it_borrowed(void **state)
 	expect_last(100ULL * ROOMY);
 }
 
+static struct live *open_in_flight(void **state)
+{
+	struct live *live = configure(state);
+
+	live->config.output = NULL;
+	live->config.keep_bytes = 128 << 10;
+	make_roomy(live);
+	live_begin(live_open(live), 1);
+	return live;
+}
+
+/* The dump has read the unpublished buffers, but not yet the recorder. */
+static pthread_t stall_a_dump(struct live *live)
+{
+	pthread_t thread;
+
+	gate_shut(&disk);
+	assert_int_equal(pthread_create(&thread, NULL, dump, live), 0);
+	gate_await(&disk);
+	return thread;
+}
+
+static void a_buffer_is_in_a_dump_or_overwritten_but_not_both(void **state)
+{
+	struct live *live = open_in_flight(state);
+	const struct prof_counts *counts;
+	pthread_t thread;
+
+	live_write(live, 0, 7);
+	live_write(live, 1, 3);
+	thread = stall_a_dump(live);
+	live_write(live, 0, ROOMY - 7);
+	fill(live, 19);
+	gate_open(&disk);
+	pthread_join(thread, NULL);
+	read_captures(path, NULL);
+	counts = expect_run(0, PROF_VERDICT_UNKNOWN);
+	assert_int_equal(counts->delivered, 8 * ROOMY + 3);
+	assert_int_equal(counts->lost[PROF_LOST_OVERWRITTEN], 12 * ROOMY);
+}
+
+static void a_dump_is_finished_though_its_thread_is_cancelled(void **state)
+{
+	struct live *live = open_in_flight(state);
+	pthread_t thread;
+
+	fill(live, 3);
+	thread = stall_a_dump(live);
+	pthread_cancel(thread);
+	gate_open(&disk);
+	pthread_join(thread, NULL);
+	read_captures(path, NULL);
+	assert_true(prof_reader_info(reader)->intact);
+	expect_last(3ULL * ROOMY);
+}
+
+static void *record_though_cancelled(void *arg)
+{
+	struct live *live = arg;
+
+	pthread_cancel(pthread_self());
+	must(!prof_run_begin(live->stream, 1, PROF_ALL_KINDS));
+	must(!prof_stream_name(live->stream, "cancelled", 1, "one"));
+	return live;
+}
+
+/* With the stream stopped, the caller writes. */
+static void a_cancelled_thread_leaves_no_write_half_done(void **state)
+{
+	struct live *live = live_open(configure(state));
+	pthread_t thread;
+	void *result;
+
+	assert_ok(prof_stream_stop(live->stream, 0, PATIENT));
+	must(!pthread_create(&thread, NULL, record_though_cancelled, live));
+	pthread_join(thread, &result);
+	assert_ptr_equal(result, live);
+	read_captures(path, NULL);
+	assert_string_equal(prof_reader_name(reader, 0, "cancelled", 1), "one");
+}
+
+static void a_descriptor_that_is_closed_in_mid_write_costs_nothing(void **state)
+{
+	struct live *live = live_open(configure(state));
+
+	assert_ok(prof_stream_quiesce(live->stream, PATIENT));
+	stealing = true;
+	live_run(live, 1, 3);
+	assert_false(stealing);
+	live_close(live);
+	read_captures(path, NULL);
+	expect_run(0, PROF_VERDICT_COMPLETE);
+}
+
 static void a_dump_is_compressed_like_a_capture(void **state)
 {
 	struct live *live = configure(state);
@@ -324,9 +423,16 @@ static uint64_t records_in_lane_0(void)
 	return prof_reader_stream(reader, 0)->records[0];
 }
 
+static uint64_t segment(struct live *live)
+{
+	assert_ok(prof_stream_quiesce(live->stream, PATIENT));
+	return prof_sink_segment(live->stream->sink);
+}
+
 static void a_quiet_lane_shows_though_the_cap_took_its_beginning(void **state)
 {
 	struct live *live = configure(state);
+	uint64_t last;
 
 	live->config.rotate_bytes = PROF_MIN_ROTATE_BYTES;
 	live->config.folder_bytes = PROF_MIN_FOLDER_BYTES;
@@ -337,16 +443,37 @@ static void a_quiet_lane_shows_though_the_cap_took_its_beginning(void **state)
 	live_begin(live, 1);
 	live_write(live, 0, 5);
 	eventually(records_in_lane_0() == 5);
-	for (uint32_t i = 0; i % 100 || records_in_lane_0(); i++) {
+	last = segment(live) +
+	       2 * PROF_MIN_FOLDER_BYTES / PROF_MIN_ROTATE_BYTES;
+	for (uint32_t i = 0; segment(live) < last; i++)
 		assert_ok(prof_stream_name(live->stream, "busy", 0,
 					   i & 1 ? "odd" : "even"));
-		assert_ok(prof_stream_quiesce(live->stream, PATIENT));
-	}
+	eventually(records_in_lane_0() == 5);
+	assert_true(prof_reader_stream(reader, 0)->dropped_segments);
 	live_write(live, 0, 3);
 	eventually(records_in_lane_0() == 8);
 	live_write(live, 0, 1);
 	eventually(records_in_lane_0() == 9);
 	expect_last(9);
+}
+
+/* Each copy fills a segment, and so would call for the next. */
+static void quiet_lanes_do_not_turn_the_folder_over_by_themselves(void **state)
+{
+	struct live *live = configure(state);
+	uint64_t before;
+
+	live->config.rotate_bytes = PROF_MIN_ROTATE_BYTES;
+	live->config.folder_bytes = 1 << 20;
+	live->config.flush_ns = 10 * MS;
+	make_roomy(live);
+	live_begin(live_open(live), 1);
+	live_write(live, 0, ROOMY - 1);
+	live_write(live, 1, ROOMY - 1);
+	eventually(records_in_lane_0() == 2 * (ROOMY - 1));
+	before = segment(live);
+	usleep(100000);
+	assert_in_range(segment(live) - before, 0, 6);
 }
 
 static void write_chunks(struct prof_output *output, struct prof_bytes *chunks)
@@ -405,10 +532,15 @@ int main(void)
 		THREADED(a_stalled_output_holds_up_only_itself),
 		LIVE_ONCE(salvage_finds_every_name_however_full_the_journal),
 		THREADED(a_stalled_dump_keeps_what_it_borrowed),
+		LIVE_ONCE(a_buffer_is_in_a_dump_or_overwritten_but_not_both),
+		LIVE_ONCE(a_dump_is_finished_though_its_thread_is_cancelled),
+		LIVE_ONCE(a_cancelled_thread_leaves_no_write_half_done),
+		LIVE_ONCE(a_descriptor_that_is_closed_in_mid_write_costs_nothing),
 		LIVE_ONCE(a_dump_is_compressed_like_a_capture),
 		LIVE_SHARED(a_truncated_file_is_begun_again_with_a_word),
 		LIVE_SHARED(a_name_that_found_the_disk_full_follows_later),
 		LIVE_ONCE(a_quiet_lane_shows_though_the_cap_took_its_beginning),
+		LIVE_ONCE(quiet_lanes_do_not_turn_the_folder_over_by_themselves),
 		LIVE_ONCE(an_output_can_begin_in_mid_stream_on_a_descriptor),
 	};
 	int failed;

@@ -187,6 +187,65 @@ static void exit_from_handler(void)
 	spin(NULL);
 }
 
+static void *park(void *unused)
+{
+	PROF_SPAN("parked");
+
+	prof_thread_name("rank 0");
+	pthread_barrier_wait(&barrier);
+	for (;;)
+		pause();
+	return NULL;
+}
+
+static void start(struct prof_spans_config config)
+{
+	sigset_t all, old;
+
+	config.size = sizeof(config);
+	config.flags = PROF_SPANS_OVERWRITE;
+	if (prof_spans_start_with(&config))
+		errx(1, "%s", prof_last_error());
+	pthread_barrier_init(&barrier, NULL, 2);
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &old);
+	spawn(park);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	pthread_barrier_wait(&barrier);
+}
+
+/* The other thread has the only lane. */
+static void exit_from_the_shared_lane(void)
+{
+	start((struct prof_spans_config){ .output = "own", .threads = 1 });
+	exit_from_handler();
+}
+
+/* Nobody reads the pipe. */
+static void dump_stalls(void)
+{
+	start((struct prof_spans_config){ .keep_bytes = 1 << 20 });
+	tick_often(_exit, 100000);
+	prof_spans_dump("pipe", 0);
+	errx(1, "the dump has ended: %s", prof_last_error());
+}
+
+/* Turns the folder over, says so, and waits for its input to end. */
+static void hangs_beside_a_busy_thread(void)
+{
+	start((struct prof_spans_config){ .output = "own",
+					  .rotate_bytes = 64 << 10,
+					  .folder_bytes = 256 << 10 });
+	for (int i = 0; i < 100000; i++) {
+		one_span(NULL);
+		if (i % 5000 == 0)
+			prof_step();
+	}
+	puts("done");
+	fflush(stdout);
+	getchar();
+}
+
 static void exit_amid_steps(void)
 {
 	one_span(NULL);
@@ -279,20 +338,10 @@ static void destructors(void)
 	pthread_join(thread, NULL);
 }
 
-static void *stuck(void *unused)
-{
-	PROF_SPAN("all-reduce");
-
-	prof_thread_name("rank 0");
-	pthread_barrier_wait(&barrier);
-	pause();
-	return NULL;
-}
-
 static void crash(void)
 {
 	pthread_barrier_init(&barrier, NULL, 2);
-	spawn(stuck);
+	spawn(park);
 	pthread_barrier_wait(&barrier);
 	prof_span_begin("outer");
 	prof_span_begin("last name of all");
@@ -381,6 +430,9 @@ static const struct {
 	SCENE(one_call),
 	SCENE(exit_amid_steps),
 	SCENE(jumps_from_handler),
+	SCENE(exit_from_the_shared_lane),
+	SCENE(dump_stalls),
+	SCENE(hangs_beside_a_busy_thread),
 };
 
 int main(int argc, char **argv)
