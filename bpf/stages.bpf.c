@@ -34,6 +34,7 @@ struct journey_key {
 
 struct journey {
 	__u64 ns[PROF_JOURNEY_POINTS];
+	__u64 weight; /* how many sampled buffers it counts for */
 };
 
 struct shard_key {
@@ -119,9 +120,14 @@ static __always_inline void *only_entry(void *map)
 	return bpf_map_lookup_elem(map, &key);
 }
 
+static __always_inline void add(__u64 *counter, __u64 amount)
+{
+	__sync_fetch_and_add(counter, amount);
+}
+
 static __always_inline void count(__u64 *counter)
 {
-	__sync_fetch_and_add(counter, 1);
+	add(counter, 1);
 }
 
 static void count_dropped(void)
@@ -130,6 +136,14 @@ static void count_dropped(void)
 
 	if (state)
 		count(&state->dropped);
+}
+
+static void count_estimated(__u64 buffers)
+{
+	struct prof_state_value *state = only_entry(&prof_state);
+
+	if (state)
+		add(&state->estimated, buffers);
 }
 
 static __always_inline void *find_or_add(void *map, const void *key)
@@ -187,7 +201,8 @@ static __always_inline __u32 coarse_bucket(__u64 ns)
 }
 
 /* Global, so that the verifier goes through it once and not for each caller. */
-__noinline int prof_add(__u64 stream, __u32 point, __u64 start, __u64 end)
+__noinline int prof_add(__u64 stream, __u32 point, __u64 start, __u64 end,
+			__u64 weight)
 {
 	struct prof_stage_key key = { .stream = stream, .stage = point };
 	struct prof_stage_value *stage = find_or_add(&prof_stages, &key);
@@ -199,26 +214,26 @@ __noinline int prof_add(__u64 stream, __u32 point, __u64 start, __u64 end)
 		count_dropped();
 		return 0;
 	}
-	count(&stage->count);
-	__sync_fetch_and_add(&stage->total_ns, ns);
-	count(&stage->under_1us + coarse_bucket(ns));
+	add(&stage->count, weight);
+	add(&stage->total_ns, weight * ns);
+	add(&stage->under_1us + coarse_bucket(ns), weight);
 
 	bucket = prof_fine_bucket(ns);
 	barrier_var(bucket);
 	if (bucket < PROF_FINE_BUCKETS)
-		count(&fine->buckets[bucket]);
+		add(&fine->buckets[bucket], weight);
 	raise_to(&stage->max_ns, ns);
 	return 0;
 }
 
 /* Returns false if the stage's start is unknown. */
-static __always_inline bool end_stage(__u64 stream, const __u64 *ns,
-				      __u32 point, __u64 end)
+static __always_inline bool
+end_stage(__u64 stream, const struct journey *journey, __u32 point, __u64 end)
 {
-	__u64 start = prof_stage_start(ns, point);
+	__u64 start = prof_stage_start(journey->ns, point);
 
 	if (start && end)
-		prof_add(stream, point, start, end);
+		prof_add(stream, point, start, end, journey->weight);
 	return start;
 }
 
@@ -258,7 +273,7 @@ static __always_inline int pass_point(const struct journey_key *key,
 	if (point >= PROF_JOURNEY_POINTS || journey->ns[point])
 		return 0;
 	journey->ns[point] = now;
-	if (!end_stage(key->stream, journey->ns, point, now))
+	if (!end_stage(key->stream, journey, point, now))
 		count_unjoined(key->stream);
 	if (point == PROF_POINT_DONE || point == PROF_POINT_CUT_STAGE2)
 		bpf_map_delete_elem(&prof_journeys, key);
@@ -295,13 +310,14 @@ int BPF_USDT(prof_doorbell, __u64 stream, __u64 shard)
 	return note_doorbell(stream, shard);
 }
 
+/* The first release's library passes no @weight, which then reads as 0. */
 SEC("usdt")
 int BPF_USDT(prof_peek, __u64 stream, __u64 queue, __u64 pos, __u64 shard,
 	     __u64 publish_ns, __u64 doorbell_ns, __u64 wakeup_ns,
-	     __u64 look_ns)
+	     __u64 look_ns, __u64 weight)
 {
 	struct journey_key key = { stream, queue, pos };
-	struct journey journey = {};
+	struct journey journey = { .weight = weight ?: 1 };
 	__u64 *ns = journey.ns;
 
 	keep_own_stack(ctx);
@@ -322,10 +338,12 @@ int BPF_USDT(prof_peek, __u64 stream, __u64 queue, __u64 pos, __u64 shard,
 	ns[PROF_POINT_LOOK] = look_ns;
 	if (!begin_journey(&key, &journey))
 		return 0;
+	if (weight > 1)
+		count_estimated(weight - 1);
 
 #pragma unroll
 	for (int point = PROF_POINT_DOORBELL; point <= PROF_POINT_PEEK; point++)
-		end_stage(stream, ns, point, ns[point]);
+		end_stage(stream, &journey, point, ns[point]);
 	return 0;
 }
 
@@ -342,7 +360,7 @@ SEC("usdt")
 int BPF_USDT(prof_cut, __u64 point, __u64 stream, __u64 cut)
 {
 	struct journey_key key = { stream, CUT_QUEUE, cut };
-	struct journey journey = {};
+	struct journey journey = { .weight = 1 };
 
 	keep_own_stack(ctx);
 	if (point != PROF_POINT_CUT_BEGIN)
@@ -374,7 +392,7 @@ int BPF_USDT(prof_event, __u64 point, __u64 id)
 }
 
 /*
- * Never runs. Being attached sets a bit of the library's sampling period. Like
+ * Never runs. Being attached sets one bit of how the library samples. Like
  * every program it holds prof_state, whose end shows that all are detached.
  */
 SEC("usdt")

@@ -114,6 +114,7 @@ struct prof_state_value {
 	__u32 module_doorbells; /* whether the tracepoint is attached */
 	__u64 dropped; /* what no map had room for */
 	__u64 misses_at_clear; /* prof_kdoorbell's, which cannot be reset */
+	__u64 estimated; /* sampled buffers that others were timed for */
 };
 
 #endif /* PROF_BPF_STAGES_H */

@@ -8,6 +8,7 @@
 
 #include "stamp/probe.h"
 #include "stamp/ring.h"
+#include "stamp/sample.h"
 #include "stamp/usdt.h"
 
 #define DOORBELL_SLOTS_LOG2 9
@@ -35,11 +36,6 @@ static __thread struct {
 static uint64_t now(void)
 {
 	return prof_stamp_clock(CLOCK_MONOTONIC);
-}
-
-static uint64_t mix(uint64_t value)
-{
-	return value * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static void forget_ring(void)
@@ -104,26 +100,9 @@ static bool traced(void)
 	return __atomic_load_n(&prof_probe_gate.tracers, __ATOMIC_RELAXED);
 }
 
-/*
- * One buffer of each N in a row is traced. Which one varies, or a period in the
- * traffic could hide a lane or a place in the batch.
- */
-static bool sampled(uint32_t queue, uint64_t pos)
-{
-	uint32_t every, pick;
-
-	if (!traced())
-		return false;
-	every = prof_usdt_sample_every();
-	if (every == 1)
-		return true;
-	pick = mix(pos / every * (2 * queue + 1)) >> 32;
-	return pos % every == pick % every;
-}
-
 static uint64_t doorbell_key(uint64_t stream, uint32_t shard)
 {
-	return mix(mix(stream) + shard);
+	return prof_probe_mix(prof_probe_mix(stream) + shard);
 }
 
 static struct doorbell_slot *doorbell_slot(uint64_t key)
@@ -173,7 +152,7 @@ void prof_probe_fire_wakeup(void)
 
 void prof_probe_fire_look(void)
 {
-	stamping();
+	prof_sample_refresh(stamping());
 	thread.looked_ns = now();
 }
 
@@ -200,10 +179,14 @@ static void stamp_peek(uint64_t stream, uint32_t queue, uint64_t pos,
 void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
 			  uint64_t pos, uint64_t publish_ns)
 {
-	bool stamp = stamping(), trace = sampled(queue, pos);
 	uint64_t ns[PROF_POINT_PEEK] = { 0 };
+	const bool stamp = stamping();
+	uint32_t weight = 0;
 
-	if (!stamp && !trace)
+	if (traced())
+		weight =
+			prof_sample_begin(stream, queue, pos, thread.looked_ns);
+	if (!stamp && !weight)
 		return;
 
 	ns[PROF_POINT_PUBLISH] = publish_ns;
@@ -217,8 +200,8 @@ void prof_probe_fire_peek(uint64_t stream, uint32_t shard, uint32_t queue,
 
 	if (stamp)
 		stamp_peek(stream, queue, pos, ns);
-	if (trace)
-		prof_usdt_peek(stream, queue, pos, shard, ns);
+	if (weight)
+		prof_usdt_peek(stream, queue, pos, shard, ns, weight);
 }
 
 void prof_probe_fire_step(enum prof_point point, uint64_t stream,
@@ -227,7 +210,7 @@ void prof_probe_fire_step(enum prof_point point, uint64_t stream,
 	if (stamping())
 		prof_stamp(PROF_POINT_STAMP_BASE + point,
 			   buffer_seq(queue, pos), stream, pos);
-	if (sampled(queue, pos))
+	if (traced() && prof_sample_follows(stream, queue, pos))
 		prof_usdt_step(point, stream, queue, pos);
 }
 

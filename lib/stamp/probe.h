@@ -26,6 +26,7 @@ union prof_probe_gate {
 	struct {
 		uint16_t tracers; /* the USDT semaphore: the kernel counts */
 		uint16_t stamps;
+		uint32_t sieve; /* the mask of prof_probe_wants() */
 	};
 	uint32_t any;
 };
@@ -56,6 +57,33 @@ static inline bool prof_probe_active(void)
 				0);
 }
 
+static inline uint64_t prof_probe_mix(uint64_t value)
+{
+	return value * UINT64_C(0x9e3779b97f4a7c15);
+}
+
+/*
+ * True for one @number of each @mask + 1 in a row, which is a power of two. Which
+ * one varies, or a period in the traffic could hide a lane or a place in a batch.
+ */
+static inline bool prof_probe_picks(uint64_t number, uint32_t mask,
+				    uint64_t salt)
+{
+	const uint64_t hash = prof_probe_mix((number & ~(uint64_t)mask) + salt);
+
+	return !((number ^ (hash * (hash >> 32 | 1)) >> 48) & mask);
+}
+
+/* False for most buffers that no listener has sampled, which so make no call. */
+static inline bool prof_probe_wants(uint32_t queue, uint64_t pos)
+{
+	return prof_probe_active() &&
+	       prof_probe_picks(pos,
+				__atomic_load_n(&prof_probe_gate.sieve,
+						__ATOMIC_RELAXED),
+				queue);
+}
+
 /* A CPU producer is about to ring a doorbell that bypasses the module. */
 static inline void prof_probe_doorbell(uint64_t stream, uint32_t shard)
 {
@@ -82,7 +110,7 @@ static inline void prof_probe_peek(uint64_t stream, uint32_t shard,
 				   uint32_t queue, uint64_t pos,
 				   uint64_t publish_ns)
 {
-	if (prof_probe_active())
+	if (prof_probe_wants(queue, pos))
 		prof_probe_fire_peek(stream, shard, queue, pos, publish_ns);
 }
 
@@ -90,14 +118,14 @@ static inline void prof_probe_peek(uint64_t stream, uint32_t shard,
 static inline void prof_probe_copy(uint64_t stream, uint32_t queue,
 				   uint64_t pos)
 {
-	if (prof_probe_active())
+	if (prof_probe_wants(queue, pos))
 		prof_probe_fire_step(PROF_POINT_COPY, stream, queue, pos);
 }
 
 /* The head has moved past the buffer. */
 static inline void prof_probe_ack(uint64_t stream, uint32_t queue, uint64_t pos)
 {
-	if (prof_probe_active())
+	if (prof_probe_wants(queue, pos))
 		prof_probe_fire_step(PROF_POINT_ACK, stream, queue, pos);
 }
 
@@ -105,7 +133,7 @@ static inline void prof_probe_ack(uint64_t stream, uint32_t queue, uint64_t pos)
 static inline void prof_probe_refill(uint64_t stream, uint32_t queue,
 				     uint64_t pos)
 {
-	if (prof_probe_active())
+	if (prof_probe_wants(queue, pos))
 		prof_probe_fire_step(PROF_POINT_REFILL, stream, queue, pos);
 }
 
@@ -113,7 +141,7 @@ static inline void prof_probe_refill(uint64_t stream, uint32_t queue,
 static inline void prof_probe_deliver(uint64_t stream, uint32_t queue,
 				      uint64_t pos)
 {
-	if (prof_probe_active())
+	if (prof_probe_wants(queue, pos))
 		prof_probe_fire_step(PROF_POINT_DELIVER, stream, queue, pos);
 }
 
@@ -121,7 +149,7 @@ static inline void prof_probe_deliver(uint64_t stream, uint32_t queue,
 static inline void prof_probe_done(uint64_t stream, uint32_t queue,
 				   uint64_t pos)
 {
-	if (prof_probe_active())
+	if (prof_probe_wants(queue, pos))
 		prof_probe_fire_step(PROF_POINT_DONE, stream, queue, pos);
 }
 

@@ -18,7 +18,7 @@
  * What a probe costs is its trap, so sampling has to happen before it. A
  * semaphore is the one word that a tracer can set in every process, present and
  * future. Hence a probe for each bit of N, which never fires: to attach to it
- * is to set that bit.
+ * is to set that bit. One more allows thinning.
  */
 #define EACH_SAMPLE_BIT(f)                                                 \
 	f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7), f(8), f(9), f(10), \
@@ -29,10 +29,13 @@
 #define READ_BIT(n) __atomic_load_n(&SEMAPHORE(n), __ATOMIC_RELAXED)
 
 static uint16_t EACH_SAMPLE_BIT(DEFINE_BIT);
+static uint16_t profring_sample_thin_semaphore
+	__attribute__((used, section(".probes")));
 
 static __attribute__((used)) void sample_probes(void)
 {
 	EACH_SAMPLE_BIT(PLACE_BIT);
+	STAP_PROBE(profring_sample, thin);
 }
 
 uint32_t prof_usdt_sample_every(void)
@@ -45,17 +48,23 @@ uint32_t prof_usdt_sample_every(void)
 	return every ? every : 1;
 }
 
+bool prof_usdt_sample_thins(void)
+{
+	return __atomic_load_n(&profring_sample_thin_semaphore,
+			       __ATOMIC_RELAXED);
+}
+
 void prof_usdt_doorbell(uint64_t stream, uint32_t shard)
 {
 	STAP_PROBE2(profring, doorbell, stream, shard);
 }
 
 void prof_usdt_peek(uint64_t stream, uint32_t queue, uint64_t pos,
-		    uint32_t shard, const uint64_t *ns)
+		    uint32_t shard, const uint64_t *ns, uint32_t weight)
 {
-	STAP_PROBE8(profring, peek, stream, queue, pos, shard,
+	STAP_PROBE9(profring, peek, stream, queue, pos, shard,
 		    ns[PROF_POINT_PUBLISH], ns[PROF_POINT_DOORBELL],
-		    ns[PROF_POINT_WAKEUP], ns[PROF_POINT_LOOK]);
+		    ns[PROF_POINT_WAKEUP], ns[PROF_POINT_LOOK], weight);
 }
 
 void prof_usdt_step(uint32_t point, uint64_t stream, uint32_t queue,

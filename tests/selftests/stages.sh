@@ -104,6 +104,31 @@ test_a_running_process_is_sampled_from_the_start_on() {
 	stop_planted
 }
 
+# flood: prints the probes' view of one queue that is kept full.
+flood() {
+	stress --device embedded --queues 1 --shards 1 --lanes 1 --runs 1 \
+		--records 20000 --buffer-size 128 --buffers 512
+	profring stages show --json --clear >stdout
+}
+
+# A busy machine can keep one flood too slow for that.
+is_thinned() {
+	flood
+	! grep -q '"estimated": *0\b' stdout
+}
+
+test_by_default_only_a_fast_stream_is_thinned() {
+	start --binary /in/planted
+	planted none 0 <<<160 >ledger
+	profring stages show --json --clear >stdout
+	json '.sample == 16 and .estimated == 0 and .streams[0].stages.done.count == 10'
+
+	eventually is_thinned
+	json ".estimated as \$estimated | .streams[0] | .unjoined == 0 and (.stages |
+		([.peek, .ack, .refill, .deliver, .done | .count] | unique | length == 1) and
+		(.done.count | . > \$estimated and (. * 16 / $buffers - 1 | fabs) < 0.07))"
+}
+
 no_programs() {
 	bpftool prog show >programs
 	! grep -q prof_ programs

@@ -26,7 +26,7 @@ enum {
 
 static const struct cli_option options[] = {
 	{ "sample", OPT_SAMPLE, "N",
-	  "start: time one buffer in N (16); 1 times them all" },
+	  "start: time one buffer in N (16, or fewer when fast)" },
 	{ "binary", OPT_BINARY, "PATH",
 	  "start: also attach to this static program or library" },
 	{ "max-streams", OPT_STREAMS, "N", "start: room for N streams (128)" },
@@ -62,6 +62,7 @@ static void parse_option(struct request *request, int key)
 	case OPT_SAMPLE:
 		start->sample_every =
 			cli_number(1, (1 << PROF_SAMPLE_BITS) - 1);
+		start->thin = false;
 		break;
 	case OPT_BINARY:
 		if (start->nr_binaries == MAX_BINARIES)
@@ -122,6 +123,10 @@ static void print_text(const struct prof_timings *timings,
 		printf("Doorbells missed, as they interrupted another: %" PRIu64
 		       ".\n",
 		       state->missed_doorbells);
+	if (state->estimated)
+		printf("Sampled buffers estimated from others, as they came too fast to time: %" PRIu64
+		       ".\n",
+		       state->estimated);
 	if (!timings->count)
 		puts("No buffer has been seen yet.");
 	prof_timings_print(stdout, timings, histograms);
@@ -130,13 +135,15 @@ static void print_text(const struct prof_timings *timings,
 static int print_json(const struct prof_timings *timings,
 		      const struct probes_state *state)
 {
-	return cli_print_json(json_pack("{si sb sI sI so}", "sample",
+	return cli_print_json(json_pack("{si sb sI sI sI so}", "sample",
 					state->sample_every, "module_doorbells",
 					state->module_doorbells, "dropped",
 					(json_int_t)state->dropped,
 					"missed_doorbells",
 					(json_int_t)state->missed_doorbells,
-					"streams", prof_timings_json(timings)));
+					"estimated",
+					(json_int_t)state->estimated, "streams",
+					prof_timings_json(timings)));
 }
 
 static int show(const struct request *request)
@@ -173,6 +180,7 @@ static int run_stages(int argc, char **argv)
 {
 	struct request request = {
 		.start = { .sample_every = 16,
+			   .thin = true,
 			   .streams = 128,
 			   .in_flight = 32768,
 			   .binaries = request.binaries },

@@ -62,8 +62,9 @@ static int attach_usdt(const struct bpf_program *program, const char *path,
  * that a running process is never traced in full, nor a journey in part.
  */
 static int attach_probes(struct prof_probes *probes, const char *path,
-			 uint32_t every)
+			 const struct probes_options *options)
 {
+	const uint32_t every = options->sample_every;
 	const struct {
 		const struct bpf_program *program;
 		const char *name;
@@ -84,6 +85,13 @@ static int attach_probes(struct prof_probes *probes, const char *path,
 			err = attach_usdt(probes->progs.prof_sample, path,
 					  "profring_sample", name);
 	}
+	if (!err && options->thin) {
+		err = attach_usdt(probes->progs.prof_sample, path,
+				  "profring_sample", "thin");
+		/* The first release's library times all that it samples. */
+		if (err == -ENOENT)
+			err = 0;
+	}
 	for (i = 0; !err && i < ARRAY_SIZE(points); i++)
 		err = attach_usdt(points[i].program, path, "profring",
 				  points[i].name);
@@ -99,7 +107,7 @@ static bool same_file(const char *a, const char *b)
 }
 
 static int attach_file(struct prof_probes *probes, const char *name,
-		       uint32_t every)
+		       const struct probes_options *options)
 {
 	char path[PATH_MAX];
 	struct stat file;
@@ -108,7 +116,7 @@ static int attach_file(struct prof_probes *probes, const char *name,
 	if (!realpath(name, path) || stat(path, &file))
 		return cli_errno(errno, "%s", name);
 	/* libbpf would wait on a FIFO, and signals are blocked. */
-	err = S_ISREG(file.st_mode) ? attach_probes(probes, path, every) :
+	err = S_ISREG(file.st_mode) ? attach_probes(probes, path, options) :
 				      -EBADF;
 	if (err == -ENOENT)
 		return cli_error("%s has no probes: name a libprofring.so, or a program that links libprofring.a",
@@ -133,7 +141,7 @@ static int attach_files(struct prof_probes *probes,
 	/* Not a function, whose address may be this program's stub for it. */
 	if (!dladdr(prof_verdict_name(PROF_VERDICT_COMPLETE), &library))
 		return cli_error("cannot find the file of libprofring");
-	status = attach_file(probes, library.dli_fname, options->sample_every);
+	status = attach_file(probes, library.dli_fname, options);
 
 	/* A file that was attached twice would count its events twice. */
 	for (i = 0; !status && i < options->nr_binaries; i++) {
@@ -143,8 +151,7 @@ static int attach_files(struct prof_probes *probes,
 		for (j = 0; j < i; j++)
 			seen |= same_file(name, options->binaries[j]);
 		if (!seen)
-			status = attach_file(probes, name,
-					     options->sample_every);
+			status = attach_file(probes, name, options);
 	}
 	return status;
 }

@@ -131,6 +131,7 @@ int probes_read(struct prof_timings *timings, struct probes_state *state)
 		.module_doorbells = value.module_doorbells,
 		.dropped = value.dropped,
 		.missed_doorbells = misses - value.misses_at_clear,
+		.estimated = value.estimated,
 	};
 
 	while (!err && !bpf_map_get_next_key(maps[STREAMS], previous, &id)) {
@@ -194,6 +195,7 @@ int probes_clear(void)
 		clear_map(maps[i]);
 	err = read_state(maps, &state, &misses);
 	state.dropped = 0;
+	state.estimated = 0;
 	state.misses_at_clear = misses;
 	if (!err)
 		err = bpf_map_update_elem(maps[STATE], &zero, &state, BPF_ANY);

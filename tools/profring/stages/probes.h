@@ -14,6 +14,7 @@
 
 struct probes_options {
 	uint32_t sample_every;
+	bool thin; /* a fast drain may time fewer, each with a weight */
 	uint32_t streams;
 	uint32_t in_flight;
 	const char **binaries; /* besides the library that this command uses */
@@ -26,6 +27,7 @@ struct probes_state {
 	bool module_doorbells;
 	uint64_t dropped; /* what no map had room for */
 	uint64_t missed_doorbells; /* each interrupted another on its CPU */
+	uint64_t estimated; /* sampled buffers that others were timed for */
 };
 
 /* NULL if that need is met, or else the cause and the remedy. */
