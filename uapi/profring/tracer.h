@@ -526,6 +526,8 @@ PROF_SLOW_HELPER void prof_scope_spell(PROF_OWN struct prof_tracer *tracer,
 PROF_HELPER const char *prof_scope_name(PROF_OWN struct prof_tracer *tracer,
 					const char *name, char *cut)
 {
+	/* Or GCC warns of what follows, in a program whose one name is short. */
+	const char *volatile opaque = name;
 	__SIZE_TYPE__ length = 0;
 	__u32 end, kept;
 
@@ -533,6 +535,7 @@ PROF_HELPER const char *prof_scope_name(PROF_OWN struct prof_tracer *tracer,
 		length++;
 	if (length <= PROF_SCOPE_TEXT)
 		return name;
+	name = opaque;
 	while (name[length])
 		length++;
 	end = prof_label_cut(cut, PROF_SCOPE_TEXT, name, length);
