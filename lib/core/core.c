@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/scale.h"
 #include "core/internal.h"
@@ -105,15 +106,20 @@ static void init_queue(struct prof_core *core, uint32_t index)
 	TAILQ_INIT(&queue->lazy);
 }
 
-static void init_lanes(struct prof_core *core, const struct prof_kind *kinds)
+static void init_lanes(struct prof_core *core,
+		       const struct prof_core_config *config)
 {
+	const struct prof_kind *kinds = config->kinds;
 	const struct prof_shape *shape = &core->layout.shape;
 	struct prof_lane_state *lane = core->lanes;
 	uint32_t *ring = core->slots;
 
 	for (uint32_t kind = 0; kind < shape->kinds; kind++) {
 		const uint32_t *queues = kinds[kind].queues;
+		uint32_t depth = shape->kind[kind].slots;
 
+		if (config->shallow >> kind & 1)
+			depth = MIN(depth, PROF_SHALLOW_DEPTH);
 		core->pools[kind].period =
 			prof_scale(kinds[kind].budget_period_ns, shape->tick_hz,
 				   PROF_NS_PER_S);
@@ -121,6 +127,7 @@ static void init_lanes(struct prof_core *core, const struct prof_kind *kinds)
 			lane->kind = kind;
 			lane->queue = queues ? queues[i] : i % shape->queues;
 			lane->slots = shape->kind[kind].slots;
+			lane->depth = depth;
 			lane->ring = ring;
 			ring += lane->slots;
 			lane->claimed = shape->start_index;
@@ -146,6 +153,8 @@ int prof_core_init(struct prof_core *core,
 	core->stats = config->stats;
 	core->done = (void *)(config->notes + config->layout->done);
 	core->stall_ns = config->stall_ns;
+	core->pause_ticks =
+		prof_scale(PROF_PAUSE_NS, shape->tick_hz, PROF_NS_PER_S);
 	core->has_output = config->has_output;
 	while (core->delivery_mask + 1 < shape->max_buffers)
 		core->delivery_mask = core->delivery_mask << 1 | 1;
@@ -158,7 +167,7 @@ int prof_core_init(struct prof_core *core,
 				 "out of memory for the stream's state");
 	for (uint32_t i = 0; i < shape->queues; i++)
 		init_queue(core, i);
-	init_lanes(core, config->kinds);
+	init_lanes(core, config);
 	init_stats(core);
 	return 0;
 }

@@ -19,6 +19,7 @@ struct prof_core_config {
 	void *stats; /* the statistics area */
 	uint8_t *notes; /* the notes area */
 	uint64_t stall_ns;
+	uint32_t shallow; /* kinds whose lanes get their slots as they need them */
 	bool has_output;
 };
 

@@ -55,9 +55,14 @@ static bool dispose(struct prof_queue_state *queue, struct prof_buf *buf)
 	} else if (buf->token && prof_straggles(queue, buf)) {
 		prof_book_unattributed(queue);
 	} else {
+		struct prof_lane_state *lane =
+			&queue->core->lanes[buf->view.lane];
+
 		prof_deliver(queue->shard, buf);
-		prof_pool_top_up(queue->shard,
-				 &queue->core->lanes[buf->view.lane]);
+		if (lane->depth != lane->slots)
+			prof_lane_deepen(queue->core, lane,
+					 buf->view.published);
+		prof_pool_top_up(queue->shard, lane);
 		return true;
 	}
 	prof_mark_done(queue->core, buf);

@@ -101,6 +101,8 @@ struct prof_buf *prof_lane_buffer(struct prof_core *core,
 void prof_lane_stage(struct prof_core *core, struct prof_lane_state *lane,
 		     struct prof_buf *buf);
 void prof_lane_schedule(struct prof_core *core, struct prof_lane_state *lane);
+void prof_lane_deepen(struct prof_core *core, struct prof_lane_state *lane,
+		      uint64_t published);
 void prof_lane_reclaim(struct prof_queue_state *queue,
 		       struct prof_lane_state *lane, uint64_t seq);
 int prof_lane_rewrite(struct prof_core *core, struct prof_lane_state *lane,
@@ -109,7 +111,7 @@ bool prof_refill(struct prof_queue_state *queue, bool idle);
 
 static inline bool prof_lane_short(const struct prof_lane_state *lane)
 {
-	return lane->staged - lane->claimed < lane->slots;
+	return lane->staged - lane->claimed < lane->depth;
 }
 
 /* pool.c */

@@ -37,7 +37,7 @@ static void move_to(struct prof_lane_state *lane, struct prof_lane_list *list)
 
 /*
  * Puts the lane on the list that fits. On a copy link a refill costs two
- * operations however large it is, so it waits while half the ring is out.
+ * operations however large it is, so it waits while half the buffers are out.
  */
 void prof_lane_schedule(struct prof_core *core, struct prof_lane_state *lane)
 {
@@ -46,7 +46,7 @@ void prof_lane_schedule(struct prof_core *core, struct prof_lane_state *lane)
 	if (lane->staged == lane->offered)
 		move_to(lane, NULL);
 	else if (core->link->fetch && lane->sending == lane->offered &&
-		 lane->offered - lane->claimed > lane->slots / 2)
+		 lane->offered - lane->claimed > lane->depth / 2U)
 		move_to(lane, &queue->lazy);
 	else
 		move_to(lane, &queue->urgent);
@@ -64,6 +64,24 @@ void prof_lane_stage(struct prof_core *core, struct prof_lane_state *lane,
 		 prof_free_slot(buf - core->bufs, lane->staged));
 	lane->staged++;
 	prof_lane_schedule(core, lane);
+}
+
+/*
+ * A shallow lane has published a buffer. It is kept to one more than the most
+ * that it has published within one pause, and gets all its slots if it runs dry.
+ * A producer's odd clock can cost buffers or drops, but nothing else.
+ */
+void prof_lane_deepen(struct prof_core *core, struct prof_lane_state *lane,
+		      uint64_t published)
+{
+	if (published - lane->counted_from >= core->pause_ticks) {
+		lane->counted_from = published;
+		lane->recent = 0;
+	}
+	if (lane->claimed == lane->offered || ++lane->recent == UINT8_MAX)
+		lane->depth = lane->slots;
+	else if (lane->recent >= lane->depth)
+		lane->depth++;
 }
 
 /* Takes back the buffers before @seq, which are finished but never arrived. */

@@ -23,6 +23,10 @@
 /* The most descriptors that a queue drains in one turn. */
 #define PROF_QUANTUM 32U
 #define PROF_NO_LANE UINT32_MAX
+/* A shallow lane gets the buffers to ride out a pause of the host this long. */
+#define PROF_PAUSE_NS 40000000U
+/* The buffers that a shallow lane starts with: one to write, and the next. */
+#define PROF_SHALLOW_DEPTH 2U
 
 struct prof_core;
 struct prof_shard;
@@ -41,7 +45,7 @@ struct prof_buf {
 };
 
 /*
- * The drain's. claimed <= offered <= sending <= staged <= claimed + slots. Any
+ * The drain's. claimed <= offered <= sending <= staged <= claimed + depth. Any
  * thread may read @claimed, and the words of @ring.
  */
 struct prof_lane_state {
@@ -53,12 +57,15 @@ struct prof_lane_state {
 	uint32_t slots;
 	uint32_t kind;
 	uint32_t queue; /* any drain may read it */
+	uint16_t depth; /* the buffers that it is kept to; at most @slots */
 	bool starved;
+	uint8_t recent; /* buffers published since @counted_from */
 	struct prof_lane_list *due; /* the refill list that it is on */
 
 	TAILQ_ENTRY(prof_lane_state) refill_link;
 	TAILQ_ENTRY(prof_lane_state) starved_link;
 	TAILQ_ENTRY(prof_lane_state) queue_link;
+	uint64_t counted_from; /* in the producer's ticks */
 };
 
 TAILQ_HEAD(prof_lane_list, prof_lane_state);
@@ -286,6 +293,7 @@ struct prof_core {
 	struct prof_stats_page *stats;
 	struct prof_done_mark *done;
 	uint64_t stall_ns;
+	uint64_t pause_ticks; /* that a lane is made deep enough to ride out */
 	bool has_output;
 	uint32_t delivery_mask;
 	struct prof_shard *shards;

@@ -72,7 +72,9 @@ struct prof_backend {
 	 */
 	int wait_fd[PROF_MAX_SHARDS];
 
-	bool linger; /* set by the stream: its producers may outlive it */
+	/* Set by the stream. */
+	bool linger; /* its producers may outlive it */
+	bool sparse; /* new chunks need no pages until they are written */
 };
 
 int prof_embedded_open(const struct prof_config *config,

@@ -202,7 +202,8 @@ static int embedded_grow(struct prof_backend *backend, uint32_t kind,
 		return prof_fail(-ENOSPC,
 				 "the pool has no room for %u more buffers",
 				 count);
-	fault_in(embedded, chunk->offset, chunk->size);
+	if (!backend->sparse)
+		fault_in(embedded, chunk->offset, chunk->size);
 	*offset = chunk->offset;
 	layout->chunks++;
 	layout->buffers += count;

@@ -31,10 +31,12 @@ static int fill_pool(struct prof_stream *stream, uint32_t index)
 	const struct prof_pool *pool = &stream->core.pools[index];
 	int err = 0;
 
+	stream->backend->sparse = stream->plan.sparse >> index & 1;
 	while (!err && pool->buffers < kind->buffers)
 		err = prof_stream_grow(stream, index,
 				       MIN(kind->buffers - pool->buffers,
 					   prof_chunk_buffers(kind)));
+	stream->backend->sparse = false;
 	if (!err)
 		prof_pool_allow(&stream->core, index,
 				kind->max_buffers - kind->buffers);

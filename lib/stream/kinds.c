@@ -109,7 +109,7 @@ static int size_pool(struct prof_kind *kind)
 
 	kind->max_buffers = kind->max_buffers ?: kind->buffers;
 	if (!kind->buffers) {
-		kind->buffers = out + (out + 1) / 2;
+		kind->buffers = prof_full_pool(kind);
 		if (kind->max_buffers && kind->buffers > kind->max_buffers)
 			kind->buffers = kind->max_buffers;
 	}
@@ -178,6 +178,8 @@ static int read_kind(struct prof_plan *plan, uint32_t index)
 	int err;
 
 	*kind = plan->config.kinds[index];
+	if (!kind->slots && !kind->buffers && !kind->max_buffers)
+		plan->unsized |= 1U << index;
 	fill_defaults(kind, plan->config.queues);
 	if (!is_name(kind->name) || !is_name(kind->collector))
 		return prof_fail(-EINVAL,

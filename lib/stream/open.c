@@ -60,6 +60,7 @@ static int open_core(struct prof_stream *stream)
 		.stats = backend->stats,
 		.notes = backend->notes,
 		.stall_ns = stream->plan.config.stall_ns,
+		.shallow = stream->plan.shallow,
 		.has_output = stream->plan.config.output ||
 			      stream->plan.reachable,
 	};

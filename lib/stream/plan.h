@@ -18,6 +18,7 @@ struct prof_plan {
 	struct prof_memory_ops memory;
 	struct prof_kind kinds[PROF_MAX_KINDS];
 	uint32_t on; /* the kinds that runs can have on */
+	uint32_t unsized; /* those that leave slots and pool to the defaults */
 	bool requested; /* the capture is the environment's wish */
 	bool reachable; /* by profring ctl */
 	bool dormant; /* it records only what the standing order says */
@@ -29,6 +30,8 @@ struct prof_plan {
 	/* Once the device is known. */
 	struct prof_shape shape;
 	uint32_t batch[PROF_MAX_KINDS]; /* buffers that a kind grows by */
+	uint32_t sparse; /* kinds whose first buffers are not faulted in */
+	uint32_t shallow; /* those whose lanes also start with few */
 };
 
 /* config.c. The plan starts zeroed, and is to be freed even after a failure. */
@@ -55,6 +58,14 @@ int prof_plan_check_names(const struct prof_plan *plan);
 
 /* shape.c */
 int prof_plan_shape(struct prof_plan *plan, const struct prof_backend *backend);
+
+/* The default pool of a kind whose lanes have all their slots. */
+static inline uint32_t prof_full_pool(const struct prof_kind *kind)
+{
+	uint32_t out = kind->lanes * kind->slots;
+
+	return out + (out + 1) / 2;
+}
 
 static inline uint32_t prof_chunk_buffers(const struct prof_kind *kind)
 {

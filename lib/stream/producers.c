@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The calls that let a producer reach a stream. */
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "stamp/probe.h"
 #include "stream/stream.h"
@@ -67,12 +68,34 @@ int prof_stream_doorbell(struct prof_stream *stream, uint32_t shard)
 	return 0;
 }
 
-static void fix_pool(struct prof_stream *stream)
+/* Gives a shallow kind the pool that its lanes need with all their slots. */
+static int complete_pool(struct prof_stream *stream, uint32_t index)
 {
+	const struct prof_kind *kind = &stream->plan.kinds[index];
+	const uint32_t spare = kind->max_buffers - prof_full_pool(kind);
+	const uint32_t *room = &stream->core.pools[index].room;
+	int err = 0;
+
+	stream->backend->sparse = true;
+	while (!err && *room > spare)
+		err = prof_stream_grow(stream, index,
+				       MIN(stream->plan.batch[index], *room));
+	stream->backend->sparse = false;
+	return err;
+}
+
+static int fix_pool(struct prof_stream *stream)
+{
+	int err = 0;
+
 	prof_lock_take(&stream->keeper.lock, PROF_FOREVER);
-	for (uint32_t i = 0; i < stream->plan.shape.kinds; i++)
+	for (uint32_t i = 0; !err && i < stream->plan.shape.kinds; i++)
+		if (stream->plan.shallow >> i & 1)
+			err = complete_pool(stream, i);
+	for (uint32_t i = 0; !err && i < stream->plan.shape.kinds; i++)
 		prof_pool_allow(&stream->core, i, 0);
 	prof_lock_give(&stream->keeper.lock);
+	return err;
 }
 
 static int copy_descriptor(int fd)
@@ -93,7 +116,7 @@ int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
 {
 	const struct prof_backend *backend = stream->backend;
 	const struct prof_memory_ops *memory = stream->plan.config.memory;
-	uint32_t count = 1 + stream->plan.shape.shards;
+	uint32_t count = 1 + stream->plan.shape.shards, made;
 	int err = check_mapped(stream);
 
 	if (err)
@@ -111,17 +134,20 @@ int prof_stream_share(struct prof_stream *stream, int *fds, size_t max_fds)
 	prof_lock_give(&stream->remote.lock);
 	if (err)
 		return err;
-	for (uint32_t i = 0; i < count; i++) {
-		err = copy_descriptor(i ? backend->wait_fd[i - 1] :
-					  backend->fd);
-		if (err < 0) {
-			while (i)
-				close(fds[--i]);
-			return err;
-		}
-		fds[i] = err;
+	for (made = 0; made < count; made++) {
+		err = copy_descriptor(made ? backend->wait_fd[made - 1] :
+					     backend->fd);
+		if (err < 0)
+			break;
+		fds[made] = err;
 	}
-	fix_pool(stream);
+	if (made == count)
+		err = fix_pool(stream);
+	if (err) {
+		while (made)
+			close(fds[--made]);
+		return err;
+	}
 	prof_set(&stream->fallback.shared, true);
 	if (prof_stream_fds_lost(stream))
 		prof_workers_kick(stream);

@@ -1,21 +1,29 @@
 // SPDX-License-Identifier: MIT
 /* Turns a plan into the shape that the memory's owner is asked for. */
 #include <errno.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include <profring/layout.h>
+#include <profring/span_records.h>
 
 #include "base/error.h"
 #include "base/scale.h"
+#include "core/state.h"
 #include "stream/clock.h"
 #include "stream/plan.h"
 
-/* How many times its first size a pool may reach, unless it has a cap. */
+/* How many times its full size a pool may reach, unless it has a cap. */
 #define DEFAULT_GROWTH 4U
-/* A pool reaches its cap in about this many steps at most. */
+/* A pool that starts full reaches its cap in about this many steps at most. */
 #define GROWTH_STEPS 32U
 /* A producer reads the head once a lap, so a lap should not be short. */
 #define MIN_READY_SLOTS 64U
+/* Default pools that come to more than this take memory only as lanes write. */
+#define LARGE_POOL_BYTES (64U << 20)
+/* A kind with so few lanes saves little by that, and they tend to be busy. */
+#define FEW_LANES 16U
+#define MAX_SHALLOW_SPARE_BYTES (16U << 20)
 
 struct pool_size {
 	uint64_t buffers;
@@ -37,9 +45,45 @@ static void add_chunks(struct pool_size *size, const struct prof_kind *kind,
 	size->bytes += prof_round_up(buffers % each * kind->buffer_size, page);
 }
 
+/* Only a drain that is always at hand, with a pool that grows, can deepen lanes. */
+static bool can_deepen(const struct prof_plan *plan, bool fixed)
+{
+	return !fixed && plan->config.mode != PROF_MODE_THREADLESS &&
+	       !(plan->config.flags & PROF_STREAM_STOPPED);
+}
+
+static void trim_pools(struct prof_plan *plan, bool fixed)
+{
+	uint64_t bytes = 0;
+	uint32_t many = 0;
+
+	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
+		const struct prof_kind *kind = &plan->kinds[i];
+
+		if (!((plan->on & plan->unsized) >> i & 1))
+			continue;
+		bytes += (uint64_t)kind->buffers * kind->buffer_size;
+		many |= (uint32_t)(kind->lanes > FEW_LANES) << i;
+	}
+	plan->sparse = bytes > LARGE_POOL_BYTES ? many : 0;
+	plan->shallow = can_deepen(plan, fixed) ? plan->sparse : 0;
+	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
+		struct prof_kind *kind = &plan->kinds[i];
+
+		/* These have lanes for threads that most programs never start. */
+		if (!strcmp(kind->collector, PROF_SPANS_COLLECTOR))
+			plan->sparse |= 1U << i;
+		if (plan->shallow >> i & 1)
+			kind->buffers =
+				kind->lanes * PROF_SHALLOW_DEPTH +
+				MIN(kind->lanes / 2, MAX_SHALLOW_SPARE_BYTES /
+							     kind->buffer_size);
+	}
+}
+
 static uint32_t cap(const struct prof_kind *kind, uint32_t growth)
 {
-	return growth ? kind->max_buffers ?: kind->buffers * growth :
+	return growth ? kind->max_buffers ?: prof_full_pool(kind) * growth :
 			kind->buffers;
 }
 
@@ -54,8 +98,10 @@ static struct pool_size size_pool(struct prof_plan *plan, uint32_t growth)
 
 		if (!(plan->on >> i & 1))
 			continue;
-		plan->batch[i] =
-			MAX(howmany(kind->buffers, 4ULL), room / GROWTH_STEPS);
+		plan->batch[i] = howmany(kind->buffers, 4ULL);
+		if (!(plan->shallow >> i & 1))
+			plan->batch[i] =
+				MAX(plan->batch[i], room / GROWTH_STEPS);
 		plan->batch[i] = MIN(plan->batch[i], prof_chunk_buffers(kind));
 		add_chunks(&size, kind, kind->buffers,
 			   prof_chunk_buffers(kind));
@@ -159,6 +205,7 @@ int prof_plan_shape(struct prof_plan *plan, const struct prof_backend *backend)
 	if (prof_kinds_error(shape))
 		return prof_fail(-EINVAL, "%s", prof_kinds_error(shape));
 
+	trim_pools(plan, backend->fixed);
 	err = shape_pool(plan, backend->fixed);
 	if (!err && prof_shape_error(shape))
 		err = prof_fail(-EINVAL, "%s", prof_shape_error(shape));

@@ -55,22 +55,6 @@ static uint64_t step(void)
 	return ledger.counts.delivered ? at : 0;
 }
 
-/* Code apart, which is shared. */
-static double resident_kib(void)
-{
-	FILE *file = fopen("/proc/self/status", "re");
-	char line[256];
-	double kib = 0;
-
-	while (file && fgets(line, sizeof(line), file))
-		if (!strncmp(line, "RssAnon:", strlen("RssAnon:")) ||
-		    !strncmp(line, "RssShmem:", strlen("RssShmem:")))
-			kib += strtod(strchr(line, ':') + 1, NULL);
-	if (!file || fclose(file))
-		bench_fail("cannot read /proc/self/status");
-	return kib;
-}
-
 static long others_sleeps(void)
 {
 	struct rusage all, mine;
@@ -130,7 +114,7 @@ int main(int argc, char **argv)
 
 	bench_init(argc, argv);
 	spans = !strcmp(bench_word("of", "stream"), "spans");
-	before = resident_kib();
+	before = bench_resident_kib();
 	setenv("PROFRING_STANDBY", "1", 1);
 	if (!spans) {
 		numbered_open(&own, "tick", (struct prof_config){ 0 });
@@ -140,7 +124,7 @@ int main(int argc, char **argv)
 	if (!spans)
 		numbered_finish(&own, NULL);
 	count_wakeups();
-	bench_metric("memory_kib", resident_kib() - before);
+	bench_metric("memory_kib", bench_resident_kib() - before);
 	time_start();
 	CHECK(spans ? prof_spans_stop() :
 		      prof_stream_close(own.stream, PROF_FOREVER));

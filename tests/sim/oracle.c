@@ -320,6 +320,17 @@ void oracle_ledger(struct sim_run *run)
 	}
 }
 
+/* A shallow lane is sure of its first buffers, and waits in line for more. */
+static bool has_its_buffers(const struct prof_lane_state *lane)
+{
+	uint64_t out = lane->offered - lane->claimed;
+
+	if (sim.shallow >> lane->kind & 1 && lane->starved)
+		return out >= PROF_SHALLOW_DEPTH && out < lane->depth;
+	return out ==
+	       (sim.shallow >> lane->kind & 1 ? lane->depth : lane->slots);
+}
+
 /* Nothing is held, and the host has come to rest. */
 void oracle_at_rest(void)
 {
@@ -329,7 +340,7 @@ void oracle_at_rest(void)
 		const struct prof_lane_state *lane = &rig.core.lanes[i];
 
 		require(sim.gone || rig_quarantined(lane->queue) ||
-				lane->offered - lane->claimed == lane->slots,
+				has_its_buffers(lane),
 			"lane %u is left short of buffers", i);
 		out[lane->queue] += lane->offered - lane->claimed;
 	}

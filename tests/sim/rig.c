@@ -181,6 +181,7 @@ int rig_open(const struct rig_config *config, const struct rig_hooks *hooks)
 	struct prof_core_config core = { .ops = &core_ops,
 					 .link = &rig.link,
 					 .kinds = kinds,
+					 .shallow = config->shallow,
 					 .has_output = config->has_output,
 					 .stall_ns = config->stall_ns };
 	int err;

@@ -88,6 +88,7 @@ struct rig_config {
 	uint32_t buffers[RIG_KINDS];
 	uint32_t growth[RIG_KINDS]; /* buffers that may be added */
 	const uint32_t *homes[RIG_KINDS]; /* each lane's queue, or null */
+	uint32_t shallow; /* kinds */
 	uint32_t page_size;
 	uint64_t stall_ns;
 	bool posted;

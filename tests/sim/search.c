@@ -17,7 +17,7 @@
 
 const char *const sim_feature_names[SIM_FEATURES] = {
 	"interrupts", "noise", "spells",   "garbage", "loss",	"holds",
-	"sink",	      "moves", "recovery", "haste",   "output",
+	"sink",	      "moves", "recovery", "haste",   "output", "shallow",
 };
 
 const char *const sim_event_names[SIM_EVENTS] = {

@@ -21,6 +21,7 @@ enum sim_feature {
 	SIM_RECOVER,
 	SIM_HASTE,
 	SIM_OUTPUT,
+	SIM_SHALLOW,
 	SIM_FEATURES
 };
 

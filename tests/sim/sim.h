@@ -157,6 +157,7 @@ struct sim {
 	bool primed;
 	bool guard; /* nothing new goes wrong */
 	bool gone;
+	uint32_t shallow; /* kinds */
 	bool inline_mode;
 	bool locked; /* control's lock */
 	bool growing;

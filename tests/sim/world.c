@@ -180,6 +180,8 @@ static void open_stream(void)
 	config.scattered = one_in(2);
 	sim.inline_mode = one_in(3);
 	config.has_output = has(SIM_OUTPUT) && !one_in(3);
+	sim.shallow = has(SIM_SHALLOW) ? below(1U << RIG_KINDS) : 0;
+	config.shallow = sim.shallow;
 
 	sim.guard = true;
 	require(!rig_open(&config, &hooks), "set-up: %s", prof_last_error());

@@ -614,9 +614,40 @@ static void a_move_in_doubt_quarantines_the_lanes_queue(void **state)
 	assert_stream_works();
 }
 
+static uint32_t buffers_out(uint32_t lane)
+{
+	return rig.core.lanes[lane].offered - rig.core.lanes[lane].claimed;
+}
+
+static void a_shallow_lane_gets_what_its_rate_needs(void **state)
+{
+	struct prof_run *run;
+
+	hand.config.shallow = 1;
+	hand_open();
+	run = begin(1);
+	for (uint32_t burst = 1; burst <= SLOTS; burst++) {
+		for (uint32_t i = 0; i < 3 * burst; i++) {
+			if (i % burst == 0)
+				rig.now += PROF_PAUSE_NS;
+			produce(0, PER_BUFFER);
+			drain();
+		}
+		assert_int_equal(buffers_out(0),
+				 burst < SLOTS ? burst + 1 : SLOTS);
+		assert_int_equal(buffers_out(1), PROF_SHALLOW_DEPTH);
+	}
+
+	produce(1, PROF_SHALLOW_DEPTH * PER_BUFFER);
+	drain();
+	assert_int_equal(buffers_out(1), SLOTS);
+	assert_int_equal(finish(run).verdict, PROF_VERDICT_COMPLETE);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		hand_test(a_shallow_lane_gets_what_its_rate_needs),
 		hand_test(a_buffer_is_copied_acknowledged_replaced_then_delivered),
 		hand_test(a_failed_copy_is_repeated_or_counted_for_every_n),
 		hand_test(a_dead_payload_costs_its_batch_nothing_else),

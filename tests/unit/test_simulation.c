@@ -30,7 +30,8 @@ static void every_seed_keeps_every_promise(void **state)
 static void rare_seeds_keep_them_too(void **state)
 {
 	static const uint64_t seeds[] = { 399666, 4371233, 1893939 };
-	struct sim_case test = { .without = 1U << SIM_OUTPUT };
+	struct sim_case test = { .without = 1U << SIM_OUTPUT |
+					    1U << SIM_SHALLOW };
 
 	/* One that fails ends the process. */
 	for (size_t i = 0; i < sizeof(seeds) / sizeof(*seeds); i++) {

@@ -134,6 +134,21 @@ static int compare(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
+double bench_resident_kib(void)
+{
+	FILE *file = fopen("/proc/self/status", "re");
+	char line[256];
+	double kib = 0;
+
+	while (file && fgets(line, sizeof(line), file))
+		if (!strncmp(line, "RssAnon:", strlen("RssAnon:")) ||
+		    !strncmp(line, "RssShmem:", strlen("RssShmem:")))
+			kib += strtod(strchr(line, ':') + 1, NULL);
+	if (!file || fclose(file))
+		bench_fail("cannot read /proc/self/status");
+	return kib;
+}
+
 double bench_percentile(uint64_t *values, size_t count, double percent)
 {
 	if (!count)

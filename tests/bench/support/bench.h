@@ -45,6 +45,9 @@ void bench_pin_to_device(void);
 /* Zeroed, aligned to a page and faulted in. */
 void *bench_alloc(size_t size);
 
+/* Code apart, which is shared. */
+double bench_resident_kib(void);
+
 /* Sorts @values. */
 double bench_percentile(uint64_t *values, size_t count, double percent);
 

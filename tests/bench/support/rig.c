@@ -121,13 +121,14 @@ void rig_end(struct rig *rig, uint64_t run)
 			    "prof_queue_end");
 }
 
-void rig_finish(struct rig *rig, uint64_t run)
+struct prof_ledger rig_finish(struct rig *rig, uint64_t run)
 {
 	struct prof_ledger ledger;
 
 	rig_check(prof_run_finish(rig->stream, run, rig_deadline(), &ledger));
 	if (ledger.verdict != PROF_VERDICT_COMPLETE)
 		bench_fail("a run is %s", prof_verdict_name(ledger.verdict));
+	return ledger;
 }
 
 void rig_close(struct rig *rig)

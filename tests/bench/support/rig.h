@@ -31,7 +31,7 @@ void rig_begin(struct rig *rig, uint64_t run);
 void rig_join(struct rig *rig, uint64_t run);
 void rig_end(struct rig *rig, uint64_t run);
 /* Retires the run, which must be complete. */
-void rig_finish(struct rig *rig, uint64_t run);
+struct prof_ledger rig_finish(struct rig *rig, uint64_t run);
 void rig_close(struct rig *rig);
 
 uint64_t rig_deadline(void);
