@@ -45,7 +45,7 @@ PERFETTO_PB := $(O)/gen/perfetto.pb-c
 
 REPORT_SOURCES := $(wildcard lib/analysis/*.c lib/output/*.c lib/output/*/*.c)
 REPORT_OBJS := $(call obj,$(REPORT_SOURCES) $(PERFETTO_PB).c \
-	lib/base/map.c lib/base/sized.c)
+	lib/base/map.c lib/base/sized.c lib/read/nest.c)
 REPORT_LDLIBS := -ljansson -lprotobuf-c -lz -lm
 
 $(call obj,$(REPORT_SOURCES)): PROF_CPPFLAGS += -I$(O)/gen -iquote .

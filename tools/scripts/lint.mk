@@ -5,7 +5,7 @@
 
 LINT_TREE := .ci bpf docs kmod lib tests tools uapi
 C_PATTERNS := %.c %.h %.cu %.cuh %.cc %.cpp
-LINT_ALL := $(sort $(filter $(C_PATTERNS) %.sh %.bash %.py %.js \
+LINT_ALL := $(sort $(filter $(C_PATTERNS) %.sh %.bash %.py %/jsconfig.json \
 	.ci/run tools/vm/guest/%,$(shell find $(LINT_TREE) -type f)))
 # Fragments list what needs a header that this machine lacks.
 LINT_ALL := $(filter-out $(UNBUILDABLE),$(LINT_ALL))
@@ -39,7 +39,8 @@ checkpatched = $(patsubst %,build/lint/%.checkpatch,$(filter %.c %.h,$(1)))
 $(LINT_USER:%.c=build/lint/%.c.out): build/lint/%.c.out: build/obj/%.o
 $(LINT_KERNEL:%=build/lint/%.out): $(filter kmod/%.h uapi/%.h,$(LINT_ALL)) \
 	| build/module/6.1/built
-$(patsubst %,build/lint/%.out,$(filter %.js,$(LINT_ALL))): $(filter %.js,$(LINT_ALL))
+$(foreach config,$(filter %/jsconfig.json,$(LINT_ALL)),$(eval \
+	build/lint/$(config).out: $(wildcard $(dir $(config))*.[jt]s)))
 
 build/lint/layers.out: FORCE
 	@mkdir -p $(@D)

@@ -122,7 +122,7 @@ case $file in
 		status=1
 	;;
 # A page's scripts share one scope, so they are checked together.
-*.js) tsc -p "${file%/*}/jsconfig.json" || status=1 ;;
+*/jsconfig.json) tsc -p "$file" || status=1 ;;
 *) shellcheck -f gcc "$file" || status=1 ;;
 esac
 exit "$status"
