@@ -98,6 +98,7 @@ static int take_description(struct prof_reader *reader, uint32_t file,
 
 	if (err)
 		return err;
+	description.stream.path = reader->files[file].path;
 	index = get_stream(reader, &description);
 	if (index < 0)
 		return (int)index;

@@ -455,6 +455,7 @@ static void rows_can_say_where_they_came_from(void **state)
 	pull();
 	assert_int_equal(((const uint64_t *)cells("pid")->values)[4], 5);
 	assert_int_equal(cells("host")->entries, 1);
+	assert_string_equal(prof_reader_stream(reader, 0)->path, path);
 }
 
 static void loss_counts_only_against_its_own_kind(void **state)

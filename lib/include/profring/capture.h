@@ -81,6 +81,7 @@ struct prof_capture_stream {
 
 	/* CLOCK_BOOTTIME less CLOCK_MONOTONIC. A writer fills it in with @boot_id. */
 	uint64_t suspended_ns;
+	const char *path; /* the reader's alone: the first file that has it */
 };
 
 #define PROF_RUN_ENDED (1U << 0) /* the host's own ledger is here */
