@@ -62,12 +62,14 @@ bench: ## Run the benchmarks [ROWS='rate idle' REPEATS=N KEEP=1]
 	+@$(BENCH_PYTHON) tests/bench/run.py $(O) $(ROWS) \
 		$(if $(REPEATS),--repeats $(REPEATS)) $(if $(KEEP),--keep)
 
-bench-docs: ## Put the last benchmarks' figures into docs/performance.md
-	$(Q)$(BENCH_PYTHON) tests/bench/render.py $(O)/bench/summary.json docs
+bench-docs: ## Publish the whole runs of the benchmarks in the docs
+	$(Q)$(BENCH_PYTHON) tests/bench/publish.py $(O)/bench/runs
 
-performance: ## make bench, then make bench-docs
-	@$(MAKE) bench
-	@$(MAKE) bench-docs
+# A run in which an arm is unproven fails, but is published as that.
+performance: ## make bench, five times, then make bench-docs [RUNS=5]
+	@status=0; for run in $$(seq $(or $(RUNS),5)); do \
+		$(MAKE) bench || status=1; \
+	done; $(MAKE) bench-docs && exit $$status
 
 # 181 tiles make 1,004,731 tasks.
 $(O)/bench/million.html: $(O)/bin/profring $(O)/bin/profring-sample

@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: MIT
-"""Runs each row of rows/ through profring ab, and writes summary.json."""
+"""Runs each row of rows/ through profring ab, and writes summary.json.
+
+A whole run, which has every row and its own repeats, is also kept for publish.py.
+"""
 
 import argparse
 import json
@@ -11,7 +14,8 @@ import time
 from pathlib import Path
 
 import render
-from render import Json
+import runs
+from runs import Json
 
 HERE = Path(__file__).resolve().parent
 TOP = HERE.parent.parent
@@ -67,7 +71,7 @@ def measure(row: Json, build: Path, repeats: int | None) -> Json:
                           env=env, stdout=subprocess.PIPE, check=False)
     if done.returncode not in (0, 3):
         raise subprocess.CalledProcessError(done.returncode, command[0])
-    result = json.loads(done.stdout)
+    result: Json = json.loads(done.stdout)
     if guest:  # which cannot see what else its host was doing
         total, others = (b - a for a, b in zip(before, cpu_times()))
         result["machine"]["others_share"] = max(others / total, 0)
@@ -93,11 +97,7 @@ def judge(target: Json, result: Json | None) -> Json:
     else:
         arm = next(a for a in result["arms"] if a["name"] == target["arm"])
         verdict["ratio"] = arm.get("metrics", {}).get(metric)
-    if verdict["ratio"] is not None and verdict["bound"]:
-        margin = verdict["ratio"] - verdict["target"]
-        verdict["met"] = (margin >= 0 if verdict["bound"] == "at_least"
-                          else margin <= 0)
-    return verdict
+    return verdict | {"met": runs.meets(verdict, verdict["ratio"])}
 
 
 def disturbed(result: Json | None) -> bool:
@@ -105,7 +105,7 @@ def disturbed(result: Json | None) -> bool:
     if result is None:
         return False
     share = result["machine"]["others_share"]
-    return not result["machine"]["quiet"] if share is None else share > 0.1
+    return bool(not result["machine"]["quiet"] if share is None else share > 0.1)
 
 
 def lacking(row: Json) -> str | None:
@@ -149,6 +149,18 @@ def load_rows() -> dict[str, Json]:
                        key=lambda item: (item[1].get("order", 99), item[0])))
 
 
+def keep(run: Json, folder: Path) -> None:
+    if run["machine"] is None:
+        print("bench: the run is not kept: no row ran on this machine",
+              file=sys.stderr)
+    elif run["code"] != runs.fingerprint(TOP):
+        print("bench: the run is not kept: the code changed during it",
+              file=sys.stderr)
+    else:
+        runs.save(run, folder)
+        print(f"Kept the run in {os.path.relpath(folder)}.")
+
+
 def main() -> int:
     rows = load_rows()
     parser = argparse.ArgumentParser(description=__doc__)
@@ -169,20 +181,30 @@ def main() -> int:
     if args.keep and path.exists():
         done = {r["name"]: r for r in json.loads(path.read_text())["rows"]}
     path.unlink(missing_ok=True)
+    code, skipped = runs.fingerprint(TOP), {}
+    started = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
     for name in chosen:
         if reason := lacking(rows[name]):
             print(f"bench: {name} is skipped: {reason}", file=sys.stderr)
+            skipped[name] = reason
             continue
         done[name] = run_row(name, rows[name], build, args.repeats)
-        print(render.row_text(done[name]), flush=True)
+        shown = runs.combine_row([runs.condense_row(done[name])], 1)
+        print(render.row_text(shown), flush=True)
 
     ordered = [done[name] for name in rows if name in done]
     summary = {"targets": [dict(t, row=r["name"])
                            for r in ordered for t in r["targets"]],
+               "code": code, "started": started, "skipped": skipped,
                "rows": ordered}
     path.write_text(json.dumps(summary, indent=1) + "\n")
-    path.with_name("performance.svg").write_text(render.plot(summary))
-    print(f"{render.tally(summary)} Wrote {os.path.relpath(path)}.")
+    run = runs.condense(summary)
+    combined = runs.combine([run])
+    path.with_name("performance.svg").write_text(
+        render.plot([(r, t) for r in combined for t in r["targets"]]))
+    print(f"{render.tally(combined)} Wrote {os.path.relpath(path)}.")
+    if not (args.rows or args.repeats or args.keep):
+        keep(run, path.with_name("runs"))
     return 0 if all(r["proven"] for r in ordered) else 3
 
 
