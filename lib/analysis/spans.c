@@ -58,8 +58,9 @@ static struct share *share_of(struct span_feed *feed, enum row_type type,
 static void list_open(struct span_feed *feed, const struct name_row *row,
 		      const struct prof_span_item *item)
 {
-	const char *thread =
-		prof_span_thread_name(feed->spans, item->stream, item->thread);
+	const char *thread = prof_span_thread_name(feed->spans, item->stream,
+						   item->thread,
+						   item->start_ns);
 
 	/* Warps are too many to list, and gpu.c groups them. */
 	feed->never_ended++;

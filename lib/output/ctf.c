@@ -182,13 +182,13 @@ static bool put_span_name(struct ctf *ctf, uint32_t id)
 
 /* The fields of CTF_SPAN_FIELDS. For a whole span, the id is when it began. */
 static bool put_span_fields(struct ctf *ctf,
-			    const struct prof_span_record *record)
+			    const struct prof_span_record *record, uint64_t ns)
 {
 	uint32_t stream = ctf->packet.stream;
 	uint32_t ids[] = { prof_reader_stream(ctf->reader, stream)->pid,
 			   record->thread };
-	const char *thread =
-		prof_span_thread_name(ctf->job->spans, stream, record->thread);
+	const char *thread = prof_span_thread_name(ctf->job->spans, stream,
+						   record->thread, ns);
 	uint64_t values[2] = { 0 };
 
 	values[record->type == PROF_SPAN_COUNTER] =
@@ -221,7 +221,7 @@ static int put_spans(struct ctf *ctf, const struct prof_buffer *buffer)
 		if (!export_wants_time(ctf->job, ns, ns))
 			continue;
 		err = begin_event(ctf, ns);
-		err = err ?: packet_status(put_span_fields(ctf, record));
+		err = err ?: packet_status(put_span_fields(ctf, record, ns));
 	}
 	return err;
 }

@@ -12,6 +12,7 @@ struct painter {
 	struct timeline *timeline;
 	const struct prof_span_item *item; /* in hand */
 	uint32_t stream, thread, category; /* of @track */
+	const char *thread_name; /* likewise */
 	struct track *track;
 	struct warp_painter warps;
 };
@@ -27,22 +28,24 @@ static struct track *thread_track(struct painter *painter)
 {
 	const struct prof_span_item *item = painter->item;
 	char buf[PROF_SPAN_LABEL_SIZE];
+	const char *name;
 
 	if (item->warp.on_gpu)
 		return warp_track(&painter->warps, painter->job,
 				  painter->timeline, item);
+	name = prof_span_thread_name(painter->job->spans, item->stream,
+				     item->thread, item->start_ns);
 	if (painter->track && painter->stream == item->stream &&
-	    painter->thread == item->thread &&
+	    painter->thread_name == name && painter->thread == item->thread &&
 	    painter->category == item->category)
 		return painter->track;
 	painter->stream = item->stream;
 	painter->thread = item->thread;
+	painter->thread_name = name;
 	painter->category = item->category;
 	painter->track =
 		timeline_thread(painter->timeline, item->stream, item->thread,
-				prof_span_thread_name(painter->job->spans,
-						      item->stream,
-						      item->thread),
+				name,
 				item->category ?
 					name_of(painter, item->category, buf) :
 					NULL);
@@ -71,7 +74,8 @@ static void draw_async(struct painter *painter, struct event event)
 {
 	const struct prof_span_item *item = painter->item;
 	const char *thread = prof_span_thread_name(painter->job->spans,
-						   item->stream, item->thread);
+						   item->stream, item->thread,
+						   item->start_ns);
 	struct annotation annotations[] = {
 		{ "thread", value_uint(item->thread) },
 		{ "thread_name", value_text(thread ?: "", SIZE_MAX) },

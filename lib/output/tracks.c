@@ -237,8 +237,8 @@ static void name_thread_track(struct tracks *tracks, uint32_t stream,
 	if (thread)
 		snprintf(tracks->name, sizeof(tracks->name), "%s of %.255s %u",
 			 what,
-			 prof_span_thread_name(spans, stream, thread) ?:
-									"thread",
+			 prof_span_thread_name(spans, stream, thread, event->end_ns) ?:
+				 "thread",
 			 thread);
 	else
 		snprintf(tracks->name, sizeof(tracks->name),

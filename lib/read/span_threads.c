@@ -123,18 +123,56 @@ static struct prof_span_thread_info *add_thread(struct prof_span_reader *spans,
 	return place ? &spans->threads[*place - 1] : NULL;
 }
 
-static void learn_name(struct prof_span_thread_info *thread,
-		       const struct prof_span_record *record)
+static bool learn_name(struct prof_span_thread_info *thread,
+		       const struct prof_span_record *record, uint64_t ns)
 {
-	bool given = record->type == PROF_SPAN_THREAD_NAME;
-	uint32_t name = given ? record->name : record->thread_name;
+	bool ended = record->type == PROF_SPAN_THREAD_END;
+	struct prof_span_life *grown;
 
-	if (!name || given < thread->given ||
-	    (given == thread->given && record->time < thread->named_at))
-		return;
-	thread->name = name;
-	thread->given = given;
-	thread->named_at = record->time;
+	if (record->thread_name && record->time >= thread->named_at) {
+		thread->name = record->thread_name;
+		thread->named_at = record->time;
+	}
+	if (!ended && (record->type != PROF_SPAN_THREAD_NAME || !record->name))
+		return true;
+	grown = prof_array_grow(thread->lives, thread->nr_lives,
+				sizeof(*grown));
+	if (!grown)
+		return false;
+	thread->lives = grown;
+	grown[thread->nr_lives++] = (struct prof_span_life){
+		ns, ended ? record->thread_name : record->name, ended
+	};
+	return true;
+}
+
+static int compare_lives(const void *a, const void *b)
+{
+	const struct prof_span_life *left = a, *right = b;
+
+	return prof_compare(left->ns, right->ns) ?: left->ended - right->ended;
+}
+
+/* A name that the program gave stands above the kernel's, until its thread ends. */
+static void settle_lives(struct prof_span_thread_info *thread)
+{
+	uint32_t given = 0;
+	size_t kept = 0;
+
+	if (thread->nr_lives > 1)
+		qsort(thread->lives, thread->nr_lives, sizeof(*thread->lives),
+		      compare_lives);
+	for (size_t i = 0; i < thread->nr_lives; i++) {
+		struct prof_span_life life = thread->lives[i];
+
+		if (life.ended) {
+			life.name = given ?: life.name;
+			thread->lives[kept++] = life;
+		}
+		given = life.ended ? 0 : life.name;
+	}
+	thread->nr_lives = kept;
+	thread->name = given ?: thread->name;
 }
 
 static bool learn_owner(struct prof_span_owners *lane, uint32_t thread,
@@ -175,16 +213,11 @@ static int learn(void *context, uint32_t index,
 		    record->type != PROF_SPAN_THREAD_SEEN)
 			continue;
 		thread = add_thread(spans, index, record->thread);
-		if (!thread)
+		if (!thread || !learn_name(thread, record, ns))
 			return no_memory();
-		learn_name(thread, record);
-		if (record->type < PROF_SPAN_THREAD_SEEN)
-			continue;
-		if (record->type == PROF_SPAN_THREAD_END)
-			thread->ended_ns = MAX(thread->ended_ns, ns);
-		else if (buffer->kind == PROF_SPAN_KIND_MARK &&
-			 !learn_owner(&stream->lanes[buffer->core],
-				      record->thread, ns))
+		if (buffer->kind == PROF_SPAN_KIND_MARK &&
+		    !learn_owner(&stream->lanes[buffer->core], record->thread,
+				 ns))
 			return no_memory();
 	}
 	if (buffer->count && buffer->flags & PROF_BUFFER_PARTIAL)
@@ -251,6 +284,8 @@ static int open_spans(const struct prof_reader *reader, bool threads, bool gpus,
 	err = find_streams(spans, threads, gpus);
 	if (err > 0)
 		err = prof_reader_walk(reader, &walk);
+	for (size_t i = 0; i < spans->nr_threads; i++)
+		settle_lives(&spans->threads[i]);
 	if (err)
 		prof_span_reader_close(spans);
 	else
@@ -280,6 +315,8 @@ void prof_span_reader_close(struct prof_span_reader *spans)
 			free(spans->streams[i].lanes[core].at);
 		free(spans->streams[i].lanes);
 	}
+	for (size_t i = 0; i < spans->nr_threads; i++)
+		free(spans->threads[i].lives);
 	prof_map_free(&spans->index);
 	free(spans->threads);
 	free(spans->streams);
@@ -291,25 +328,44 @@ size_t prof_span_reader_threads(const struct prof_span_reader *spans)
 	return spans->nr_threads;
 }
 
-const struct prof_span_thread_info *
-prof_span_thread_find(const struct prof_span_reader *spans, uint32_t stream,
-		      uint32_t thread)
+static struct prof_span_life find_life(const struct prof_span_reader *spans,
+				       uint32_t stream, uint32_t id,
+				       uint64_t ns)
 {
-	const uint64_t *place = prof_map_find(&spans->index, stream, thread);
+	const uint64_t *place = prof_map_find(&spans->index, stream, id);
+	const struct prof_span_thread_info *thread;
+	size_t low = 0, high;
 
-	return place ? &spans->threads[*place - 1] : NULL;
+	if (!place)
+		return (struct prof_span_life){ 0 };
+	thread = &spans->threads[*place - 1];
+	for (high = thread->nr_lives; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (thread->lives[middle].ns < ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < thread->nr_lives ?
+		       thread->lives[low] :
+		       (struct prof_span_life){ .name = thread->name };
+}
+
+uint64_t prof_span_thread_end(const struct prof_span_reader *spans,
+			      uint32_t stream, uint32_t thread, uint64_t ns)
+{
+	return find_life(spans, stream, thread, ns).ns;
 }
 
 const char *prof_span_thread_name(const struct prof_span_reader *spans,
-				  uint32_t stream, uint32_t thread)
+				  uint32_t stream, uint32_t thread, uint64_t ns)
 {
-	const struct prof_span_thread_info *info =
-		prof_span_thread_find(spans, stream, thread);
+	uint32_t name = find_life(spans, stream, thread, ns).name;
 
-	return info && info->name ?
-		       prof_reader_name(spans->reader, stream, PROF_NAMES_SPAN,
-					info->name) :
-		       NULL;
+	return name ? prof_reader_name(spans->reader, stream, PROF_NAMES_SPAN,
+				       name) :
+		      NULL;
 }
 
 uint32_t prof_span_lane_owner(const struct prof_span_reader *spans,

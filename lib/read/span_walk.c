@@ -35,12 +35,8 @@ struct prof_span_lane {
 static uint64_t last_alive(const struct prof_span_walker *walker,
 			   uint32_t stream, uint32_t thread, uint64_t seen_ns)
 {
-	const struct prof_span_thread_info *info =
-		prof_span_thread_find(walker->spans, stream, thread);
-
-	if (info && info->ended_ns >= seen_ns)
-		return info->ended_ns;
-	return MAX(seen_ns, walker->spans->streams[stream].last_ns);
+	return prof_span_thread_end(walker->spans, stream, thread, seen_ns) ?:
+		       MAX(seen_ns, walker->spans->streams[stream].last_ns);
 }
 
 /* No more of the stack's records will come. */

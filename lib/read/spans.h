@@ -6,11 +6,17 @@
 
 #include "base/map.h"
 
+/* All the threads that have had one id. */
 struct prof_span_thread_info {
+	/* Each one that was seen to end, in turn; at first also each naming. */
+	struct prof_span_life {
+		uint64_t ns;
+		uint32_t name;
+		bool ended;
+	} * lives;
+	size_t nr_lives;
 	uint64_t named_at; /* ticks */
-	uint64_t ended_ns; /* 0 if it was not seen to end */
-	uint32_t name;
-	bool given; /* by the program */
+	uint32_t name; /* of the one after those */
 };
 
 /* The threads that have had one lane, in turn. */
@@ -44,8 +50,8 @@ struct prof_span_reader {
 int prof_span_reader_open_only(const struct prof_reader *reader, bool gpus,
 			       struct prof_span_reader **out);
 
-const struct prof_span_thread_info *
-prof_span_thread_find(const struct prof_span_reader *spans, uint32_t stream,
-		      uint32_t thread);
+/* When the thread that had the id at @ns ended; 0 if it was not seen to. */
+uint64_t prof_span_thread_end(const struct prof_span_reader *spans,
+			      uint32_t stream, uint32_t thread, uint64_t ns);
 
 #endif /* PROF_READ_SPANS_H */

@@ -49,6 +49,7 @@ static int put_span(void *context, const struct prof_span_item *item)
 		     item->type == PROF_SPAN_ASYNC_END;
 	bool whole = lasts && !item->flags;
 	size_t row = batch->rows;
+	const char *thread;
 
 	if (!prof_table_wants_item(table, item) || prof_batch_reserve(batch, 1))
 		return batch->err;
@@ -57,13 +58,13 @@ static int put_span(void *context, const struct prof_span_item *item)
 	prof_batch_count(batch, PID, row,
 			 prof_reader_stream(table->reader, item->stream)->pid);
 	prof_batch_number(batch, TID, row, item->thread);
-	if (!prof_batch_repeat(batch, THREAD_NAME, row, item->stream,
-			       item->thread))
-		prof_batch_name(batch, THREAD_NAME, row, item->stream,
-				item->thread,
-				prof_span_thread_name(table->spans,
-						      item->stream,
-						      item->thread));
+	thread = prof_span_thread_name(table->spans, item->stream, item->thread,
+				       item->start_ns);
+	/* A name's text stays where it is, so its place can stand for it. */
+	if (!prof_batch_repeat(batch, THREAD_NAME, row, 0,
+			       (uintptr_t)thread / sizeof(thread)))
+		prof_batch_name(batch, THREAD_NAME, row, 0,
+				(uintptr_t)thread / sizeof(thread), thread);
 	prof_batch_word(batch, TYPE, row, prof_table_item_type(item));
 	prof_table_label(table, NAME, item->stream, item->name);
 	prof_table_label(table, CATEGORY, item->stream, item->category);

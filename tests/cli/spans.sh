@@ -158,6 +158,19 @@ test_ten_thousand_short_threads() {
 	json '.streams[0].kinds[0].records >= 20000'
 }
 
+test_threads_that_reuse_an_id_keep_their_own_names_and_ends() {
+	play threads_reuse_an_id
+	json '[.spans.open[] | [.thread, .name, .thread_name]] | sort ==
+		[[777, "first", "first"], [777, "given", "given"], [777, "last", "last"]]'
+	json '.spans.open | sort_by(.start_ns) | .[0].start_ns + .[0].at_least_ns <= .[1].start_ns'
+	run 0 profring export a.profcap --format csv -o -
+	equal "$(grep -cE ',777,([a-z]+),span,\1,' stdout)" 3
+	need_perfetto
+	run 0 profring export a.profcap --format perfetto -o trace
+	equal "$(cell "select count(*) from slice join thread_track on track_id = thread_track.id
+		join thread using (utid) where tid = 777 and slice.name = thread.name")" 3
+}
+
 test_a_thousand_live_threads() {
 	play live_threads
 	json '.verdict == "complete" and .spans.threads == 1000 and .warnings == []'

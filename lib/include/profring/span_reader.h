@@ -96,9 +96,13 @@ const char *prof_span_label(const struct prof_reader *reader, uint32_t stream,
 /* How many threads have recorded, in all streams. */
 size_t prof_span_reader_threads(const struct prof_span_reader *spans);
 
-/* The name that the program gave the thread, else its last; null with none. */
+/*
+ * Of the thread that had this id at @ns: the name that the program gave it, else
+ * its last; null with none.
+ */
 const char *prof_span_thread_name(const struct prof_span_reader *spans,
-				  uint32_t stream, uint32_t thread);
+				  uint32_t stream, uint32_t thread,
+				  uint64_t ns);
 
 /* The thread that had lane @core at @ns, or 0. */
 uint32_t prof_span_lane_owner(const struct prof_span_reader *spans,

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -397,6 +398,37 @@ static void beside_a_device(void)
 		errx(1, "%s", prof_last_error());
 }
 
+static bool one_tid;
+
+/* Stands before the C library's: the kernel would take long to come round. */
+pid_t gettid(void)
+{
+	return one_tid ? 777 : (pid_t)syscall(SYS_gettid);
+}
+
+static void *live_as(void *name)
+{
+	if (!strcmp(name, "given"))
+		prof_thread_name(name);
+	else
+		pthread_setname_np(pthread_self(), name);
+	prof_span_begin(name);
+	return NULL;
+}
+
+static void threads_reuse_an_id(void)
+{
+	static char *const names[] = { "first", "given", "last" };
+	pthread_t thread;
+
+	prof_instant("opened");
+	one_tid = true;
+	for (int i = 0; i < 3; i++) {
+		pthread_create(&thread, NULL, live_as, names[i]);
+		pthread_join(thread, NULL);
+	}
+}
+
 static void one_call(void)
 {
 	if (prof_spans_start("own.profcap"))
@@ -428,6 +460,7 @@ static const struct {
 	SCENE(beside_a_device),
 	SCENE(main_thread_exits),
 	SCENE(one_call),
+	SCENE(threads_reuse_an_id),
 	SCENE(exit_amid_steps),
 	SCENE(jumps_from_handler),
 	SCENE(exit_from_the_shared_lane),
