@@ -251,7 +251,7 @@ uint64_t prof_sink_capped_size(struct prof_sink *sink)
 typedef int errand_fn(struct prof_sink *sink, const struct prof_target *target);
 
 struct visit {
-	struct prof_request request;
+	struct prof_errand turn; /* first */
 	struct prof_sink *sink;
 	errand_fn *errand;
 	const struct prof_target *target;
@@ -260,9 +260,9 @@ struct visit {
 	sem_t done;
 };
 
-static void end_visit(struct prof_request *request, int err)
+static void end_visit(struct prof_errand *turn)
 {
-	struct visit *visit = prof_request_in(request, struct visit);
+	struct visit *visit = (struct visit *)turn;
 
 	if (visit->errand)
 		visit->error = visit->errand(visit->sink, visit->target);
@@ -278,7 +278,7 @@ static void end_visit(struct prof_request *request, int err)
 static int wait_for_output(struct prof_sink *sink, errand_fn *errand,
 			   const struct prof_target *target)
 {
-	struct visit visit = { .request.done = end_visit,
+	struct visit visit = { .turn.run = end_visit,
 			       .sink = sink,
 			       .errand = errand,
 			       .target = target };
@@ -286,7 +286,7 @@ static int wait_for_output(struct prof_sink *sink, errand_fn *errand,
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
 	sem_init(&visit.done, 0, 0);
-	prof_spool_post(&sink->spool, &visit.request);
+	prof_spool_errand(&sink->spool, &visit.turn);
 	prof_sink_work(sink);
 	while (sem_wait(&visit.done))
 		;

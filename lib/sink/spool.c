@@ -36,6 +36,20 @@ bool prof_spool_post(struct prof_spool *spool, struct prof_request *request)
 	return !top;
 }
 
+static void errand_done(struct prof_request *request, int err)
+{
+	struct prof_errand *errand =
+		prof_request_in(request, struct prof_errand);
+
+	errand->run(errand);
+}
+
+bool prof_spool_errand(struct prof_spool *spool, struct prof_errand *errand)
+{
+	errand->request = (struct prof_request){ .done = errand_done };
+	return prof_spool_post(spool, &errand->request);
+}
+
 static void note_done(struct prof_request *request, int err)
 {
 	struct note *note = prof_request_in(request, struct note);
@@ -117,11 +131,14 @@ static uint32_t write_entries(struct prof_spool *spool, uint32_t first,
 	return 1;
 }
 
-/* Writes the first few requests, at once if it can, and returns the rest. */
+/*
+ * Writes the first few requests, at once if it can, and returns the rest. A cut's
+ * mark does not end the batch, or short runs would cost a write or two each.
+ */
 static struct prof_request *write_batch(struct prof_spool *spool,
 					struct prof_request *first)
 {
-	struct prof_request *request = first, *next = first->next;
+	struct prof_request *end = first, *next = first->next;
 	uint32_t count = 0, written = 0;
 	size_t size = 0;
 
@@ -130,19 +147,25 @@ static struct prof_request *write_batch(struct prof_spool *spool,
 		first->done(first, 0);
 		return next;
 	}
-	for (; request && !only_marks(request) && count < PROF_MAX_ENTRIES &&
+	for (; end && end->done != errand_done && count < PROF_MAX_ENTRIES &&
 	       size < BATCH_BYTES;
-	     request = request->next)
-		size += unwrap(spool, count++, request);
-	for (uint32_t i = 0; i < count; i++, first = next) {
-		if (i == written)
-			written += write_entries(spool, i, count);
+	     end = end->next)
+		if (!only_marks(end))
+			size += unwrap(spool, count++, end);
+	for (uint32_t i = 0; first != end; first = next) {
+		int err = 0;
+
+		if (!only_marks(first)) {
+			if (i == written)
+				written += write_entries(spool, i, count);
+			err = spool->entries[i++].err;
+		}
 		next = first->next;
-		if (i + 1 == written)
+		if (i == written)
 			first->next = NULL;
-		first->done(first, spool->entries[i].err);
+		first->done(first, err);
 	}
-	return first;
+	return end;
 }
 
 static bool write_posted(struct prof_spool *spool)

@@ -15,7 +15,7 @@ struct prof_spool {
 	uint32_t role;
 	int stray_error; /* for a buffer that finds no output */
 
-	/* The worker's. A request's done() may change @output, even to null. */
+	/* The worker's. An errand may change @output, even to null. */
 	struct prof_preface preface;
 	struct prof_output *output;
 	struct prof_buffer_head heads[PROF_MAX_ENTRIES];
@@ -24,6 +24,14 @@ struct prof_spool {
 
 /* Neither wakes anyone. True if the line was empty, so that somebody must. */
 bool prof_spool_post(struct prof_spool *spool, struct prof_request *request);
+
+/* Runs when all before it has been written, and nothing after it has. */
+struct prof_errand {
+	struct prof_request request;
+	void (*run)(struct prof_errand *errand);
+};
+
+bool prof_spool_errand(struct prof_spool *spool, struct prof_errand *errand);
 
 typedef void prof_written_fn(void *context, uint64_t value, int err);
 

@@ -21,6 +21,7 @@ static char folder[32] = "/tmp/profring-output-XXXXXX";
 static char path[sizeof(folder) + 16];
 static char other[sizeof(folder) + 16];
 static struct gate disk;
+static atomic_uint writes;
 static atomic_bool stealing; /* the descriptor of the next write */
 static struct prof_reader *reader;
 
@@ -28,6 +29,7 @@ static struct prof_reader *reader;
 ssize_t writev(int fd, const struct iovec *parts, int count)
 {
 	gate_pass(&disk);
+	writes++;
 	if (atomic_exchange(&stealing, false))
 		close(fd);
 	pthread_testcancel();
@@ -136,6 +138,31 @@ static void a_stalled_output_holds_up_only_itself(void **state)
 			 records);
 	assert_string_equal(prof_reader_name(reader, 0, "stall", 1), "second");
 	prof_cut_release(cut);
+}
+
+static void short_runs_that_wait_together_are_written_together(void **state)
+{
+	struct live *live = configure(state);
+	const uint32_t runs = 20;
+	struct prof_cut *cut;
+	uint32_t before;
+
+	live->kinds[0].slots = 32;
+	stall(live_open(live));
+	for (uint64_t run = 1; run <= runs; run++) {
+		live_begin(live, run);
+		assert_int_equal(live_write(live, 0, 1), 1);
+		live_end(live, run);
+		assert_ok(prof_run_cut(live->stream, run, &cut));
+		eventually(prof_cut_wait(cut, 0) == -ETIMEDOUT &&
+			   strstr(prof_last_error(), "the output has yet"));
+		prof_cut_release(cut);
+	}
+	before = writes;
+	gate_open(&disk);
+	for (uint64_t run = 1; run <= runs; run++)
+		live_finish(live, run, PROF_VERDICT_COMPLETE);
+	assert_in_range(writes - before, 3, runs / 2);
 }
 
 static void give_names(struct live *live, uint32_t from, uint32_t to)
@@ -530,6 +557,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		THREADED(a_stalled_output_holds_up_only_itself),
+		LIVE_ONCE(short_runs_that_wait_together_are_written_together),
 		LIVE_ONCE(salvage_finds_every_name_however_full_the_journal),
 		THREADED(a_stalled_dump_keeps_what_it_borrowed),
 		LIVE_ONCE(a_buffer_is_in_a_dump_or_overwritten_but_not_both),
