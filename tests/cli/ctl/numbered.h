@@ -41,7 +41,7 @@ static inline void numbered_open(struct numbered *own, const char *name,
 		.fields = fields,
 		.nr_fields = 2,
 		.record_size = sizeof(struct numbered_record),
-		.slots = 16,
+		.slots = PROF_MAX_RUNS,
 	};
 
 	config.size = sizeof(config);

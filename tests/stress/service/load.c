@@ -164,9 +164,21 @@ static void *endless(void *unused)
 	return NULL;
 }
 
-static void tick(struct numbered *own, struct sums *sums)
+static uint64_t finished; /* short runs */
+
+static void finish_runs(struct numbered *own, struct sums *sums, uint64_t open)
 {
 	struct prof_ledger ledger;
+
+	while (own->run - finished > open) {
+		CHECK(prof_run_finish(own->stream, ++finished, PROF_FOREVER,
+				      &ledger));
+		add(sums, &ledger, short_run_records(finished));
+	}
+}
+
+static void tick(struct numbered *own, struct sums *sums)
+{
 	struct prof_cut *cut;
 
 	for (uint32_t i = 0; i < RUNS_A_TICK; i++) {
@@ -176,11 +188,8 @@ static void tick(struct numbered *own, struct sums *sums)
 		CHECK(prof_run_cut(own->stream, own->run, &cut));
 		prof_cut_release(cut);
 	}
-	for (uint64_t run = own->run - RUNS_A_TICK + 1; run <= own->run;
-	     run++) {
-		CHECK(prof_run_finish(own->stream, run, PROF_FOREVER, &ledger));
-		add(sums, &ledger, short_run_records(run));
-	}
+	/* To wait for each tick's own runs would leave no time to catch up. */
+	finish_runs(own, sums, PROF_MAX_RUNS - RUNS_A_TICK);
 }
 
 int main(int argc, char **argv)
@@ -204,10 +213,12 @@ int main(int argc, char **argv)
 			prof_span_begin("tick");
 		tick(&own, &sums);
 		if (!rough) {
+			finish_runs(&own, &sums, 0);
 			prof_span_end();
 			prof_step();
 		}
 	}
+	finish_runs(&own, &sums, 0);
 	for (int i = 0; i <= rough; i++)
 		pthread_join(threads[i], NULL);
 	finish(&own, SHORT, &sums);

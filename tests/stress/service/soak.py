@@ -19,6 +19,8 @@ from pathlib import Path
 MB = 1000 * 1000
 # Before this, pools and flight recorders are still filling.
 SETTLED_SECONDS = 600
+# Of the 10,000 that are due: the end may find the load behind, after a stall.
+LEAST_RUNS_A_SECOND = 9950
 MEMORY_CEILING = 128 * MB
 MEMORY_DRIFT = 4 * MB
 
@@ -151,9 +153,12 @@ class Soak:
             return [("every ledger is true", False, "a program failed, as it says above")]
         peaks = [[max((sample[i] for sample in part), default=0) for i in (0, 1)]
                  for part in (self.memory[:len(self.memory) // 2], self.memory)]
-        return [
+        rate = rough["short"][0] / took
+        timed = [("the short runs kept their pace", rate >= LEAST_RUNS_A_SECOND,
+                  f"{rate:.0f} a second")]
+        return ([] if self.brief else timed) + [
             ("every ledger is true", rough["short"][0] > 0 and calm["short"][0] > 0,
-             f"{rough['short'][0]} short runs, {rough['short'][0] / took:.0f} a second"),
+             f"{rough['short'][0]} short runs, {rate:.0f} a second"),
             ("the segments held each delivered record once",
              all(found[name][0] == rough[name][2] > 0 for name in found),
              "; ".join(f"{name}: {rough[name][1]} produced, {rough[name][2]} delivered, "
