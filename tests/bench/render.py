@@ -205,7 +205,7 @@ def plot(chosen: list[tuple[Json, Json]]) -> str:
     width, step, top, span = 480, 18, 48, math.log(32)
     chosen = [(row, t) for row, t in chosen
               if t["bound"] and t["ratio"] is not None]
-    left = 48 + 6 * max((len(t["name"]) for _, t in chosen), default=0)
+    left = 40 + 7 * max((len(t["name"]) for _, t in chosen), default=0)
 
     def place(factor: float) -> float:
         shift = max(-span, min(span, math.log(factor)))
