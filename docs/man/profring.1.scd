@@ -35,7 +35,11 @@ Results go to standard output; messages and progress go to standard error. With
 command overwrites a capture without *--force*. Flags cannot be abbreviated.
 
 A _SIZE_ is in bytes, or takes *K*, *M*, *G* or *T*. These are powers of 1024, also
-when written as *k*, *KB* or *KiB*. A _TIME_ takes *ns*, *us*, *ms*, *s*, *m* or *h*.
+when written as *k*, *KB* or *KiB*. A _TIME_ takes *ns*, *us*, *ms*, *s*, *m*, *h* or *d*.
+A unit may be spelled out, and may stand apart from its number, in the same argument
+or in the next: *4 KiB*, *10 minutes*. A time may have several parts, as *1h30m* has.
+Where both would do, *10m* is a time and *10M* is a size.
+
 A device is *embedded*, which needs no module and no privilege, a path such as
 _/dev/prof1_, or a PCI address. The default is _/dev/prof0_ if that exists, else
 *embedded*. A device that is named but missing is an error.

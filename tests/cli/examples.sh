@@ -4,6 +4,7 @@
 # The examples in the manual. A c or cpp block that has an #include line is
 # compiled, and run if it has a main(). One that includes <linux/module.h> is
 # built as a module. "<!-- fragment -->" on the line before exempts a block.
+# The examples that a newcomer starts with are followed, commands and all.
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/lib.sh"
 
@@ -43,8 +44,82 @@ for example in "$SCRATCH"/examples/*; do
 	eval "test_${name%.*}() { check_example ${example@Q}; }"
 done
 
-test_readme_has_a_whole_program() {
-	grep -q '^int main(' "$SCRATCH"/examples/README_*
+# block PAGE TEXT: the first code block on that page that has TEXT in it.
+block() {
+	awk -v text="$2" '
+		/^```/ && inside && index(code, text) { printf "%s", code; found = 1; exit }
+		/^```/ { inside = !inside; code = ""; next }
+		{ code = code $0 "\n" }
+		END { exit !found }' "$TOP/$1"
+}
+
+# save PAGE FILE: a block that starts with its file's name in a comment.
+save() {
+	block "$1" "/* $2 */" >"$2"
+}
+
+# follow PAGE TEXT: runs that block of commands, as if the build were installed.
+follow() {
+	cat >profring.pc <<-END
+		includedir=$TOP/uapi
+		Name: profring
+		Description: The build
+		Version: 0
+		Cflags: -I$TOP/uapi -I$TOP/lib/include
+		Libs: -L$BUILD/lib -lprofring
+	END
+	block "$1" "$2" | sed "${3:-}" >commands
+	PKG_CONFIG_PATH=$PWD LD_LIBRARY_PATH=$BUILD/lib PROFRING_DEVICE=embedded \
+		run 0 timeout 200 bash -e commands
+}
+
+# has_spans CAPTURE NAME COUNT
+has_spans() {
+	run 0 profring report --check --json "$1"
+	json "[.summary[] | select(.name == \"$2\") | .count] == [$3]"
+}
+
+test_following_the_example_of_threads() {
+	save README.md threads.c
+	follow README.md 'cc -pthread'
+	contains stdout 'Verdict: complete'
+	has_spans threads.profcap step 200
+}
+
+test_following_the_example_of_firmware_in_a_guest() {
+	save README.md firmware.c
+	save docs/firmware.md host.c
+	# The results go elsewhere, as other tests use build/vm meanwhile.
+	VM_RESULTS=$PWD/build/vm follow README.md 'make vm' \
+		"s|make vm FILES=host|make -C $TOP vm FILES=$PWD/host|"
+	contains stdout "$(block docs/firmware.md Verdict:)"
+	has_spans build/vm/out/firmware.profcap work 1000
+	json '.device == "/dev/prof0"'
+}
+
+test_the_example_of_firmware_needs_no_c_library() {
+	save README.md firmware.c
+	gcc -ffreestanding -O2 -I"$TOP/uapi" '-Dprof_port_clock(producer)=1' -c firmware.c
+	equal "$(nm --undefined-only firmware.o)" ''
+}
+
+test_following_the_example_of_opencl() {
+	[ -e /etc/OpenCL/vendors/pocl.icd ] || skip 'PoCL is not installed'
+	save docs/gpu.md opencl.c
+	OCL_ICD_VENDORS=pocl.icd POCL_CACHE_DIR=$PWD follow docs/gpu.md -DHEADERS
+	has_spans opencl.profcap loop 64
+	json '[.runs[].delivered] == [128]'
+}
+
+# Only make gpu-check runs anything on a GPU.
+test_the_examples_of_cuda_compile() {
+	PATH=$PATH:/usr/local/cuda/bin
+	command -v nvcc || skip 'nvcc is not installed'
+	save README.md kernel.cu
+	follow README.md nvcc '/^profring record/d'
+	[ -x kernel ]
+	block docs/gpu.md __global__ >spans.cu
+	nvcc -I"$TOP/uapi" -I"$TOP/lib/include" -ptx spans.cu
 }
 
 test_a_provider_is_told_to_build_profring_for_its_kernel() {

@@ -80,6 +80,20 @@ test_flags_exist() {
 	equal "$(for page in "${PAGES[@]}"; do unknown_flags "$page"; done)" ''
 }
 
+test_the_index_lists_every_page() {
+	local page
+
+	for page in "$TOP"/docs/*.md; do
+		[[ $page = */index.md ]] || contains "$TOP/docs/index.md" "](${page##*/})"
+	done
+}
+
+test_the_glossary_has_each_word_once_and_in_order() {
+	sed -n '/^|---/,$s/^| `\?\([^|`]*\)`\? |.*/\1/p' "$TOP/docs/glossary.md" >words
+	contains words ledger
+	LC_ALL=C sort --check --unique words
+}
+
 export PROFRING_DEVICE=embedded
 mkdir "$SCRATCH/blocks"
 awk -v dir="$SCRATCH/blocks" '
