@@ -23,17 +23,17 @@ normally use it through libprofring.
 _/dev/profring_ is there even when no device is. It takes the same calls, except that
 *PROF_IOC_INFO* and *PROF_IOC_CREATE* fail with *ENODEV*.
 
-An open descriptor takes one role for good.
+An open descriptor takes one of three roles, and keeps it until it is closed.
 
 *Owner*
-	By *PROF_IOC_CREATE*. It grows the pool, fills the lanes, starts the
-	producer, drains, and closes.
+	*PROF_IOC_CREATE* gives this role. The owner grows the pool, fills the lanes,
+	starts the producer, drains the stream, and closes it.
 
 *Observer*
-	By *PROF_IOC_OBSERVE*. It can map a stream's statistics, read-only.
+	*PROF_IOC_OBSERVE* gives this role. An observer can map a stream's statistics, read-only.
 
 *Adopter*
-	By *PROF_IOC_ADOPT*. It can map all of an orphan, read-only.
+	*PROF_IOC_ADOPT* gives this role. An adopter can map all of an orphan, read-only.
 
 A stream that was started, and whose last descriptor and mapping go without
 *PROF_IOC_CLOSE*, is an _orphan_. So is one whose producer could not be stopped.
@@ -45,7 +45,7 @@ _<profring/ioctl.h>_ defines each argument. All of them start with _size_ and
 _flags_.
 
 *PROF_IOC_INFO*
-	The protocol version, the ioctls that the module knows, the device's
+	Returns the protocol version, the ioctls that the module knows, the device's
 	features, and the caller's limits and use of them.
 
 *PROF_IOC_CREATE*
@@ -65,11 +65,11 @@ _flags_.
 	gone or been reset.
 
 *PROF_IOC_WATCH*
-	For a producer that cannot ring: has the module ring within a given time of a
-	change in a queue.
+	Makes the module ring within a given time of a change in a queue. This is
+	for a producer that cannot ring by itself.
 
 *PROF_IOC_READ*, *PROF_IOC_WRITE*, *PROF_IOC_FETCH*
-	The copy link: read the device's memory, write the host's area of it, and
+	On a copy link, these read the device's memory, write the host's area of it, and
 	bring part of the pool to the host's copy.
 
 *PROF_IOC_CLOCK*, *PROF_IOC_COMMAND*
@@ -113,9 +113,9 @@ together, as long as their protocol versions are equal.
 
 # ERRORS
 
-A call that fails changes nothing, unless it is the device that failed. Then
-*PROF_IOC_WRITE* may have landed, *PROF_IOC_FETCH* leaves zeros, and
-*PROF_IOC_CLOSE* ends growing, starting and commands.
+A call that fails changes nothing, unless it is the device that failed. In that
+case a *PROF_IOC_WRITE* may have landed, and a *PROF_IOC_FETCH* leaves zeros. After
+such a *PROF_IOC_CLOSE*, the stream can no longer grow, start or take commands.
 
 *E2BIG*
 	The argument uses fields that this module does not know, or a command is too
