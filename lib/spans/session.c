@@ -190,6 +190,7 @@ static void stand_by(void)
 	static const struct prof_sleeper sleeper = { wake, rest };
 
 	session.standing = true;
+	prof_seats_prepare(); /* before the listener's thread */
 	prof_orders_offer(&sleeper);
 }
 
