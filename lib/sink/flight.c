@@ -428,40 +428,22 @@ static size_t gather(const struct prof_loan *loan, struct prof_bytes *chunks)
 	return spot.at - loan->head.at;
 }
 
-/* The lock is never held for more than a few blocks, nor across a free(). */
-static void repay(struct prof_flight *flight, struct prof_tape *tape,
-		  struct prof_loan *loan, size_t size)
-{
-	void *spare;
-
-	do {
-		pthread_mutex_lock(&flight->lock);
-		prof_tape_repay(tape, loan, size);
-		spare = prof_tape_shed(tape);
-		pthread_mutex_unlock(&flight->lock);
-		size = 0;
-		free(spare);
-	} while (spare);
-}
-
 /* After @err it writes nothing, and only gives the loan back. */
 static int write_loan(struct prof_flight *flight, struct dump *dump, int index,
 		      struct prof_output *output, int err)
 {
 	struct prof_loan *loan = &dump->loans[index];
 	struct prof_bytes chunks = { .id = flight->id };
+	struct prof_block *surplus;
 
-	while (loan->head.at < loan->end) {
-		size_t size =
-			err ? MIN(loan->end - loan->head.at, LARGE_BLOCK) :
-			      gather(loan, &chunks);
-
-		repay(flight, &flight->tapes[index], loan, size);
-		err = err ?: prof_output_bytes(output, &chunks);
+	while (!err && loan->head.at < loan->end) {
+		prof_tape_repay(loan, gather(loan, &chunks));
+		err = prof_output_bytes(output, &chunks);
 	}
 	pthread_mutex_lock(&flight->lock);
-	prof_tape_settle(loan);
+	surplus = prof_tape_settle(&flight->tapes[index], loan);
 	pthread_mutex_unlock(&flight->lock);
+	prof_blocks_free(surplus);
 	prof_bytes_free(&chunks);
 	return err;
 }

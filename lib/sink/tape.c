@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/atomic.h"
 #include "sink/tape.h"
 
 #define KEPT_SPARES 2U
@@ -11,7 +12,8 @@ struct prof_block {
 	struct prof_block *next;
 	uint64_t start;
 	uint64_t end;
-	uint32_t loans; /* once it has been dropped: that have yet to pass it */
+
+	STAILQ_ENTRY(prof_block) link; /* among the lent */
 	uint8_t data[];
 };
 
@@ -38,8 +40,39 @@ static struct prof_block *start_block(struct prof_tape *tape)
 	block->next = NULL;
 	block->start = tape->tail.at;
 	block->end = block->start + tape->block_size;
-	block->loans = 0;
 	tape->tail.block = block;
+	return block;
+}
+
+static bool is_on_loan(const struct prof_tape *tape,
+		       const struct prof_block *block)
+{
+	const struct prof_loan *loan;
+
+	LIST_FOREACH(loan, &tape->loans, link)
+		if (loan->end > block->start &&
+		    prof_get_acquire(&loan->repaid) <
+			    MIN(loan->end, block->end))
+			return true;
+	return false;
+}
+
+static void let_go(struct prof_tape *tape, struct prof_block *block)
+{
+	if (is_on_loan(tape, block))
+		STAILQ_INSERT_TAIL(&tape->lent, block, link);
+	else
+		keep_spare(tape, block);
+}
+
+/* A block that has been repaid, or else a new one. */
+static struct prof_block *find_block(struct prof_tape *tape)
+{
+	struct prof_block *block = STAILQ_FIRST(&tape->lent);
+
+	if (!block || is_on_loan(tape, block))
+		return malloc(sizeof(*block) + tape->block_size);
+	STAILQ_REMOVE_HEAD(&tape->lent, link);
 	return block;
 }
 
@@ -49,8 +82,7 @@ bool prof_tape_reserve(struct prof_tape *tape, size_t size)
 					 0;
 
 	while (room + tape->nr_spares * tape->block_size <= size) {
-		struct prof_block *block =
-			malloc(sizeof(*block) + tape->block_size);
+		struct prof_block *block = find_block(tape);
 
 		if (!block)
 			return false;
@@ -62,13 +94,14 @@ bool prof_tape_reserve(struct prof_tape *tape, size_t size)
 bool prof_tape_init(struct prof_tape *tape, size_t block_size)
 {
 	*tape = (struct prof_tape){ .block_size = block_size };
+	STAILQ_INIT(&tape->lent);
 	if (!prof_tape_reserve(tape, 0))
 		return false;
 	tape->head.block = start_block(tape);
 	return true;
 }
 
-static void free_blocks(struct prof_block *block)
+void prof_blocks_free(struct prof_block *block)
 {
 	for (struct prof_block *next; block; block = next) {
 		next = block->next;
@@ -78,8 +111,8 @@ static void free_blocks(struct prof_block *block)
 
 void prof_tape_free(struct prof_tape *tape)
 {
-	free_blocks(tape->head.block);
-	free_blocks(tape->spares);
+	prof_blocks_free(tape->head.block);
+	prof_blocks_free(tape->spares);
 }
 
 void prof_tape_add(struct prof_tape *tape, const void *data, size_t size)
@@ -121,17 +154,6 @@ void prof_spot_read(struct prof_spot *spot, void *to, size_t size)
 	}
 }
 
-static void let_go(struct prof_tape *tape, struct prof_block *block)
-{
-	const struct prof_loan *loan;
-
-	LIST_FOREACH(loan, &tape->loans, link)
-		block->loans += loan->head.at < MIN(loan->end, block->end) &&
-				loan->end > block->start;
-	if (!block->loans)
-		keep_spare(tape, block);
-}
-
 void prof_tape_drop(struct prof_tape *tape, size_t size)
 {
 	const void *data;
@@ -148,31 +170,33 @@ void prof_tape_drop(struct prof_tape *tape, size_t size)
 void prof_tape_lend(struct prof_tape *tape, struct prof_loan *loan)
 {
 	loan->head = tape->head;
+	loan->repaid = tape->head.at;
 	loan->end = tape->tail.at;
 	LIST_INSERT_HEAD(&tape->loans, loan, link);
 }
 
-void prof_tape_repay(struct prof_tape *tape, struct prof_loan *loan,
-		     size_t size)
+void prof_tape_repay(struct prof_loan *loan, size_t size)
 {
-	const void *data;
-
-	while (size) {
-		struct prof_block *block = loan->head.block;
-
-		size -= prof_spot_next(&loan->head, size, &data);
-		if (loan->head.at == MIN(loan->end, block->end) &&
-		    block->loans && !--block->loans)
-			keep_spare(tape, block);
-	}
+	prof_spot_read(&loan->head, NULL, size);
+	prof_set_release(&loan->repaid, loan->head.at);
 }
 
-void prof_tape_settle(struct prof_loan *loan)
+struct prof_block *prof_tape_settle(struct prof_tape *tape,
+				    struct prof_loan *loan)
 {
+	struct prof_block *block = STAILQ_FIRST(&tape->lent), *next;
+	struct prof_block *surplus = NULL;
+
 	LIST_REMOVE(loan, link);
-}
-
-void *prof_tape_shed(struct prof_tape *tape)
-{
-	return tape->nr_spares > KEPT_SPARES ? take_spare(tape) : NULL;
+	STAILQ_INIT(&tape->lent);
+	for (; block; block = next) {
+		next = STAILQ_NEXT(block, link);
+		let_go(tape, block);
+	}
+	while (tape->nr_spares > KEPT_SPARES) {
+		block = take_spare(tape);
+		block->next = surplus;
+		surplus = block;
+	}
+	return surplus;
 }

@@ -2,7 +2,8 @@
 /*
  * Bytes that are added at one end and dropped at the other, in blocks. All that
  * it holds can be lent in constant time: a block that is dropped meanwhile
- * stays until the loan has passed it. The caller locks, but for reading a loan.
+ * stays until the loan has passed it. The caller locks, but not to read a loan or
+ * to repay it: a borrower that lost its CPU with the lock would hold up the rest.
  */
 #ifndef PROF_SINK_TAPE_H
 #define PROF_SINK_TAPE_H
@@ -13,6 +14,7 @@
 #include <sys/queue.h>
 
 struct prof_block;
+STAILQ_HEAD(prof_blocks, prof_block);
 
 /* A place on a tape. Positions run freely. */
 struct prof_spot {
@@ -22,7 +24,8 @@ struct prof_spot {
 
 struct prof_loan {
 	LIST_ENTRY(prof_loan) link;
-	struct prof_spot head;
+	struct prof_spot head; /* the borrower's */
+	uint64_t repaid; /* up to here */
 	uint64_t end;
 };
 
@@ -32,7 +35,9 @@ struct prof_tape {
 	struct prof_spot tail; /* its block has room for the next one */
 	struct prof_block *spares;
 	size_t nr_spares;
+
 	LIST_HEAD(, prof_loan) loans;
+	struct prof_blocks lent; /* dropped while on loan, in that order */
 };
 
 /* These two return false with no memory. */
@@ -55,13 +60,11 @@ void prof_spot_read(struct prof_spot *spot, void *to, size_t size);
 void prof_tape_lend(struct prof_tape *tape, struct prof_loan *loan);
 
 /* Gives the first @size bytes of a loan back. */
-void prof_tape_repay(struct prof_tape *tape, struct prof_loan *loan,
-		     size_t size);
+void prof_tape_repay(struct prof_loan *loan, size_t size);
 
-/* Ends a loan that has been repaid. */
-void prof_tape_settle(struct prof_loan *loan);
-
-/* Takes a spare block that is not needed, for the caller to free() unlocked. */
-void *prof_tape_shed(struct prof_tape *tape);
+/* Ends a loan. Returns the blocks that are not needed, to be freed unlocked. */
+struct prof_block *prof_tape_settle(struct prof_tape *tape,
+				    struct prof_loan *loan);
+void prof_blocks_free(struct prof_block *blocks);
 
 #endif /* PROF_SINK_TAPE_H */

@@ -311,6 +311,38 @@ static void a_buffer_is_in_a_dump_or_overwritten_but_not_both(void **state)
 	assert_int_equal(counts->lost[PROF_LOST_OVERWRITTEN], 12 * ROOMY);
 }
 
+static __thread uint32_t locks;
+
+int __real_pthread_mutex_lock(pthread_mutex_t *mutex);
+int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex);
+
+int __wrap_pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	locks += mutex != &disk.lock;
+	return __real_pthread_mutex_lock(mutex);
+}
+
+/* Each is a chance to lose the CPU while the drain waits. */
+static void a_larger_dump_takes_no_more_locks(void **state)
+{
+	struct live *live = configure(state);
+	uint32_t few;
+
+	live->config.output = NULL;
+	live->config.keep_bytes = 4 << 20;
+	make_roomy(live);
+	live_begin(live_open(live), 1);
+	fill(live, 1);
+	locks = 0;
+	dump(live);
+	few = locks;
+	unlink(path);
+	fill(live, 250);
+	locks = 0;
+	dump(live);
+	assert_int_equal(locks, few);
+}
+
 static void a_dump_is_finished_though_its_thread_is_cancelled(void **state)
 {
 	struct live *live = open_in_flight(state);
@@ -561,6 +593,7 @@ int main(void)
 		LIVE_ONCE(salvage_finds_every_name_however_full_the_journal),
 		THREADED(a_stalled_dump_keeps_what_it_borrowed),
 		LIVE_ONCE(a_buffer_is_in_a_dump_or_overwritten_but_not_both),
+		LIVE_ONCE(a_larger_dump_takes_no_more_locks),
 		LIVE_ONCE(a_dump_is_finished_though_its_thread_is_cancelled),
 		LIVE_ONCE(a_cancelled_thread_leaves_no_write_half_done),
 		LIVE_ONCE(a_descriptor_that_is_closed_in_mid_write_costs_nothing),
