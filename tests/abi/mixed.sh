@@ -95,4 +95,16 @@ test_the_old_reader_takes_format_1_and_refuses_format_2() {
 	contains stderr "format version 2"
 }
 
+test_the_new_probes_time_one_in_16_of_the_old_librarys_buffers() {
+	mix old old new
+	local new=(env "LD_LIBRARY_PATH=${LIBRARY[new]}" "${PROGRAMS[new]}/profring")
+
+	run 0 "${new[@]}" stages start --binary /in/old/lib/libprofring.so.1
+	run 0 profring stress --policy block --device embedded --queues 1 --lanes 1 \
+		--runs 1 --records 8192 --buffer-size 128
+	run 0 "${new[@]}" stages show --json
+	json '.estimated == 0 and .streams[0].stages.done.count == 256'
+	run 0 "${new[@]}" stages stop
+}
+
 run_tests

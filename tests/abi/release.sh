@@ -5,7 +5,7 @@
 # shellcheck source=tools/scripts/common.sh
 . "$(dirname "$0")/../../tools/scripts/common.sh"
 
-COMMIT=354f5ea8106d3e8455f797e0e0443e9819383f6c
+COMMIT=$(cat "$TOP/tests/abi/release.txt")
 out=$TOP/build/release
 tree=$out/$COMMIT
 

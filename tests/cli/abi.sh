@@ -58,6 +58,24 @@ test_commands_keep_their_json_keys() {
 	"$STORED/keys.sh" | keeps keys.txt
 }
 
+# So that "make abi-update" cannot hide a break. A size may only grow.
+test_what_is_stored_holds_all_that_was_released() {
+	local commit file word name size
+
+	commit=$(cat "$STORED/release.txt")
+	git -C "$TOP" cat-file -e "$commit" ||
+		skip "this checkout's history lacks the first release"
+	for file in layout flags keys; do
+		git -C "$TOP" show "$commit:tests/abi/$file.txt" >released
+		lost_facts released "$STORED/$file.txt"
+	done >lost
+	while read -r word name size; do
+		[[ $word = size &&
+			$(sed -n "s/^size $name //p" "$STORED/layout.txt") -gt $size ]] ||
+			fail "released, and no longer true: $word $name $size"
+	done <lost
+}
+
 test_the_guard_tells_a_broken_library_from_a_grown_one() {
 	local private='struct prof_stream { int a; };'
 	local start='int prof_stream_start(struct prof_stream *s) { return s->a; }'
