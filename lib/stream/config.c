@@ -134,9 +134,8 @@ static int read_rotation(struct prof_config *config)
 				 "PROFRING_ROTATE: '%s' is neither a size nor a time, such as 64M or 10s",
 				 rotate);
 	if (keep && prof_parse_size(keep, &config->folder_bytes))
-		return prof_fail(-EINVAL,
-				 "PROFRING_KEEP: '%s' is not a size, such as 2G",
-				 keep);
+		return prof_fail(-EINVAL, "PROFRING_KEEP: %s",
+				 prof_last_error());
 	return 0;
 }
 
@@ -166,8 +165,9 @@ static int read_amount(const char *name, bool time, uint64_t *value)
 
 	if (!text)
 		return 0;
-	if ((time ? prof_parse_time : prof_parse_size)(text, value) ||
-	    *value < (time ? PROF_MIN_ROTATE_NS : PROF_MIN_FOLDER_BYTES))
+	if ((time ? prof_parse_time : prof_parse_size)(text, value))
+		return prof_fail(-EINVAL, "%s: %s", name, prof_last_error());
+	if (*value < (time ? PROF_MIN_ROTATE_NS : PROF_MIN_FOLDER_BYTES))
 		return prof_fail(-EINVAL, "%s: '%s' is not %s", name, text,
 				 time ? "a time of 1ms or more" :
 					"a size of 64K or more");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include <err.h>
+#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -76,8 +77,11 @@ static uint64_t in_range(const char *flag,
 			 uint64_t max)
 {
 	uint64_t value;
+	int err = parse(optarg, &value);
 
-	if (parse(optarg, &value) || value < min || value > max)
+	if (err == -EINVAL && parse == prof_parse_size)
+		errx(EXIT_USAGE, "--%s: %s", flag, prof_last_error());
+	if (err || value < min || value > max)
 		errx(EXIT_USAGE,
 		     "--%s takes %" PRIu64 " to %" PRIu64 ", not '%s'", flag,
 		     min, max, optarg);
@@ -138,9 +142,7 @@ static void take(struct options *options, int key, const char *flag)
 		break;
 	case 'T':
 		if (prof_parse_time(optarg, &options->slow_ns))
-			errx(EXIT_USAGE,
-			     "--%s takes a time such as 50ms, not '%s'", flag,
-			     optarg);
+			errx(EXIT_USAGE, "--%s: %s", flag, prof_last_error());
 		break;
 	case 'F':
 		options->save_tiles = optarg;
@@ -235,6 +237,9 @@ void options_parse(struct options *options, int argc, char **argv)
 			break;
 		if (key != '?')
 			check_spelling(word, flags[index].name);
+		if (key == 'T' || key == 'B' || key == 'L')
+			parse_take_unit(key == 'T' ? PARSE_TIME : PARSE_SIZE,
+					argc, argv);
 		take(options, key, flags[index].name);
 	}
 	if (optind < argc)
