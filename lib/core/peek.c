@@ -192,7 +192,7 @@ static bool take(struct prof_queue_state *queue, const struct prof_desc *desc)
 	if (buf) {
 		struct prof_lane_state *lane = &core->lanes[desc->lane];
 
-		if (prof_probe_active())
+		if (prof_probe_wants(queue->index, position))
 			prof_probe_peek(core->layout.id, queue->shard->index,
 					queue->index, position,
 					core->ops
