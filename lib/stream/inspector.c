@@ -5,6 +5,7 @@
  * while there is traffic or a shard is held up, since only then can lanes run dry.
  */
 #include <string.h>
+#include <sys/param.h>
 
 #include <profring/span_records.h>
 
@@ -12,7 +13,7 @@
 #include "base/scale.h"
 #include "stream/stream.h"
 
-#define LOOK_NS (PROF_NS_PER_S / 2)
+#define RETRY_NS (PROF_NS_PER_S / 16)
 /* How long after a loss a queue that is not held up counts as losing. */
 #define LOSING_NS (2 * PROF_NS_PER_S)
 
@@ -94,7 +95,8 @@ static bool may_lose(struct prof_stream *stream)
 	       prof_stream_live(stream);
 }
 
-uint64_t prof_inspector_work(struct prof_stream *stream)
+/* A look shares the keeper's @next_wakeup, if that comes soon enough. */
+uint64_t prof_inspector_work(struct prof_stream *stream, uint64_t next_wakeup)
 {
 	struct prof_inspector *inspector = &stream->inspector;
 	uint64_t now = prof_monotonic();
@@ -104,13 +106,15 @@ uint64_t prof_inspector_work(struct prof_stream *stream)
 		return inspector->due;
 	/* Whoever has it may be slow, and the pool must grow meanwhile. */
 	if (!prof_lock_try(&inspector->lock))
-		return now + LOOK_NS / 8;
+		return now + RETRY_NS;
 	if (inspector->due) {
 		look(stream, now);
 		fresh = inspector->dropping & ~inspector->warned;
 		inspector->warned |= fresh;
 	}
-	inspector->due = may_lose(stream) ? now + LOOK_NS : 0;
+	inspector->due = 0;
+	if (may_lose(stream))
+		inspector->due = MIN(next_wakeup, now + PROF_KEEPER_PERIOD_NS);
 	prof_lock_give(&inspector->lock);
 	warn_of_budgets(stream, fresh);
 	return inspector->due ?: PROF_FOREVER;

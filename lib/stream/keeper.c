@@ -7,11 +7,8 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
-#include "base/scale.h"
 #include "stream/clock.h"
 #include "stream/stream.h"
-
-#define PAIR_PERIOD_NS PROF_NS_PER_S
 
 /* Adds one chunk. */
 int prof_stream_grow(struct prof_stream *stream, uint32_t kind, uint32_t count)
@@ -130,7 +127,7 @@ static uint64_t watch_silence(struct prof_stream *stream, uint64_t now)
 static uint64_t watch_traffic(struct prof_stream *stream)
 {
 	uint64_t period =
-		MIN(PAIR_PERIOD_NS, stream->plan.config.silence_ns / 2);
+		MIN(PROF_KEEPER_PERIOD_NS, stream->plan.config.silence_ns / 2);
 	struct prof_keeper *keeper = &stream->keeper;
 	uint64_t now = prof_monotonic();
 	uint64_t traffic;
@@ -144,7 +141,7 @@ static uint64_t watch_traffic(struct prof_stream *stream)
 		keeper->traffic = traffic;
 		keeper->heard_at = now;
 		keeper->warned = false;
-		prof_clock_sample(stream, PAIR_PERIOD_NS / 2);
+		prof_clock_sample(stream, PROF_KEEPER_PERIOD_NS / 2);
 	}
 	if (now < keeper->heard_at + period)
 		return keeper->heard_at + period;
@@ -161,7 +158,7 @@ uint64_t prof_keeper_work(struct prof_stream *stream)
 	prof_lock_take(&keeper->lock, PROF_FOREVER);
 	grow_pools(stream);
 	next = watch_traffic(stream);
-	look = prof_inspector_work(stream);
+	look = prof_inspector_work(stream, next);
 	flush = prof_partials_flush(stream);
 	prof_lock_give(&keeper->lock);
 	return MIN(next, MIN(look, flush));

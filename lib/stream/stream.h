@@ -287,7 +287,9 @@ uint64_t prof_worker_alarm(struct prof_worker *worker, uint64_t watch_at);
 void prof_drain_main(void *arg);
 void prof_collector_main(void *arg);
 
-/* keeper.c */
+/* keeper.c. While there is traffic it wakes this often, for all its chores. */
+#define PROF_KEEPER_PERIOD_NS 750000000ULL
+
 int prof_stream_grow(struct prof_stream *stream, uint32_t kind, uint32_t count);
 int prof_stream_fill(struct prof_stream *stream);
 uint64_t prof_stream_traffic(struct prof_stream *stream);
@@ -303,7 +305,7 @@ static inline void prof_keeper_hear(struct prof_stream *stream)
 }
 
 /* inspector.c. The keeper's part returns when it is next due. */
-uint64_t prof_inspector_work(struct prof_stream *stream);
+uint64_t prof_inspector_work(struct prof_stream *stream, uint64_t next_wakeup);
 void prof_inspector_refresh(struct prof_stream *stream);
 
 /* spooler.c */
