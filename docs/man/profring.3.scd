@@ -220,6 +220,12 @@ _budget_period_ns_
 	The view for this process's threads, for the inline calls of
 	*<profring/producer.h>* and *<profring/crowd.h>*.
 
+*prof_reserve_many*(_lane_, _&records_), *prof_commit_many*(_lane_, _records_)
+	Inline. The first gives room for several records, end to end, and lowers
+	_records_ to what the lane's buffer has left. If it gives null, the lane is
+	off or all of them are counted as dropped. The second commits that many, or
+	fewer.
+
 *prof_stream_share*(_stream_, _fds_, _max_fds_)
 	New descriptors for a producer in another process: one, and one more for
 	each shard. Returns how many, and fixes the pool. They close on exec, so

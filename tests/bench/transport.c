@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
  * transport via=ring|poller|profring load=flat|paced|idle|latency|quiesce
- *	     [ms=N queues=N lanes=N slots=N size=BYTES stamp=1]
+ *	     [ms=N queues=N lanes=N slots=N size=BYTES stamp=1 settle=MS read=1]
  *
- * The main thread is the producer. Every other thread is the host's.
+ * The main thread is the producer. Every other thread is the host's. With read=1
+ * the collector reads every cache line, as a capture does.
  */
 #include <string.h>
 #include <sys/resource.h>
@@ -18,6 +19,7 @@
 static const struct transport *via;
 static struct shape shape;
 static uint64_t duration_ns;
+static bool reads_all;
 
 static struct {
 	__cacheline_aligned uint64_t *next_number; /* of each lane */
@@ -41,6 +43,9 @@ void collect(unsigned int lane, const struct record *records,
 	if (shape.stamping == STAMP_LAST && collector.samples < MAX_SAMPLES)
 		collector.latencies[collector.samples++] =
 			bench_now_ns() - last->time;
+	for (unsigned int i = 0; reads_all && i < count; i += 2)
+		if (records[i].number != collector.lanes[lane].next_number + i)
+			bench_fail("lane %u has a record out of place", lane);
 	collector.lanes[lane].next_number += count;
 	if (last->number + 1 != collector.lanes[lane].next_number)
 		bench_fail("lane %u lost or repeated a buffer", lane);
@@ -140,10 +145,16 @@ static uint64_t load_paced(void)
 
 static uint64_t load_idle(void)
 {
-	struct host_use start;
+	uint64_t settle_ns = bench_number("settle", 0) * NS_PER_MS;
+	struct host_use first, start;
 
 	bench_sleep_until(bench_now_ns() + 100 * NS_PER_MS);
+	first = host_use();
+	bench_sleep_until(first.now_ns + settle_ns);
 	start = host_use();
+	if (settle_ns)
+		bench_metric("settling_wakeups",
+			     (double)(start.sleeps - first.sleeps));
 	bench_sleep_until(start.now_ns + duration_ns);
 	report_host_use(start);
 	return 1;
@@ -209,6 +220,7 @@ static const struct load *parse(void)
 		bench_fail("no such via= or load=");
 	via = *transport;
 	duration_ns = bench_number("ms", 300) * NS_PER_MS;
+	reads_all = bench_number("read", 0);
 	shape.queues = bench_number("queues", 1);
 	shape.lanes = bench_number("lanes", 1);
 	shape.slots = bench_number("slots", 4);

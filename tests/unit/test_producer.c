@@ -341,6 +341,71 @@ static void forged_totals_cannot_lead_the_publisher_on(void **state)
 	assert_int_equal(rig.lanes[0].published, rig.lanes[0].sealed);
 }
 
+/* Asks for @wanted, and commits up to @most. Returns how many it had room for. */
+static uint32_t produce_many(uint32_t lane, uint32_t wanted, uint32_t most)
+{
+	const uint32_t size = rig.lanes[lane].source.record_size;
+	uint32_t room = wanted, count;
+	uint8_t *records = prof_reserve_many(as_writer(lane), &room);
+
+	if (!records) {
+		assert_int_equal(room, wanted);
+		return 0;
+	}
+	if (!rig.lanes[lane].count)
+		hand.first[rig.lanes[lane].buffer] = hand.written[lane];
+	for (count = 0; count < room && count < most; count++)
+		rig_fill(records + count * size, lane, hand.written[lane]++);
+	prof_commit_many(&rig.lanes[lane], count);
+	return room;
+}
+
+static void many_records_go_as_far_as_their_buffer(void **state)
+{
+	struct prof_run *run;
+
+	hand_open();
+	run = begin(1);
+	produce(0, 1);
+	assert_int_equal(produce_many(0, UINT32_MAX, UINT32_MAX),
+			 PER_BUFFER - 1);
+	drain();
+	assert_int_equal(hand.collected[0], PER_BUFFER);
+	assert_int_equal(produce_many(0, PER_BUFFER, PER_BUFFER), PER_BUFFER);
+	drain();
+	assert_int_equal(hand.collected[0], 2 * PER_BUFFER);
+	assert_complete(finish(run), 2 * PER_BUFFER);
+}
+
+static void what_is_reserved_and_not_committed_is_no_record(void **state)
+{
+	struct prof_run *run;
+
+	hand_open();
+	assert_int_equal(produce_many(0, 2, 2), 0); /* in no run */
+	run = begin(1);
+	assert_int_equal(produce_many(0, 0, 0), 0);
+	assert_int_equal(produce_many(0, PER_BUFFER, 1), PER_BUFFER);
+	assert_int_equal(rig.lanes[0].header->count, 1);
+	assert_int_equal(produce_many(0, PER_BUFFER, 0), PER_BUFFER - 1);
+	assert_int_equal(produce_many(1, PER_BUFFER, 0), PER_BUFFER);
+	assert_complete(finish(run), 1);
+	assert_stream_works();
+}
+
+static void many_records_are_dropped_and_counted_together(void **state)
+{
+	struct prof_run *run;
+
+	hand_open();
+	run = begin(1);
+	produce(0, RING);
+	assert_int_equal(produce_many(0, 1000, 1000), 0);
+	assert_int_equal(produce_many(0, 0, 0), 0);
+	assert_int_equal(rig_totals(0, run->token)->drops.no_buffer, 1000);
+	assert_ledger(finish(run), RING, PROF_LOST_NO_BUFFER, 1000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -351,6 +416,9 @@ int main(void)
 		hand_test(drop_counts_and_never_waits),
 		hand_test(block_gives_up_on_time_when_the_consumer_has_stopped),
 		hand_test(a_slow_sink_stalls_a_run_for_its_budget_in_all),
+		hand_test(many_records_go_as_far_as_their_buffer),
+		hand_test(what_is_reserved_and_not_committed_is_no_record),
+		hand_test(many_records_are_dropped_and_counted_together),
 		hand_test(a_port_can_end_a_wait),
 		hand_test(a_full_ring_is_counted_as_such_and_its_buffers_return),
 		hand_test(ending_a_run_waits_for_ring_room_under_block),

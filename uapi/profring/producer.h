@@ -234,7 +234,21 @@ PROF_SLOW_FN void prof_lane_flush(PROF_OWN struct prof_lane *lane)
 		prof_lane_publish_own(lane, count);
 }
 
-PROF_SLOW_HELPER PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
+/*
+ * A recycled buffer lies in the collector's cache, and stores take its lines back
+ * nearly one at a time. So a writer asks for them ahead, at most 4 KiB at once.
+ */
+PROF_HELPER void prof_prefetch_records(const PROF_MEM __u8 *start, __u32 size)
+{
+	const PROF_MEM __u8 *end = start + (size < 4096 ? size : 4096);
+
+	for (; start < end; start += PROF_BUFFER_ALIGN)
+		prof_port_prefetch_write(start);
+}
+
+/* The next buffer's first record; or null, and @records count as dropped. */
+PROF_SLOW_HELPER PROF_MEM void *
+prof_lane_take_for(PROF_OWN struct prof_lane *lane, __u32 records)
 {
 	struct prof_patience patience = { 0, 0 };
 	__u32 index;
@@ -251,15 +265,27 @@ PROF_SLOW_HELPER PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
 		if (lane->header) {
 			lane->buffer = index;
 			lane->limit = lane->source.capacity;
+			/* Not for a lane that has yet to fill one in this run. */
+			if (lane->part.committed >= lane->limit)
+				prof_prefetch_records((PROF_MEM __u8 *)&lane
+							      ->header[1],
+						      lane->limit *
+							      lane->source
+								      .record_size);
 			if (!(lane->flags & PROF_LANE_HANDOVER))
 				prof_ready_prepare(&lane->queue->ready);
 			return &lane->header[1];
 		}
 	} while (prof_part_wait(&lane->part, &lane->source, &patience));
 
-	prof_part_drop(&lane->part, &lane->source,
-		       prof_fetch_own(&lane->blocked) != 0);
+	prof_part_drop_many(&lane->part, &lane->source,
+			    prof_fetch_own(&lane->blocked) != 0, records);
 	return 0;
+}
+
+PROF_HELPER PROF_MEM void *prof_lane_take(PROF_OWN struct prof_lane *lane)
+{
+	return prof_lane_take_for(lane, 1);
 }
 
 /* False outside a run, and in one that has the lane's kind off. */
@@ -282,17 +308,45 @@ PROF_HELPER PROF_MEM __u8 *prof_lane_next(const PROF_OWN struct prof_lane *lane)
  */
 PROF_FN PROF_MEM void *prof_reserve(PROF_OWN struct prof_lane *lane)
 {
-	if (__builtin_expect(lane->count != lane->limit, 1))
-		return prof_lane_next(lane);
-	return prof_lane_on(lane) ? prof_lane_take(lane) : 0;
+	/* As with a tracepoint, the straight path is the one that is off. */
+	if (__builtin_expect(lane->count != lane->limit, 0)) {
+		PROF_MEM __u8 *record = prof_lane_next(lane);
+
+		prof_port_prefetch_write(record + 512);
+		return record;
+	}
+	return __builtin_expect(prof_lane_on(lane), 0) ? prof_lane_take(lane) :
+							 0;
 }
 
-PROF_FN void prof_commit(PROF_OWN struct prof_lane *lane)
+/*
+ * Room for up to *@records, end to end. It lowers *@records to what the buffer
+ * has left, so the caller asks again for the rest. Null, with *@records as it was,
+ * if that is 0, if the lane is off, or if all are dropped, and have been counted.
+ */
+PROF_FN PROF_MEM void *prof_reserve_many(PROF_OWN struct prof_lane *lane,
+					 __u32 *records)
+{
+	if (!*records)
+		return 0;
+	if (__builtin_expect(lane->count == lane->limit, 0) &&
+	    !(prof_lane_on(lane) && prof_lane_take_for(lane, *records)))
+		return 0;
+	if (*records > lane->limit - lane->count)
+		*records = lane->limit - lane->count;
+	prof_prefetch_records(prof_lane_next(lane) + 1024,
+			      *records * lane->source.record_size);
+	return prof_lane_next(lane);
+}
+
+/* Commits the first @records of a reservation, and gives up the rest. */
+PROF_FN void prof_commit_many(PROF_OWN struct prof_lane *lane, __u32 records)
 {
 	PROF_MEM struct prof_buffer_header *header = lane->header;
-	__u32 count = lane->count + 1;
+	__u32 count = lane->count + records;
 
-	prof_port_clean(prof_lane_next(lane), lane->source.record_size);
+	prof_port_clean(prof_lane_next(lane),
+			records * lane->source.record_size);
 	prof_port_wmb(); /* salvage believes the count */
 	prof_post(&header->count, count);
 	if (__builtin_expect(count == lane->limit, 0)) {
@@ -302,6 +356,11 @@ PROF_FN void prof_commit(PROF_OWN struct prof_lane *lane)
 	}
 	/* Last on both paths, so that the next record finds it in a register. */
 	lane->count = count;
+}
+
+PROF_FN void prof_commit(PROF_OWN struct prof_lane *lane)
+{
+	prof_commit_many(lane, 1);
 }
 
 PROF_HELPER int prof_lane_join(PROF_OWN struct prof_lane *lane,

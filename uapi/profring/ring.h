@@ -430,17 +430,26 @@ prof_part_drops(const PROF_OWN struct prof_part *part,
 	return &prof_totals_at(source, part->run.token)->drops;
 }
 
-/* A lane's only writer counts a record as dropped, where the host can see it. */
-PROF_HELPER void prof_part_drop(PROF_OWN struct prof_part *part,
-				const PROF_OWN struct prof_source *source,
-				int ring_full)
+/* A lane's only writer counts @records as dropped, where the host can see it. */
+PROF_HELPER void prof_part_drop_many(PROF_OWN struct prof_part *part,
+				     const PROF_OWN struct prof_source *source,
+				     int ring_full, __u32 records)
 {
 	PROF_MEM struct prof_drops *drops = prof_part_drops(part, source);
 
 	if (ring_full)
-		prof_post(&drops->ring_full, (__u32)++part->ring_full);
+		prof_post(&drops->ring_full,
+			  (__u32)(part->ring_full += records));
 	else
-		prof_post(&drops->no_buffer, (__u32)++part->no_buffer);
+		prof_post(&drops->no_buffer,
+			  (__u32)(part->no_buffer += records));
+}
+
+PROF_HELPER void prof_part_drop(PROF_OWN struct prof_part *part,
+				const PROF_OWN struct prof_source *source,
+				int ring_full)
+{
+	prof_part_drop_many(part, source, ring_full, 1);
 }
 
 /* True if a budget that was renewed at @time is due again; @time is then now. */

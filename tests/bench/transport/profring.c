@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * profring, with a shard for each queue. commit=record reserves and commits
- * each record; commit=buffer fills a buffer as the peers do and commits once.
+ * each record, and batch=N that many at once; commit=buffer fills a buffer as the peers do and commits once.
  */
 #include <string.h>
 
@@ -13,6 +13,7 @@
 static struct rig rig;
 static struct shape shape;
 static bool commit_each;
+static uint32_t batch;
 
 static int take_buffer(void *unused, const struct prof_buffer *buffer)
 {
@@ -29,6 +30,7 @@ static void profring_open(const struct shape *wanted)
 	rig_configure(&rig, shape.queues, shape.lanes, shape.slots,
 		      shape.buffer_size);
 	commit_each = !strcmp(bench_word("commit", "buffer"), "record");
+	batch = bench_number("batch", 0);
 	if (!commit_each)
 		rig.kind.record_size *= shape.records;
 	while (strcmp(wait, prof_wait_name(rig.config.wait)) != 0)
@@ -61,10 +63,32 @@ static void commit_records(struct prof_lane *lane, uint64_t number)
 	}
 }
 
+static void commit_batches(struct prof_lane *lane, uint64_t number)
+{
+	const uint32_t most = batch;
+
+	for (uint32_t left = shape.records, count; left; left -= count) {
+		struct record *records;
+
+		count = left < most ? left : most;
+		records = prof_reserve_many(lane, &count);
+		if (!records)
+			bench_fail("the producer dropped records");
+		for (uint32_t i = 0; i < count; i++)
+			append_record(&records[i], number + i, 0);
+		prof_commit_many(lane, count);
+		number += count;
+	}
+}
+
 static void profring_send(unsigned int index, uint64_t first_number)
 {
 	struct prof_lane *lane = &rig.lanes[index];
 
+	if (commit_each && batch) {
+		commit_batches(lane, first_number);
+		return;
+	}
 	if (commit_each) {
 		commit_records(lane, first_number);
 		return;

@@ -4,6 +4,7 @@
  * no ledger. The consumer spins, or with wait=uring sleeps on an eventfd that
  * the producer writes for every buffer. With gather=NS it stays off the
  * producer's cache lines for that long after a small batch, as profring does.
+ * With prefetch=BYTES the producer asks for a buffer's lines first, likewise.
  */
 #include <errno.h>
 #include <liburing.h>
@@ -19,6 +20,7 @@ static struct {
 	struct shape shape;
 	char *pool;
 	int doorbell;
+	unsigned int prefetch_bytes;
 	uint64_t gather_ns;
 	pthread_t thread;
 	atomic_bool stop;
@@ -103,6 +105,7 @@ static void ring_open(const struct shape *shape)
 	ring.shape = *shape;
 	ring.pool = bench_alloc((size_t)2 * shape->slots * shape->buffer_size);
 	ring.gather_ns = bench_number("gather", 0);
+	ring.prefetch_bytes = bench_number("prefetch", 0);
 	ring.doorbell = -1;
 	if (!strcmp(wait, "uring")) {
 		ring.doorbell = eventfd(0, EFD_CLOEXEC);
@@ -116,13 +119,19 @@ static void ring_open(const struct shape *shape)
 
 static void ring_send(unsigned int lane, uint64_t first_number)
 {
+	const unsigned int prefetch_bytes = ring.prefetch_bytes;
+	struct record *records;
+
 	while (ring.sent - ring.known_head >= ring.shape.slots) {
 		ring.known_head =
 			atomic_load_explicit(&ring.head, memory_order_acquire);
 		if (ring.sent - ring.known_head >= ring.shape.slots)
 			prof_cpu_relax();
 	}
-	fill_buffer(&ring.shape, buffer_at(ring.sent), first_number);
+	records = buffer_at(ring.sent);
+	for (unsigned int at = 0; at < prefetch_bytes; at += 64)
+		prof_port_prefetch_write((char *)records + at);
+	fill_buffer(&ring.shape, records, first_number);
 	atomic_store_explicit(&ring.tail, ++ring.sent, memory_order_release);
 	if (ring.doorbell >= 0)
 		eventfd_write(ring.doorbell, 1);
