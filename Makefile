@@ -11,7 +11,7 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 
 # Settings, and the rules that all share.
 include tools/scripts/compile.mk
-# The libraries, the probes, and the command with the sample and the adapters.
+# The libraries, the Python package, the probes, and the command with the sample and the adapters.
 include lib/lib.mk $(wildcard lib/*/*.mk) bpf/bpf.mk tools/tools.mk tools/cuda/cuda.mk
 # The modules, the guests and the demo.
 include tools/vm/vm.mk
