@@ -49,7 +49,15 @@ void prof_packer_flush(struct prof_packer *packer, struct prof_bytes *out);
 struct prof_unpacked {
 	uint32_t type;
 	uint32_t size;
-	const uint8_t *payload; /* aligned to 16 */
+	/* Aligned to 16 if all was expanded. Else a buffer may have only its head. */
+	const uint8_t *payload;
+};
+
+/* How much of a PACK is expanded. */
+enum prof_unpack_depth {
+	PROF_UNPACK_ALL,
+	PROF_UNPACK_CHECKED, /* all but records, which are seen to be there */
+	PROF_UNPACK_HEADS, /* likewise, but nothing is seen of them */
 };
 
 struct prof_unpacker;
@@ -62,6 +70,7 @@ void prof_unpacker_free(struct prof_unpacker *unpacker);
  * until the next call; or -EBADMSG or -ENOMEM, with no message.
  */
 int prof_unpack(struct prof_unpacker *unpacker, const uint8_t *payload,
-		size_t size, const struct prof_unpacked **chunks);
+		size_t size, enum prof_unpack_depth depth,
+		const struct prof_unpacked **chunks);
 
 #endif /* PROF_FORMAT_PACK_H */

@@ -7,6 +7,7 @@
 #include "format/pack.h"
 
 #define ALIGNMENT 16U
+#define FIRST_BYTES 2048U /* of the content, in which to look for the heads */
 
 struct table {
 	size_t row_size;
@@ -71,21 +72,31 @@ static const uint8_t *take(struct prof_cursor *cursor, size_t size)
 	return data;
 }
 
+/* Leaves the first @most bytes of the content in @plain. 1 if there are more. */
 static int decompress(struct prof_unpacker *unpacker, const uint8_t *payload,
-		      size_t size)
+		      size_t size, size_t most)
 {
 	uint64_t plain = ZSTD_getFrameContentSize(payload, size);
+	ZSTD_inBuffer from = { payload,
+			       ZSTD_findFrameCompressedSize(payload, size), 0 };
+	ZSTD_outBuffer to = { .size = MIN(plain, most) };
 
-	size = ZSTD_findFrameCompressedSize(payload, size);
-	if (ZSTD_isError(size) || !plain || plain > unpacker->limit)
+	if (ZSTD_isError(from.size) || !plain || plain > unpacker->limit)
 		return -EBADMSG;
 	prof_bytes_clear(&unpacker->plain);
-	if (!prof_bytes_extend(&unpacker->plain, plain))
+	to.dst = prof_bytes_extend(&unpacker->plain, to.size);
+	if (!to.dst)
 		return -ENOMEM;
-	if (ZSTD_decompressDCtx(unpacker->zstd, unpacker->plain.data, plain,
-				payload, size) != plain)
-		return -EBADMSG;
-	return 0;
+	if (to.size == plain)
+		return ZSTD_decompressDCtx(unpacker->zstd, to.dst, plain,
+					   payload, from.size) == plain ?
+			       0 :
+			       -EBADMSG;
+	ZSTD_DCtx_reset(unpacker->zstd, ZSTD_reset_session_only);
+	/* Should this fail, all of it is asked for in the end. */
+	ZSTD_decompressStream(unpacker->zstd, &to, &from);
+	unpacker->plain.size = to.pos;
+	return 1;
 }
 
 static void get_columns(struct prof_cursor *cursor, struct table *table)
@@ -169,6 +180,7 @@ static inline void join_number(uint8_t *to, const uint8_t *from, size_t rows,
 	memcpy(to, &value, sizeof(value));
 }
 
+/* With no @to, it only passes over the table. */
 static void join_table(const struct table *table, struct prof_cursor *cursor,
 		       uint8_t *to)
 {
@@ -184,7 +196,7 @@ static void join_table(const struct table *table, struct prof_cursor *cursor,
 			       rows * (columns[i].size > sizeof(uint64_t) ?
 					       columns[i].size :
 					       columns[i].planes));
-	if (cursor->bad)
+	if (cursor->bad || !to)
 		return;
 	to = mempcpy(to, first, plain * table->row_size);
 	for (size_t row = 0; row < rows; row++) {
@@ -201,92 +213,108 @@ static void join_table(const struct table *table, struct prof_cursor *cursor,
 	}
 }
 
-static const uint8_t *take_rows(struct prof_unpacker *unpacker, uint32_t index,
-				size_t rows)
+/* Returns where the table's next @rows lie among all, or SIZE_MAX. */
+static size_t take_rows(struct prof_unpacker *unpacker, uint32_t index,
+			size_t rows)
 {
 	struct table *table = &unpacker->tables[index];
 	size_t at = table->at;
 
 	if (rows * table->row_size > table->end - at)
-		return NULL;
+		return SIZE_MAX;
 	table->at += rows * table->row_size;
-	return unpacker->rows.data + at;
+	return at;
 }
 
-/* Puts a chunk's payload together at @to. False if its rows are not there. */
-static bool assemble(struct prof_unpacker *unpacker, uint32_t index,
-		     uint8_t *to)
+/* Gives a buffer its head, and returns where its records lie, or SIZE_MAX. */
+static size_t find_buffer(struct prof_unpacker *unpacker, uint32_t index)
 {
 	struct prof_unpacked *chunk = &unpacker->chunks[index];
 	uint32_t table = unpacker->table_of[index];
-	const uint8_t *from = table ? take_rows(unpacker, 0, 1) :
-				      chunk->payload;
+	size_t at = take_rows(unpacker, 0, 1);
 	struct prof_stored_buffer head;
 
-	chunk->payload = to;
-	if (!table) {
-		memcpy(to, from, chunk->size);
-		return true;
-	}
-	if (!from)
-		return false;
-	memcpy(&head, from, sizeof(head));
-	from = take_rows(unpacker, table, head.count);
-	if (!from)
-		return false;
-	chunk->size = head.count * unpacker->tables[table].row_size;
-	memcpy(mempcpy(to, &head, sizeof(head)), from, chunk->size);
-	chunk->size += sizeof(head);
-	return true;
+	if (at == SIZE_MAX)
+		return at;
+	chunk->payload = unpacker->rows.data + at;
+	memcpy(&head, chunk->payload, sizeof(head));
+	chunk->size =
+		sizeof(head) + head.count * unpacker->tables[table].row_size;
+	return take_rows(unpacker, table, head.count);
 }
 
-static int assemble_all(struct prof_unpacker *unpacker)
+/* Puts each chunk's payload together at @to, or with none leaves it in parts. */
+static int assemble(struct prof_unpacker *unpacker, uint8_t *to)
 {
-	size_t room = unpacker->plain.size + unpacker->rows.size +
-		      (size_t)unpacker->nr_chunks * ALIGNMENT;
 	size_t size = 0;
-	uint8_t *to;
 
-	prof_bytes_clear(&unpacker->payloads);
-	to = prof_bytes_extend(&unpacker->payloads, room);
-	if (!to)
-		return -ENOMEM;
 	for (uint32_t i = 0; i < unpacker->nr_chunks; i++) {
-		if (!assemble(unpacker, i, to))
+		struct prof_unpacked *chunk = &unpacker->chunks[i];
+		bool buffer = unpacker->table_of[i];
+		size_t records = buffer ? find_buffer(unpacker, i) : 0;
+		size_t first = buffer ? sizeof(struct prof_stored_buffer) :
+					chunk->size;
+
+		if (records == SIZE_MAX)
 			return -EBADMSG;
-		to += roundup(unpacker->chunks[i].size, ALIGNMENT);
-		size += sizeof(struct prof_frame) + unpacker->chunks[i].size;
+		size += sizeof(struct prof_frame) + chunk->size;
+		if (!to)
+			continue;
+		memcpy(mempcpy(to, chunk->payload, first),
+		       unpacker->rows.data + records, chunk->size - first);
+		chunk->payload = to;
+		to += roundup(chunk->size, ALIGNMENT);
 	}
 	return size > unpacker->limit ? -EBADMSG : (int)unpacker->nr_chunks;
 }
 
-int prof_unpack(struct prof_unpacker *unpacker, const uint8_t *payload,
-		size_t size, const struct prof_unpacked **chunks)
+static int expand(struct prof_unpacker *unpacker, enum prof_unpack_depth depth)
 {
-	struct prof_cursor cursor;
-	uint8_t *rows;
-	int err;
-
-	unpacker->limit = MIN(size * PROF_PACK_RATIO, PROF_MAX_PAYLOAD);
-	err = decompress(unpacker, payload, size);
-	if (err)
-		return err;
-	cursor = (struct prof_cursor){
+	struct prof_cursor cursor = {
 		.at = unpacker->plain.data,
 		.end = unpacker->plain.data + unpacker->plain.size,
 	};
-	size = get_tables(unpacker, &cursor);
+	size_t size = get_tables(unpacker, &cursor);
+	bool all = depth == PROF_UNPACK_ALL;
+	uint8_t *to;
+
 	get_chunks(unpacker, &cursor);
 	if (cursor.bad)
 		return -EBADMSG;
-
 	prof_bytes_clear(&unpacker->rows);
-	rows = prof_bytes_extend(&unpacker->rows, size + PROF_PACK_SLACK);
-	if (!rows)
+	to = prof_bytes_extend(&unpacker->rows,
+			       (all ? size : unpacker->tables->end) +
+				       PROF_PACK_SLACK);
+	if (!to)
 		return -ENOMEM;
-	for (uint32_t i = 0; i < unpacker->nr_tables; i++)
+	join_table(unpacker->tables, &cursor, to);
+	for (uint32_t i = 1;
+	     depth != PROF_UNPACK_HEADS && i < unpacker->nr_tables; i++)
 		join_table(&unpacker->tables[i], &cursor,
-			   rows + unpacker->tables[i].at);
+			   all ? to + unpacker->tables[i].at : NULL);
+	if (cursor.bad || !all)
+		return cursor.bad ? -EBADMSG : assemble(unpacker, NULL);
+	prof_bytes_clear(&unpacker->payloads);
+	to = prof_bytes_extend(&unpacker->payloads,
+			       unpacker->plain.size + unpacker->rows.size +
+				       (size_t)unpacker->nr_chunks * ALIGNMENT);
+	return to ? assemble(unpacker, to) : -ENOMEM;
+}
+
+int prof_unpack(struct prof_unpacker *unpacker, const uint8_t *payload,
+		size_t size, enum prof_unpack_depth depth,
+		const struct prof_unpacked **chunks)
+{
+	size_t most = depth == PROF_UNPACK_HEADS ? FIRST_BYTES :
+						   PROF_MAX_PAYLOAD;
+	int more, count;
+
+	unpacker->limit = MIN(size * PROF_PACK_RATIO, PROF_MAX_PAYLOAD);
 	*chunks = unpacker->chunks;
-	return cursor.bad ? -EBADMSG : assemble_all(unpacker);
+	do {
+		more = decompress(unpacker, payload, size, most);
+		count = more < 0 ? more : expand(unpacker, depth);
+		most *= 8;
+	} while (more > 0 && count == -EBADMSG);
+	return count;
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "read/batch.h"
+#include "read/field.h"
 
 static int no_memory(struct prof_batch *batch)
 {
@@ -76,12 +77,12 @@ static char *move_column(struct prof_batch_column *own, char *to, size_t rows,
 	return to + room / 8;
 }
 
-int prof_batch_reserve(struct prof_batch *batch, size_t more)
+int prof_batch_grow(struct prof_batch *batch, size_t more)
 {
 	size_t room = batch->rows + more, size = 0;
 	char *block, *to;
 
-	if (batch->err || room <= batch->room)
+	if (batch->err)
 		return batch->err;
 	/* This keeps each column aligned to 8 bytes. */
 	room = roundup(MAX(room, 2 * batch->room), 64);
@@ -99,6 +100,36 @@ int prof_batch_reserve(struct prof_batch *batch, size_t more)
 	return 0;
 }
 
+static void fill_down(struct prof_batch_column *own, size_t first, size_t end)
+{
+	size_t row = first + 1;
+	uint64_t *wide = (uint64_t *)own->values;
+	uint32_t *narrow = (uint32_t *)own->values;
+
+	if (own->width == sizeof(*wide))
+		for (uint64_t value = wide[first], at = row; at < end; at++)
+			wide[at] = value;
+	else
+		for (uint64_t value = narrow[first], at = row; at < end; at++)
+			narrow[at] = value;
+	if (!own->valid || own->valid[first / 8] >> first % 8 & 1)
+		return;
+	while (row < end && row % 8)
+		prof_batch_invalid(own, row++);
+	for (; end - row >= 8; row += 8, own->cells.nulls += 8)
+		own->valid[row / 8] = 0;
+	while (row < end)
+		prof_batch_invalid(own, row++);
+}
+
+void prof_batch_fill_down(struct prof_batch *batch, uint32_t columns,
+			  size_t first)
+{
+	for (; columns && first + 1 < batch->rows; columns &= columns - 1)
+		fill_down(&batch->columns[__builtin_ctz(columns)], first,
+			  batch->rows);
+}
+
 void prof_batch_seal(struct prof_batch *batch)
 {
 	for (size_t i = 0; i < batch->nr_columns; i++) {
@@ -113,16 +144,22 @@ void prof_batch_seal(struct prof_batch *batch)
 	}
 }
 
+/* For @count more entries, which have @size bytes together. */
 static int reserve_text(struct prof_batch *batch, struct prof_batch_column *own,
-			size_t size)
+			size_t count, size_t size)
 {
 	size_t room = own->offsets[own->cells.entries] + size;
-	void *grown = prof_array_grow(own->offsets, own->cells.entries + 1,
-				      sizeof(*own->offsets));
+	void *grown;
 
-	if (!grown)
-		return no_memory(batch);
-	own->offsets = grown;
+	count += own->cells.entries;
+	if (count > own->entry_room) {
+		grown = reallocarray(own->offsets, 2 * count + 1,
+				     sizeof(*own->offsets));
+		if (!grown)
+			return no_memory(batch);
+		own->offsets = grown;
+		own->entry_room = 2 * count;
+	}
 	if (room <= own->text_room)
 		return 0;
 	if (room > INT32_MAX) {
@@ -139,17 +176,45 @@ static int reserve_text(struct prof_batch *batch, struct prof_batch_column *own,
 	return 0;
 }
 
-void prof_batch_text(struct prof_batch *batch, size_t column, const char *text,
-		     size_t size)
+/* Eight bytes at a time, as far as they are ASCII. It writes up to @max of them. */
+static char *copy_text(char *to, const char *text, size_t max)
+{
+	const uint64_t ones = UINT64_MAX / 0xff, highs = ones << 7;
+
+	for (; max >= sizeof(uint64_t); max -= sizeof(uint64_t)) {
+		uint64_t word = PROF_LOAD(uint64_t, text);
+		uint64_t odd = ((word - ones) | word) & highs;
+		size_t plain = odd ? __builtin_ctzll(odd) / 8 : 8;
+
+		memcpy(to, &word, sizeof(word));
+		to += plain;
+		text += plain;
+		if (!odd)
+			continue;
+		if (!*text)
+			return to;
+		max -= plain;
+		break;
+	}
+	return prof_utf8_copy(to, text, strnlen(text, max));
+}
+
+void prof_batch_texts(struct prof_batch *batch, size_t column, const char *text,
+		      size_t max, size_t stride, size_t count)
 {
 	struct prof_batch_column *own = &batch->columns[column];
+	int32_t *offset;
 	char *end;
 
-	if (batch->err || reserve_text(batch, own, PROF_UTF8_GROWTH * size))
+	if (batch->err ||
+	    reserve_text(batch, own, count, PROF_UTF8_GROWTH * max * count))
 		return;
-	end = prof_utf8_copy(own->text + own->offsets[own->cells.entries], text,
-			     size);
-	own->offsets[++own->cells.entries] = (int32_t)(end - own->text);
+	offset = &own->offsets[own->cells.entries];
+	own->cells.entries += count;
+	for (end = own->text + *offset; count--; text += stride) {
+		end = copy_text(end, text, max);
+		*++offset = (int32_t)(end - own->text);
+	}
 }
 
 void prof_batch_bytes(struct prof_batch *batch, size_t column, const void *data,
@@ -158,7 +223,7 @@ void prof_batch_bytes(struct prof_batch *batch, size_t column, const void *data,
 	struct prof_batch_column *own = &batch->columns[column];
 	int32_t at = own->offsets[own->cells.entries];
 
-	if (batch->err || reserve_text(batch, own, size))
+	if (batch->err || reserve_text(batch, own, 1, size))
 		return;
 	if (!data)
 		prof_batch_invalid(own, own->cells.entries);
@@ -219,7 +284,7 @@ void prof_batch_name(struct prof_batch *batch, size_t column, size_t row,
 		return;
 	}
 	if (name)
-		prof_batch_text(batch, column, name, strlen(name));
+		prof_batch_texts(batch, column, name, strlen(name), 0, 1);
 	*known = name && !batch->err ? merge_last(batch, own) + 2 : 1;
 	prof_batch_repeat(batch, column, row, stream, id);
 }

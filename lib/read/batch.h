@@ -24,7 +24,7 @@ struct prof_batch_column {
 	uint8_t *valid;
 	int32_t *offsets;
 	char *text;
-	size_t text_room;
+	size_t entry_room, text_room;
 	struct prof_map ids; /* stream, id: its entry plus 2, or 1 for no name */
 	struct prof_batch_id recent[PROF_BATCH_RECENT]; /* a cache of that */
 	struct prof_map hashes; /* hash, attempt: an entry plus 1 */
@@ -43,9 +43,19 @@ struct prof_batch {
 /* With room for @rows. Null with no memory. */
 struct prof_batch *prof_batch_new(const struct prof_column *columns,
 				  size_t count, size_t rows);
-/* Makes room for @more rows. The caller fills them in, and then counts them. */
-int prof_batch_reserve(struct prof_batch *batch, size_t more);
+int prof_batch_grow(struct prof_batch *batch, size_t more);
 void prof_batch_seal(struct prof_batch *batch);
+
+/* Copies the cells of row @first in @columns, a bit each, to all rows after it. */
+void prof_batch_fill_down(struct prof_batch *batch, uint32_t columns,
+			  size_t first);
+
+/* Makes room for @more rows. The caller fills them in, and then counts them. */
+static inline int prof_batch_reserve(struct prof_batch *batch, size_t more)
+{
+	return batch->rows + more <= batch->room ? batch->err :
+						   prof_batch_grow(batch, more);
+}
 
 /* An integer, or a real's bits. */
 static inline void prof_batch_number(struct prof_batch *batch, size_t column,
@@ -92,20 +102,31 @@ static inline void prof_batch_put_if(struct prof_batch *batch, size_t column,
 		prof_batch_null(batch, column, batch->rows);
 }
 
-/* Rows of text that is no dictionary must come in order. */
-void prof_batch_text(struct prof_batch *batch, size_t column, const char *text,
-		     size_t size);
+/* In a nullable column of 64 bits. */
+static inline void prof_batch_wide(struct prof_batch_column *own, size_t row,
+				   bool known, uint64_t number)
+{
+	((uint64_t *)own->values)[row] = known ? number : 0;
+	if (!known)
+		prof_batch_invalid(own, row);
+}
 
-/* Likewise. A null @data makes the cell null. */
+/* The next @count rows of text that is no dictionary, each of at most @max bytes. */
+void prof_batch_texts(struct prof_batch *batch, size_t column, const char *text,
+		      size_t max, size_t stride, size_t count);
+
+/* The next row of bytes. A null @data makes the cell null. */
 void prof_batch_bytes(struct prof_batch *batch, size_t column, const void *data,
 		      size_t size);
 
 /* Gives the row the name that @id had in the column before, if it had one. */
-static inline bool prof_batch_repeat(struct prof_batch *batch, size_t column,
-				     size_t row, uint32_t stream, uint64_t id)
+static inline __attribute__((__always_inline__)) bool
+prof_batch_repeat(struct prof_batch *batch, size_t column, size_t row,
+		  uint32_t stream, uint64_t id)
 {
 	struct prof_batch_column *own = &batch->columns[column];
-	struct prof_batch_id *recent = &own->recent[id % PROF_BATCH_RECENT];
+	struct prof_batch_id *recent =
+		&own->recent[(id ^ id >> 6) % PROF_BATCH_RECENT];
 
 	if (!recent->entry || recent->id != id || recent->stream != stream) {
 		const uint64_t *entry = prof_map_find(&own->ids, stream, id);
@@ -114,10 +135,10 @@ static inline bool prof_batch_repeat(struct prof_batch *batch, size_t column,
 			return false;
 		*recent = (struct prof_batch_id){ id, stream, *entry };
 	}
+	((uint32_t *)own->values)[row] = recent->entry == 1 ? 0 :
+							      recent->entry - 2;
 	if (recent->entry == 1)
-		prof_batch_null(batch, column, row);
-	else
-		prof_batch_number(batch, column, row, recent->entry - 2);
+		prof_batch_invalid(own, row);
 	return true;
 }
 

@@ -77,27 +77,64 @@ static size_t find_point(const struct prof_curve *curve, uint64_t ticks)
 	return low;
 }
 
-uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks,
-		       size_t *near)
+/* The piece that @ticks lie on, if the curve has begun by then. */
+static struct prof_line find_line(const struct prof_curve *curve,
+				  uint64_t ticks)
 {
-	const struct prof_point *from = curve->points;
-	struct prof_point slope = curve->slope;
-	uint64_t ns;
+	struct prof_line line = { .slope = curve->slope, .span = UINT64_MAX };
+	size_t at = find_point(curve, ticks);
 
-	if (!curve->count)
-		return scale(ticks, slope);
-	if (ticks < from->ticks) {
-		ns = scale(from->ticks - ticks, slope);
-		return ns < from->ns ? from->ns - ns : 0;
+	if (curve->count)
+		line.from = curve->points[at];
+	line.span -= line.from.ticks;
+	if (at + 1 < curve->count) {
+		line.slope = rise(&line.from, &curve->points[at + 1]);
+		line.span = line.slope.ticks;
 	}
-	if (ticks < from[*near].ticks ||
-	    (*near + 1 < curve->count && ticks >= from[*near + 1].ticks))
-		*near = find_point(curve, ticks);
-	from += *near;
-	if (*near + 1 < curve->count)
-		slope = rise(from, from + 1);
-	ns = from->ns + scale(ticks - from->ticks, slope);
+	return line;
+}
+
+static uint64_t ns_on(const struct prof_line *line, uint64_t ticks)
+{
+	uint64_t ns =
+		line->from.ns + scale(ticks - line->from.ticks, line->slope);
+
 	return MIN(ns, MAX_NS);
+}
+
+uint64_t prof_curve_ns(const struct prof_curve *curve, uint64_t ticks)
+{
+	const struct prof_point *first = curve->points;
+	struct prof_line line;
+
+	if (curve->count && ticks < first->ticks) {
+		uint64_t ns = scale(first->ticks - ticks, curve->slope);
+
+		return ns < first->ns ? first->ns - ns : 0;
+	}
+	line = find_line(curve, ticks);
+	return ns_on(&line, ticks);
+}
+
+uint64_t prof_line_move(struct prof_line *line, const struct prof_curve *curve,
+			uint64_t ticks)
+{
+	struct prof_point slope;
+
+	if (curve->count && ticks < curve->points->ticks)
+		return prof_curve_ns(curve, ticks);
+	*line = find_line(curve, ticks);
+	slope = line->slope;
+	line->whole = slope.ns / slope.ticks;
+	line->fraction =
+		((__uint128_t)(slope.ns % slope.ticks) << 64) / slope.ticks;
+	/* It ends before any of its sums could overflow. */
+	if (slope.ticks > MAX_NS || line->whole > MAX_NS)
+		line->span = 0;
+	else
+		line->span = MIN(line->span,
+				 (MAX_NS - line->from.ns) / (line->whole + 1));
+	return ns_on(line, ticks);
 }
 
 uint64_t prof_curve_ticks(const struct prof_curve *curve, uint64_t ns)

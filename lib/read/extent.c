@@ -74,18 +74,18 @@ static int widen(const struct prof_reader *reader, struct prof_scan *scan,
 int prof_reader_extent(const struct prof_reader *reader,
 		       struct prof_extent *extent)
 {
+	const struct reader_ends *ends = reader->ends;
 	struct prof_scan scan = { 0 };
 	int err = 0;
 
 	*extent = (struct prof_extent){ .first_ns = PROF_UNKNOWN };
-	for (size_t i = 0; !err && i < reader->nr_ends; i++) {
-		const struct reader_ends *ends = &reader->ends[i];
-
-		err = widen(reader, &scan, ends->stream, &ends->first, extent);
-		err = err   ?:
-			      widen(reader, &scan, ends->stream, &ends->last,
-				    extent);
-	}
+	/* All the first ones before the last, as they tend to share a PACK. */
+	for (size_t i = 0; !err && i < reader->nr_ends; i++)
+		err = widen(reader, &scan, ends[i].stream, &ends[i].first,
+			    extent);
+	for (size_t i = 0; !err && i < reader->nr_ends; i++)
+		err = widen(reader, &scan, ends[i].stream, &ends[i].last,
+			    extent);
 	prof_scan_close(&scan);
 	return err;
 }

@@ -23,6 +23,7 @@ static int add_file(struct prof_reader *reader, int fd, const char *path)
 {
 	struct reader_file *file =
 		prof_array_grow(reader->files, reader->nr_files, sizeof(*file));
+	struct prof_file_header header;
 	struct stat status;
 
 	if (!file) {
@@ -40,6 +41,9 @@ static int add_file(struct prof_reader *reader, int fd, const char *path)
 				 path);
 	file->size = status.st_size;
 	reader->total += file->size;
+	if (pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
+	    header.version == PROF_PACKED_VERSION)
+		reader->packed += file->size;
 	return file->path ? 0 : prof_reader_no_memory();
 }
 

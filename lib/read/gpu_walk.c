@@ -7,6 +7,7 @@
 #include <profring/gpu.h>
 
 #include "read/span_walk.h"
+#include "read/time.h"
 
 struct warp {
 	struct prof_span_stack stack;
@@ -125,18 +126,33 @@ static void nest(struct prof_span_stack *stack, struct prof_span_item *item,
 	}
 }
 
+/* An end with no flag needs no item of its own. */
+static bool try_end(struct prof_span_stack *stack,
+		    const struct prof_gpu_mark *mark, uint64_t ns)
+{
+	if (mark->type != PROF_GPU_END || !stack->count || !stack->now_ns ||
+	    ns == PROF_UNKNOWN || ns < stack->now_ns)
+		return false;
+	stack->frames[stack->count - 1].item.warp.since_ns = ns - stack->now_ns;
+	return prof_span_try_pop(stack, ns);
+}
+
 static void take_mark(struct prof_span_walker *walker,
-		      struct prof_gpu_walk *gpu, struct prof_span_item item,
+		      struct prof_gpu_walk *gpu,
+		      const struct prof_span_item *like,
 		      const struct prof_gpu_mark *mark)
 {
 	struct warp *warp = find_warp(walker, gpu, mark->writer);
+	uint64_t ns = prof_timer_ns(&walker->records, mark->time);
+	struct prof_span_item item;
 
-	if (!warp)
+	if (!warp || try_end(&warp->stack, mark, ns))
 		return;
+	item = *like;
 	item.thread = mark->writer;
 	item.name = mark->name;
 	item.category = mark->kernel;
-	item.start_ns = prof_records_ns(&walker->records, mark->time);
+	item.start_ns = ns;
 	if (item.start_ns == PROF_UNKNOWN) {
 		item.flags = PROF_SPAN_UNTIMED;
 		item.start_ns = warp->stack.now_ns ?:
@@ -206,7 +222,7 @@ int prof_gpu_walk_buffer(struct prof_span_walker *walker, uint32_t stream,
 	for (size_t i = 0; i < buffer->count && !walker->output.err; i++) {
 		memcpy(&mark, (const char *)buffer->records + i * sizeof(mark),
 		       sizeof(mark));
-		take_mark(walker, gpu, item, &mark);
+		take_mark(walker, gpu, &item, &mark);
 	}
 	return walker->output.err;
 }

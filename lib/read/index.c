@@ -344,8 +344,9 @@ static int take_buffer(struct chunk *chunk, uint32_t type)
 	    prof_extent_note(chunk->reader, chunk->stream, &copy.buffer,
 			     &chunk->place))
 		return -ENOMEM;
-	if (chunk->head_only && prof_skip_note(chunk->reader, chunk->stream,
-					       &chunk->place, payload))
+	if (chunk->head_only && !(copy.buffer.flags & PROF_STORED_FLAGS) &&
+	    prof_skip_note(chunk->reader, chunk->stream, &chunk->place,
+			   payload))
 		return -ENOMEM;
 	if (copy.buffer.flags & PROF_BUFFER_SALVAGED)
 		return prof_undelivered_add(chunk->reader, &copy);

@@ -13,6 +13,7 @@
 #define PROGRESS_STEP (1U << 20)
 /* Less is read and checked whole, whatever is chosen. */
 #define LEAST_TO_SKIP (32U << 20)
+#define PACKED_WEIGHT 32 /* the bytes that a compressed one stands for */
 
 static int index_and_settle(struct prof_reader *reader, const char *path)
 {
@@ -43,10 +44,12 @@ int prof_reader_open(const char *const *paths, size_t nr_paths,
 				      prof_reader_options, context);
 	for (size_t i = 0; !err && i < nr_paths; i++)
 		err = prof_reader_add(reader, paths[i]);
-	reader->heads_only = reader->total >= LEAST_TO_SKIP &&
-			     !reader->options.max_runs &&
-			     (reader->options.nr_runs ||
-			      reader->options.from_ns || reader->options.to_ns);
+	reader->heads_only =
+		reader->total + (PACKED_WEIGHT - 1) * reader->packed >=
+			LEAST_TO_SKIP &&
+		!reader->options.max_runs &&
+		(reader->options.nr_runs || reader->options.from_ns ||
+		 reader->options.to_ns);
 	err = err ?: index_and_settle(reader, paths[0]);
 	if (err == -ESTALE) {
 		prof_reader_drop_index(reader);
@@ -114,7 +117,8 @@ int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
 
 		pass->open = true;
 		pass->scan.unpacks = true;
-		pass->scan.heads_only = reader->heads_only;
+		pass->scan.heads_only = pass->heads_only;
+		pass->scan.checks_only = pass->checks_only;
 		type = type ?: prof_scan_next(&pass->scan, piece);
 		if (type > 0 &&
 		    prof_pass_bytes(pass) - pass->shown >= PROGRESS_STEP) {
@@ -151,7 +155,8 @@ int prof_reader_fetch(const struct prof_reader *reader, struct prof_scan *scan,
 int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 		     void *context)
 {
-	struct prof_pass pass = { 0 };
+	struct prof_pass pass = { .heads_only = reader->heads_only,
+				  .checks_only = true };
 	struct prof_piece piece;
 	int type = 0, err = 0;
 

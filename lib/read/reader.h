@@ -90,6 +90,7 @@ struct prof_reader {
 	struct reader_file *files;
 	size_t nr_files;
 	uint64_t total; /* bytes */
+	uint64_t packed; /* those of files that may be compressed */
 	bool heads_only; /* while it is indexed; see skip.c */
 	struct reader_stream *streams;
 	struct prof_map stream_ids; /* see prof_reader_find() */
@@ -135,6 +136,7 @@ struct prof_pass {
 	struct prof_scan scan;
 	uint32_t file;
 	bool open;
+	bool heads_only, checks_only; /* as in struct prof_scan */
 	uint64_t before; /* bytes of the files that are done */
 	uint64_t shown; /* as progress */
 	size_t skipped; /* buffers */
@@ -152,7 +154,7 @@ static inline uint64_t prof_pass_bytes(const struct prof_pass *pass)
 typedef int prof_visit_fn(void *context, uint32_t file, int type,
 			  const struct prof_piece *piece);
 
-/* Calls @visit for each piece of each file, until it returns non-zero. */
+/* Calls @visit for each piece, until it returns non-zero. It gets no records. */
 int prof_reader_scan(const struct prof_reader *reader, prof_visit_fn *visit,
 		     void *context);
 
@@ -168,6 +170,10 @@ int prof_skip_settle(struct prof_reader *reader);
 /* If the next piece is a buffer to skip, gives its head. */
 bool prof_skip_next(const struct prof_reader *reader, struct prof_pass *pass,
 		    struct prof_piece *piece);
+
+/* Failing that, whether the head that the pass then found is of such a buffer. */
+bool prof_skip_found(const struct prof_reader *reader, struct prof_pass *pass,
+		     const struct prof_piece *piece);
 
 /* extent.c. Returns 0 or -ENOMEM. */
 int prof_extent_note(struct prof_reader *reader, uint32_t stream,

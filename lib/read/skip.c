@@ -190,7 +190,7 @@ static int check_chosen(struct prof_reader *reader)
 		if (reader->heads[i].skipped)
 			reader->heads[kept++] = reader->heads[i];
 		else
-			err = prof_reader_stopped(reader) ?:
+			err = (i % 32 ? 0 : prof_reader_stopped(reader)) ?:
 				      prof_reader_fetch(reader, &scan,
 							&reader->heads[i].place,
 							&piece);
@@ -247,7 +247,7 @@ bool prof_skip_next(const struct prof_reader *reader, struct prof_pass *pass,
 	if (pass->skipped == reader->nr_heads || !pass->open)
 		return false;
 	head = &reader->heads[pass->skipped];
-	if (head->place.file != pass->file ||
+	if (head->place.file != pass->file || head->place.inner ||
 	    !prof_scan_skip(&pass->scan, head->place.offset, head->place.size))
 		return false;
 	pass->skipped++;
@@ -261,5 +261,20 @@ bool prof_skip_next(const struct prof_reader *reader, struct prof_pass *pass,
 			   .size = head->place.size - sizeof(piece->frame) },
 		.payload = (const uint8_t *)&head->stored,
 	};
+	return true;
+}
+
+bool prof_skip_found(const struct prof_reader *reader, struct prof_pass *pass,
+		     const struct prof_piece *piece)
+{
+	const struct reader_place *place;
+
+	if (pass->skipped == reader->nr_heads)
+		return false;
+	place = &reader->heads[pass->skipped].place;
+	if (place->file != pass->file || place->offset != piece->offset ||
+	    place->inner != piece->inner)
+		return false;
+	pass->skipped++;
 	return true;
 }

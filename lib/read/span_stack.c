@@ -6,11 +6,8 @@
 #include "base/error.h"
 #include "read/span_stack.h"
 
-void prof_span_output(struct prof_span_output *output,
-		      const struct prof_span_item *item)
-{
-	output->err = output->err ?: output->visit(output->context, item);
-}
+/* So many frames are searched for a name. A map has the names of deeper ones. */
+#define SHALLOW 8U
 
 void prof_span_output_no_memory(struct prof_span_output *output)
 {
@@ -63,28 +60,74 @@ static bool make_room(struct prof_span_stack *stack)
 	return true;
 }
 
+static inline size_t find_shallow(const struct prof_span_stack *stack,
+				  uint32_t name)
+{
+	size_t place = MIN(stack->count, SHALLOW);
+
+	while (place && stack->frames[place - 1].item.name != name)
+		place--;
+	return place;
+}
+
+/* The next frame has its item already. */
+static inline void open_frame(struct prof_span_stack *stack, uint64_t ticks,
+			      size_t namesake)
+{
+	struct prof_span_frame *frame = &stack->frames[stack->count++];
+
+	frame->ticks = ticks;
+	frame->inside_ns = 0;
+	frame->counted_ns = 0;
+	frame->namesake = namesake;
+	stack->depth++;
+	prof_span_output(stack->output, &frame->item);
+}
+
 void prof_span_push(struct prof_span_stack *stack, struct prof_span_item *item,
 		    uint64_t ticks)
 {
-	uint64_t *innermost = prof_map_insert(&stack->innermost, item->name, 0);
+	size_t namesake = find_shallow(stack, item->name);
+	uint64_t unused = 0, *deep = &unused;
 
-	if (!innermost || !make_room(stack)) {
+	if (stack->count >= SHALLOW)
+		deep = prof_map_insert(&stack->innermost, item->name, 0);
+	if (!deep || !make_room(stack)) {
 		prof_span_output_no_memory(stack->output);
 		return;
 	}
+	namesake = *deep ?: namesake;
+	*deep = stack->count + 1;
 	item->type = PROF_SPAN_BEGIN;
 	prof_span_place(stack, item);
-	stack->frames[stack->count++] = (struct prof_span_frame){
-		.item = *item,
-		.ticks = ticks,
-		.namesake = *innermost,
-	};
-	*innermost = stack->count;
-	stack->depth++;
-	prof_span_output(stack->output, item);
+	stack->frames[stack->count].item = *item;
+	open_frame(stack, ticks, namesake);
 }
 
-static void close_top(struct prof_span_stack *stack, uint32_t flags)
+bool prof_span_try_push(struct prof_span_stack *stack,
+			const struct prof_span_item *like, uint32_t name,
+			uint64_t ticks, uint64_t ns)
+{
+	const struct prof_span_frame *parent = around(stack);
+	struct prof_span_item *item;
+
+	if (ns < stack->now_ns || stack->count >= MIN(stack->room, SHALLOW))
+		return false;
+	stack->now_ns = ns;
+	item = &stack->frames[stack->count].item;
+	*item = *like;
+	item->type = PROF_SPAN_BEGIN;
+	item->name = name;
+	item->start_ns = ns;
+	item->end_ns = ns;
+	item->depth = stack->depth;
+	item->parent = parent ? parent->item.name : 0;
+	open_frame(stack, ticks, find_shallow(stack, name));
+	return true;
+}
+
+static inline __attribute__((__always_inline__)) void
+close_top(struct prof_span_stack *stack, uint32_t flags)
 {
 	struct prof_span_frame *frame = &stack->frames[--stack->count];
 	struct prof_span_item *item = &frame->item;
@@ -105,15 +148,24 @@ static void close_top(struct prof_span_stack *stack, uint32_t flags)
 	if (parent && parent->inside_ns != PROF_UNKNOWN)
 		parent->inside_ns = flags ? PROF_UNKNOWN :
 					    parent->inside_ns + ns;
-	if (frame->namesake) {
+	if (frame->namesake)
 		stack->frames[frame->namesake - 1].counted_ns +=
 			frame->counted_ns + item->added_ns;
+	if (frame->namesake > SHALLOW)
 		*prof_map_find(&stack->innermost, item->name, 0) =
 			frame->namesake;
-	} else {
+	else if (stack->count >= SHALLOW)
 		prof_map_take(&stack->innermost, item->name, 0);
-	}
 	prof_span_output(stack->output, item);
+}
+
+bool prof_span_try_pop(struct prof_span_stack *stack, uint64_t ns)
+{
+	if (ns < stack->now_ns || !around(stack))
+		return false;
+	stack->now_ns = ns;
+	close_top(stack, 0);
+	return true;
 }
 
 void prof_span_pop(struct prof_span_stack *stack, struct prof_span_item *item)

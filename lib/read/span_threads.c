@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "read/spans.h"
+#include "read/time.h"
 
 static void read_mark(struct prof_span_cursor *cursor, const void *from)
 {
@@ -21,7 +22,7 @@ static void read_mark(struct prof_span_cursor *cursor, const void *from)
 	memcpy(&mark, from, sizeof(mark));
 	number = mark.tag >> PROF_SPAN_TYPE_BITS;
 	record->time = mark.time;
-	record->type = mark.tag % (1U << PROF_SPAN_TYPE_BITS);
+	record->type = prof_mark_type(&mark);
 	record->name = 0;
 	record->value = 0;
 	record->flags = 0;
@@ -190,6 +191,33 @@ static bool learn_owner(struct prof_span_owners *lane, uint32_t thread,
 	return true;
 }
 
+/*
+ * Passes over the begins, ends and instants that come next, of which only the
+ * latest time is wanted. With a plain clock that is of the highest stamp, if good.
+ */
+static void pass_marks(struct prof_span_stream *stream,
+		       struct prof_span_cursor *cursor,
+		       const struct prof_buffer *buffer,
+		       struct prof_records *records, uint32_t *slow_until)
+{
+	const struct prof_span_mark *marks = buffer->records;
+	uint32_t at = cursor->next;
+	uint64_t ticks = 0, ns;
+
+	if (at < *slow_until || !prof_timer_of(records)->plain)
+		return;
+	for (; at < buffer->count &&
+	       prof_mark_type(&marks[at]) <= PROF_SPAN_INSTANT;
+	     at++)
+		ticks = MAX(ticks, marks[at].time);
+	*slow_until = at;
+	ns = prof_timer_ns(records, ticks);
+	if (at == cursor->next || ns == PROF_UNKNOWN)
+		return;
+	stream->last_ns = MAX(stream->last_ns, ns);
+	cursor->next = at;
+}
+
 static int learn(void *context, uint32_t index,
 		 const struct prof_buffer *buffer)
 {
@@ -198,20 +226,24 @@ static int learn(void *context, uint32_t index,
 	struct prof_span_cursor cursor = { 0 };
 	const struct prof_span_record *record = &cursor.record;
 	struct prof_records records;
+	uint32_t slow_until = 0;
 
 	if (!prof_span_buffer(spans, index, buffer))
 		return 0;
 	prof_records_start(&records, spans->reader, index, buffer);
 	while (prof_span_next(&cursor, buffer)) {
 		struct prof_span_thread_info *thread;
-		uint64_t ns = prof_records_ns(&records, record->time);
+		uint64_t ns = prof_timer_ns(&records, record->time);
 
 		if (ns == PROF_UNKNOWN)
 			ns = stream->last_ns;
 		stream->last_ns = MAX(stream->last_ns, ns);
 		if (buffer->kind == PROF_SPAN_KIND_MARK &&
-		    record->type != PROF_SPAN_THREAD_SEEN)
+		    record->type != PROF_SPAN_THREAD_SEEN) {
+			pass_marks(stream, &cursor, buffer, &records,
+				   &slow_until);
 			continue;
+		}
 		thread = add_thread(spans, index, record->thread);
 		if (!thread || !learn_name(thread, record, ns))
 			return no_memory();
@@ -328,16 +360,17 @@ size_t prof_span_reader_threads(const struct prof_span_reader *spans)
 	return spans->nr_threads;
 }
 
-static struct prof_span_life find_life(const struct prof_span_reader *spans,
-				       uint32_t stream, uint32_t id,
-				       uint64_t ns)
+struct prof_span_life prof_span_find_life(const struct prof_span_reader *spans,
+					  uint32_t stream, uint32_t id,
+					  uint64_t ns)
 {
 	const uint64_t *place = prof_map_find(&spans->index, stream, id);
 	const struct prof_span_thread_info *thread;
+	struct prof_span_life life = { 0 };
 	size_t low = 0, high;
 
 	if (!place)
-		return (struct prof_span_life){ 0 };
+		return life;
 	thread = &spans->threads[*place - 1];
 	for (high = thread->nr_lives; low < high;) {
 		size_t middle = low + (high - low) / 2;
@@ -347,21 +380,17 @@ static struct prof_span_life find_life(const struct prof_span_reader *spans,
 		else
 			high = middle;
 	}
-	return low < thread->nr_lives ?
-		       thread->lives[low] :
-		       (struct prof_span_life){ .name = thread->name };
-}
-
-uint64_t prof_span_thread_end(const struct prof_span_reader *spans,
-			      uint32_t stream, uint32_t thread, uint64_t ns)
-{
-	return find_life(spans, stream, thread, ns).ns;
+	life.name = thread->name;
+	if (low < thread->nr_lives)
+		life = thread->lives[low];
+	life.since_ns = low ? thread->lives[low - 1].ns + 1 : 0;
+	return life;
 }
 
 const char *prof_span_thread_name(const struct prof_span_reader *spans,
 				  uint32_t stream, uint32_t thread, uint64_t ns)
 {
-	uint32_t name = find_life(spans, stream, thread, ns).name;
+	uint32_t name = prof_span_find_life(spans, stream, thread, ns).name;
 
 	return name ? prof_reader_name(spans->reader, stream, PROF_NAMES_SPAN,
 				       name) :

@@ -6,6 +6,7 @@
 
 #include "base/sized.h"
 #include "read/span_walk.h"
+#include "read/time.h"
 
 /* A thread's spans in one category. It lives while any is open. */
 struct track {
@@ -35,7 +36,7 @@ struct prof_span_lane {
 static uint64_t last_alive(const struct prof_span_walker *walker,
 			   uint32_t stream, uint32_t thread, uint64_t seen_ns)
 {
-	return prof_span_thread_end(walker->spans, stream, thread, seen_ns) ?:
+	return prof_span_find_life(walker->spans, stream, thread, seen_ns).ns ?:
 		       MAX(seen_ns, walker->spans->streams[stream].last_ns);
 }
 
@@ -109,7 +110,7 @@ static void give_up_tracks(struct prof_span_walker *walker,
 static void stamp(struct prof_span_walker *walker, struct prof_span_lane *lane,
 		  struct prof_span_item *item, uint64_t ticks)
 {
-	uint64_t ns = prof_records_ns(&walker->records, ticks);
+	uint64_t ns = prof_timer_ns(&walker->records, ticks);
 
 	item->flags = ns == PROF_UNKNOWN ? PROF_SPAN_UNTIMED : 0;
 	if (!item->flags)
@@ -214,7 +215,7 @@ static void pair_async(struct prof_span_walker *walker,
 static void put_whole(struct prof_span_walker *walker,
 		      struct prof_span_item *item)
 {
-	uint64_t start_ns = prof_records_ns(&walker->records, item->value);
+	uint64_t start_ns = prof_timer_ns(&walker->records, item->value);
 	uint64_t end_ns = item->start_ns;
 
 	if (start_ns > end_ns + PROF_SPAN_DISORDER_NS)
@@ -322,6 +323,39 @@ static void follow(struct prof_span_walker *walker, struct prof_span_lane *lane,
 		give_up_tracks(walker, lane, 0, true);
 }
 
+/* Takes the owner's begins and ends that come next, as far as nothing is odd. */
+static void take_usual(struct prof_span_walker *walker,
+		       struct prof_span_lane *lane,
+		       struct prof_span_cursor *cursor, uint32_t stream,
+		       const struct prof_buffer *buffer)
+{
+	const struct prof_span_item like = {
+		.stream = stream,
+		.thread = lane->owner,
+		.run = buffer->serial ? buffer->run : PROF_UNKNOWN,
+	};
+	const struct prof_span_mark *marks = buffer->records;
+	uint32_t at = cursor->next;
+
+	for (; at < buffer->count && !walker->output.err; at++) {
+		const struct prof_span_mark *mark = &marks[at];
+		uint32_t type = prof_mark_type(mark);
+		uint64_t ns = prof_timer_ns(&walker->records, mark->time);
+
+		if (ns == PROF_UNKNOWN ||
+		    !(type == PROF_SPAN_BEGIN ?
+			      prof_span_try_push(&lane->own, &like,
+						 mark->tag >>
+							 PROF_SPAN_TYPE_BITS,
+						 mark->time, ns) :
+			      type == PROF_SPAN_END &&
+				      prof_span_try_pop(&lane->own, ns)))
+			break;
+		lane->good_ns = ns;
+	}
+	cursor->next = at;
+}
+
 static int take_buffer(void *context, uint32_t stream,
 		       const struct prof_buffer *buffer)
 {
@@ -366,6 +400,9 @@ static int take_buffer(void *context, uint32_t stream,
 				walker);
 		} else if (item.type && item.type <= PROF_SPAN_INSTANT) {
 			nest(&lane->own, &item, record->time);
+			if (!cursor.repeats)
+				take_usual(walker, lane, &cursor, stream,
+					   buffer);
 		}
 	}
 	return walker->output.err;

@@ -6,14 +6,18 @@
 
 #include "base/map.h"
 
+/* One of the threads that have had an id. */
+struct prof_span_life {
+	uint64_t ns; /* when it ended, if it has */
+	uint32_t name;
+	bool ended;
+	uint64_t since_ns; /* set by prof_span_find_life() */
+};
+
 /* All the threads that have had one id. */
 struct prof_span_thread_info {
 	/* Each one that was seen to end, in turn; at first also each naming. */
-	struct prof_span_life {
-		uint64_t ns;
-		uint32_t name;
-		bool ended;
-	} * lives;
+	struct prof_span_life *lives;
 	size_t nr_lives;
 	uint64_t named_at; /* ticks */
 	uint32_t name; /* of the one after those */
@@ -46,12 +50,18 @@ struct prof_span_reader {
 	size_t nr_gpus;
 };
 
+static inline uint32_t prof_mark_type(const struct prof_span_mark *mark)
+{
+	return mark->tag % (1U << PROF_SPAN_TYPE_BITS);
+}
+
 /* As prof_span_reader_open(), for the streams of GPUs alone, or for the others. */
 int prof_span_reader_open_only(const struct prof_reader *reader, bool gpus,
 			       struct prof_span_reader **out);
 
-/* When the thread that had the id at @ns ended; 0 if it was not seen to. */
-uint64_t prof_span_thread_end(const struct prof_span_reader *spans,
-			      uint32_t stream, uint32_t thread, uint64_t ns);
+/* The thread that had the @id at @ns. All is zero for an id that is not known. */
+struct prof_span_life prof_span_find_life(const struct prof_span_reader *spans,
+					  uint32_t stream, uint32_t id,
+					  uint64_t ns);
 
 #endif /* PROF_READ_SPANS_H */

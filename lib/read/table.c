@@ -192,6 +192,69 @@ static int start_intervals(struct prof_table *table, struct prof_walk *walk)
 			 table->selection.kind);
 }
 
+static bool feeds(const struct prof_table *table, uint32_t stream,
+		  uint32_t kind)
+{
+	const struct prof_kind *kinds =
+		prof_reader_stream(table->reader, stream)->kinds;
+
+	return prof_table_wants_kind(table, &kinds[kind]) ||
+	       (table->pairs_kinds && kind &&
+		prof_table_wants_kind(table, &kinds[kind - 1]));
+}
+
+static bool wants_records(void *context, uint32_t stream,
+			  const struct prof_buffer *buffer)
+{
+	const struct prof_table *table = context;
+	const struct prof_reader_options *options = &table->reader->options;
+
+	/* Each was given a window, and the reader has found this outside it. */
+	if (buffer->flags & PROF_BUFFER_SKIPPED &&
+	    prof_table_has_window(table) &&
+	    (options->from_ns || options->to_ns))
+		return false;
+	/* A span may end in any later run, and a gap begin in an earlier one. */
+	return feeds(table, stream, buffer->kind) &&
+	       (table->spans || table->lanes ||
+		prof_table_wants_run(table, buffer->run, buffer->serial));
+}
+
+static uint64_t count_records(const struct prof_table *table, bool bytes,
+			      bool all)
+{
+	const struct prof_capture_stream *stream;
+	uint64_t sum = 0;
+
+	for (size_t i = 0; (stream = prof_reader_stream(table->reader, i)); i++)
+		for (uint32_t kind = 0; kind < stream->nr_kinds; kind++)
+			if (all || feeds(table, i, kind))
+				sum += stream->records[kind] *
+				       (bytes ? stream->kinds[kind].record_size :
+						1);
+	return sum;
+}
+
+static void plan(struct prof_table *table)
+{
+	size_t *rows = &table->selection.batch_rows;
+	bool few =
+		(table->selection.nr_runs && !table->spans && !table->lanes) ||
+		count_records(table, true, false) <
+			count_records(table, true, true) / 4 * 3;
+
+	prof_walker_filter(&table->walker, wants_records, table, few);
+	if (!*rows)
+		*rows = table->kind ?
+				MIN(BATCH_ROWS,
+				    1 + BATCH_BYTES /
+						    table->kind->record_size) :
+				BATCH_ROWS;
+	if (!table->lanes)
+		table->usual_rows = MIN(MIN(*rows, BATCH_ROWS),
+					count_records(table, false, false));
+}
+
 static int open_table(const struct prof_reader *reader,
 		      const struct prof_selection *selection, const char *kind,
 		      start_fn *start, struct prof_table **out)
@@ -212,13 +275,7 @@ static int open_table(const struct prof_reader *reader,
 		prof_table_close(table);
 		return err;
 	}
-	if (!table->selection.batch_rows)
-		table->selection.batch_rows =
-			table->kind ?
-				MIN(BATCH_ROWS,
-				    1 + BATCH_BYTES /
-						    table->kind->record_size) :
-				BATCH_ROWS;
+	plan(table);
 	*out = table;
 	return 0;
 }
@@ -306,7 +363,11 @@ static int fill(struct prof_table *table)
 		err = prof_walker_step(walker);
 	if (walker->done)
 		err = finish(table, err);
-	return err ?: prof_table_put_origin(table);
+	if (err)
+		return err;
+	prof_batch_fill_down(table->batch, table->steady, table->steady_row);
+	table->steady_row = 0;
+	return prof_table_put_origin(table);
 }
 
 int prof_table_next(struct prof_table *table, struct prof_batch **out)
@@ -315,8 +376,9 @@ int prof_table_next(struct prof_table *table, struct prof_batch **out)
 		return prof_fail(table->err, "the table has failed before");
 	if (table->walker.done)
 		return 0;
-	table->batch = prof_batch_new(table->columns, table->nr_columns,
-				      table->last_rows);
+	table->batch =
+		prof_batch_new(table->columns, table->nr_columns,
+			       table->usual_rows + table->usual_rows / 8);
 	if (!table->batch)
 		return prof_reader_no_memory();
 	table->err = fill(table);
@@ -324,7 +386,10 @@ int prof_table_next(struct prof_table *table, struct prof_batch **out)
 		prof_batch_free(table->batch);
 		return table->err;
 	}
-	table->last_rows = table->batch->rows;
+	/* Blocks of one size are the cheapest to get again. */
+	if (table->batch->rows > table->usual_rows + table->usual_rows / 8 ||
+	    table->batch->rows < table->usual_rows / 2)
+		table->usual_rows = table->batch->rows;
 	prof_batch_seal(table->batch);
 	*out = table->batch;
 	return 1;

@@ -39,15 +39,25 @@ static const struct prof_column columns[COLUMNS] = {
 	[VALUE] = { "value", PROF_U32 },
 };
 
-static int put_mark(void *context, const struct prof_span_item *item)
+#define STEADY                                                    \
+	(1U << STREAM | 1U << RUN | 1U << KERNEL | 1U << LAUNCH | \
+	 1U << BLOCK | 1U << WARP | 1U << UNIT | 1U << TYPE)
+
+static bool same_place(const struct prof_span_warp *a,
+		       const struct prof_span_warp *b)
 {
-	const struct prof_table *table = context;
-	bool whole = item->type == PROF_SPAN_END && !item->flags;
+	return a->launch == b->launch && a->block == b->block &&
+	       a->warp == b->warp && a->unit == b->unit;
+}
+
+static void put_steady(struct prof_table *table,
+		       const struct prof_span_item *item)
+{
 	struct prof_batch *batch = table->batch;
 	size_t row = batch->rows;
 
-	if (!prof_table_wants_item(table, item) || prof_batch_reserve(batch, 1))
-		return batch->err;
+	prof_table_start_steady(table);
+	table->like = *item;
 	prof_batch_number(batch, STREAM, row, item->stream);
 	prof_batch_count(batch, RUN, row, item->run);
 	prof_table_label(table, KERNEL, item->stream, item->category);
@@ -56,15 +66,29 @@ static int put_mark(void *context, const struct prof_span_item *item)
 	prof_batch_number(batch, WARP, row, item->warp.warp);
 	prof_batch_number(batch, UNIT, row, item->warp.unit);
 	prof_batch_word(batch, TYPE, row, prof_table_item_type(item));
+}
+
+static int put_mark(void *context, const struct prof_span_item *item)
+{
+	struct prof_table *table = context;
+	bool whole = item->type == PROF_SPAN_END && !item->flags;
+	struct prof_batch *batch = table->batch;
+	size_t row = batch->rows;
+
+	if (!prof_table_wants_item(table, item) || prof_batch_reserve(batch, 1))
+		return batch->err;
+	if (!prof_table_is_like(table, item) ||
+	    !same_place(&item->warp, &table->like.warp))
+		put_steady(table, item);
 	prof_table_label(table, NAME, item->stream, item->name);
-	prof_batch_put_if(batch, TIME, !(item->flags & PROF_SPAN_UNTIMED),
-			  item->start_ns);
-	prof_batch_put_if(batch, DURATION, whole,
-			  item->end_ns - item->start_ns);
-	prof_batch_count(batch, SELF, row,
-			 whole ? item->self_ns : PROF_UNKNOWN);
-	prof_batch_number(batch, DEPTH, row, item->depth);
 	prof_table_label(table, PARENT, item->stream, item->parent);
+	prof_batch_wide(&batch->columns[TIME], row,
+			!(item->flags & PROF_SPAN_UNTIMED), item->start_ns);
+	prof_batch_wide(&batch->columns[DURATION], row, whole,
+			item->end_ns - item->start_ns);
+	prof_batch_wide(&batch->columns[SELF], row,
+			whole && item->self_ns != PROF_UNKNOWN, item->self_ns);
+	prof_batch_number(batch, DEPTH, row, item->depth);
 	prof_batch_number(batch, VALUE, row, item->value);
 	batch->rows++;
 	return batch->err;
@@ -72,6 +96,7 @@ static int put_mark(void *context, const struct prof_span_item *item)
 
 int prof_table_start_marks(struct prof_table *table, struct prof_walk *walk)
 {
+	table->steady = STEADY;
 	return prof_table_add(table, columns, COLUMNS) ?:
 		       prof_table_follow_spans(table, true, put_mark, walk);
 }

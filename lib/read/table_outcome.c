@@ -77,7 +77,7 @@ static bool all_complete(const struct prof_table *table)
 static int take_ledgers(struct prof_table *table)
 {
 	const struct prof_reader *reader = table->reader;
-	struct prof_scan scan = { 0 };
+	struct prof_scan scan = { .heads_only = true };
 	uint32_t first, end;
 	int err = 0;
 

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "read/field.h"
 #include "read/tables.h"
+#include "read/time.h"
 
 #define NAME_SIZE (PROF_MAX_NAME + 16)
 
@@ -37,8 +38,7 @@ static size_t count_own(const struct prof_roles *roles)
 
 static int make_room(struct prof_table *table, size_t count)
 {
-	const struct prof_selection *selection = &table->selection;
-	bool window = selection->from_ns || selection->to_ns != UINT64_MAX;
+	bool window = prof_table_has_window(table);
 
 	if (count > table->room) {
 		free(table->indices);
@@ -66,9 +66,11 @@ static size_t put_times(struct prof_table *table,
 	if (own <= TIME && !table->chosen)
 		return buffer->count;
 	for (uint32_t i = 0; i < buffer->count; i++, record += size) {
-		struct prof_interval time =
-			prof_records_time(&table->records, i);
+		struct prof_interval time = { 0 };
 
+		if (!prof_timer_try_record(prof_timer_of(&table->records), i,
+					   &time.start_ns, &time.end_ns))
+			time = prof_records_time(&table->records, i);
 		if (table->chosen) {
 			if (!prof_table_wants_time(table, time.start_ns,
 						   time.end_ns))
@@ -78,14 +80,12 @@ static size_t put_times(struct prof_table *table,
 			table->indices[row - batch->rows] = i;
 		}
 		if (own > TIME)
-			prof_batch_count(batch, TIME, row,
-					 time.estimated ? PROF_UNKNOWN :
-							  time.start_ns);
+			prof_batch_wide(&batch->columns[TIME], row,
+					!time.estimated, time.start_ns);
 		if (own > DURATION)
-			prof_batch_count(batch, DURATION, row,
-					 time.flaw ?
-						 PROF_UNKNOWN :
-						 time.end_ns - time.start_ns);
+			prof_batch_wide(&batch->columns[DURATION], row,
+					!time.flaw,
+					time.end_ns - time.start_ns);
 		row++;
 	}
 	return row - batch->rows;
@@ -94,6 +94,7 @@ static size_t put_times(struct prof_table *table,
 static inline __attribute__((__always_inline__)) void
 gather_as(char *to, size_t width, const char *from, size_t stride, size_t count)
 {
+#pragma GCC unroll 4
 	for (; count--; to += width, from += stride)
 		memcpy(to, from, width);
 }
@@ -126,29 +127,22 @@ static const char *name_at(struct prof_table *table,
 				 table->chosen ? table->indices[index] : index);
 }
 
-static void put_texts(struct prof_table *table, size_t column, uint32_t stream,
+static void put_names(struct prof_table *table, size_t column, uint32_t stream,
 		      const char *record, size_t count)
 {
-	const struct prof_field *field = table->columns[column].field;
+	const struct prof_field field = *table->columns[column].field;
 	size_t size = table->kind->record_size;
 	struct prof_batch *batch = table->batch;
 	bool renamed = prof_reader_stream(table->reader, stream)->flags &
 		       PROF_CAPTURE_RENAMED;
 
 	for (size_t row = batch->rows; count--; row++, record += size) {
-		struct prof_value value;
-		uint64_t id;
+		uint64_t id = renamed ? (uintptr_t)name_at(table, &field, row) :
+					prof_field_bits(&field, record);
 
-		if (field->type == PROF_TEXT) {
-			value = prof_field_value(field, record, 0);
-			prof_batch_text(batch, column, value.data, value.size);
-			continue;
-		}
-		id = renamed ? (uintptr_t)name_at(table, field, row) :
-			       prof_field_bits(field, record);
 		if (!prof_batch_repeat(batch, column, row, stream, id))
 			prof_batch_name(batch, column, row, stream, id,
-					name_at(table, field, row));
+					name_at(table, &field, row));
 	}
 }
 
@@ -179,8 +173,12 @@ static int put_buffer(void *context, uint32_t stream,
 
 		if (column->field != column[-1].field)
 			offset = column->field->offset;
-		if (column->type == PROF_TEXT)
-			put_texts(table, i, stream, records, count);
+		if (column->flags & PROF_COLUMN_DICTIONARY)
+			put_names(table, i, stream, records, count);
+		else if (column->type == PROF_TEXT)
+			prof_batch_texts(batch, i, records + offset,
+					 column->field->count ?: 1,
+					 buffer->record_size, count);
 		else
 			gather(batch, i, records + offset, buffer->record_size,
 			       count);

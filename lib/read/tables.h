@@ -16,7 +16,7 @@ struct prof_table {
 	size_t nr_columns;
 	struct prof_walker walker;
 	struct prof_batch *batch;
-	size_t last_rows; /* of the batch before, as a guess at this one's */
+	size_t usual_rows; /* a guess at the next batch's */
 	int err; /* the first; the walk cannot go on from it */
 	const struct prof_kind *kind; /* null if the selection names none */
 	const struct prof_capture_stream *stream; /* that has that one */
@@ -25,6 +25,13 @@ struct prof_table {
 	bool pairs_kinds; /* its rows come from the next kind's records too */
 	bool judged;
 	struct prof_outcome outcome;
+
+	/*
+	 * Columns, a bit each, that seldom change. A row that is like the one before
+	 * may leave them out, and they are filled down from the last that had them.
+	 */
+	uint32_t steady;
+	size_t steady_row;
 
 	/* Adds the last rows, unless @err is set, and frees @state. Returns as that. */
 	int (*finish)(struct prof_table *table, int err);
@@ -40,6 +47,8 @@ struct prof_table {
 	/* Of spans. */
 	struct prof_span_reader *spans;
 	struct prof_span_walker span_walker;
+	struct prof_span_item like; /* that had the steady columns */
+	struct prof_span_life life; /* of its thread */
 
 	/* Of gaps. */
 	struct prof_lanes *lanes;
@@ -81,6 +90,11 @@ static inline bool prof_table_wants_run(const struct prof_table *table,
 		prof_runs_include(selection->runs, selection->nr_runs, run));
 }
 
+static inline bool prof_table_has_window(const struct prof_table *table)
+{
+	return table->selection.from_ns || table->selection.to_ns != UINT64_MAX;
+}
+
 static inline bool prof_table_wants_time(const struct prof_table *table,
 					 uint64_t start_ns, uint64_t end_ns)
 {
@@ -101,12 +115,29 @@ static inline bool prof_table_wants_buffer(const struct prof_table *table,
 				    !(buffer->flags & PROF_BUFFER_NO_RUN));
 }
 
-/* A span's row comes with its end. */
+/* The row that is being added will have its steady columns. */
+static inline void prof_table_start_steady(struct prof_table *table)
+{
+	prof_batch_fill_down(table->batch, table->steady, table->steady_row);
+	table->steady_row = table->batch->rows;
+}
+
+/* Whether the steady columns of a span's row are those of the row before. */
+static inline bool prof_table_is_like(const struct prof_table *table,
+				      const struct prof_span_item *item)
+{
+	const struct prof_span_item *like = &table->like;
+
+	return table->batch->rows && item->type == PROF_SPAN_END &&
+	       like->type == PROF_SPAN_END && !(item->flags | like->flags) &&
+	       item->stream == like->stream && item->thread == like->thread &&
+	       item->category == like->category && item->run == like->run;
+}
+
 static inline bool prof_table_wants_item(const struct prof_table *table,
 					 const struct prof_span_item *item)
 {
-	return item->type != PROF_SPAN_BEGIN &&
-	       prof_table_wants_run(table, item->run,
+	return prof_table_wants_run(table, item->run,
 				    item->run != PROF_UNKNOWN) &&
 	       prof_table_wants_time(table, item->start_ns, item->end_ns);
 }
@@ -129,19 +160,18 @@ int prof_table_follow_spans(struct prof_table *table, bool on_gpu,
 				       const struct prof_span_item *item),
 			    struct prof_walk *walk);
 
+void prof_table_new_label(const struct prof_table *table, size_t column,
+			  uint32_t stream, uint32_t id);
+
 /* Gives the row that is being added a span's name, or null for 0. */
-static inline void prof_table_label(const struct prof_table *table,
-				    size_t column, uint32_t stream, uint32_t id)
+static inline __attribute__((__always_inline__)) void
+prof_table_label(const struct prof_table *table, size_t column, uint32_t stream,
+		 uint32_t id)
 {
 	struct prof_batch *batch = table->batch;
-	char spare[PROF_SPAN_LABEL_SIZE];
 
-	if (!id)
-		prof_batch_null(batch, column, batch->rows);
-	else if (!prof_batch_repeat(batch, column, batch->rows, stream, id))
-		prof_batch_name(batch, column, batch->rows, stream, id,
-				prof_span_label(table->reader, stream, id,
-						spare));
+	if (!prof_batch_repeat(batch, column, batch->rows, stream, id))
+		prof_table_new_label(table, column, stream, id);
 }
 
 #endif /* PROF_READ_TABLES_H */

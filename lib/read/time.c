@@ -34,10 +34,9 @@ static uint64_t epoch_ns(struct prof_timer *timer, size_t epoch, uint64_t ticks)
 {
 	if (timer->monotonic)
 		return MIN(ticks, (uint64_t)INT64_MAX);
-	if (timer->first_epoch != timer->last_epoch)
-		timer->near[0] = 0;
-	return prof_curve_ns(&timer->counter->epochs[epoch], ticks,
-			     &timer->near[0]);
+	if (timer->counter->nr_epochs > 1)
+		return prof_curve_ns(&timer->counter->epochs[epoch], ticks);
+	return prof_line_ns(&timer->line, timer->counter->epochs, ticks);
 }
 
 /* The ticks must fit one epoch alone. One that puts them in the run is better. */
@@ -118,12 +117,6 @@ static inline const char *place(struct prof_timer *timer, uint64_t ticks,
 	if (timer->counter->wrap)
 		flaw = count_laps(timer, &ticks);
 	return flaw ?: check(timer, ticks, ns);
-}
-
-static inline uint64_t on_timeline(struct prof_timer *timer, uint64_t ns)
-{
-	return timer->real ? prof_curve_ns(timer->real, ns, &timer->near[1]) :
-			     ns;
 }
 
 static bool is_paired(const struct prof_timer *timer)
@@ -324,6 +317,10 @@ void prof_records_start(struct prof_records *records,
 			place(timer, buffer->published, &timer->published_ns);
 	if (timer->published_flaw)
 		timer->published_ns = MIN(timer->begin_ns, (uint64_t)INT64_MAX);
+	timer->plain = !timer->flaw && !timer->counter->wrap &&
+		       timer->counter->nr_epochs == 1;
+	timer->plain_records = timer->plain && !timer->range && roles->time &&
+			       (roles->end || !roles->duration);
 }
 
 uint64_t prof_records_ns(struct prof_records *records, uint64_t ticks)
@@ -331,14 +328,15 @@ uint64_t prof_records_ns(struct prof_records *records, uint64_t ticks)
 	struct prof_timer *timer = prof_timer_of(records);
 	uint64_t ns = 0;
 
-	return place(timer, ticks, &ns) ? PROF_UNKNOWN : on_timeline(timer, ns);
+	return place(timer, ticks, &ns) ? PROF_UNKNOWN :
+					  prof_timer_show(timer, ns);
 }
 
 uint64_t prof_records_nearby(struct prof_records *records)
 {
 	struct prof_timer *timer = prof_timer_of(records);
 
-	return on_timeline(timer, timer->published_ns);
+	return prof_timer_show(timer, timer->published_ns);
 }
 
 /* A time in a record, and why it is not to be used. */
@@ -408,8 +406,10 @@ struct prof_interval prof_records_time(struct prof_records *records,
 {
 	struct prof_timer *timer = prof_timer_of(records);
 	struct stamp start = { 0 }, end = { 0 };
-	struct prof_interval time;
+	struct prof_interval time = { 0 };
 
+	if (prof_timer_try_record(timer, index, &time.start_ns, &time.end_ns))
+		return time;
 	find_stamps(timer, index, &start, &end);
 	time.estimated = start.flaw;
 	time.flaw = start.flaw ?: end.flaw;
@@ -420,8 +420,9 @@ struct prof_interval prof_records_time(struct prof_records *records,
 	else if (!end.flaw && (end.ns < start.ns ||
 			       (end.ns == start.ns && end.ticks < start.ticks)))
 		time.flaw = "ends before its start";
-	time.start_ns = on_timeline(timer, start.ns);
-	time.end_ns = time.flaw ? time.start_ns : on_timeline(timer, end.ns);
+	time.start_ns = prof_timer_show(timer, start.ns);
+	time.end_ns = time.flaw ? time.start_ns :
+				  prof_timer_show(timer, end.ns);
 	return time;
 }
 
@@ -479,13 +480,11 @@ uint64_t prof_reader_ns(const struct prof_reader *reader, uint32_t stream,
 			uint64_t ticks)
 {
 	const struct prof_counter *counter;
-	size_t near = 0;
 
 	if (stream >= reader->info.streams)
 		return 0;
 	counter = &reader->streams[stream].counter;
 	return prof_reader_time(reader, stream,
 				prof_curve_ns(nearest_epoch(counter, ticks),
-					      plus(ticks, counter->wrap),
-					      &near));
+					      plus(ticks, counter->wrap)));
 }

@@ -3,6 +3,7 @@
 #ifndef PROF_READ_TIME_H
 #define PROF_READ_TIME_H
 
+#include "read/field.h"
 #include "read/reader.h"
 
 /* Times are CLOCK_MONOTONIC, and go onto the timeline last. */
@@ -17,7 +18,9 @@ struct __attribute__((__may_alias__)) prof_timer {
 	uint64_t begin_ns, end_ns; /* of the run; 0 and unknown without */
 	bool monotonic; /* the ticks are */
 	size_t first_epoch, last_epoch; /* that the run may lie in */
-	size_t near[2];
+	struct prof_line line, real_line; /* where the last stamp lay */
+	bool plain; /* a stamp needs only converting, and holding to its limits */
+	bool plain_records; /* and so does each record, whose stamps have 64 bits */
 
 	/* What a stamp is held against. */
 	uint64_t earliest_ns, latest_ns;
@@ -42,6 +45,63 @@ _Static_assert(sizeof(struct prof_timer) <= sizeof(struct prof_records),
 static inline struct prof_timer *prof_timer_of(struct prof_records *records)
 {
 	return (struct prof_timer *)records;
+}
+
+static inline uint64_t prof_timer_show(struct prof_timer *timer, uint64_t ns)
+{
+	return timer->real ? prof_line_ns(&timer->real_line, timer->real, ns) :
+			     ns;
+}
+
+/* These three settle the usual stamp at once, and leave the rest to time.c. */
+static inline bool prof_timer_try(struct prof_timer *timer, uint64_t ticks,
+				  uint64_t *ns)
+{
+	if (!ticks || ticks == UINT64_MAX)
+		return false;
+	*ns = timer->monotonic ?
+		      ticks :
+		      prof_line_ns(&timer->line, timer->counter->epochs, ticks);
+	return *ns >= timer->earliest_ns && *ns <= timer->latest_ns;
+}
+
+/* As prof_records_ns(). */
+static inline uint64_t prof_timer_ns(struct prof_records *records,
+				     uint64_t ticks)
+{
+	struct prof_timer *timer = prof_timer_of(records);
+	uint64_t ns;
+
+	if (timer->plain && prof_timer_try(timer, ticks, &ns))
+		return prof_timer_show(timer, ns);
+	return prof_records_ns(records, ticks);
+}
+
+static inline __attribute__((__always_inline__)) bool
+prof_timer_try_record(struct prof_timer *timer, uint32_t index,
+		      uint64_t *start_ns, uint64_t *end_ns)
+{
+	const char *record =
+		timer->records + (size_t)index * timer->record_size;
+	const struct prof_roles *roles = &timer->roles;
+	uint64_t start, end;
+
+	if (!timer->plain_records)
+		return false;
+	start = PROF_LOAD(uint64_t, record + roles->time->offset);
+	if (!prof_timer_try(timer, start, start_ns))
+		return false;
+	if (!roles->end) {
+		*start_ns = prof_timer_show(timer, *start_ns);
+		*end_ns = *start_ns;
+		return true;
+	}
+	end = PROF_LOAD(uint64_t, record + roles->end->offset);
+	if (end < start || !prof_timer_try(timer, end, end_ns))
+		return false;
+	*start_ns = prof_timer_show(timer, *start_ns);
+	*end_ns = prof_timer_show(timer, *end_ns);
+	return true;
 }
 
 /* narrow.c. The ticks must lie from @earliest to @latest; 0 means unknown. */

@@ -213,12 +213,9 @@ int prof_timeline_settle(struct prof_reader *reader)
 uint64_t prof_reader_time(const struct prof_reader *reader, uint32_t stream,
 			  uint64_t monotonic_ns)
 {
-	size_t near = 0;
-
 	if (!reader->info.real_time)
 		return MIN(monotonic_ns, (uint64_t)INT64_MAX);
-	return prof_curve_ns(prof_real_curve(reader, stream), monotonic_ns,
-			     &near);
+	return prof_curve_ns(prof_real_curve(reader, stream), monotonic_ns);
 }
 
 bool prof_reader_anchor(const struct prof_reader *reader,

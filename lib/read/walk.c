@@ -24,7 +24,7 @@ static int finish_run(struct prof_walker *walker, size_t index)
 
 	walker->runs[index].done = true;
 	if (run->ledger.size) {
-		int err = prof_reader_fetch(walker->reader, &walker->side,
+		int err = prof_reader_fetch(walker->reader, &walker->ledgers,
 					    &run->ledger, &piece);
 
 		if (err)
@@ -152,13 +152,36 @@ static bool comes_before(const struct prof_reader *reader, size_t index,
 	       copy->buffer.flags & PROF_BUFFER_PARTIAL;
 }
 
+/* Gives a buffer of which only the head was read its records, if they are wanted. */
+static int fetch_wanted(struct prof_walker *walker, uint32_t stream,
+			struct prof_buffer *buffer)
+{
+	const struct prof_piece *head = &walker->piece;
+	const struct reader_place place = { head->offset, head->size,
+					    walker->pass.file, head->inner };
+	struct prof_piece piece;
+	int err;
+
+	buffer->flags |= walker->passed_over ? PROF_BUFFER_SKIPPED : 0;
+	if (walker->wants ?
+		    !walker->wants(walker->wants_context, stream, buffer) :
+		    walker->passed_over) {
+		buffer->flags |= PROF_BUFFER_SKIPPED;
+		return 0;
+	}
+	err = prof_reader_fetch(walker->reader, &walker->side, &place, &piece);
+	if (!err && !decode(walker, stream, &piece, buffer))
+		return prof_reader_changed();
+	return err;
+}
+
 static int visit(struct prof_walker *walker, int type,
 		 const struct prof_piece *piece)
 {
 	struct prof_buffer buffer;
 	const uint64_t *stream;
 	uint64_t *next;
-	int first;
+	int first, err;
 
 	if (type != PROF_PIECE_CHUNK)
 		return 0;
@@ -174,7 +197,6 @@ static int visit(struct prof_walker *walker, int type,
 	if (!decode(walker, *stream, piece, &buffer) ||
 	    buffer.flags & PROF_BUFFER_SALVAGED)
 		return 0;
-	buffer.flags |= piece->head_only ? PROF_BUFFER_SKIPPED : 0;
 	next = prof_map_find(&walker->next_copy, *stream, buffer.lane);
 	walker->held = next &&
 		       comes_before(walker->reader, *next, *stream, &buffer);
@@ -183,7 +205,10 @@ static int visit(struct prof_walker *walker, int type,
 	first = prof_first_sight(&walker->seen, *stream, &buffer);
 	if (first < 0)
 		return prof_reader_no_memory();
-	return first ? deliver(walker, *stream, &buffer) : 0;
+	if (!first)
+		return 0;
+	err = piece->head_only ? fetch_wanted(walker, *stream, &buffer) : 0;
+	return err ?: deliver(walker, *stream, &buffer);
 }
 
 static int finish(struct prof_walker *walker)
@@ -199,6 +224,22 @@ static int finish(struct prof_walker *walker)
 	return err;
 }
 
+static int next_piece(struct prof_walker *walker)
+{
+	const struct prof_reader *reader = walker->reader;
+	int type;
+
+	walker->passed_over =
+		prof_skip_next(reader, &walker->pass, &walker->piece);
+	if (walker->passed_over)
+		return PROF_PIECE_CHUNK;
+	type = prof_pass_next(reader, &walker->pass, &walker->piece);
+	walker->passed_over =
+		type == PROF_PIECE_CHUNK &&
+		prof_skip_found(reader, &walker->pass, &walker->piece);
+	return type;
+}
+
 int prof_walker_step(struct prof_walker *walker)
 {
 	const struct prof_reader *reader = walker->reader;
@@ -206,9 +247,8 @@ int prof_walker_step(struct prof_walker *walker)
 
 	if (walker->scanned)
 		type = 0;
-	else if (!walker->held &&
-		 !prof_skip_next(reader, &walker->pass, &walker->piece))
-		type = prof_pass_next(reader, &walker->pass, &walker->piece);
+	else if (!walker->held)
+		type = next_piece(walker);
 	if (type)
 		return type < 0 ? type : visit(walker, type, &walker->piece);
 	walker->scanned = true;
@@ -247,7 +287,9 @@ int prof_walker_open(struct prof_walker *walker,
 {
 	int err;
 
-	*walker = (struct prof_walker){ .reader = reader };
+	*walker = (struct prof_walker){ .reader = reader,
+					.pass.heads_only = reader->nr_heads,
+					.ledgers.heads_only = true };
 	err = prof_read_sized(&walker->walk, walk, prof_walk, context);
 	err = err ?: find_copies(walker);
 	if (err || !walk->run)
@@ -257,10 +299,22 @@ int prof_walker_open(struct prof_walker *walker,
 	return walker->runs && walker->lanes ? 0 : prof_reader_no_memory();
 }
 
+void prof_walker_filter(struct prof_walker *walker,
+			bool (*wants)(void *context, uint32_t stream,
+				      const struct prof_buffer *buffer),
+			void *context, bool few)
+{
+	walker->wants = wants;
+	walker->wants_context = context;
+	/* A head alone does not show damage, and costs a read of its own. */
+	walker->pass.heads_only |= few && !walker->reader->spoiled;
+}
+
 void prof_walker_close(struct prof_walker *walker)
 {
 	prof_scan_close(&walker->pass.scan);
 	prof_scan_close(&walker->side);
+	prof_scan_close(&walker->ledgers);
 	prof_map_free(&walker->seen);
 	prof_map_free(&walker->next_copy);
 	prof_map_free(&walker->lane_records);

@@ -239,7 +239,11 @@ static int next_stored(struct prof_scan *scan, struct prof_piece *piece)
 		}
 		if (!torn &&
 		    prof_crc32c(0, data, frame->size) == frame->payload_check) {
-			piece->payload = align_payload(data, frame->size);
+			piece->payload =
+				frame->type != PROF_FRAME_BUFFER ||
+						scan->checks_only ?
+					data :
+					align_payload(data, frame->size);
 			scan->at += piece->size;
 			return PROF_PIECE_CHUNK;
 		}
@@ -258,14 +262,17 @@ static int next_stored(struct prof_scan *scan, struct prof_piece *piece)
 					       PROF_PIECE_DAMAGED;
 }
 
-static int next_packed(struct prof_pack_place *pack, struct prof_piece *piece)
+static int next_packed(struct prof_scan *scan, struct prof_piece *piece)
 {
+	struct prof_pack_place *pack = &scan->pack;
 	const struct prof_unpacked *chunk = &pack->chunks[pack->next++];
 
 	*piece = (struct prof_piece){
 		.offset = pack->offset,
 		.size = pack->size,
 		.inner = pack->next,
+		.head_only = scan->heads_only &&
+			     chunk->type == PROF_FRAME_BUFFER,
 		.frame = { .type = chunk->type,
 			   .stream = pack->stream,
 			   .size = chunk->size },
@@ -286,7 +293,11 @@ static int expand(struct prof_scan *scan, const struct prof_piece *piece)
 	scan->unpacker = scan->unpacker ?: prof_unpacker_new();
 	if (scan->unpacker)
 		count = prof_unpack(scan->unpacker, piece->payload,
-				    piece->frame.size, &pack->chunks);
+				    piece->frame.size,
+				    scan->heads_only  ? PROF_UNPACK_HEADS :
+				    scan->checks_only ? PROF_UNPACK_CHECKED :
+							PROF_UNPACK_ALL,
+				    &pack->chunks);
 	if (count == -ENOMEM)
 		return prof_fail(count, "out of memory reading %s", scan->path);
 	pack->count = MAX(count, 0);
@@ -298,7 +309,7 @@ int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
 	int ret;
 
 	if (scan->pack.next < scan->pack.count)
-		return next_packed(&scan->pack, piece);
+		return next_packed(scan, piece);
 	ret = next_stored(scan, piece);
 	if (ret != PROF_PIECE_CHUNK || piece->frame.type != PROF_FRAME_PACK ||
 	    !scan->unpacks || scan->version < PROF_PACKED_VERSION)
@@ -306,7 +317,7 @@ int prof_scan_next(struct prof_scan *scan, struct prof_piece *piece)
 	ret = expand(scan, piece);
 	if (ret || !scan->pack.count)
 		return ret ?: PROF_PIECE_DAMAGED;
-	return next_packed(&scan->pack, piece);
+	return next_packed(scan, piece);
 }
 
 int prof_scan_fetch(struct prof_scan *scan, int fd, const char *path,
@@ -334,5 +345,5 @@ int prof_scan_fetch(struct prof_scan *scan, int fd, const char *path,
 	if (inner > pack->count)
 		return PROF_PIECE_DAMAGED;
 	pack->next = inner - 1;
-	return next_packed(pack, piece);
+	return next_packed(scan, piece);
 }

@@ -30,6 +30,7 @@ struct prof_scan {
 	/* Set after opening, to be given a PACK's chunks in its place. */
 	bool unpacks;
 	bool heads_only; /* likewise, to leave large buffers' records unread */
+	bool checks_only; /* likewise, if no payload's records are looked at */
 	uint32_t version;
 	struct prof_unpacker *unpacker;
 	struct prof_pack_place pack; /* the last one that was expanded */
@@ -46,7 +47,7 @@ struct prof_piece {
 	uint64_t size;
 	uint32_t inner; /* its number in the PACK that lies there, from 1; or 0 */
 	bool head_only; /* a buffer with no records behind its head, and unchecked */
-	/* Of a chunk. The payload is aligned to 16, until the next piece. */
+	/* Of a chunk. The payload lasts until the next piece. Records in it are aligned to 16. */
 	struct prof_frame frame;
 	const uint8_t *payload;
 };

@@ -8,7 +8,7 @@
 #include <profring/collectors.h>
 #include <profring/report.h>
 
-#include "format/encode.h"
+#include "format/pack.h"
 #include "support/rig.h"
 
 #define CORES 16U
@@ -42,9 +42,10 @@ static void put_run(struct prof_bytes *bytes, uint64_t run)
 		struct prof_buffer_head head;
 
 		for (uint32_t i = 0; i < BATCH; i++, ns += BUFFER_NS / BATCH)
-			tasks[i] = (struct prof_task_record){ ns, ns + 1000,
-							      n * BATCH + i,
-							      i % 2, i };
+			tasks[i] = (struct prof_task_record){
+				ns, ns + 1000 + i * run * 2654435761U % 4093,
+				n * BATCH + i, i % 2, i
+			};
 		prof_encode_buffer(&head, bytes->id, &buffer);
 		prof_bytes_add(bytes, &head, sizeof(head));
 		prof_bytes_add(bytes, tasks, sizeof(tasks));
@@ -57,8 +58,25 @@ static void put_run(struct prof_bytes *bytes, uint64_t run)
 			    begin_ns + NS_PER_S, lanes, CORES);
 }
 
+static void write_packed(FILE *file, struct prof_packer *packer,
+			 const struct prof_bytes *plain)
+{
+	struct prof_bytes packed = { .id = plain->id };
+	struct prof_frame frame;
+
+	for (size_t at = 0; at < plain->size;
+	     at += sizeof(frame) + frame.size) {
+		memcpy(&frame, plain->data + at, sizeof(frame));
+		prof_packer_add(packer, plain->data + at, NULL, &packed);
+	}
+	prof_packer_flush(packer, &packed);
+	if (packed.failed || fwrite(packed.data, packed.size, 1, file) != 1)
+		bench_fail("cannot write the capture: %m");
+	prof_bytes_free(&packed);
+}
+
 /* A converter's writer cannot state when its runs were, so this encodes them. */
-static void write_capture(FILE *file, uint64_t runs)
+static void write_capture(FILE *file, uint64_t runs, bool compress)
 {
 	static struct prof_collectors collectors;
 	struct prof_config config = { .size = sizeof(config) };
@@ -67,24 +85,39 @@ static void write_capture(FILE *file, uint64_t runs)
 		.nr_kinds = 1,
 		.tick_hz = NS_PER_S
 	};
-	struct prof_file_header header = { .version = PROF_PLAIN_VERSION };
+	struct prof_file_header header = {
+		.version = compress ? PROF_PACKED_VERSION : PROF_PLAIN_VERSION
+	};
+	struct prof_description about = {
+		.stream = stream,
+		.first_lane = { 0, CORES },
+		.kinds = &collectors.kind[PROF_KIND_TASK]
+	};
+	struct prof_packer *packer;
 	struct prof_bytes bytes = { .id = 1 };
 
 	rig_check(prof_collectors_init(&collectors, &config, CORES, 1, 1));
 	memcpy(header.magic, PROF_CAPTURE_MAGIC, sizeof(header.magic));
 	header.check = prof_head_check(&header);
-	prof_bytes_add(&bytes, &header, sizeof(header));
+	about.stream.lanes = CORES;
+	packer = prof_packer_new(&about);
+	if (!packer || fwrite(&header, sizeof(header), 1, file) != 1)
+		bench_fail("cannot write the capture: %m");
 	prof_encode_stream(&bytes, &stream);
 	for (uint64_t run = 1; run <= runs; run++) {
 		put_run(&bytes, run);
 		if (run == runs)
 			prof_encode_close(&bytes, PROF_FRAME_CLOSE, 0, runs);
+		if (compress)
+			write_packed(file, packer, &bytes);
 		if (bytes.failed ||
-		    fwrite(bytes.data, bytes.size, 1, file) != 1 ||
+		    (!compress &&
+		     fwrite(bytes.data, bytes.size, 1, file) != 1) ||
 		    fflush(file))
 			bench_fail("cannot write the capture: %m");
 		prof_bytes_clear(&bytes);
 	}
+	prof_packer_free(packer);
 	prof_bytes_free(&bytes);
 }
 
@@ -128,7 +161,7 @@ int main(int argc, char **argv)
 	if (!file)
 		bench_fail("cannot make a file in build/bench: %m");
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
-	write_capture(file, runs);
+	write_capture(file, runs, bench_number("compress", 0));
 	whole = read_twice(path);
 	run = export_part(path, "--run 50");
 	second = export_part(path, "--from 50s --to 51s");

@@ -213,4 +213,20 @@ test_a_part_of_a_large_capture_is_read_alone_and_whole() {
 	run 3 profring report a --run 3 --check
 }
 
+test_a_part_of_a_compressed_capture_is_that_of_the_whole() {
+	PROFRING_COMPRESS=1 clocks large a
+	profring export a --kind task -o all.csv
+	# Named so often, it is large enough for a part to be read alone.
+	while [ $(($# * $(stat -c %s a))) -lt $((1 << 20)) ]; do
+		set -- "$@" a
+	done
+	profring export "$@" --kind task --run 3 -o part.csv
+	awk -F, 'NR == 1 || $2 == 3' all.csv | cmp - part.csv
+	run 0 profring report "$@" --json --check --run 3
+	mv stdout whole.json
+	run 0 profring report "$@" --json --run 3
+	contains stderr "not checked for damage"
+	cmp stdout whole.json
+}
+
 run_tests

@@ -13,6 +13,7 @@
 #include <zstd.h>
 
 #include <profring/report.h>
+#include <profring/table.h>
 
 #include "analysis/ledger.h"
 #include "format/pack.h"
@@ -68,6 +69,26 @@ static int check_run(void *unclaimed, const struct prof_capture_run *run,
 	return 0;
 }
 
+static void read_table(int (*open)(const struct prof_reader *,
+				   const struct prof_selection *,
+				   struct prof_table **),
+		       const struct prof_reader *reader, const char *kind)
+{
+	const struct prof_selection all = { sizeof(all), kind,
+					    .flags = PROF_SELECT_ORIGIN };
+	const struct prof_outcome *outcome;
+	struct prof_table *table;
+	struct prof_batch *batch;
+	int more;
+
+	if (open(reader, &all, &table))
+		return;
+	while ((more = prof_table_next(table, &batch)) > 0)
+		prof_batch_free(batch);
+	require(!more && !prof_table_outcome(table, &outcome));
+	prof_table_close(table);
+}
+
 static void use(const struct prof_reader *reader)
 {
 	const struct prof_output nowhere = { .size = sizeof(nowhere),
@@ -86,6 +107,10 @@ static void use(const struct prof_reader *reader)
 	require(!prof_export(reader, "chrome", NULL, &nowhere));
 	first.kind = prof_reader_stream(reader, 0)->kinds[0].name;
 	prof_export(reader, "csv", &first, &nowhere);
+	read_table(prof_table_open_intervals, reader, first.kind);
+	read_table(prof_table_open_intervals, reader, "scopes");
+	read_table(prof_table_open_tensors, reader, NULL);
+	read_table(prof_table_open_gaps, reader, NULL);
 }
 
 static void read_capture(const uint8_t *data, size_t size)
@@ -115,13 +140,18 @@ static void unpack(const uint8_t *content, size_t size)
 	require(unpacker && payload);
 	size = ZSTD_compress(payload, room, content, size, 1);
 	require(!ZSTD_isError(size));
-	count = prof_unpack(unpacker, payload, size, &chunks);
+	count = prof_unpack(unpacker, payload, size, PROF_UNPACK_ALL, &chunks);
 	for (int i = 0; i < count; i++) {
 		require(!((uintptr_t)chunks[i].payload % 16));
 		prof_crc32c(0, chunks[i].payload, chunks[i].size);
 		expanded += sizeof(struct prof_frame) + chunks[i].size;
 	}
 	require(expanded <= MIN(size * PROF_PACK_RATIO, PROF_MAX_PAYLOAD));
+	require(prof_unpack(unpacker, payload, size, PROF_UNPACK_CHECKED,
+			    &chunks) == count);
+	require(prof_unpack(unpacker, payload, size, PROF_UNPACK_HEADS,
+			    &chunks) == count ||
+		count < 0);
 	prof_unpacker_free(unpacker);
 	free(payload);
 }

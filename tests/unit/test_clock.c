@@ -16,6 +16,7 @@
 #include <profring/read.h>
 
 #include "format/encode.h"
+#include "read/clock.h"
 
 #define US 1000ULL
 #define MS (1000 * US)
@@ -398,10 +399,45 @@ static void each_time_is_near_the_truth_or_flagged(void **state)
 	}
 }
 
+/* Of any magnitude. */
+static uint64_t any_number(void)
+{
+	uint64_t bits = (uint64_t)random() << 42 ^ (uint64_t)random() << 21 ^
+			random();
+
+	return bits >> random() % 64;
+}
+
+static void a_line_gives_what_its_curve_does(void **state)
+{
+	for (uint32_t seed = 0; seed < 4000; seed++) {
+		struct prof_curve curve = { 0 };
+		struct prof_line line = { 0 };
+		uint64_t ticks = 0;
+
+		srandom(seed);
+		for (uint32_t i = 0; i < seed % 4; i++)
+			assert_true(prof_curve_add(&curve, any_number(),
+						   any_number()));
+		prof_curve_finish(&curve, any_number() ?: 1);
+		for (uint32_t i = 0; i < 100; i++) {
+			/* A whole number of steps leaves no remainder. */
+			ticks = i % 3 ? ticks + any_number() % 1000 :
+				i % 2 ? line.from.ticks +
+						line.slope.ticks * (i % 7) :
+					any_number();
+			assert_int_equal(prof_line_ns(&line, &curve, ticks),
+					 prof_curve_ns(&curve, ticks));
+		}
+		prof_curve_free(&curve);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_time_is_near_the_truth_or_flagged),
+		cmocka_unit_test(a_line_gives_what_its_curve_does),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

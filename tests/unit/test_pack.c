@@ -130,6 +130,27 @@ static void expect_chunk(size_t *at, const struct prof_unpacked *got)
 	assert_true(!memcmp(got->payload, chunk + sizeof(frame), frame.size));
 }
 
+/* The chunks from @at on are those of the pack, but for buffers' records. */
+static void expect_heads(size_t at, const uint8_t *payload, size_t size,
+			 enum prof_unpack_depth depth)
+{
+	const struct prof_unpacked *got;
+	int count = prof_unpack(rig.unpacker, payload, size, depth, &got);
+
+	assert_true(count > 0);
+	for (; count--; got++) {
+		struct prof_frame frame;
+		const uint8_t *chunk = next_chunk(&rig.plain, &at, &frame);
+
+		assert_int_equal(got->type, frame.type);
+		assert_int_equal(got->size, frame.size);
+		assert_memory_equal(got->payload, chunk + sizeof(frame),
+				    frame.type == PROF_FRAME_BUFFER ?
+					    sizeof(struct prof_stored_buffer) :
+					    frame.size);
+	}
+}
+
 /* Packs the plain chunks and reads them back. Returns how many packs it made. */
 static uint32_t round_trip(void)
 {
@@ -155,8 +176,12 @@ static uint32_t round_trip(void)
 		int count = 1;
 
 		if (frame.type == PROF_FRAME_PACK) {
+			expect_heads(read, payload, frame.size,
+				     PROF_UNPACK_HEADS);
+			expect_heads(read, payload, frame.size,
+				     PROF_UNPACK_CHECKED);
 			count = prof_unpack(rig.unpacker, payload, frame.size,
-					    &chunks);
+					    PROF_UNPACK_ALL, &chunks);
 			packs++;
 		}
 		assert_true(count > 0);
@@ -207,7 +232,8 @@ static void what_shrinks_too_well_is_padded_and_else_refused(void **state)
 	payload = rig.packed.data + sizeof(struct prof_frame);
 	size = rig.packed.size - sizeof(struct prof_frame);
 	assert_true(ZSTD_findFrameCompressedSize(payload, size) < size - 1);
-	assert_int_equal(prof_unpack(rig.unpacker, payload, size - 1, &chunks),
+	assert_int_equal(prof_unpack(rig.unpacker, payload, size - 1,
+				     PROF_UNPACK_ALL, &chunks),
 			 -EBADMSG);
 }
 
@@ -228,7 +254,8 @@ static int unpack_zeros(uint32_t rows, size_t padded)
 	prof_bytes_add(&rig.plain, first, sizeof(first));
 	assert_false(ZSTD_isError(ZSTD_compress(payload, padded, rig.plain.data,
 						rig.plain.size, 1)));
-	ret = prof_unpack(rig.unpacker, payload, padded, &chunks);
+	ret = prof_unpack(rig.unpacker, payload, padded, PROF_UNPACK_ALL,
+			  &chunks);
 	free(payload);
 	return ret;
 }

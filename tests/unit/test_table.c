@@ -361,6 +361,34 @@ static void reading_stops_when_asked(void **state)
 	assert_true(pull() > 0);
 }
 
+static void a_table_has_what_its_reader_was_not_asked_for(void **state)
+{
+	static struct step steps[(4 << 20) / sizeof(struct step)];
+	const uint32_t count = sizeof(steps) / sizeof(*steps);
+	const struct prof_reader_options options = {
+		sizeof(options), .runs = &(struct prof_run_range){ 1, 1 },
+		.nr_runs = 1
+	};
+	const char *name = path;
+
+	begin_capture(&kind, 1);
+	for (uint64_t run = 1; run <= 9; run++) {
+		prof_writer_run_begin(writer, run, run, 1);
+		prof_writer_buffer(writer,
+				   &(struct prof_buffer){ .records = steps,
+							  .count = count,
+							  .run = run,
+							  .serial = run,
+							  .seq = run });
+	}
+	assert_int_equal(prof_writer_close(writer), 0);
+	assert_int_equal(prof_reader_open(&name, 1, &options, &reader), 0);
+	assert_int_equal(prof_reader_info(reader)->skipped_buffers, 8);
+	selection.runs = &(struct prof_run_range){ 5, 5 };
+	selection.nr_runs = 1;
+	assert_int_equal(pull(), count);
+}
+
 static void a_file_that_still_grows_is_read_with_a_warning(void **state)
 {
 	const char *name = path;
@@ -633,6 +661,7 @@ int main(void)
 		TEST(a_search_that_finds_nothing_still_returns, NULL),
 		TEST(spans_are_intervals_with_depth_and_parent, write_spans),
 		TEST(reading_stops_when_asked, NULL),
+		TEST(a_table_has_what_its_reader_was_not_asked_for, NULL),
 		TEST(a_file_that_still_grows_is_read_with_a_warning, NULL),
 		TEST(rows_can_say_where_they_came_from, write_spans),
 		TEST(loss_counts_only_against_its_own_kind, NULL),
