@@ -15,7 +15,7 @@ struct scan {
 struct arg {
 	struct prof_arg_record record;
 	uint32_t core;
-	enum tensor_state state;
+	enum prof_tensor_state state;
 	const struct scan *scan; /* null if none of its payload came */
 };
 
@@ -48,7 +48,7 @@ int args_load(struct recording *recording, const void *data, uint32_t core)
 	struct arg arg = { .core = core };
 
 	memcpy(&arg.record, data, sizeof(arg.record));
-	arg.state = tensor_state_alone(&arg.record);
+	arg.state = prof_tensor_state_alone(&arg.record);
 	return args ? array_push(&args->all, arg) : no_memory();
 }
 
@@ -105,12 +105,12 @@ static void join(struct args *args)
 					  .core = arg->core };
 		const struct scan *scan = array_find(&args->scans, &key, by_id);
 
-		if (!scan || arg->state == TENSOR_METADATA ||
+		if (!scan || arg->state == PROF_TENSOR_METADATA ||
 		    scan->tag != arg->record.element)
 			continue;
 		arg->scan = scan;
-		arg->state = tensor_state(&arg->record, scan->size, scan->tag,
-					  scan->flags);
+		arg->state = prof_tensor_state(&arg->record, scan->size,
+					       scan->tag, scan->flags);
 	}
 }
 
@@ -143,7 +143,7 @@ static json_t *inputs_finite(const struct recording *recording,
 		    count_of(arg, NONFINITE_INFINITY))
 			return json_false();
 		any = true;
-		whole &= arg->state == TENSOR_WHOLE;
+		whole &= arg->state == PROF_TENSOR_WHOLE;
 	}
 	return any && whole ? json_true() : json_null();
 }
@@ -186,7 +186,7 @@ static json_t *first_json(const struct recording *recording,
 
 json_t *args_json(struct recording *recording)
 {
-	uint64_t states[TENSOR_STATES] = {}, bytes = 0, not_finite = 0;
+	uint64_t states[PROF_TENSOR_STATES] = {}, bytes = 0, not_finite = 0;
 	bool listed = recording_whole(recording, KIND_BIT(ARG)), came;
 	struct args *args = args_of(recording);
 
@@ -199,15 +199,16 @@ json_t *args_json(struct recording *recording)
 		not_finite += count_of(arg, NONFINITE_NAN) ||
 			      count_of(arg, NONFINITE_INFINITY);
 	}
-	came = listed && !states[TENSOR_CUT] && !states[TENSOR_MISSING];
+	came = listed && !states[PROF_TENSOR_CUT] &&
+	       !states[PROF_TENSOR_MISSING];
 	return json_pack("{sosososososososo}", "tensors",
 			 found_json(args->all.count, listed), "bytes",
 			 found_json(bytes, came), "metadata_only",
-			 count_json(states[TENSOR_METADATA]), "cut",
-			 count_json(states[TENSOR_CUT]), "missing",
-			 count_json(states[TENSOR_MISSING]), "not_finite",
+			 count_json(states[PROF_TENSOR_METADATA]), "cut",
+			 count_json(states[PROF_TENSOR_CUT]), "missing",
+			 count_json(states[PROF_TENSOR_MISSING]), "not_finite",
 			 found_json(not_finite,
-				    came && !states[TENSOR_METADATA]),
+				    came && !states[PROF_TENSOR_METADATA]),
 			 "first_nan", first_json(recording, NONFINITE_NAN),
 			 "first_infinity",
 			 first_json(recording, NONFINITE_INFINITY));

@@ -6,13 +6,13 @@
 #include <sys/param.h>
 
 #include "analysis/enclose.h"
-#include "analysis/nest.h"
+#include "read/nest.h"
 
 #define CACHED_NAMES 64U
 #define MAX_TRACKS 8192U /* of a stream, on which self times are followed */
 
 struct scope_lane {
-	struct nest nest;
+	struct prof_nest nest;
 	struct enclosure track;
 	uint64_t serial;
 	struct kind_feed *feed;
@@ -291,7 +291,8 @@ static void close_scope(void *context, const struct prof_scope_record *begin,
 		slice.share->row->unfinished++;
 		return;
 	}
-	array_for_each(outer, &lane->nest.open)
+	for (const struct prof_scope_record *outer = lane->nest.open;
+	     outer < begin; outer++)
 		if (!strncmp(outer->name, begin->name, PROF_SCOPE_TEXT))
 			added_ns = 0;
 	feed->err =
@@ -338,7 +339,7 @@ static int add_scopes(struct kind_feed *feed, const struct prof_buffer *buffer)
 		return no_memory();
 	lane = &feed->scopes[buffer->core];
 	if (lane->serial != buffer->serial)
-		nest_finish(&lane->nest);
+		prof_nest_finish(&lane->nest);
 	lane->serial = buffer->serial;
 	lane->feed = feed;
 	lane->nest.closed = close_scope;
@@ -347,11 +348,11 @@ static int add_scopes(struct kind_feed *feed, const struct prof_buffer *buffer)
 			   buffer);
 	for (uint32_t i = 0; !feed->err && i < buffer->count; i++) {
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
-		if (!nest_time(&lane->nest, &times, &record)) {
+		if (!prof_nest_time(&lane->nest, &times, &record)) {
 			count_untimed(feed, &record);
 			continue;
 		}
-		if (nest_feed(&lane->nest, &record))
+		if (prof_nest_feed(&lane->nest, &record))
 			return -ENOMEM;
 		if (record.event == PROF_SCOPE_BEGIN && lane->nest.whole_name)
 			name_scope(feed, &record, lane->nest.whole_name);
@@ -398,7 +399,7 @@ int kinds_end_run(struct tally *tally, const struct prof_capture_run *run)
 	for (uint32_t i = 0; i < source_lanes(feed->source, PROF_KIND_SCOPE);
 	     i++)
 		if (feed->scopes[i].serial == run->ledger.serial)
-			nest_finish(&feed->scopes[i].nest);
+			prof_nest_finish(&feed->scopes[i].nest);
 	return feed->err;
 }
 
@@ -428,7 +429,7 @@ void kinds_finish(struct tally_stream *stream)
 	for (uint32_t i = 0;
 	     feed->scopes && i < source_lanes(feed->source, PROF_KIND_SCOPE);
 	     i++) {
-		nest_finish(&feed->scopes[i].nest);
+		prof_nest_finish(&feed->scopes[i].nest);
 		free(feed->scopes[i].track.stack.at);
 	}
 	for (uint32_t kind = 0; kind < stream->source.stream->nr_kinds; kind++)

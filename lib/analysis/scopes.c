@@ -63,14 +63,14 @@ static struct scopes *scopes_of(struct recording *recording)
 	if (!scopes)
 		return NULL;
 	scopes->nr_nests = source_lanes(recording->source, PROF_KIND_SCOPE);
-	scopes->nests = calloc(scopes->nr_nests + 1, sizeof(struct nest));
+	scopes->nests = calloc(scopes->nr_nests + 1, sizeof(struct prof_nest));
 	if (!scopes->nests) {
 		free(scopes);
 		return NULL;
 	}
 	for (uint32_t i = 0; i < scopes->nr_nests; i++)
-		scopes->nests[i] =
-			(struct nest){ .closed = add_span, .context = scopes };
+		scopes->nests[i] = (struct prof_nest){ .closed = add_span,
+						       .context = scopes };
 	recording->scopes = scopes;
 	return scopes;
 }
@@ -80,16 +80,16 @@ int scopes_load(struct recording *recording, const void *data, uint32_t core)
 	struct scopes *scopes = scopes_of(recording);
 	struct prof_scope_record record;
 	struct level level;
-	struct nest *nest;
+	struct prof_nest *nest;
 
 	if (!scopes)
 		return no_memory();
 	memcpy(&record, data, sizeof(record));
 	scopes->core = core;
 	nest = &scopes->nests[core];
-	if (!nest_time(nest, recording->times, &record))
+	if (!prof_nest_time(nest, recording->times, &record))
 		return 0;
-	if (nest_feed(nest, &record))
+	if (prof_nest_feed(nest, &record))
 		return -ENOMEM;
 	if (nest->whole_name) {
 		struct site *site = site_of(scopes, &record);
@@ -115,7 +115,7 @@ int scopes_finish(struct scopes *scopes)
 {
 	for (uint32_t i = 0; scopes && i < scopes->nr_nests; i++) {
 		scopes->core = i;
-		nest_finish(&scopes->nests[i]);
+		prof_nest_finish(&scopes->nests[i]);
 	}
 	return scopes ? scopes->err : 0;
 }

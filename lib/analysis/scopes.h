@@ -3,7 +3,7 @@
 #ifndef PROFRING_ANALYSIS_SCOPES_H
 #define PROFRING_ANALYSIS_SCOPES_H
 
-#include "analysis/nest.h"
+#include "read/nest.h"
 #include "analysis/recording.h"
 
 /* A scope's name and place, or a resource's name. One of each exists. */
@@ -40,7 +40,7 @@ struct scopes {
 	uint32_t nr_sites;
 
 	void *sites; /* a tsearch() tree */
-	struct nest *nests;
+	struct prof_nest *nests;
 	uint32_t nr_nests;
 	uint32_t core; /* whose nest is being fed */
 	int err; /* a site or a span found no memory */

@@ -3,42 +3,9 @@
 
 #include "analysis/tensor.h"
 
-/* False if the record describes no tensor that could exist. */
-static bool tensor_size(const struct prof_arg_record *record, uint64_t *size)
-{
-	*size = prof_element_size(record->element);
-	if (!*size || record->rank > PROF_MAX_RANK)
-		return false;
-	for (uint32_t i = 0; i < record->rank; i++)
-		if (__builtin_mul_overflow(*size, record->shape[i], size))
-			return false;
-	return true;
-}
-
-enum tensor_state tensor_state(const struct prof_arg_record *record,
-			       uint64_t size, uint32_t tag, uint32_t flags)
-{
-	uint64_t described;
-
-	if (flags & PROF_PAYLOAD_MISSING || tag != record->element ||
-	    !tensor_size(record, &described) || described != size)
-		return TENSOR_MISSING;
-	return flags & PROF_PAYLOAD_CUT ? TENSOR_CUT : TENSOR_WHOLE;
-}
-
-const char *tensor_state_name(enum tensor_state state)
-{
-	static const char *const names[] = { "missing", "cut", "whole",
-					     "metadata" };
-
-	return names[state];
-}
-
 json_t *tensor_json(const struct source *source,
 		    const struct prof_arg_record *record, uint32_t core)
 {
-	static const char *const directions[] = { "in", "out", "inout" };
-	static const char *const moments[] = { "before", "after" };
 	json_t *shape = json_array(), *strides = json_array();
 
 	for (uint32_t i = 0; i < record->rank && i < PROF_MAX_RANK; i++) {
@@ -52,15 +19,10 @@ json_t *tensor_json(const struct source *source,
 			 "core", (json_int_t)core, "core_type",
 			 source_core_type_json(source, core), "arg",
 			 (json_int_t)record->arg, "direction",
-			 record->direction < ARRAY_SIZE(directions) ?
-				 directions[record->direction] :
-				 NULL,
-			 "moment",
-			 record->moment < ARRAY_SIZE(moments) ?
-				 moments[record->moment] :
-				 NULL,
-			 "element", prof_element_name(record->element), "shape",
-			 shape, "strides", strides);
+			 prof_tensor_direction(record), "moment",
+			 prof_tensor_moment(record), "element",
+			 prof_element_name(record->element), "shape", shape,
+			 "strides", strides);
 }
 
 /*

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "analysis/analysis.h"
-#include "analysis/nest.h"
+#include "read/nest.h"
 
 /* The newest are followed. A broken link can leave any number. */
 #define MAX_RUNS 256U
@@ -17,7 +17,7 @@ struct lane {
 	uint64_t last_ns; /* of its last record, or unknown */
 	uint64_t known_ns; /* until when it is known to have had no other */
 	const char *last_name; /* or null */
-	struct nest *nest; /* of a lane of scopes */
+	struct prof_nest *nest; /* of a lane of scopes */
 	json_t *whole_names; /* of its open scopes, where they were cut */
 };
 
@@ -43,9 +43,9 @@ static void ignore_scope(void *context, const struct prof_scope_record *begin,
 /* Keeps the name of the scope that has just begun. */
 static int keep_name(struct lane *lane)
 {
-	const struct nest *nest = lane->nest;
+	const struct prof_nest *nest = lane->nest;
 
-	while (json_array_size(lane->whole_names) >= nest->open.count)
+	while (json_array_size(lane->whole_names) >= nest->nr_open)
 		json_array_remove(lane->whole_names,
 				  json_array_size(lane->whole_names) - 1);
 	list_add(&lane->whole_names,
@@ -70,9 +70,9 @@ static int follow_scopes(struct run *run, struct lane *lane,
 		memcpy(&record,
 		       (const char *)buffer->records + i * buffer->record_size,
 		       sizeof(record));
-		if (!nest_time(lane->nest, &run->times, &record))
+		if (!prof_nest_time(lane->nest, &run->times, &record))
 			continue;
-		err = nest_feed(lane->nest, &record);
+		err = prof_nest_feed(lane->nest, &record);
 		if (!err && record.event == PROF_SCOPE_BEGIN)
 			err = keep_name(lane);
 	}
@@ -146,8 +146,8 @@ static void list_scopes(json_t **inside, const struct run *run,
 	char thread[NAME_SIZE];
 
 	source_thread(&run->source, lane->core, thread);
-	for (size_t i = 0; i < lane->nest->open.count; i++) {
-		const struct prof_scope_record *scope = &lane->nest->open.at[i];
+	for (size_t i = 0; i < lane->nest->nr_open; i++) {
+		const struct prof_scope_record *scope = &lane->nest->open[i];
 		json_t *whole = json_array_get(lane->whole_names, i);
 		uint64_t start_ns = scope->time;
 
@@ -254,7 +254,7 @@ static void free_run(struct run *run)
 {
 	for (uint32_t i = 0; run->lanes && i < run->source.stream->lanes; i++) {
 		if (run->lanes[i].nest)
-			nest_finish(run->lanes[i].nest);
+			prof_nest_finish(run->lanes[i].nest);
 		free(run->lanes[i].nest);
 		json_decref(run->lanes[i].whole_names);
 	}

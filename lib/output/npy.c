@@ -21,7 +21,7 @@ struct entry {
 	uint64_t ns; /* may be unknown */
 	uint64_t length; /* saved */
 	uint32_t core;
-	enum tensor_state state;
+	enum prof_tensor_state state;
 	bool written;
 };
 
@@ -85,7 +85,7 @@ static int find_records(void *context, uint32_t stream,
 	for (uint32_t i = 0; i < buffer->count; i++) {
 		memcpy(&entry.record, records + i * sizeof(entry.record),
 		       sizeof(entry.record));
-		entry.state = tensor_state_alone(&entry.record);
+		entry.state = prof_tensor_state_alone(&entry.record);
 		entry.ns = prof_records_ns(&times, entry.record.time);
 		if (wanted(npy, &entry) && array_push(&npy->entries, entry))
 			return -ENOMEM;
@@ -118,7 +118,7 @@ static const char *file_name(char buf[FILE_NAME_SIZE], const struct npy *npy,
 		 "run%" PRIu64 "-task%llu-arg%u-%s%s.%zu.npy", entry->run,
 		 entry->record.task, entry->record.arg,
 		 entry->record.moment == PROF_ARG_BEFORE ? "before" : "after",
-		 entry->state == TENSOR_WHOLE ? "" : "-partial",
+		 entry->state == PROF_TENSOR_WHOLE ? "" : "-partial",
 		 npy->listed + (size_t)(entry - npy->entries.at));
 	return buf;
 }
@@ -134,7 +134,7 @@ static void put_header(FILE *file, const struct entry *entry, uint64_t elements)
 	char shape[PROF_MAX_RANK * 24] = "", text[sizeof(shape) + 64];
 	int length = 0, padded;
 
-	if (entry->state != TENSOR_WHOLE)
+	if (entry->state != PROF_TENSOR_WHOLE)
 		sprintf(shape, "%" PRIu64 ",", elements);
 	else
 		for (uint32_t i = 0; i < record->rank; i++)
@@ -165,11 +165,11 @@ static int write_tensor(void *context, const struct prof_payload *payload)
 	FILE *file;
 
 	if (npy->err || !entry || entry->written || !size ||
-	    entry->state == TENSOR_METADATA ||
+	    entry->state == PROF_TENSOR_METADATA ||
 	    payload->tag != entry->record.element)
 		return 0;
-	entry->state = tensor_state(&entry->record, payload->size, payload->tag,
-				    payload->flags);
+	entry->state = prof_tensor_state(&entry->record, payload->size,
+					 payload->tag, payload->flags);
 	entry->length = payload->length - payload->length % size;
 	npy->err =
 		folder_append(&npy->folder, file_name(name, npy, entry), &file);
@@ -200,8 +200,8 @@ static int list_entry(struct npy *npy, const struct entry *entry)
 	json_t *item =
 		json_pack("{ss?sssosIsoso}", "file",
 			  entry->written ? file_name(name, npy, entry) : NULL,
-			  "state", tensor_state_name(entry->state), "bytes",
-			  count_json(entry->length), "stream_index",
+			  "state", prof_tensor_state_name(entry->state),
+			  "bytes", count_json(entry->length), "stream_index",
 			  (json_int_t)npy->source.index, "run",
 			  id_json(entry->run), "time_ns",
 			  count_json(entry->ns));
@@ -213,8 +213,8 @@ static int list_entry(struct npy *npy, const struct entry *entry)
 	failed = !item ||
 		 (json_dumpf(item, npy->index, 0) && !ferror(npy->index));
 	json_decref(item);
-	npy->not_whole += entry->state == TENSOR_MISSING ||
-			  entry->state == TENSOR_CUT;
+	npy->not_whole += entry->state == PROF_TENSOR_MISSING ||
+			  entry->state == PROF_TENSOR_CUT;
 	return failed ? no_memory() : 0;
 }
 

@@ -5,13 +5,13 @@
  */
 #include <string.h>
 
-#include "analysis/nest.h"
+#include "read/nest.h"
 #include "analysis/source.h"
 #include "output/tracks.h"
 
 /* One lane of scopes. */
 struct thread {
-	struct nest nest;
+	struct prof_nest nest;
 	struct timeline *timeline;
 	struct track *track;
 	const struct choice *choice;
@@ -123,7 +123,7 @@ static int show_scopes(struct tracks *tracks, struct stream_tracks *own,
 		return no_memory();
 	thread = &own->threads[buffer->core];
 	if (thread->serial != buffer->serial)
-		nest_finish(&thread->nest);
+		prof_nest_finish(&thread->nest);
 	thread->serial = buffer->serial;
 	thread->run = buffer->run;
 	thread->choice = own->choice;
@@ -139,14 +139,14 @@ static int show_scopes(struct tracks *tracks, struct stream_tracks *own,
 
 		memcpy(&record, records + i * sizeof(record), sizeof(record));
 		memcpy(cut, record.name, PROF_SCOPE_TEXT);
-		if (!nest_time(&thread->nest, &tracks->times, &record)) {
+		if (!prof_nest_time(&thread->nest, &tracks->times, &record)) {
 			tracks->job->flawed++;
 			continue;
 		}
 		/* A viewer sorts by time, which must not undo the nesting. */
 		thread->now += time_between(thread->now, record.time);
 		record.time = thread->now;
-		if (nest_feed(&thread->nest, &record))
+		if (prof_nest_feed(&thread->nest, &record))
 			return -ENOMEM;
 		if (!choice_has_time(own->choice, record.time, record.time))
 			continue;
@@ -314,7 +314,7 @@ void tracks_close(struct tracks *tracks)
 		uint32_t count = source_lanes(&own->source, PROF_KIND_SCOPE);
 
 		for (uint32_t n = 0; own->threads && n < count; n++)
-			nest_finish(&own->threads[n].nest);
+			prof_nest_finish(&own->threads[n].nest);
 		free(own->threads);
 	}
 	free(tracks);
