@@ -7,15 +7,18 @@
 
 #define LANES 32U
 #define SLOTS 8U
+#define BUFFER_SIZE (176ULL << 10)
 #define SHALLOW_POOL (LANES * 5 / 2)
 #define FULL_POOL (LANES * SLOTS * 3 / 2)
+/* Half the smallest pool, which leaves room for huge pages around it. */
+#define SPARSE_BYTES (SHALLOW_POOL / 2 * BUFFER_SIZE)
 
 /* Just past the size at which a pool is trimmed. */
 static struct live *large(struct live *live)
 {
 	live->kinds[0].lanes = LANES;
 	live->kinds[0].slots = 0;
-	live->kinds[0].buffer_size = 176 << 10;
+	live->kinds[0].buffer_size = BUFFER_SIZE;
 	return live;
 }
 
@@ -41,7 +44,7 @@ static void only_a_lane_that_writes_gets_all_its_slots(void **state)
 
 	assert_int_equal(live_info(live).pool_buffers, SHALLOW_POOL);
 	assert_int_equal(live_info(live).queues.offered, 2 * LANES);
-	assert_true(resident_bytes(live) < 1 << 20);
+	assert_true(resident_bytes(live) < SPARSE_BYTES);
 
 	/* It runs dry behind a collector that is stuck in its neighbour's buffer. */
 	live_begin(live, 1);
@@ -83,7 +86,7 @@ static void lanes_are_full_where_no_drain_is_at_hand(void **state)
 	if (live->config.mode != PROF_MODE_THREADLESS)
 		live->config.flags |= PROF_STREAM_STOPPED;
 	assert_opens_full(live);
-	assert_true(resident_bytes(live) < 1 << 20);
+	assert_true(resident_bytes(live) < SPARSE_BYTES);
 }
 
 static void lanes_are_full_where_the_pool_cannot_grow(void **state)
