@@ -86,6 +86,15 @@ test_following_the_example_of_threads() {
 	has_spans threads.profcap step 200
 }
 
+test_following_the_example_of_python() {
+	save README.md threads.c
+	follow README.md 'cc -pthread'
+	block README.md '# summary.py' >summary.py
+	ln -s "$BUILD" build
+	PATH=/usr/bin:$PATH PYTHONDONTWRITEBYTECODE=1 follow README.md PYTHONPATH '/^make /d'
+	equal "$(cut -d ' ' -f 1,2 stdout)" $'complete\nstep 200'
+}
+
 test_following_the_example_of_firmware_in_a_guest() {
 	save README.md firmware.c
 	save docs/firmware.md host.c

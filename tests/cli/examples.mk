@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: MIT
+
+cli-examples check-cli/examples: $(O)/python/built
