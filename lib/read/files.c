@@ -19,11 +19,13 @@
 #define LISTINGS 8
 
 /* Takes @fd over. */
-static int add_file(struct prof_reader *reader, int fd, const char *path)
+static int add_file(struct prof_reader *reader, int fd, const char *path,
+		    bool member)
 {
 	struct reader_file *file =
 		prof_array_grow(reader->files, reader->nr_files, sizeof(*file));
-	struct prof_file_header header;
+	static const struct prof_file_header zeros;
+	struct prof_file_header header = zeros;
 	struct stat status;
 
 	if (!file) {
@@ -41,9 +43,12 @@ static int add_file(struct prof_reader *reader, int fd, const char *path)
 				 path);
 	file->size = status.st_size;
 	reader->total += file->size;
-	if (pread(fd, &header, sizeof(header), 0) == sizeof(header) &&
-	    header.version == PROF_PACKED_VERSION)
+	if (pread(fd, &header, sizeof(header), 0) < 0)
+		return prof_fail(-errno, "cannot read %s: %m", path);
+	if (header.version == PROF_PACKED_VERSION)
 		reader->packed += file->size;
+	/* A power cut leaves such files, and must not cost the others. */
+	file->blank = member && !memcmp(&header, &zeros, sizeof(header));
 	return file->path ? 0 : prof_reader_no_memory();
 }
 
@@ -79,7 +84,7 @@ static int add_member(struct prof_reader *reader, const char *folder,
 		return prof_reader_no_memory();
 	ret = open_path(path);
 	if (ret >= 0)
-		ret = add_file(reader, ret, path);
+		ret = add_file(reader, ret, path, true);
 	free(path);
 	return ret == -ENOENT ? 0 : ret;
 }
@@ -159,11 +164,11 @@ static int add_input(struct prof_reader *reader)
 	if (!fstat(STDIN_FILENO, &status) && S_ISREG(status.st_mode)) {
 		fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
 		if (fd >= 0)
-			return add_file(reader, fd, STANDARD_INPUT);
+			return add_file(reader, fd, STANDARD_INPUT, false);
 	}
 	fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	if (fd >= 0 && copy_input(reader, fd))
-		return add_file(reader, fd, STANDARD_INPUT);
+		return add_file(reader, fd, STANDARD_INPUT, false);
 	err = prof_fail(-errno,
 			"cannot copy " STANDARD_INPUT " to %s (TMPDIR): %m",
 			folder);
@@ -183,5 +188,5 @@ int prof_reader_add(struct prof_reader *reader, const char *path)
 	if (!found && !strcmp(path, "-"))
 		return add_input(reader);
 	fd = open_path(path);
-	return fd < 0 ? fd : add_file(reader, fd, path);
+	return fd < 0 ? fd : add_file(reader, fd, path, false);
 }

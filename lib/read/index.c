@@ -487,9 +487,6 @@ void prof_reader_drop_index(struct prof_reader *reader)
 
 int prof_reader_index(struct prof_reader *reader)
 {
-	static const struct prof_piece nothing = {
-		.offset = sizeof(struct prof_file_header),
-	};
 	int err = prof_reader_scan(reader, visit, reader);
 	uint32_t i;
 
@@ -497,9 +494,16 @@ int prof_reader_index(struct prof_reader *reader)
 		prof_reader_drop_index(reader);
 		err = prof_reader_scan(reader, visit, reader);
 	}
-	/* A file that is only a header has lost a whole stream. */
-	for (i = 0; !err && i < reader->nr_files; i++)
-		if (reader->files[i].size == nothing.offset)
+	/* A file that is blank, or only a header, has lost a whole stream. */
+	for (i = 0; !err && i < reader->nr_files; i++) {
+		const struct reader_file *file = &reader->files[i];
+		struct prof_piece nothing = { .size = file->size };
+
+		if (!file->blank)
+			nothing = (struct prof_piece){ .offset = file->size };
+		if (file->blank ||
+		    file->size == sizeof(struct prof_file_header))
 			err = visit(reader, i, PROF_PIECE_TORN, &nothing);
+	}
 	return err;
 }

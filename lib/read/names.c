@@ -177,6 +177,8 @@ static const char *builtin_name(const struct prof_reader *reader,
 	const struct prof_capture_stream *about =
 		prof_reader_stream(reader, stream);
 
+	if (!about)
+		return NULL;
 	if (value < PROF_DEP_CAUSES && !strcmp(table, PROF_NAMES_CAUSE) &&
 	    about->nr_kinds > PROF_KIND_DEP &&
 	    prof_collector_kind_of(&about->kinds[PROF_KIND_DEP]) ==

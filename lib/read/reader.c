@@ -111,10 +111,15 @@ int prof_pass_next(const struct prof_reader *reader, struct prof_pass *pass,
 		show_progress(reader, 0);
 	for (; pass->file < reader->nr_files; pass->file++) {
 		const struct reader_file *file = &reader->files[pass->file];
-		int type = pass->open ? 0 :
-					prof_scan_open(&pass->scan, file->fd,
-						       file->path, file->size);
+		int type = 0;
 
+		if (file->blank) {
+			pass->before += file->size;
+			continue;
+		}
+		if (!pass->open)
+			type = prof_scan_open(&pass->scan, file->fd, file->path,
+					      file->size);
 		pass->open = true;
 		pass->scan.unpacks = true;
 		pass->scan.heads_only = pass->heads_only;

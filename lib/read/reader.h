@@ -20,6 +20,7 @@ struct reader_file {
 	int fd;
 	uint64_t size; /* when it was opened: a writer may still append */
 	uint64_t damage; /* damaged parts so far */
+	bool blank; /* it is in a folder, and has nothing or zeros for a header */
 	bool segment; /* it has a boundary */
 	bool cut; /* it does not finish with a stream's end */
 	size_t cut_stream; /* whose chunks break off, plus one; 0 if not known */

@@ -60,6 +60,43 @@ int prof_table_add_own(struct prof_table *table, struct prof_column column)
 	return prof_table_add(table, &column, 1);
 }
 
+/* Adds "_" to the column's name until it is not among the @taken. */
+static int make_unique(struct prof_column *column, struct prof_map *taken)
+{
+	for (;;) {
+		uint64_t *slot =
+			prof_map_insert(taken, prof_hash_text(column->name), 0);
+		char *longer;
+
+		if (slot && !(*slot)++)
+			return 0;
+		if (!slot || asprintf(&longer, "%s_", column->name) < 0)
+			return prof_reader_no_memory();
+		free((void *)column->name);
+		column->name = longer;
+	}
+}
+
+/* Data frames refuse two columns of one name. Those named as their fields keep it. */
+static int settle_names(struct prof_table *table)
+{
+	struct prof_map taken = { 0 };
+	int err = 0;
+
+	for (int plain = 1; plain >= 0; plain--) {
+		for (size_t i = 0; !err && i < table->nr_columns; i++) {
+			struct prof_column *column = &table->columns[i];
+			const struct prof_field *field = column->field;
+
+			if (plain == (field && field->type == column->type &&
+				      prof_field_values(field) == 1))
+				err = make_unique(column, &taken);
+		}
+	}
+	prof_map_free(&taken);
+	return err;
+}
+
 bool prof_table_wants_kind(const struct prof_table *table,
 			   const struct prof_kind *kind)
 {
@@ -270,6 +307,7 @@ static int open_table(const struct prof_reader *reader,
 	err = err ?: find_kind(table);
 	err = err ?: start(table, &walk);
 	err = err ?: prof_table_add_origin(table);
+	err = err ?: settle_names(table);
 	err = err ?: prof_walker_open(&table->walker, reader, &walk);
 	if (err) {
 		prof_table_close(table);

@@ -10,6 +10,7 @@
 #include "read/tables.h"
 #include "read/time.h"
 
+#define MAX_COLUMNS (1U << 17)
 #define NAME_SIZE (PROF_MAX_NAME + 16)
 
 enum {
@@ -128,9 +129,12 @@ static const char *name_at(struct prof_table *table,
 }
 
 static void put_names(struct prof_table *table, size_t column, uint32_t stream,
-		      const char *record, size_t count)
+		      const struct prof_kind *kind, const char *record,
+		      size_t count)
 {
-	const struct prof_field field = *table->columns[column].field;
+	/* The streams agree on the field, but each has its own table of names. */
+	const struct prof_field field =
+		kind->fields[table->columns[column].field - table->kind->fields];
 	size_t size = table->kind->record_size;
 	struct prof_batch *batch = table->batch;
 	bool renamed = prof_reader_stream(table->reader, stream)->flags &
@@ -150,6 +154,8 @@ static int put_buffer(void *context, uint32_t stream,
 		      const struct prof_buffer *buffer)
 {
 	struct prof_table *table = context;
+	const struct prof_kind *kind =
+		&prof_reader_stream(table->reader, stream)->kinds[buffer->kind];
 	bool in_run = !(buffer->flags & PROF_BUFFER_NO_RUN);
 	struct prof_batch *batch = table->batch;
 	size_t count, offset = 0;
@@ -174,7 +180,7 @@ static int put_buffer(void *context, uint32_t stream,
 		if (column->field != column[-1].field)
 			offset = column->field->offset;
 		if (column->flags & PROF_COLUMN_DICTIONARY)
-			put_names(table, i, stream, records, count);
+			put_names(table, i, stream, kind, records, count);
 		else if (column->type == PROF_TEXT)
 			prof_batch_texts(batch, i, records + offset,
 					 column->field->count ?: 1,
@@ -195,6 +201,10 @@ static int add_field(struct prof_table *table, const struct prof_field *field)
 	struct prof_column column = { name, field->type, .field = field };
 	int err = 0;
 
+	if (table->nr_columns + count > MAX_COLUMNS)
+		return prof_fail(-E2BIG,
+				 "with the field '%s', a table would have over %u columns: give such an array the type bytes",
+				 field->name, MAX_COLUMNS);
 	for (uint32_t i = 0; !err && i < count; i++) {
 		snprintf(name, sizeof(name), count > 1 ? "%s_%u" : "%s",
 			 field->name, i);

@@ -137,8 +137,7 @@ static size_t drop_steps(struct prof_curve *real)
 	real->count = 0;
 	for (size_t i = 0; i < count; i++)
 		if (distance(offset_of(&real->points[i]), offset_of(&usual)) <=
-		    LEAST_STEP_NS + PROF_DRIFT(distance(real->points[i].ticks,
-							usual.ticks)))
+		    LEAST_STEP_NS)
 			real->points[real->count++] = real->points[i];
 	return count - real->count;
 }
@@ -194,6 +193,8 @@ int prof_timeline_settle(struct prof_reader *reader)
 			return -ENOMEM;
 		own->stepped = drop_steps(&own->real);
 		prof_curve_finish(&own->real, PROF_NS_PER_S);
+		/* The two keep one rate, and what the pairs say of that is error. */
+		own->real.slope = (struct prof_point){ 1, 1 };
 	}
 	for (i = 0; i < reader->info.runs; i++) {
 		struct reader_run *run = &reader->runs[i];

@@ -62,6 +62,11 @@ static bool add_stream(struct prof_reader *reader, size_t index)
 		if (text && !add(reader, "stream %zu: %s", index, text))
 			return false;
 	}
+	if (stream->dropped_segments &&
+	    !add(reader,
+		 "stream %zu: earlier segments that are not in the files: %" PRIu64,
+		 index, stream->dropped_segments))
+		return false;
 	return !stream->missing_runs || stream->missing_runs == PROF_UNKNOWN ||
 	       add(reader,
 		   "stream %zu: runs that are not in the files: %" PRIu64,

@@ -148,7 +148,8 @@ void prof_scan_close(struct prof_scan *scan)
 static int resynchronise(struct prof_scan *scan, uint64_t offset)
 {
 	struct prof_frame frame;
-	uint8_t *data;
+	uint8_t *data, *next;
+	size_t left;
 
 	for (; scan->end - offset >= sizeof(frame); offset++) {
 		int err = view(scan, offset, sizeof(frame), &data);
@@ -160,6 +161,10 @@ static int resynchronise(struct prof_scan *scan, uint64_t offset)
 			scan->at = offset;
 			return 0;
 		}
+		/* On to just before the next byte at hand that could begin one. */
+		left = scan->window_at + scan->window_size - offset - 1;
+		next = memchr(data + 1, PROF_FRAME_MAGIC & 0xff, left);
+		offset += next ? (size_t)(next - data) - 1 : left;
 	}
 	scan->at = scan->end;
 	return 0;
