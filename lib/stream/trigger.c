@@ -2,6 +2,7 @@
 /* Dumps the flight recorder when a run has lasted too long, at a bounded rate. */
 #include <inttypes.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "stream/stream.h"
 
@@ -17,7 +18,10 @@ int prof_trigger_dump(struct prof_stream *stream, char *path)
 	prof_lock_take(&stream->remote.draft, PROF_FOREVER);
 	prof_folder_draft(path, dumps->folder, id);
 	err = prof_stream_dump_to(stream, &target);
-	err = err ?: prof_folder_publish(dumps->folder, id, path);
+	if (err)
+		unlink(path); /* the cap does not count a draft */
+	else
+		err = prof_folder_publish(dumps->folder, id, path);
 	prof_lock_give(&stream->remote.draft);
 	if (!err && dumps->folder_bytes)
 		prof_folder_prune(dumps->folder, dumps->folder_bytes, 0);

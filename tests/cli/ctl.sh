@@ -327,6 +327,18 @@ test_dumps_are_bounded_in_rate_and_size() {
 	compgen -G 'dumps/*9-*.profcap'
 }
 
+# The second is longer by a clock pair, so that only its very end does not fit.
+test_a_dump_that_fills_the_disk_leaves_nothing() {
+	launch profring record --flight 64K -o dumps --
+	tell open 'runs 1'
+	run 0 profring ctl "$PID" dump
+	prlimit --pid "$PID" --fsize="$(cat dumps/* | wc -c)"
+	run 1 profring ctl "$PID" dump
+	contains stderr 'File too large'
+	equal "$(find dumps -type f | wc -l)" 1
+	finish
+}
+
 test_quick_runs_and_standby_set_nothing_off() {
 	launch profring record --standby --flight 1M --dump-after 1ms -o dumps --
 	tell open 'begin 7'
