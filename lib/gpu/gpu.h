@@ -99,6 +99,7 @@ struct prof_gpu {
 	uint64_t published; /* records */
 	uint64_t restated; /* what that was at the last restating */
 	bool gap; /* the stream has dropped a record since */
+	bool in_use; /* kernels may write the pool after the close */
 	bool spoiled; /* the pool has held what no warp writes */
 	int error; /* that lost the device, with its words */
 	char message[PROF_MESSAGE_SIZE];

@@ -47,8 +47,11 @@ static int check(const struct prof_gpu_config *config,
 
 static int name(struct prof_gpu *gpu, uint32_t value, const char *text)
 {
-	return prof_stream_name(gpu->stream, PROF_NAMES_SPAN, value,
-				text && *text ? text : PROF_SPAN_MISSING_TEXT);
+	char label[PROF_MAX_LABEL + 1];
+
+	text = text && *text ? text : PROF_SPAN_MISSING_TEXT;
+	label[prof_label_cut(label, PROF_MAX_LABEL, text, strlen(text))] = '\0';
+	return prof_stream_name(gpu->stream, PROF_NAMES_SPAN, value, label);
 }
 
 static int open_stream(struct prof_gpu *gpu, const struct prof_gpu_config *own)
@@ -172,27 +175,28 @@ int prof_gpu_open(const struct prof_gpu_config *config,
 
 int prof_gpu_close(struct prof_gpu *gpu, uint64_t deadline)
 {
-	bool idle;
-	int err = 0;
+	int err;
 
 	prof_set_release(&gpu->closing, 1);
 	prof_event_signal(&gpu->wake);
 	if (!prof_lock_take(&gpu->lock,
 			    MAX(deadline, prof_deadline(PROF_NS_PER_S))))
 		return prof_fail(-EBUSY,
-				 "a copy from the device does not return: its handle and capture are left open");
-	idle = gpu->state != PROF_GPU_RUNNING && !gpu->held;
+				 "a copy from the device does not return: close it again later");
+	gpu->in_use |= gpu->state == PROF_GPU_RUNNING || gpu->held;
 	if (gpu->state == PROF_GPU_RUNNING)
 		prof_gpu_give_up_run(gpu, deadline, NULL);
 	prof_lock_give(&gpu->lock);
 	if (gpu->has_fetcher)
 		pthread_join(gpu->fetcher, NULL);
-	if (gpu->stream)
-		err = prof_stream_close(gpu->stream, deadline);
+	gpu->has_fetcher = false;
+	err = prof_stream_close(gpu->stream, deadline);
+	if (err == -EBUSY)
+		return err;
 	if (gpu->ops.close)
-		gpu->ops.close(gpu->context, idle);
+		gpu->ops.close(gpu->context, !gpu->in_use);
 	/* The runtime may still have the mirror pinned, and cannot say so. */
-	if (gpu->mirror && idle)
+	if (gpu->mirror && !gpu->in_use)
 		munmap(gpu->mirror, gpu->size);
 	for (uint32_t i = 0; gpu->chunks && i < gpu->first[2]; i++)
 		free(gpu->chunks[i].writer);

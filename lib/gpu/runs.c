@@ -42,6 +42,13 @@ static bool is_fetching(const struct prof_gpu *gpu)
 	return gpu->mirror && gpu->state == PROF_GPU_RUNNING;
 }
 
+/* A run that began in standby has nowhere to put marks. */
+static void switch_on(struct prof_gpu *gpu)
+{
+	if (prof_lane_on(&gpu->lanes[PROF_GPU_LANE_MARKS]))
+		prof_gpu_pool_switch(gpu, gpu->sample);
+}
+
 static uint32_t look(struct prof_gpu *gpu, bool open_too)
 {
 	uint32_t freed;
@@ -135,7 +142,7 @@ static int begin(struct prof_gpu *gpu, uint64_t run)
 	err = prof_queue_begin(&gpu->queue, run);
 	if (!err && gpu->mirror) {
 		prof_gpu_clock_renew(gpu);
-		prof_gpu_pool_switch(gpu, gpu->sample);
+		switch_on(gpu);
 	}
 	if (!err && !gpu->error) {
 		prof_event_signal(&gpu->wake);
@@ -161,7 +168,7 @@ int prof_gpu_sample(struct prof_gpu *gpu, uint32_t n)
 		return err;
 	gpu->sample = n;
 	if (is_fetching(gpu))
-		prof_gpu_pool_switch(gpu, n);
+		switch_on(gpu);
 	return unlock(gpu, prof_gpu_lost(gpu));
 }
 

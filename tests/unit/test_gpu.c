@@ -6,16 +6,22 @@
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
 #define PROF_WARP_PORT "tests/gpu/sim_port.h"
+#include <profring/capture.h>
 #include <profring/gpu.h>
 #include <profring/span_records.h>
 #include <profring/warp.h>
+
+#include "support/gate.h"
 
 #define WARPS 12
 #define BLOCKS 200000
@@ -49,11 +55,14 @@ static struct sim {
 	struct warp warps[WARPS], *self;
 	uint32_t length, poll_odds, nesting, blocks;
 	uint64_t ns, cycles, khz, produced, dropped;
+	/* Each is called once: before the next atomic, or the next offer lands. */
+	void (*before_count)(void), (*before_offer)(void);
 	int error; /* that every operation gives */
 	bool busy, closed, idle;
 	uint32_t first[BLOCKS], last[BLOCKS], nr_made, nr_got;
 } sim;
 
+static struct gate collector;
 static struct made made[MARKS];
 static struct prof_gpu_mark got[MARKS];
 
@@ -83,6 +92,17 @@ static void land_all(void)
 }
 
 static void step(void);
+
+static void call_once(void (**hook)(void))
+{
+	struct warp *self = sim.self;
+	void (*call)(void) = *hook;
+
+	*hook = NULL;
+	if (call)
+		call();
+	sim.self = self;
+}
 
 static void let_others_in(void)
 {
@@ -149,6 +169,7 @@ static void prof_warp_store(prof_gpu_word *to, prof_gpu_word word)
 static prof_gpu_word prof_warp_count(prof_gpu_word *counter)
 {
 	let_others_in();
+	call_once(&sim.before_count);
 	if (counter >= ((struct prof_gpu_pool *)sim.pool)->counters.dropped)
 		dropped_by[sim.self - sim.warps]++;
 	return (*counter)++;
@@ -183,6 +204,8 @@ static int op_read(void *context, size_t offset, size_t size)
 
 static int op_write(void *context, size_t offset, size_t size)
 {
+	if (offset >= offsetof(struct prof_gpu_pool, offers))
+		call_once(&sim.before_offer);
 	memcpy(sim.pool + offset / 8, sim.mirror + offset / 8, size);
 	return sim.error;
 }
@@ -210,6 +233,7 @@ static const struct prof_gpu_ops ops = {
 
 static int collect(void *context, const struct prof_buffer *buffer)
 {
+	gate_pass(&collector);
 	if (sim.nr_got + buffer->count > MARKS)
 		return -ENOSPC;
 	memcpy(&got[sim.nr_got], buffer->records, buffer->count * sizeof(*got));
@@ -483,6 +507,115 @@ static void a_warp_that_keeps_its_chunk_holds_up_no_other(void **state)
 	stop();
 }
 
+static void take_the_last_ticket(void)
+{
+	mark(launch(&sim.warps[3]), PROF_GPU_INSTANT, 1);
+}
+
+static void draw_past_the_limit(void)
+{
+	sim.before_count = take_the_last_ticket;
+	mark(launch(&sim.warps[4]), PROF_GPU_INSTANT, 1);
+}
+
+/* Of four first chunks, one is being offered under the ticket that is refused. */
+static void a_chunk_comes_back_whose_offer_crossed_a_refusal(void **state)
+{
+	for (int late = 0; late < 2; late++) {
+		start(1, 8192);
+		for (int i = 0; i < 3; i++)
+			mark(launch(&sim.warps[i]), PROF_GPU_INSTANT, 1);
+		leave(&sim.warps[0]);
+		land_all();
+		sim.before_offer = draw_past_the_limit;
+		assert_int_equal(prof_gpu_poll(sim.gpu), 1);
+		assert_int_equal(sim.dropped, 1);
+		if (late) {
+			/* The host reads the count of refusals, but not this one. */
+			uint32_t pending = sim.nr_pending;
+
+			sim.nr_pending = 0;
+			assert_int_equal(prof_gpu_poll(sim.gpu), 0);
+			sim.nr_pending = pending;
+		}
+		land_all();
+		assert_int_equal(late ? prof_gpu_flush(sim.gpu, PATIENCE) :
+					prof_gpu_poll(sim.gpu),
+				 !late);
+		mark(launch(&sim.warps[5]), PROF_GPU_INSTANT, 1);
+		assert_int_equal(sim.dropped, 1);
+		finish_warps();
+		end_and_audit();
+		stop();
+	}
+}
+
+static void a_close_that_a_collector_outlasts_can_be_repeated(void **state)
+{
+	start(1, 8192);
+	mark(launch(sim.warps), PROF_GPU_INSTANT, 1);
+	leave(sim.warps);
+	land_all();
+	gate_shut(&collector);
+	assert_int_equal(prof_gpu_end(sim.gpu, NULL, 0, 0, NULL), -ETIMEDOUT);
+	gate_await(&collector);
+	assert_int_equal(prof_gpu_close(sim.gpu, 0), -EBUSY);
+	gate_open(&collector);
+	assert_false(sim.closed);
+	stop();
+	assert_true(sim.idle);
+	audit();
+}
+
+static void names_that_are_too_long_are_cut(void **state)
+{
+	struct prof_gpu_config config = config_for(8192);
+	char name[2 * PROF_MAX_LABEL] = "", path[32];
+	uint16_t values[] = { PROF_GPU_FIRST_NAME, 0 };
+	int fd = memfd_create("capture", 0);
+	struct prof_reader *reader;
+
+	memset(&sim, 0, sizeof(sim));
+	memset(name, 'x', sizeof(name) - 1);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	config.output = path;
+	config.stream_flags |= PROF_STREAM_OVERWRITE;
+	config.names = (const char *[]){ name };
+	config.nr_names = 1;
+	assert_int_equal(prof_gpu_open(&config, &ops, NULL, &sim.gpu), 0);
+	values[1] = prof_gpu_launch(sim.gpu, name).launch;
+	stop();
+	assert_int_equal(prof_reader_open(&config.output, 1, NULL, &reader), 0);
+	close(fd);
+	for (int i = 0; i < 2; i++)
+		assert_non_null(strstr(
+			prof_reader_name(reader, 0, PROF_NAMES_SPAN, values[i]) ?:
+				"",
+			"x...#"));
+	prof_reader_close(reader);
+}
+
+static void warps_do_not_record_in_standby(void **state)
+{
+	struct prof_gpu_config config = config_for(8192);
+
+	memset(&sim, 0, sizeof(sim));
+	sim.nr_made = 1;
+	config.collect = NULL;
+	config.stream_flags = 0;
+	setenv("PROFRING_STANDBY", "1", 1);
+	assert_int_equal(prof_gpu_open(&config, &ops, NULL, &sim.gpu), 0);
+	unsetenv("PROFRING_STANDBY");
+	assert_non_null(sim.pool);
+	assert_int_equal(prof_gpu_begin(sim.gpu, 1), 0);
+	mark(launch(&sim.warps[0]), PROF_GPU_INSTANT, 1);
+	assert_int_equal(prof_gpu_sample(sim.gpu, 1), 0);
+	mark(launch(&sim.warps[1]), PROF_GPU_INSTANT, 1);
+	assert_int_equal(sim.produced, 0);
+	assert_int_equal(end_run(0).kinds, 0);
+	stop();
+}
+
 static void a_lost_device_leaves_what_had_come(void **state)
 {
 	struct prof_ledger ledger;
@@ -650,6 +783,10 @@ int main(void)
 		cmocka_unit_test(each_mark_comes_once_or_is_counted),
 		cmocka_unit_test(generations_and_tickets_come_round),
 		cmocka_unit_test(a_warp_that_keeps_its_chunk_holds_up_no_other),
+		cmocka_unit_test(a_chunk_comes_back_whose_offer_crossed_a_refusal),
+		cmocka_unit_test(a_close_that_a_collector_outlasts_can_be_repeated),
+		cmocka_unit_test(names_that_are_too_long_are_cut),
+		cmocka_unit_test(warps_do_not_record_in_standby),
 		cmocka_unit_test(a_lost_device_leaves_what_had_come),
 		cmocka_unit_test(scribbles_in_the_pool_never_crash_or_hang_the_host),
 		cmocka_unit_test(times_hold_across_rates_chunks_and_hours),

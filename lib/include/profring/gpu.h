@@ -89,8 +89,9 @@ int prof_gpu_open_cpu(const struct prof_gpu_config *config,
 		      struct prof_gpu **gpu);
 
 /*
- * Frees the handle, whatever it returns. An open run ends unknown, with all that
- * the device can still give, and the pool is then left to its kernels.
+ * Frees the handle, but after -EBUSY it is to be closed again, as a stream is. An
+ * open run ends unknown, with all that the device can still give, and the pool is
+ * then left to its kernels.
  */
 int prof_gpu_close(struct prof_gpu *gpu, uint64_t deadline);
 
