@@ -146,7 +146,7 @@ void prof_seats_prepare(void);
 int prof_seats_init(uint64_t epoch);
 void prof_seats_admit(uint64_t epoch);
 bool prof_seats_advance(uint64_t last, bool more);
-void prof_seats_restate(bool for_dump);
+bool prof_seats_restate(bool for_dump);
 
 /* shared.c */
 int prof_shared_init(uint64_t epoch);

@@ -214,20 +214,27 @@ static void restate(struct prof_seat *seat, bool for_dump)
 /*
  * For a dump, or a new segment. A thread that has long been parked has no buffer,
  * and its last may be overwritten. So it is given one, which says what it is inside
- * and what it has dropped.
+ * and what it has dropped. False if another held a seat meanwhile.
  */
-void prof_seats_restate(bool for_dump)
+bool prof_seats_restate(bool for_dump)
 {
+	bool all = true;
+
 	for (uint32_t i = 0; i < prof_spans.nr_seats; i++) {
 		struct prof_seat *seat = &prof_seats[i];
 		uint64_t own = prof_get_acquire(&seat->epoch);
 
-		if (!own || own == PROF_EPOCH_HELD || !prof_get(&seat->owner) ||
-		    !prof_cas(&seat->epoch, &own, PROF_EPOCH_HELD))
+		if (!own || !prof_get(&seat->owner))
 			continue;
+		if (own == PROF_EPOCH_HELD ||
+		    !prof_cas(&seat->epoch, &own, PROF_EPOCH_HELD)) {
+			all = false;
+			continue;
+		}
 		if (fence_threads() && !prof_get_acquire(&seat->busy) &&
 		    prof_get(&seat->owner))
 			restate(seat, for_dump);
 		prof_set_release(&seat->epoch, own);
 	}
+	return all;
 }

@@ -77,11 +77,13 @@ static uint32_t stream_flags(uint32_t flags)
 	       (flags & PROF_SPANS_APPEND ? PROF_STREAM_APPEND : 0);
 }
 
-static void restate(bool for_dump)
+static bool restate(bool for_dump)
 {
-	prof_seats_restate(for_dump);
+	bool all = prof_seats_restate(for_dump);
+
 	if (for_dump)
 		prof_names_await(prof_deadline(PROF_NS_PER_S));
+	return all;
 }
 
 static int open_stream(const struct prof_spans_config *own)

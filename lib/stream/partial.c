@@ -122,11 +122,8 @@ static void plan_repeats(struct prof_stream *stream)
 			REPEAT_SHARE * inspector->repeated / size;
 	inspector->repeated = 0;
 	inspector->repeating = size && segment >= inspector->repeat_from;
-	if (!inspector->repeating)
-		return;
-	inspector->repeat_from = segment + 1;
-	if (restate)
-		restate(false);
+	if (inspector->repeating)
+		inspector->repeat_from = segment + (!restate || restate(false));
 }
 
 /* True once the round of the lanes is over. */

@@ -27,8 +27,11 @@ struct prof_sleeper {
 	int (*rest)(void);
 };
 
-/* Has parked threads say what they are inside. Only for a dump may it wait. */
-typedef void prof_restate_fn(bool for_dump);
+/*
+ * Has parked threads say what they are inside. Only for a dump may it wait. False
+ * if one was passed over.
+ */
+typedef bool prof_restate_fn(bool for_dump);
 
 /* listener.c. A process that cannot listen says so once, and goes on. */
 void prof_listener_start(void);

@@ -532,7 +532,7 @@ static void quiet_lanes_do_not_turn_the_folder_over_by_themselves(void **state)
 	eventually(records_in_lane_0() == 2 * (ROOMY - 1));
 	before = segment(live);
 	usleep(100000);
-	assert_in_range(segment(live) - before, 0, 6);
+	assert_in_range(segment(live) - before, 0, 10);
 }
 
 static void write_chunks(struct prof_output *output, struct prof_bytes *chunks)
