@@ -79,11 +79,15 @@ static uint32_t stream_flags(uint32_t flags)
 
 static bool restate(bool for_dump)
 {
-	bool all = prof_seats_restate(for_dump);
+	uint64_t deadline = prof_deadline(PROF_NS_PER_S);
 
-	if (for_dump)
-		prof_names_await(prof_deadline(PROF_NS_PER_S));
-	return all;
+	if (!for_dump)
+		return prof_seats_restate(false);
+	for (uint32_t i = 0;
+	     !prof_seats_restate(true) && prof_monotonic() < deadline; i++)
+		prof_host_wait(i);
+	prof_names_await(deadline);
+	return true;
 }
 
 static int open_stream(const struct prof_spans_config *own)

@@ -56,7 +56,8 @@ static struct sim {
 	uint32_t length, poll_odds, nesting, blocks;
 	uint64_t ns, cycles, khz, produced, dropped;
 	/* Each is called once: before the next atomic, or the next offer lands. */
-	void (*before_count)(void), (*before_offer)(void);
+	void (*before_count)(void);
+	void (*before_offer)(void);
 	int error; /* that every operation gives */
 	bool busy, closed, idle;
 	uint32_t first[BLOCKS], last[BLOCKS], nr_made, nr_got;
