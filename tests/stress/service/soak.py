@@ -51,7 +51,9 @@ class Soak:
     def start(words: list, settings: dict) -> subprocess.Popen:
         environment = {**os.environ, "PROFRING_DEVICE": "embedded",
                        **{name: str(value) for name, value in settings.items()}}
+        # The scheduler shares a busy machine out by session. Each ends with its input.
         return subprocess.Popen([str(word) for word in words], env=environment, bufsize=1,
+                                start_new_session=True,
                                 text=True, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def ctl(self, process: subprocess.Popen, *words: object) -> None:
