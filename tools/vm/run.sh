@@ -30,7 +30,8 @@ ABORTED=134
 
 kernel=${VM_KERNEL:-6.1}
 limit=${VM_TIMEOUT:-900}
-boot_limit=${VM_BOOT_TIMEOUT:-$([ "$kernel" = debug ] && echo 600 || echo 90)}
+case $kernel in debug | arm64) boot_limit=600 ;; *) boot_limit=90 ;; esac
+boot_limit=${VM_BOOT_TIMEOUT:-$boot_limit}
 stuck=${VM_STUCK:-$TOP/build/vm-stuck}
 results=${VM_RESULTS:-$TOP/build/vm}
 entry=$("$TOP/tools/vm/cache.sh" "$kernel")
