@@ -79,7 +79,8 @@ uninstall-python: ## Remove what install-python put there
 
 PYTHON_JOB := $(O)/tests/python/job
 PYTHON_SUITES := reading spans frames spark wheel
-PYTHON_TEST_NEEDS := all $(O)/python/built $(PYTHON_JOB) $(O)/tests/helpers/forge
+PYTHON_TEST_NEEDS := all $(O)/python/built $(PYTHON_JOB) \
+	$(O)/tests/helpers/forge $(O)/selftests/helpers/warps
 
 $(call obj,tests/python/job.c): PROF_CPPFLAGS += -Ilib
 $(PYTHON_JOB): private PROF_LDLIBS += $(LIB_LDLIBS)

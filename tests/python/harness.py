@@ -82,8 +82,19 @@ def threads():
     return path
 
 
+@functools.cache
+def warps():
+    folder = SCRATCH / "warps"
+    folder.mkdir()
+    run("profring", "record", "-o", folder / "warps.profcap", "--",
+        BUILD / "selftests/helpers/warps", "unbalanced")
+    return next(path for path in folder.iterdir()
+                if any(kind["name"] == "gpu_mark" for stream in report(path)["streams"]
+                       for kind in stream["kinds"]))
+
+
 def every_capture():
-    return [*STORED, *map(forged, STORIES), sample(), threads()]
+    return [*STORED, *map(forged, STORIES), sample(), threads(), warps()]
 
 
 def ranks(folder, count, steps=4, slow=-1, first_slow=0):

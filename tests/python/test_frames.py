@@ -74,6 +74,16 @@ def test_batches_have_true_types_and_are_not_copied():
           .fetchall(), [(50_000,)] * 4)
 
 
+def test_duckdb_needs_no_pyarrow():
+    equal(run(sys.executable, "-c", f"""if 1:
+        import sys
+        sys.modules["pyarrow"] = None
+        import duckdb, profring
+        tasks = profring.open({str(sample())!r}).table("task")
+        print(duckdb.sql("SELECT min(function_name) FROM tasks").fetchall())""").stdout,
+          "[('gemm',)]\n")
+
+
 def test_a_stream_and_a_column_outlive_all_else():
     wanted = [row["function_name"] for row in profring.open(sample()).table("task").rows()]
     batches = profring.open(sample()).table("task").batches()
@@ -116,8 +126,8 @@ def test_parquet_holds_every_table_and_ledger():
         equal("LossWarning" in str(warnings), capture.verdict != "complete")
         equal(stored("runs", folder), unordered(capture.ledger()))
         wanted = [capture.table(kind, origin=True) for kind in capture.kinds]
-        if "scopes" in capture.kinds:
-            wanted.append(capture.intervals("scopes", origin=True))
+        wanted += [capture.intervals(kind, origin=True) for kind in capture.kinds
+                   if kind in ("scopes", "gpu_mark")]
         equal(sorted(stored(name, folder) for name in os.listdir(folder) if name != "runs"),
               sorted(filter(None, map(unordered, wanted))))
         before = files_in(folder)

@@ -20,11 +20,16 @@ import pandas
 import profring
 from harness import (JOB, STORED, caught, equal, equal_to_csv, every_capture, forged,
                      interrupted, long_read, raises, ranks, report, run, run_manual,
-                     run_tests, sample, threads)
+                     run_tests, sample, threads, warps)
 
 
 def listed(table):
     return [list(row.values()) for row in table.rows()]
+
+
+def same_figures(table, wanted):
+    for row, figures in zip(table.rows(), wanted, strict=True):
+        equal(row, {name: figures.get(name) for name in table.columns})
 
 
 def words_of_the_command(*arguments):
@@ -53,7 +58,7 @@ def test_figures_equal_the_reports():
         capture, wanted = profring.open(path), report(path)
         equal(capture.report(), wanted)
         equal(capture.verdict, wanted["verdict"])
-        equal(list(capture.summary().rows()), wanted["summary"])
+        same_figures(capture.summary(), wanted["summary"])
         equal(capture.runs, report(path, "--ledger")["runs"])
         for row, ledger in zip(capture.ledger().rows(), capture.runs, strict=True):
             for key in "run", "verdict", "produced", "delivered", "begin_ns":
@@ -70,8 +75,8 @@ def test_diff_equals_the_commands():
     assert wanted
     for row, change in zip(profring.diff(old, old, old_runs=1, new_runs="2-3").rows(),
                            wanted, strict=True):
-        for key, value in change.items():
-            assert row[key] == value or numpy.isclose(row[key], value, 1e-12, 0), key
+        for key, value in row.items():
+            assert change[key] == value or numpy.isclose(change[key], value, 1e-12, 0), key
     equal({row["verdict"] for row in profring.diff(old, new).rows()},
           {"added", "removed"})
 
@@ -86,6 +91,13 @@ def test_types_are_true_across_batches():
     equal(frame.function_name.tolist(), ["step", "load", "forward", "backward"] * 37_500)
     empty = profring.open(threads()).table("task").to_pandas()
     equal((len(empty), str(empty.run.dtype)), (0, "UInt64"))
+
+
+def test_gpu_marks_come_as_intervals():
+    marks = profring.open(warps()).intervals("gpu_mark").to_pandas()
+    unended = marks[(marks.type == "span") & marks.duration_ns.isna()]
+    equal(unended.depth.tolist(), [0] * report(warps())["summary"][0]["unfinished"])
+    assert len(unended)
 
 
 def test_scopes_come_as_intervals():
@@ -123,8 +135,8 @@ def test_runs_and_times_choose_as_the_flags_do():
         for table in (profring.open(path).table("span", **choice),
                       profring.open(path, **choice).table("span")):
             equal_to_csv(table.columns, listed(table), path, "span", *flags.split())
-        equal(list(profring.open(path).summary(**choice).rows()),
-              report(path, *flags.split())["summary"])
+        same_figures(profring.open(path).summary(**choice),
+                     report(path, *flags.split())["summary"])
 
 
 def test_a_choice_that_makes_no_sense_is_named():

@@ -15,7 +15,7 @@ from ._table import CaptureWarning, Table, from_rows, need, warn
 
 _NAME = "kind:u name:u category:u "
 _SUMMARY = _NAME + ("count:l total_ns:l self_ns:l p50_ns:l p99_ns:l max_ns:l "
-                    "unfinished:l untimed:l partial:b")
+                    "unfinished:l untimed:l partial:b warp_share:g")
 _CHANGES = _NAME + ("verdict:u ratio:g low:g high:g old_ns:l new_ns:l old_count:l "
                     "new_count:l old_runs:l new_runs:l over:u partial:b")
 _CAUSES = ("no_buffer", "ring_full", "unreadable", "unsettled", "overwritten",

@@ -91,8 +91,9 @@ class _Draft:
     def finish(self) -> None:
         self.flush()
         self.writer.close()
-        os.fsync(self.file.fileno())
         self.file.close()
+        with self.hidden.open("rb") as written:
+            os.fsync(written)
 
     def discard(self) -> None:
         for opened in (self.writer, self.file):
