@@ -25,6 +25,7 @@ BUILD = Path(os.environ["BUILD"])
 SCRATCH = Path.cwd()
 JOB = BUILD / "tests/python/job"
 STORED = sorted((TOP / "tests/abi/captures").glob("*.profcap"))
+RELEASED = TOP / "tests/abi/captures/sample-1.0.profcap"
 STORIES = ["fields", "bare", "names", "tangle", "lossy", "unsure", "runless",
            "renames", "senders"]
 

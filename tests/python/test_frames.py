@@ -15,7 +15,7 @@ import pyarrow
 import pyarrow.parquet
 
 import profring
-from harness import (JOB, caught, equal, equal_to_csv, every_capture, forged,
+from harness import (JOB, RELEASED, caught, equal, equal_to_csv, every_capture, forged,
                      interrupted, long_read, raises, ranks, run, run_tests, sample)
 from profring.parquet import convert
 
@@ -148,13 +148,13 @@ def test_converting_again_adds_only_what_is_new():
 
 
 def test_a_growing_capture_ends_up_as_if_converted_once():
-    for whole in sample(), ranks("job", 1, steps=9)[0], forged("runless"):
+    for whole in RELEASED, ranks("job", 1, steps=9)[0], forged("runless"):
         data = whole.read_bytes()
         for tenths in 3, 5, 6, 9, 10, 4:
             Path("live.profcap").write_bytes(data[:len(data) * tenths // 10])
             convert("live.profcap", output=whole.stem)
         convert(whole, output="once")
-        for name in set(os.listdir(whole.stem)) - {"runs", "scopes_intervals"}:
+        for name in set(os.listdir(whole.stem)) - {"runs"}:
             equal(len(stored(name, whole.stem)), len(stored(name, "once")))
         equal(*(duckdb.sql(f"SELECT run, verdict, delivered FROM '{folder}/runs/*.parquet' "
                            "ORDER BY serial").fetchall() for folder in (whole.stem, "once")))

@@ -18,9 +18,9 @@ import numpy
 import pandas
 
 import profring
-from harness import (JOB, STORED, caught, equal, equal_to_csv, every_capture, forged,
-                     interrupted, long_read, raises, ranks, report, run, run_manual,
-                     run_tests, sample, threads, warps)
+from harness import (JOB, RELEASED, STORED, caught, equal, equal_to_csv, every_capture,
+                     forged, interrupted, long_read, raises, ranks, report, run,
+                     run_manual, run_tests, sample, threads, warps)
 
 
 def listed(table):
@@ -188,7 +188,7 @@ def test_unreadable_files_raise_with_the_librarys_words():
 
 
 def test_a_growing_file_warns_and_keeps_what_it_had():
-    data = sample().read_bytes()
+    data = RELEASED.read_bytes()
     Path("live.profcap").write_bytes(data[:len(data) // 2])
     with caught() as warnings:
         table = profring.open("live.profcap").table("task")
@@ -204,7 +204,7 @@ def test_a_growing_file_warns_and_keeps_what_it_had():
 
 
 def test_damage_is_never_silent():
-    data, generator = sample().read_bytes(), random.Random(1)
+    data, generator = RELEASED.read_bytes(), random.Random(1)
     for _ in range(30):
         at = generator.randrange(64, len(data))
         Path("bad.profcap").write_bytes(data[:at] + bytes([data[at] ^ 16]) + data[at + 1:])
