@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Tables, which pass the library's batches on as Arrow, pandas or plain rows."""
 
+import contextlib
 import importlib
 import itertools
 import struct
@@ -48,8 +49,13 @@ def need(module: str, purpose: str) -> Any:
                                   "installed", name=error.name) from None
 
 
-def _let_signals_in() -> None:
-    """A Ctrl-C that failed an Arrow stream is raised on entering any function."""
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """A Ctrl-C that fails an Arrow stream is raised when Python code next runs.
+
+    This is that code, so that it is raised here and not in a caller's clean-up.
+    """
+    yield
 
 
 class Column(NamedTuple):
@@ -191,10 +197,8 @@ class Table:
 
     def to_arrow(self) -> "pyarrow.Table":
         """All rows in memory. Needs pyarrow."""
-        try:
+        with interruptible():
             return self.batches().read_all()
-        finally:
-            _let_signals_in()
 
     def to_pandas(self) -> "pandas.DataFrame":
         """All rows in memory, with the verdict in `attrs`. Needs no pyarrow.

@@ -22,7 +22,7 @@ from . import _fleet
 from ._capture import Capture, Run, words, worst
 from ._choice import Paths
 from ._fleet import LEDGERS
-from ._table import CaptureWarning, LossWarning, need, warn
+from ._table import CaptureWarning, LossWarning, interruptible, need, warn
 
 __all__ = ["Conversion", "convert"]
 
@@ -239,7 +239,8 @@ class _Stream:
         drafts: list[_Draft] = []
         try:
             for name in _fleet.table_names(self.kinds) if parts else []:
-                self.write(folder, name, parts, drafts)
+                with interruptible():
+                    self.write(folder, name, parts, drafts)
             names = {part.name for part in kept}
             for file in sorted(files, key=lambda file: file.parent.name != LEDGERS):
                 if file.stem not in names:
