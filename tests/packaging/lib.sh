@@ -46,7 +46,7 @@ install_in_debian_12() {
 	# shellcheck source=tools/scripts/common.sh
 	. "$TOP/tools/scripts/common.sh"
 	[ "$1" = deb ] ||
-		needs+=,dkms,rpm,$(packages build | grep '^lib' | grep -v omp | paste -sd ,)
+		needs+=,dkms,python3,rpm,$(packages build | grep '^lib' | grep -v omp | paste -sd ,)
 	mkdir "$KEPT"
 	in_new_system 'bookworm bookworm-security' "linux-headers-$release,$needs" \
 		"/kit/in-chroot.sh $release $1" "$KEPT"

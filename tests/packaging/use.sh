@@ -11,7 +11,7 @@ profring record -o recorded.profcap -- profring-sample --tiles 4
 profring report --check recorded.profcap
 
 # shellcheck disable=SC2046
-cc -o shared "$1" $(pkg-config --cflags --libs profring)
+cc -pthread -o shared "$1" $(pkg-config --cflags --libs profring)
 LD_LIBRARY_PATH=$(pkg-config --variable=libdir profring) ./shared
 mkdir again
 cd again
@@ -30,7 +30,7 @@ target_link_libraries(shared profring::profring)
 add_executable(static "$1")
 target_link_libraries(static profring::static)
 END
-cmake -B build
+cmake -B build -DCMAKE_C_FLAGS=-pthread
 cmake --build build
 for linked in shared static; do
 	mkdir $linked
