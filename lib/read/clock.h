@@ -38,21 +38,28 @@ struct prof_line {
 uint64_t prof_line_move(struct prof_line *line, const struct prof_curve *curve,
 			uint64_t ticks);
 
-/* The very result of prof_curve_ns(), with no division. */
-static inline uint64_t prof_line_ns(struct prof_line *line,
-				    const struct prof_curve *curve,
-				    uint64_t ticks)
+/* The very result of prof_curve_ns(), with no division. @along is below the span. */
+static inline uint64_t prof_line_along(const struct prof_line *line,
+				       uint64_t along)
 {
-	uint64_t along = ticks - line->from.ticks, ns;
+	uint64_t ns = along * line->whole +
+		      (uint64_t)((__uint128_t)along * line->fraction >> 64);
 
-	if (__builtin_expect(along >= line->span, 0))
-		return prof_line_move(line, curve, ticks);
-	ns = along * line->whole +
-	     (uint64_t)((__uint128_t)along * line->fraction >> 64);
 	/* The fraction was rounded down, so that is short by one at most. */
 	ns += along * line->slope.ns - ns * line->slope.ticks >=
 	      line->slope.ticks;
 	return line->from.ns + ns;
+}
+
+static inline uint64_t prof_line_ns(struct prof_line *line,
+				    const struct prof_curve *curve,
+				    uint64_t ticks)
+{
+	uint64_t along = ticks - line->from.ticks;
+
+	if (__builtin_expect(along >= line->span, 0))
+		return prof_line_move(line, curve, ticks);
+	return prof_line_along(line, along);
 }
 
 /* The other way, by the last point at or before @ns. There must be a point. */

@@ -21,6 +21,8 @@ static inline uint64_t prof_field_bits(const struct prof_field *field,
 		return PROF_LOAD(uint64_t, record + field->offset);
 	if (field->type == PROF_U32)
 		return PROF_LOAD(uint32_t, record + field->offset);
+	if (field->type == PROF_U16)
+		return PROF_LOAD(uint16_t, record + field->offset);
 	return prof_field_value(field, record, 0).u;
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/error.h"
 #include "read/field.h"
@@ -11,6 +12,7 @@
 #include "read/time.h"
 
 #define MAX_COLUMNS (1U << 17)
+#define STRIDE 256U /* records that are timed at once */
 #define NAME_SIZE (PROF_MAX_NAME + 16)
 
 enum {
@@ -54,42 +56,66 @@ static int make_room(struct prof_table *table, size_t count)
 	return prof_batch_reserve(table->batch, count);
 }
 
-/* Returns how many records lie in the window, and points @records at them. */
-static size_t put_times(struct prof_table *table,
-			const struct prof_buffer *buffer, const char **records)
+static void put_time(struct prof_table *table, size_t row,
+		     struct prof_interval time)
 {
-	size_t own = count_own(&table->roles), size = buffer->record_size;
+	struct prof_batch_column *columns = table->batch->columns;
+	size_t own = count_own(&table->roles);
+
+	if (own > TIME)
+		prof_batch_wide(&columns[TIME], row, !time.estimated,
+				time.start_ns);
+	if (own > DURATION)
+		prof_batch_wide(&columns[DURATION], row, !time.flaw,
+				time.end_ns - time.start_ns);
+}
+
+static void put_times(struct prof_table *table, uint32_t count)
+{
+	struct prof_timer *timer = prof_timer_of(&table->records);
 	struct prof_batch *batch = table->batch;
-	const char *record = buffer->records;
-	size_t row = batch->rows;
+	size_t own = count_own(&table->roles);
+	uint64_t ends[STRIDE];
 
-	*records = table->chosen ?: record;
-	if (own <= TIME && !table->chosen)
-		return buffer->count;
-	for (uint32_t i = 0; i < buffer->count; i++, record += size) {
-		struct prof_interval time = { 0 };
+	for (uint32_t at = 0, done; own > TIME && at < count; at += done ?: 1) {
+		size_t row = batch->rows + at;
+		uint64_t *starts =
+			(uint64_t *)batch->columns[TIME].values + row;
 
-		if (!prof_timer_try_record(prof_timer_of(&table->records), i,
-					   &time.start_ns, &time.end_ns))
-			time = prof_records_time(&table->records, i);
-		if (table->chosen) {
-			if (!prof_table_wants_time(table, time.start_ns,
-						   time.end_ns))
-				continue;
-			memcpy(table->chosen + (row - batch->rows) * size,
-			       record, size);
-			table->indices[row - batch->rows] = i;
+		done = prof_timer_try_records(timer, at,
+					      MIN(count - at, STRIDE), starts,
+					      ends);
+		if (!done) {
+			put_time(table, row,
+				 prof_records_time(&table->records, at));
+		} else if (own > DURATION) {
+			uint64_t *lengths =
+				(uint64_t *)batch->columns[DURATION].values +
+				row;
+
+			for (uint32_t i = 0; i < done; i++)
+				lengths[i] = ends[i] - starts[i];
 		}
-		if (own > TIME)
-			prof_batch_wide(&batch->columns[TIME], row,
-					!time.estimated, time.start_ns);
-		if (own > DURATION)
-			prof_batch_wide(&batch->columns[DURATION], row,
-					!time.flaw,
-					time.end_ns - time.start_ns);
-		row++;
 	}
-	return row - batch->rows;
+}
+
+/* Copies out the records that lie in the window, and returns how many do. */
+static size_t choose(struct prof_table *table, const struct prof_buffer *buffer)
+{
+	size_t size = buffer->record_size, count = 0;
+	const char *record = buffer->records;
+
+	for (uint32_t i = 0; i < buffer->count; i++, record += size) {
+		struct prof_interval time =
+			prof_records_time(&table->records, i);
+
+		if (!prof_table_wants_time(table, time.start_ns, time.end_ns))
+			continue;
+		memcpy(table->chosen + count * size, record, size);
+		table->indices[count] = i;
+		put_time(table, table->batch->rows + count++, time);
+	}
+	return count;
 }
 
 static inline __attribute__((__always_inline__)) void
@@ -133,20 +159,24 @@ static void put_names(struct prof_table *table, size_t column, uint32_t stream,
 		      size_t count)
 {
 	/* The streams agree on the field, but each has its own table of names. */
-	const struct prof_field field =
-		kind->fields[table->columns[column].field - table->kind->fields];
+	const struct prof_field *kept =
+		&kind->fields[table->columns[column].field -
+			      table->kind->fields];
+	/* A copy that no store can alias. */
+	const struct prof_field field = { .type = kept->type,
+					  .offset = kept->offset };
 	size_t size = table->kind->record_size;
 	struct prof_batch *batch = table->batch;
 	bool renamed = prof_reader_stream(table->reader, stream)->flags &
 		       PROF_CAPTURE_RENAMED;
 
 	for (size_t row = batch->rows; count--; row++, record += size) {
-		uint64_t id = renamed ? (uintptr_t)name_at(table, &field, row) :
+		uint64_t id = renamed ? (uintptr_t)name_at(table, kept, row) :
 					prof_field_bits(&field, record);
 
 		if (!prof_batch_repeat(batch, column, row, stream, id))
 			prof_batch_name(batch, column, row, stream, id,
-					name_at(table, &field, row));
+					name_at(table, kept, row));
 	}
 }
 
@@ -168,7 +198,10 @@ static int put_buffer(void *context, uint32_t stream,
 	if (err)
 		return err;
 	prof_records_start(&table->records, table->reader, stream, buffer);
-	count = put_times(table, buffer, &records);
+	records = table->chosen ?: buffer->records;
+	count = table->chosen ? choose(table, buffer) : buffer->count;
+	if (!table->chosen)
+		put_times(table, count);
 	gather(batch, STREAM, &stream, 0, count);
 	gather(batch, RUN, &buffer->run, 0, count);
 	gather(batch, LANE, &buffer->core, 0, count);

@@ -319,8 +319,7 @@ void prof_records_start(struct prof_records *records,
 		timer->published_ns = MIN(timer->begin_ns, (uint64_t)INT64_MAX);
 	timer->plain = !timer->flaw && !timer->counter->wrap &&
 		       timer->counter->nr_epochs == 1;
-	timer->plain_records = timer->plain && !timer->range && roles->time &&
-			       (roles->end || !roles->duration);
+	timer->plain_records = timer->plain && !timer->range && roles->time;
 }
 
 uint64_t prof_records_ns(struct prof_records *records, uint64_t ticks)
@@ -401,6 +400,55 @@ static inline void find_stamps(struct prof_timer *timer, uint32_t index,
 		*start = length ? shifted(timer, *end, length, true) : *end;
 }
 
+uint32_t prof_timer_try_records(struct prof_timer *timer, uint32_t index,
+				uint32_t count, uint64_t *starts,
+				uint64_t *ends)
+{
+	const struct prof_line line = timer->line;
+	const uint64_t earliest = timer->earliest_ns, latest = timer->latest_ns;
+	const size_t size = timer->record_size;
+	const char *first = timer->records + index * size, *last = first;
+	const struct prof_field *length =
+		timer->roles.end ? NULL : timer->roles.duration;
+	const bool monotonic = timer->monotonic;
+	uint32_t done = 0;
+
+	if (!timer->plain_records)
+		return 0;
+	first += timer->roles.time->offset;
+	last += (timer->roles.end ?: timer->roles.time)->offset;
+	for (; done < count; done++, first += size, last += size) {
+		uint64_t start = PROF_LOAD(uint64_t, first);
+		uint64_t end = PROF_LOAD(uint64_t, last);
+
+		if (length)
+			end += prof_field_bits(length,
+					       first - timer->roles.time
+							       ->offset);
+		if (!start || end < start)
+			break;
+		if (!monotonic) {
+			if (start < line.from.ticks ||
+			    end - line.from.ticks >= line.span)
+				break;
+			start = prof_line_along(&line, start - line.from.ticks);
+			end = first == last && !length ?
+				      start :
+				      prof_line_along(&line,
+						      end - line.from.ticks);
+		}
+		if (start < earliest || end > latest)
+			break;
+		starts[done] = start;
+		ends[done] = end;
+	}
+	for (uint32_t i = 0; timer->real && i < done; i++) {
+		starts[i] = prof_timer_show(timer, starts[i]);
+		ends[i] = prof_timer_show(timer, ends[i]);
+	}
+	return done;
+}
+
 struct prof_interval prof_records_time(struct prof_records *records,
 				       uint32_t index)
 {
@@ -408,7 +456,8 @@ struct prof_interval prof_records_time(struct prof_records *records,
 	struct stamp start = { 0 }, end = { 0 };
 	struct prof_interval time = { 0 };
 
-	if (prof_timer_try_record(timer, index, &time.start_ns, &time.end_ns))
+	if (prof_timer_try_records(timer, index, 1, &time.start_ns,
+				   &time.end_ns))
 		return time;
 	find_stamps(timer, index, &start, &end);
 	time.estimated = start.flaw;

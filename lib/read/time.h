@@ -53,7 +53,7 @@ static inline uint64_t prof_timer_show(struct prof_timer *timer, uint64_t ns)
 			     ns;
 }
 
-/* These three settle the usual stamp at once, and leave the rest to time.c. */
+/* These settle the usual stamp at once, and leave the rest to time.c. */
 static inline bool prof_timer_try(struct prof_timer *timer, uint64_t ticks,
 				  uint64_t *ns)
 {
@@ -77,32 +77,13 @@ static inline uint64_t prof_timer_ns(struct prof_records *records,
 	return prof_records_ns(records, ticks);
 }
 
-static inline __attribute__((__always_inline__)) bool
-prof_timer_try_record(struct prof_timer *timer, uint32_t index,
-		      uint64_t *start_ns, uint64_t *end_ns)
-{
-	const char *record =
-		timer->records + (size_t)index * timer->record_size;
-	const struct prof_roles *roles = &timer->roles;
-	uint64_t start, end;
-
-	if (!timer->plain_records)
-		return false;
-	start = PROF_LOAD(uint64_t, record + roles->time->offset);
-	if (!prof_timer_try(timer, start, start_ns))
-		return false;
-	if (!roles->end) {
-		*start_ns = prof_timer_show(timer, *start_ns);
-		*end_ns = *start_ns;
-		return true;
-	}
-	end = PROF_LOAD(uint64_t, record + roles->end->offset);
-	if (end < start || !prof_timer_try(timer, end, end_ns))
-		return false;
-	*start_ns = prof_timer_show(timer, *start_ns);
-	*end_ns = prof_timer_show(timer, *end_ns);
-	return true;
-}
+/*
+ * Gives the starts and ends of records from @index on, until one is not usual or
+ * the line has to move. Returns how many, which is at most @count.
+ */
+uint32_t prof_timer_try_records(struct prof_timer *timer, uint32_t index,
+				uint32_t count, uint64_t *starts,
+				uint64_t *ends);
 
 /* narrow.c. The ticks must lie from @earliest to @latest; 0 means unknown. */
 void prof_narrow_start(struct prof_timer *timer, uint32_t count,
