@@ -8,7 +8,7 @@ for story in fields names tangle lossy; do
 	rm -f "$1/seed-$story"
 	"$top/build/tests/helpers/forge" $story "$1/seed-$story"
 done
-cp "$top"/tests/abi/captures/*.profcap "$1"
+find "$top/tests/abi/captures" -type f -name '*.profcap' -exec cp -t "$1" {} +
 
 # A pack's content: a buffer of four rows of one differenced column, and a name.
 {
