@@ -206,8 +206,6 @@ class _Stream:
     def write(self, folder: Path, name: str, parts: list[_Part],
               drafts: list[_Draft]) -> None:
         batches = _fleet.open_table(self.capture, name).batches()
-        if len(set(batches.schema.names)) < len(batches.schema):
-            raise ValueError(f"the table {name} has two columns of one name")
         routes = []
         for part in parts:
             verdict = worst([run.verdict for run in part.runs])
