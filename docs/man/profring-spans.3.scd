@@ -53,7 +53,7 @@ These are not. Those that can fail return 0 or a negative errno, and
 
 *prof_spans_dump*(_path_, _flags_)
 	Writes what the flight recorder holds, and what each thread is inside. The run
-	stays open.
+	stays open. The caller takes signals while it waits.
 
 *prof_spans_stop*()
 	Closes the capture. Other threads may go on calling. After *ETIMEDOUT*,
