@@ -393,6 +393,21 @@ static void what_is_reserved_and_not_committed_is_no_record(void **state)
 	assert_stream_works();
 }
 
+/* The lane's last buffer is the publisher's by then, and may be the host's. */
+static void an_empty_batch_touches_no_buffer(void **state)
+{
+	struct prof_run *run;
+	uint32_t none = 0;
+
+	hand_open();
+	run = begin(1);
+	produce(0, PER_BUFFER);
+	assert_null(prof_reserve_many(as_writer(0), &none));
+	prof_commit_many(&rig.lanes[0], none);
+	assert_int_equal(rig.lanes[0].header->count, PER_BUFFER);
+	assert_complete(finish(run), PER_BUFFER);
+}
+
 static void many_records_are_dropped_and_counted_together(void **state)
 {
 	struct prof_run *run;
@@ -419,6 +434,7 @@ int main(void)
 		hand_test(many_records_go_as_far_as_their_buffer),
 		hand_test(what_is_reserved_and_not_committed_is_no_record),
 		hand_test(many_records_are_dropped_and_counted_together),
+		hand_test(an_empty_batch_touches_no_buffer),
 		hand_test(a_port_can_end_a_wait),
 		hand_test(a_full_ring_is_counted_as_such_and_its_buffers_return),
 		hand_test(ending_a_run_waits_for_ring_room_under_block),

@@ -339,12 +339,17 @@ PROF_FN PROF_MEM void *prof_reserve_many(PROF_OWN struct prof_lane *lane,
 	return prof_lane_next(lane);
 }
 
-/* Commits the first @records of a reservation, and gives up the rest. */
+/*
+ * Commits the first @records of a reservation, and gives up the rest. To commit
+ * none does nothing, and needs no reservation.
+ */
 PROF_FN void prof_commit_many(PROF_OWN struct prof_lane *lane, __u32 records)
 {
 	PROF_MEM struct prof_buffer_header *header = lane->header;
 	__u32 count = lane->count + records;
 
+	if (!records)
+		return;
 	prof_port_clean(prof_lane_next(lane),
 			records * lane->source.record_size);
 	prof_port_wmb(); /* salvage believes the count */
