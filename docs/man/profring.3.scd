@@ -113,11 +113,13 @@ _buffers_, _max_buffers_
 	The pool at the start (half as many again as the lanes have out), and its
 	cap (_buffers_ if that is set, else 4 times the start).
 	Where _slots_ and both of these are left zero, and such pools would come to
-	over 64 MiB, a kind with more than 16 lanes starts with two buffers a lane.
+	over 256 MiB, a kind with more than 16 lanes starts with two buffers a lane,
+	if it is one of the five collectors' or the stream is on the module.
 	A lane gets more, up to 8, until they last for 40 ms at its highest rate,
 	and all 8 once it has run dry. The cap stays the same. Set _slots_ if a
-	lane's first burst is larger than two buffers. Lanes start full in a
-	threadless or stopped stream, and in a pool that cannot grow.
+	lane's first burst is larger than two buffers. Lanes start full in a stream
+	that is threadless, stopped or has no doorbell, in a pool that cannot grow,
+	and in a program that was compiled against release 1.0.
 
 _policy_, _budget_ns_
 	Drop or block, and how long a lane may block in one run (1 s).

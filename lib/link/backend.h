@@ -57,6 +57,7 @@ struct prof_backend {
 	bool cpu; /* its producers are threads in userspace */
 	bool no_doorbell; /* this device's producer cannot ring */
 	bool fixed; /* the pool cannot grow once started */
+	bool demand_paged; /* it can honour @sparse */
 
 	/* Known once created. */
 	struct prof_link link;

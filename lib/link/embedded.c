@@ -298,6 +298,7 @@ int prof_embedded_open(const struct prof_config *config,
 	strcpy(backend->name, PROF_EMBEDDED);
 	backend->cpu = true;
 	backend->fixed = config->memory;
+	backend->demand_paged = true;
 	backend->fd = -1;
 	for (uint32_t i = 0; i < PROF_MAX_SHARDS; i++)
 		backend->wait_fd[i] = -1;

@@ -316,6 +316,8 @@ int prof_plan_read(struct prof_plan *plan, const struct prof_config *from)
 	if (err)
 		return err;
 
+	plan->first_release = from->size <=
+			      offsetof(struct prof_config, flush_ns);
 	chosen_outside = apply_environment(plan);
 	err = read_output(plan) ?: read_standby(plan);
 	fill_defaults(config);

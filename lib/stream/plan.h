@@ -19,6 +19,7 @@ struct prof_plan {
 	struct prof_kind kinds[PROF_MAX_KINDS];
 	uint32_t on; /* the kinds that runs can have on */
 	uint32_t unsized; /* those that leave slots and pool to the defaults */
+	bool first_release; /* its program counts on that release's defaults */
 	bool requested; /* the capture is the environment's wish */
 	bool reachable; /* by profring ctl */
 	bool dormant; /* it records only what the standing order says */

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/scale.h"
+#include "collectors/kinds.h"
 #include "core/state.h"
 #include "stream/clock.h"
 #include "stream/plan.h"
@@ -21,6 +22,8 @@
 #define MIN_READY_SLOTS 64U
 /* Default pools that come to more than this take memory only as lanes write. */
 #define LARGE_POOL_BYTES (64U << 20)
+/* Over this, saving memory is worth a smaller margin for a lane's first burst. */
+#define HUGE_POOL_BYTES (256U << 20)
 /* A kind with so few lanes saves little by that, and they tend to be busy. */
 #define FEW_LANES 16U
 #define MAX_SHALLOW_SPARE_BYTES (16U << 20)
@@ -45,17 +48,32 @@ static void add_chunks(struct pool_size *size, const struct prof_kind *kind,
 	size->bytes += prof_round_up(buffers % each * kind->buffer_size, page);
 }
 
-/* Only a drain that is always at hand, with a pool that grows, can deepen lanes. */
+/* Only a drain that comes at once, with a pool that grows, can deepen lanes. */
 static bool can_deepen(const struct prof_plan *plan, bool fixed)
 {
 	return !fixed && plan->config.mode != PROF_MODE_THREADLESS &&
-	       !(plan->config.flags & PROF_STREAM_STOPPED);
+	       !(plan->config.flags & PROF_STREAM_STOPPED) &&
+	       !(plan->shape.flags & PROF_SHAPE_NO_DOORBELL);
 }
 
-static void trim_pools(struct prof_plan *plan, bool fixed)
+/* Every core writes these, so in time all their buffers would get pages. */
+static bool of_the_collectors(const struct prof_kind *kind)
 {
+	for (uint32_t i = 0; i < PROF_COLLECTOR_KINDS; i++)
+		if (!strcmp(kind->collector, prof_collector_kinds[i].collector))
+			return true;
+	return false;
+}
+
+/*
+ * A sparse kind loses no more than a full one, but a shallow one can. So a kind
+ * is shallow only where being sparse would not save the memory.
+ */
+static void trim_pools(struct prof_plan *plan,
+		       const struct prof_backend *backend)
+{
+	uint32_t many = 0, costly = 0;
 	uint64_t bytes = 0;
-	uint32_t many = 0;
 
 	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
 		const struct prof_kind *kind = &plan->kinds[i];
@@ -64,9 +82,14 @@ static void trim_pools(struct prof_plan *plan, bool fixed)
 			continue;
 		bytes += (uint64_t)kind->buffers * kind->buffer_size;
 		many |= (uint32_t)(kind->lanes > FEW_LANES) << i;
+		if (!backend->demand_paged || of_the_collectors(kind))
+			costly |= 1U << i;
 	}
 	plan->sparse = bytes > LARGE_POOL_BYTES ? many : 0;
-	plan->shallow = can_deepen(plan, fixed) ? plan->sparse : 0;
+	plan->shallow = 0;
+	if (bytes > HUGE_POOL_BYTES && !plan->first_release &&
+	    can_deepen(plan, backend->fixed))
+		plan->shallow = many & costly;
 	for (uint32_t i = 0; i < plan->config.nr_kinds; i++) {
 		struct prof_kind *kind = &plan->kinds[i];
 
@@ -205,7 +228,7 @@ int prof_plan_shape(struct prof_plan *plan, const struct prof_backend *backend)
 	if (prof_kinds_error(shape))
 		return prof_fail(-EINVAL, "%s", prof_kinds_error(shape));
 
-	trim_pools(plan, backend->fixed);
+	trim_pools(plan, backend);
 	err = shape_pool(plan, backend->fixed);
 	if (!err && prof_shape_error(shape))
 		err = prof_fail(-EINVAL, "%s", prof_shape_error(shape));

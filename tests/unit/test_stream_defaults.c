@@ -7,15 +7,16 @@
 
 #define LANES 32U
 #define SLOTS 8U
-#define BUFFER_SIZE (176ULL << 10)
+#define BUFFER_SIZE (688ULL << 10)
 #define SHALLOW_POOL (LANES * 5 / 2)
 #define FULL_POOL (LANES * SLOTS * 3 / 2)
 /* Half the smallest pool, which leaves room for huge pages around it. */
 #define SPARSE_BYTES (SHALLOW_POOL / 2 * BUFFER_SIZE)
 
-/* Just past the size at which a pool is trimmed. */
+/* Just past the size at which a collector's lanes start shallow. */
 static struct live *large(struct live *live)
 {
+	live->kinds[0].collector = "timeline";
 	live->kinds[0].lanes = LANES;
 	live->kinds[0].slots = 0;
 	live->kinds[0].buffer_size = BUFFER_SIZE;
@@ -59,14 +60,16 @@ static void only_a_lane_that_writes_gets_all_its_slots(void **state)
 	live_finish(live, 1, PROF_VERDICT_COMPLETE);
 }
 
-static void the_pool_still_grows_past_its_full_size(void **state)
+static void the_pool_grows_and_keeps_its_cap(void **state)
 {
 	struct live *live = live_open(large(*state));
 
+	assert_int_equal(live->stream->plan.kinds[0].max_buffers,
+			 4 * FULL_POOL);
 	live->holding = 1;
 	live_begin(live, 1);
-	publish(live, 0, FULL_POOL + 1);
-	eventually(live->nr_held == FULL_POOL + 1);
+	publish(live, 0, SHALLOW_POOL + 1);
+	eventually(live->nr_held == SHALLOW_POOL + 1);
 	live_release(live);
 	live_end(live, 1);
 	live_finish(live, 1, PROF_VERDICT_COMPLETE);
@@ -87,6 +90,56 @@ static void lanes_are_full_where_no_drain_is_at_hand(void **state)
 		live->config.flags |= PROF_STREAM_STOPPED;
 	assert_opens_full(live);
 	assert_true(resident_bytes(live) < SPARSE_BYTES);
+}
+
+/* Every lane fills all its slots while the drain is stuck in the collector. */
+static void assert_takes_a_burst(struct live *live)
+{
+	live_open(live);
+	assert_true(resident_bytes(live) < SPARSE_BYTES);
+	assert_int_equal(live_info(live).queues.offered, LANES * SLOTS);
+	live_begin(live, 1);
+	live->gated = 1;
+	gate_shut(&live->gate);
+	publish(live, 0, 1);
+	gate_await(&live->gate);
+	for (uint32_t lane = 1; lane < LANES; lane++)
+		publish(live, lane, SLOTS);
+	gate_open(&live->gate);
+	live_end(live, 1);
+	live_finish(live, 1, PROF_VERDICT_COMPLETE);
+}
+
+static void a_programs_own_kind_takes_a_first_burst(void **state)
+{
+	struct live *live = large(*state);
+
+	live->kinds[0].collector = NULL;
+	assert_takes_a_burst(live);
+}
+
+static void a_stream_with_no_doorbell_takes_a_first_burst(void **state)
+{
+	struct live *live = large(*state);
+
+	live->config.flags |= PROF_STREAM_NO_DOORBELL;
+	assert_takes_a_burst(live);
+}
+
+static void a_program_of_the_first_release_takes_a_first_burst(void **state)
+{
+	struct live *live = large(*state);
+
+	live->config.size = offsetof(struct prof_config, flush_ns);
+	assert_takes_a_burst(live);
+}
+
+static void a_middling_pool_takes_a_first_burst(void **state)
+{
+	struct live *live = large(*state);
+
+	live->kinds[0].buffer_size = BUFFER_SIZE / 2;
+	assert_takes_a_burst(live);
 }
 
 static void lanes_are_full_where_the_pool_cannot_grow(void **state)
@@ -126,7 +179,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		LIVE_ONCE(only_a_lane_that_writes_gets_all_its_slots),
-		LIVE_ONCE(the_pool_still_grows_past_its_full_size),
+		LIVE_ONCE(the_pool_grows_and_keeps_its_cap),
 		LIVE_ONCE(lanes_are_full_where_no_drain_is_at_hand),
 		LIVE_CASE(lanes_are_full_where_no_drain_is_at_hand,
 			  "threadless", THREADLESS, SHARED),
@@ -134,6 +187,10 @@ int main(void)
 			  INLINE, COPY),
 		LIVE_ONCE(lanes_are_full_if_their_slots_are_named),
 		LIVE_ONCE(lanes_are_full_in_a_small_pool),
+		LIVE_ONCE(a_programs_own_kind_takes_a_first_burst),
+		LIVE_ONCE(a_stream_with_no_doorbell_takes_a_first_burst),
+		LIVE_ONCE(a_program_of_the_first_release_takes_a_first_burst),
+		LIVE_ONCE(a_middling_pool_takes_a_first_burst),
 		LIVE_ONCE(sharing_completes_the_pool_before_it_is_fixed),
 	};
 
