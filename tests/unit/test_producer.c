@@ -421,6 +421,19 @@ static void many_records_are_dropped_and_counted_together(void **state)
 	assert_ledger(finish(run), RING, PROF_LOST_NO_BUFFER, 1000);
 }
 
+static void many_records_behind_a_full_ring_are_counted_as_such(void **state)
+{
+	struct prof_run *run;
+
+	hand.config.shape.ready_slots = 1;
+	hand_open();
+	run = begin(1);
+	produce(0, RING);
+	assert_int_equal(produce_many(0, 1000, 1000), 0);
+	assert_ledger(finish(run), PER_BUFFER, PROF_LOST_RING_FULL,
+		      RING + 1000 - PER_BUFFER);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -435,6 +448,7 @@ int main(void)
 		hand_test(what_is_reserved_and_not_committed_is_no_record),
 		hand_test(many_records_are_dropped_and_counted_together),
 		hand_test(an_empty_batch_touches_no_buffer),
+		hand_test(many_records_behind_a_full_ring_are_counted_as_such),
 		hand_test(a_port_can_end_a_wait),
 		hand_test(a_full_ring_is_counted_as_such_and_its_buffers_return),
 		hand_test(ending_a_run_waits_for_ring_room_under_block),

@@ -78,6 +78,20 @@ static void health_comes_back_once_the_loss_is_over(void **state)
 	assert_int_equal(live_info(live).queues.health, PROF_QUEUE_HEALTHY);
 }
 
+static void a_look_needs_no_wakeup_of_its_own(void **state)
+{
+	struct prof_stream *stream = live_open(*state)->stream;
+	const uint64_t wakeup = prof_monotonic() + PROF_KEEPER_PERIOD_NS;
+	uint64_t look;
+
+	prof_lock_take(&stream->keeper.lock, PROF_FOREVER);
+	prof_set(&stream->keeper.resting, 0);
+	stream->inspector.due = 0;
+	look = prof_inspector_work(stream, wakeup);
+	prof_lock_give(&stream->keeper.lock);
+	assert_int_equal(look, wakeup);
+}
+
 static void counts_go_on_past_32_bits(void **state)
 {
 	struct live *live = live_open(dropping(*state));
@@ -247,6 +261,7 @@ static void a_crowd_renews_its_budget_and_shows_its_drops(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		LIVE_ONCE(a_look_needs_no_wakeup_of_its_own),
 		LIVE_ONCE(a_lane_with_no_buffer_shows_its_drops),
 		LIVE_CASE(a_lane_with_no_buffer_shows_its_drops,
 			  "threads, copy", THREADS, COPY),
