@@ -15,8 +15,8 @@ from profring.parquet import convert
 
 SLOW_RANK, FIRST_SLOW_STEP = 171, 13
 # The compiler's higher tiers and the verifier are much of so short a life.
-JAVA = ("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData -Xms256m "
-        "-XX:-BytecodeVerificationRemote")
+JAVA = ("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData "
+        "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote")
 
 os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1",
                   PYSPARK_PYTHON=sys.executable, JAVA_TOOL_OPTIONS=JAVA)
