@@ -37,7 +37,7 @@ decimal point in every locale.
 	Gives *ENODATA*, with the reason, unless every run is here and complete.
 
 *prof_report_html*(_report_, _output_)
-	The report as one web page.
+	The report as one web page. A report of the ledgers alone gives *EINVAL*.
 
 *prof_diff_open*(_before_, _options_, _after_, _options_, _&diff_), *prof_diff_close*(_diff_)
 	Compares two readers by name, or two choices of one reader's runs.
@@ -86,7 +86,7 @@ is writing.
 	Make untrusted text safe for a terminal, or for JSON.
 
 *prof_count_known*()
-	Whether a count is a number, and not *PROF_UNKNOWN*.
+	Whether a count can be believed: it is not *PROF_UNKNOWN*, nor any other value over *INT64_MAX*.
 
 *prof_count_json*(), *prof_duration_text*()
 	A count, which is null if it is unknown; a time such as "1.25 ms".

@@ -49,6 +49,8 @@ json_t *analyses_json(const struct prof_report *report,
 		object_set(&all, "timeline",
 			   json_pack("{so}", "slow_tasks",
 				     slow_tasks_json(recording)));
+	else if (json_object_get(all, "timeline"))
+		object_set(&all, "bound", bound_json(recording, all));
 	return all;
 }
 
@@ -109,6 +111,7 @@ struct queue {
 	int (*visit)(void *context, json_t *run);
 	void *context;
 	size_t *next; /* the index of the run to hand out */
+	const bool *wanted; /* or else any of these, as it ends */
 	struct {
 		json_t *analyses; /* null with none */
 		bool ended;
@@ -119,7 +122,8 @@ static bool admit(void *context, size_t index)
 {
 	const struct queue *queue = context;
 
-	return index - *queue->next < AHEAD;
+	return queue->wanted ? queue->wanted[index] :
+			       index - *queue->next < AHEAD;
 }
 
 static int fold(void *context, struct recording *recording, bool last)
@@ -138,22 +142,50 @@ static int analyse(void *context, struct recording *recording)
 	return analyses ? 0 : no_memory();
 }
 
+static int hand_out_one(struct queue *queue, size_t index)
+{
+	__typeof__(&queue->ahead[0]) place = &queue->ahead[index % AHEAD];
+	json_t *run = run_json(queue->report->reader, index);
+	int err;
+
+	if (place->analyses)
+		object_merge(&run, place->analyses);
+	memset(place, 0, sizeof(*place));
+	err = run ? queue->visit(queue->context, run) : no_memory();
+	json_decref(run);
+	return err;
+}
+
 static int hand_out(void *context, size_t index)
 {
 	struct queue *queue = context;
-	__typeof__(&queue->ahead[0]) head;
 	int err = 0;
 
+	if (queue->wanted)
+		return hand_out_one(queue, index);
 	queue->ahead[index % AHEAD].ended = true;
-	while (!err && (head = &queue->ahead[*queue->next % AHEAD])->ended) {
-		json_t *run = run_json(queue->report->reader, *queue->next);
-
-		if (head->analyses)
-			object_merge(&run, head->analyses);
-		memset(head, 0, sizeof(*head));
-		err = run ? queue->visit(queue->context, run) : no_memory();
+	while (!err && queue->ahead[*queue->next % AHEAD].ended) {
+		err = hand_out_one(queue, *queue->next);
 		*queue->next += !err;
-		json_decref(run);
+	}
+	return err;
+}
+
+static int walk_runs(struct queue *queue)
+{
+	const struct recording_walk walk = { .kinds = PROF_ALL_KINDS,
+					     .choice = &queue->report->choice,
+					     .admit = admit,
+					     .fold = fold,
+					     .fold_at = queue->report->fold_at,
+					     .visit = analyse,
+					     .ended = hand_out,
+					     .context = queue };
+	int err = recordings_walk(queue->report->reader, &walk);
+
+	for (size_t i = 0; i < AHEAD; i++) {
+		json_decref(queue->ahead[i].analyses);
+		memset(&queue->ahead[i], 0, sizeof(*queue->ahead));
 	}
 	return err;
 }
@@ -164,25 +196,25 @@ int runs_each(const struct prof_report *report, bool analysed, size_t *next,
 	struct queue queue = { .report = report,
 			       .visit = visit,
 			       .context = context };
-	const struct recording_walk walk = { .kinds = PROF_ALL_KINDS,
-					     .choice = &report->choice,
-					     .admit = admit,
-					     .fold = fold,
-					     .fold_at = report->fold_at,
-					     .visit = analyse,
-					     .ended = hand_out,
-					     .context = &queue };
 	int err = 0;
 
 	queue.next = next;
 	analysed &= report->tally && capture_has_collectors(report->reader);
-	while (!err && *next < prof_reader_info(report->reader)->runs) {
-		err = analysed ? recordings_walk(report->reader, &walk) :
-				 hand_out(&queue, *next);
-		for (size_t i = 0; analysed && i < AHEAD; i++) {
-			json_decref(queue.ahead[i].analyses);
-			memset(&queue.ahead[i], 0, sizeof(*queue.ahead));
-		}
-	}
+	while (!err && *next < prof_reader_info(report->reader)->runs)
+		err = analysed ? walk_runs(&queue) : hand_out(&queue, *next);
+	return err;
+}
+
+int runs_wanted(const struct prof_report *report, const bool *wanted,
+		int (*visit)(void *context, json_t *run), void *context)
+{
+	struct queue queue = { report, visit, context, .wanted = wanted };
+	size_t runs = prof_reader_info(report->reader)->runs;
+	int err = 0;
+
+	if (capture_has_collectors(report->reader))
+		return walk_runs(&queue);
+	for (size_t i = 0; !err && i < runs; i++)
+		err = wanted[i] ? hand_out_one(&queue, i) : 0;
 	return err;
 }

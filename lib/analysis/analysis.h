@@ -7,6 +7,7 @@
 
 struct execution;
 struct recording;
+struct tally;
 struct timeline_sums;
 
 /*
@@ -15,6 +16,10 @@ struct timeline_sums;
  */
 int runs_each(const struct prof_report *report, bool analysed, size_t *next,
 	      int (*visit)(void *context, json_t *run), void *context);
+
+/* The same, analysed and in no order, of the runs that are @wanted, by index. */
+int runs_wanted(const struct prof_report *report, const bool *wanted,
+		int (*visit)(void *context, json_t *run), void *context);
 
 /* What a walk of recordings must do to fold one, before it can have those keys. */
 int analyses_fold(const struct prof_report *report, struct recording *recording,
@@ -33,6 +38,20 @@ int unfinished_attach(const struct prof_reader *reader, json_t **report,
 
 /* Gives @report its "spent_budgets": when kinds that block began to drop. */
 int budgets_attach(const struct prof_reader *reader, json_t **report);
+
+/* Gives @report its "profiler_cost". @tally may be null. */
+int cost_attach(const struct prof_reader *reader, json_t **report,
+		const struct choice *choice, const struct tally *tally);
+
+/* Gives @report its "doubts": why its verdict is unknown. */
+int doubts_attach(const struct prof_reader *reader, json_t **report);
+
+/*
+ * Gives @object its "lanes": those that lost records or waited in the runs that
+ * are @wanted, by index, and at @most so many that lost records in the others.
+ */
+int lanes_attach(const struct prof_reader *reader, json_t **object,
+		 const bool *wanted, size_t most);
 
 /* Histograms by stage, of the journeys that "record --stages" saved. */
 int stage_times(const struct prof_reader *reader, json_t **stages);
@@ -54,5 +73,7 @@ json_t *pmu_json(struct recording *recording);
 json_t *deps_json(struct recording *recording);
 json_t *args_json(struct recording *recording);
 json_t *scopes_json(struct recording *recording);
+/* From the keys that those gave the run. */
+json_t *bound_json(const struct recording *recording, const json_t *analyses);
 
 #endif

@@ -60,6 +60,9 @@ int choice_init(struct choice *choice, const struct prof_reader *reader,
 	int err = 0;
 
 	*choice = (struct choice){};
+	if (options->nr_runs && !options->runs)
+		return prof_fail(-EINVAL,
+				 "the options have nr_runs, but no runs");
 	for (size_t i = 0; !err && i < options->nr_runs; i++)
 		err = check_range(reader, &options->runs[i]);
 	if (!err && (options->from_ns || options->to_ns))

@@ -45,4 +45,15 @@ static inline bool choice_has_time(const struct choice *choice,
 	       (!choice->to_ns || start_ns < choice->to_ns);
 }
 
+/* The part of a stretch that is chosen. */
+static inline struct prof_extent choice_cut(const struct choice *choice,
+					    struct prof_extent extent)
+{
+	if (extent.first_ns < choice->from_ns)
+		extent.first_ns = choice->from_ns;
+	if (choice->to_ns && extent.last_ns > choice->to_ns)
+		extent.last_ns = choice->to_ns;
+	return extent;
+}
+
 #endif

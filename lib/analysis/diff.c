@@ -349,6 +349,8 @@ int prof_diff_check(const struct prof_diff *diff, double percent)
 	const json_t *worst = NULL;
 	size_t i, count = 0;
 
+	if (isnan(percent))
+		return prof_fail(-EINVAL, "the margin is not a number");
 	json_array_foreach(changes, i, change) {
 		if (json_number_value(json_object_get(change, "low")) <=
 		    1 + percent / 100 + ROUNDING)

@@ -18,11 +18,10 @@ struct digester {
 static json_t *finding_json(const struct recording *recording, const char *what,
 			    json_t *item)
 {
-	return json_pack("{sosIsIsssO}", "run",
-			 id_json(recording->run->ledger.run), "stream_index",
-			 (json_int_t)recording->run->stream, "index",
-			 (json_int_t)recording->index, "what", what, "item",
-			 item);
+	json_t *finding = run_key_json(recording->run);
+
+	object_merge(&finding, json_pack("{sssO}", "what", what, "item", item));
+	return finding;
 }
 
 static void add_finding(struct digest *digest,
@@ -48,6 +47,9 @@ static int add_findings(struct digester *digester,
 	json_t **slowest = digester->slowest;
 	size_t i;
 
+	if (!digester->digest->first_nan &&
+	    json_is_object(json_object_get(args, "first_nan")))
+		digester->digest->first_nan = recording->run;
 	add_finding(digester->digest, recording, "NaN",
 		    json_object_get(args, "first_nan"));
 	add_finding(digester->digest, recording, "infinity",
@@ -78,19 +80,14 @@ static int add_findings(struct digester *digester,
 }
 
 /* In the report's "unfinished", or SIZE_MAX. */
-static size_t place_of(const struct prof_report *report,
-		       const struct prof_capture_run *run)
+static size_t place_of(const struct prof_report *report, size_t index)
 {
 	json_t *open;
 	size_t i;
 
 	json_array_foreach(json_object_get(report->document, "unfinished"), i,
 			   open)
-		if (json_integer_value(json_object_get(open, "stream_index")) ==
-			    run->stream &&
-		    (uint64_t)json_integer_value(json_object_get(open,
-								 "serial")) ==
-			    run->ledger.serial)
+		if (run_index_of(report->reader, open) == index)
 			return i;
 	return SIZE_MAX;
 }
@@ -99,7 +96,7 @@ static int add_run(void *context, struct recording *recording)
 {
 	struct digester *digester = context;
 	struct digest *digest = digester->digest;
-	size_t place = place_of(digester->report, recording->run),
+	size_t place = place_of(digester->report, recording->index),
 	       before = digest->nr_findings;
 	uint64_t span = time_between(recording->first, recording->last);
 	bool is_main =
@@ -141,8 +138,8 @@ static int fold(void *context, struct recording *recording, bool last)
 
 static bool is_mains(const struct digester *digester, const json_t *finding)
 {
-	return (size_t)json_integer_value(json_object_get(finding, "index")) ==
-	       digester->main_index;
+	return finding && run_index_of(digester->report->reader, finding) ==
+				  digester->main_index;
 }
 
 int digest_make(const struct prof_report *report, struct digest *digest)

@@ -13,7 +13,8 @@ struct digest {
 	/* The run that was open longest without ending, or else the longest. */
 	json_t *main;
 	bool unfinished;
-	/* Of the other runs: each has "run", "stream_index", "what" and "item". */
+	const struct prof_capture_run *first_nan; /* that has one, or null */
+	/* Of the other runs: each has its run's key, "what" and "item". */
 	json_t *findings;
 	size_t nr_findings; /* of which only the first are listed */
 };

@@ -20,6 +20,12 @@ int distribution_add(struct distribution *distribution, uint64_t value);
 uint64_t distribution_percentile(struct distribution *distribution,
 				 unsigned int percent);
 
+/* Four bars to each doubling. One holds the values from its floor to the next's. */
+#define HISTOGRAM_BARS 252U
+uint64_t histogram_floor(unsigned int bar);
+void distribution_histogram(const struct distribution *distribution,
+			    uint64_t counts[HISTOGRAM_BARS]);
+
 void distribution_free(struct distribution *distribution);
 
 #endif

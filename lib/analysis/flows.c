@@ -154,7 +154,7 @@ int flows_open(const struct prof_reader *reader, const struct choice *choice,
 
 	*out = NULL;
 	*left_out = (struct flows_left_out){};
-	if (!capture_had_on(reader, PROF_KIND_DEP, choice))
+	if (!capture_had_on(reader, KIND_BIT(DEP), 0, choice))
 		return 0;
 	flows = calloc(1, sizeof(*flows));
 	if (!flows)

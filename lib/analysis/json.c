@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 
 #include "analysis/array.h"
 #include "analysis/json.h"
@@ -28,6 +29,23 @@ json_t *prof_text_json(const char *text, size_t max)
 		return NULL;
 	string = json_stringn(valid, prof_utf8_copy(valid, text, size) - valid);
 	free(valid);
+	return string;
+}
+
+json_t *sentence_json(const char *fmt, ...)
+{
+	json_t *string;
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, fmt);
+	length = vasprintf(&text, fmt, args);
+	va_end(args);
+	if (length < 0)
+		return NULL;
+	string = text_json(text);
+	free(text);
 	return string;
 }
 
@@ -62,6 +80,16 @@ void object_set(json_t **object, const char *key, json_t *value)
 void object_merge(json_t **object, json_t *more)
 {
 	*object = drop_if(json_object_update_new(*object, more), *object);
+}
+
+json_t *whole_copy(const json_t *container)
+{
+	json_t *from = (json_t *)container;
+	json_t *copy = json_is_array(from) ? json_array() : json_object();
+
+	return drop_if(json_is_array(from) ? json_array_extend(copy, from) :
+					     json_object_update(copy, from),
+		       copy);
 }
 
 struct ranked {

@@ -20,6 +20,9 @@ static inline json_t *text_json(const char *text)
 	return prof_text_json(text, SIZE_MAX);
 }
 
+/* Its arguments may be untrusted text. */
+__printf(1, 2) json_t *sentence_json(const char *fmt, ...);
+
 /* As count_json(), but every value is known. */
 json_t *id_json(uint64_t id);
 /* A whole number, of a value that cannot be negative. */
@@ -34,6 +37,9 @@ json_t *ratio_json(double part, double whole);
 void list_add(json_t **list, json_t *item);
 void object_set(json_t **object, const char *key, json_t *value);
 void object_merge(json_t **object, json_t *more);
+
+/* Shallow, of an object or an array. Unlike json_copy(), it is whole or null. */
+json_t *whole_copy(const json_t *container);
 
 /* Releases @value and returns null if @failed. */
 json_t *drop_if(bool failed, json_t *value);

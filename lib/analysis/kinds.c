@@ -135,17 +135,10 @@ static int add_levels(struct feeding *feeding, const void *record, uint64_t ns)
 					   kind->name, field->name);
 		if (!*share)
 			return no_memory();
-		for (uint32_t n = 0; n < prof_field_values(field); n++) {
-			struct prof_value value =
-				prof_field_value(field, record, n);
-
+		for (uint32_t n = 0; n < prof_field_values(field); n++)
 			tally_level((*share)->row, ns,
-				    value.type == PROF_VALUE_REAL ?
-					    value.real :
-				    value.type == PROF_VALUE_INT ?
-					    (double)value.i :
-					    (double)value.u);
-		}
+				    value_real(prof_field_value(field, record,
+								n)));
 	}
 	return 0;
 }

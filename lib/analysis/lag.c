@@ -35,6 +35,19 @@ static struct estimate estimate_of(const struct share *share)
 	};
 }
 
+/*
+ * A stream that turns slow part-way has a wide spread for that very reason. The
+ * changes from run to run hardly show such a step, but still show a lone spike.
+ */
+static double own_noise(const struct share *share, const struct estimate *own)
+{
+	double runs = (double)share->runs;
+
+	if (share->runs < FEWEST_RUNS)
+		return own->variance;
+	return fmin(own->variance, share->log_steps / (2 * (runs - 1)) / runs);
+}
+
 /* What the streams that have a name are like. */
 struct peers {
 	size_t count;
@@ -89,9 +102,9 @@ static void add_row(json_t **lagging, const struct name_row *row,
 		if (!share->count)
 			continue;
 		own = estimate_of(share);
-		variance =
-			fmax(fmax(own.variance, peers->noise), peers->spread) +
-			peers->noise * M_PI_2 / (double)(peers->count - 1);
+		variance = fmax(fmax(own_noise(share, &own), peers->noise),
+				peers->spread) +
+			   peers->noise * M_PI_2 / (double)(peers->count - 1);
 		if (own.mean - others <=
 		    fmax(LEAST_LAG, bound * sqrt(variance)))
 			continue;

@@ -54,23 +54,6 @@ static int add_loan(void *context, struct recording *recording)
 	return 0;
 }
 
-static bool any_borrower(const struct prof_reader *reader,
-			 const struct choice *choice)
-{
-	const struct prof_capture_run *run;
-	struct source source = {};
-
-	for (size_t i = 0; (run = prof_reader_run(reader, i)); i++) {
-		if (!source.stream || source.index != run->stream)
-			source_init(&source, reader, run->stream);
-		if (choice_has_run(choice, run->ledger.run) &&
-		    source_had_on(&source, run, PROF_KIND_TASK) &&
-		    !source_had_on(&source, run, PROF_KIND_DEP))
-			return true;
-	}
-	return false;
-}
-
 int loans_open(const struct prof_reader *reader, const struct choice *choice,
 	       struct loans **out)
 {
@@ -82,8 +65,8 @@ int loans_open(const struct prof_reader *reader, const struct choice *choice,
 				       .visit = add_loan };
 
 	*out = NULL;
-	if (!any_borrower(reader, choice) ||
-	    !capture_had_on(reader, PROF_KIND_DEP, &all))
+	if (!capture_had_on(reader, KIND_BIT(TASK), KIND_BIT(DEP), choice) ||
+	    !capture_had_on(reader, KIND_BIT(DEP), 0, &all))
 		return 0;
 	*out = calloc(1, sizeof(**out));
 	walk.context = *out;

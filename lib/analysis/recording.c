@@ -42,7 +42,17 @@ bool capture_has_collectors(const struct prof_reader *reader)
 	return false;
 }
 
-bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
+static uint32_t kinds_on(const struct source *source,
+			 const struct prof_capture_run *run)
+{
+	uint32_t kinds = 0;
+
+	for (uint32_t id = 0; id < PROF_COLLECTOR_KINDS; id++)
+		kinds |= (uint32_t)source_had_on(source, run, id) << id;
+	return kinds;
+}
+
+bool capture_had_on(const struct prof_reader *reader, uint32_t on, uint32_t off,
 		    const struct choice *choice)
 {
 	const struct prof_capture_run *run;
@@ -52,7 +62,7 @@ bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
 		if (!source.stream || source.index != run->stream)
 			source_init(&source, reader, run->stream);
 		if (choice_has_run(choice, run->ledger.run) &&
-		    source_had_on(&source, run, collector) &&
+		    (kinds_on(&source, run) & (on | off)) == on &&
 		    (!stream_has_spans(source.stream) ||
 		     source.stream->records[PROF_SPAN_KIND_TASK]))
 			return true;
@@ -330,11 +340,10 @@ static bool is_admitted(struct loader *loader, size_t index)
 static bool meets_needs(const struct loader *loader,
 			const struct prof_capture_run *run)
 {
-	for (uint32_t id = 0; loader->walk->needs >> id; id++)
-		if (loader->walk->needs >> id & 1 &&
-		    !source_had_on(&loader->sources[run->stream], run, id))
-			return false;
-	return true;
+	uint32_t needs = loader->walk->needs;
+
+	return !needs ||
+	       (kinds_on(&loader->sources[run->stream], run) & needs) == needs;
 }
 
 /* Gives null for a run that is not wanted. */

@@ -109,8 +109,8 @@ void recording_join(struct recording *recording, bool last);
 
 bool capture_has_collectors(const struct prof_reader *reader);
 
-/* Whether any chosen run had a collector's kind on. */
-bool capture_had_on(const struct prof_reader *reader, uint32_t collector,
+/* Whether any chosen run had some of the collectors' kinds @on, and others @off. */
+bool capture_had_on(const struct prof_reader *reader, uint32_t on, uint32_t off,
 		    const struct choice *choice);
 
 /* Whether the kind was on, and every record that this lane produced is here. */
@@ -153,6 +153,15 @@ static inline uint64_t execution_wait(const struct execution *execution)
 
 	return since == PROF_UNKNOWN ? PROF_UNKNOWN :
 				       time_between(since, execution->start);
+}
+
+/* From its dispatch until the scheduler saw that it had finished. */
+static inline uint64_t execution_latency(const struct execution *execution)
+{
+	if (execution->finished == PROF_UNKNOWN ||
+	    execution->finished < execution->dispatched)
+		return PROF_UNKNOWN;
+	return execution->finished - execution->dispatched;
 }
 
 /* For sorting: by core, then by start. */

@@ -20,6 +20,18 @@ int options_copy(struct prof_report_options *to,
 		      0;
 }
 
+static int analyse_records(struct prof_report *report)
+{
+	const struct prof_reader *reader = report->reader;
+	const struct choice *choice = &report->choice;
+	int err = loans_open(reader, choice, &report->loans);
+
+	err = err ?: unfinished_attach(reader, &report->document, choice);
+	err = err ?: tally_open(reader, choice, &report->tally);
+	err = err ?: tally_attach(report->tally, &report->document);
+	return err ?: gpu_attach(reader, &report->document, choice);
+}
+
 static int analyse(struct prof_report *report)
 {
 	const struct prof_reader *reader = report->reader;
@@ -30,15 +42,13 @@ static int analyse(struct prof_report *report)
 	if (!err && !report->document)
 		return no_memory();
 	err = err ?: budgets_attach(reader, &report->document);
-	if (report->flags & PROF_REPORT_LEDGER)
+	err = err ?: doubts_attach(reader, &report->document);
+	if (!err && !(report->flags & PROF_REPORT_LEDGER))
+		err = analyse_records(report);
+	if (err)
 		return err;
-	err = err ?: loans_open(reader, &report->choice, &report->loans);
-	err = err   ?:
-		      unfinished_attach(reader, &report->document,
-					&report->choice);
-	err = err ?: tally_open(reader, &report->choice, &report->tally);
-	err = err ?: tally_attach(report->tally, &report->document);
-	return err ?: gpu_attach(reader, &report->document, &report->choice);
+	return cost_attach(reader, &report->document, &report->choice,
+			   report->tally);
 }
 
 int prof_report_open(const struct prof_reader *reader,
@@ -91,7 +101,7 @@ json_t *prof_report_json(struct prof_report *report)
 		json_decref(runs);
 		return NULL;
 	}
-	report->whole = json_copy(report->document);
+	report->whole = whole_copy(report->document);
 	object_set(&report->whole, "runs", runs);
 	if (!report->whole)
 		no_memory();

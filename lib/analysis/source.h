@@ -98,6 +98,14 @@ static inline struct prof_value span_level(uint64_t bits)
 				    .size = sizeof(double) };
 }
 
+/* Of a value that is a number. */
+static inline double value_real(struct prof_value value)
+{
+	if (value.type == PROF_VALUE_REAL)
+		return value.real;
+	return value.type == PROF_VALUE_INT ? (double)value.i : (double)value.u;
+}
+
 /* Stops short of PROF_UNKNOWN, where a plain sum would wrap. */
 static inline uint64_t add_capped(uint64_t a, uint64_t b)
 {

@@ -58,7 +58,7 @@ static json_t *stream_json(const void *reader, size_t index)
 	const struct prof_capture_stream *stream =
 		prof_reader_stream(reader, index);
 
-	return json_pack("{s:o, s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:o, s:o, s:o, s:o, s:b, s:o, s:o}",
+	return json_pack("{s:o, s:o, s:s?, s:s?, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o}",
 			 "id", count_json(stream->id), "device",
 			 text_json(stream->device), "link",
 			 prof_link_name(stream->link), "wait",
@@ -79,7 +79,8 @@ static json_t *stream_json(const void *reader, size_t index)
 			 stream->flags & PROF_CAPTURE_TRUNCATED,
 			 "duplicate_buffers",
 			 count_json(stream->duplicate_buffers), "kinds",
-			 list_json(kind_json, stream, stream->nr_kinds));
+			 list_json(kind_json, stream, stream->nr_kinds), "file",
+			 text_json(stream->path));
 }
 
 /* Takes both, and lets @more win. */
@@ -87,6 +88,32 @@ static json_t *merge(json_t *object, json_t *more)
 {
 	object_merge(&object, more);
 	return object;
+}
+
+const char *run_name(char buf[RUN_NAME_SIZE],
+		     const struct prof_capture_run *run)
+{
+	int length = sprintf(buf, "%" PRIu64, run->ledger.run);
+
+	if (run->stream)
+		sprintf(buf + length, " of stream %u", run->stream);
+	return buf;
+}
+
+json_t *run_key_json(const struct prof_capture_run *run)
+{
+	return json_pack("{sosIso}", "run", id_json(run->ledger.run),
+			 "stream_index", (json_int_t)run->stream, "serial",
+			 count_json(run->ledger.serial));
+}
+
+size_t run_index_of(const struct prof_reader *reader, const json_t *key)
+{
+	const json_t *stream = json_object_get(key, "stream_index");
+	const json_t *serial = json_object_get(key, "serial");
+
+	return prof_reader_run_index(reader, json_integer_value(stream),
+				     json_integer_value(serial));
 }
 
 json_t *run_json(const struct prof_reader *reader, size_t index)

@@ -113,7 +113,11 @@ int tally_add(struct tally *tally, struct share *share, uint64_t ns,
 
 	if (!cell)
 		return no_memory();
-	row->count++;
+	if (!row->count++ || ns > row->durations.max)
+		row->longest_in = tally->run ?
+					  prof_reader_run(tally->reader,
+							  tally->run->index) :
+					  NULL;
 	row->total_ns = add_capped(row->total_ns, added_ns);
 	cell->count++;
 	cell->total_ns += (double)ns;
@@ -269,7 +273,9 @@ static int fold_cells(struct tally *tally)
 		if (!cell->self_count)
 			continue;
 		mean = log_mean(cell->self_ns, cell->self_count);
-		share->runs++;
+		if (share->runs++)
+			share->log_steps += pow(mean - share->last_log, 2);
+		share->last_log = mean;
 		share->log_sum += mean;
 		share->log_squares += mean * mean;
 	}
@@ -301,6 +307,9 @@ static int time_run(struct tally *tally, struct tally_stream *stream)
 	struct run_time *time = &tally->times[run->index];
 
 	time->first_ns = run->first_ns;
+	time->last_ns = run->last_ns;
+	time->chosen = run->inside || !choice_is_timed(tally->choice);
+	tally->runs += time->chosen;
 	if (run->outside || run->first_ns > run->last_ns)
 		return 0;
 	time->ns = run->last_ns - run->first_ns;
@@ -331,7 +340,6 @@ static int end_run(void *context, const struct prof_capture_run *run,
 	if (!tally->run)
 		return err;
 	err = kinds_end_run(tally, run);
-	tally->runs += tally->run->inside || !choice_is_timed(tally->choice);
 	if (touches_choice(tally, run))
 		stream->partial |=
 			partial_kinds(stream->source.stream, run, lanes);
@@ -364,7 +372,7 @@ int tally_open(const struct prof_reader *reader, const struct choice *choice,
 		source_init(&tally->streams[i].source, reader, i);
 	for (size_t i = 0; i < info->runs; i++)
 		tally->times[i] =
-			(struct run_time){ PROF_UNKNOWN, PROF_UNKNOWN };
+			(struct run_time){ PROF_UNKNOWN, 0, PROF_UNKNOWN };
 	err = spans_walk(tally, &walk);
 	for (size_t i = 0; i < info->streams; i++)
 		kinds_finish(&tally->streams[i]);

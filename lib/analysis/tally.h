@@ -40,6 +40,7 @@ struct name_row {
 	uint64_t unfinished, untimed; /* both left out of the rest */
 	uint64_t total_ns, self_ns;
 	struct distribution durations;
+	const struct prof_capture_run *longest_in; /* or null */
 	struct series by_call; /* of durations */
 	struct series by_run; /* of the logarithms of their means */
 	DECLARE_ARRAY(shares, struct share *);
@@ -55,6 +56,7 @@ struct share {
 	double sum, squares;
 	uint64_t runs;
 	double log_sum, log_squares; /* of the runs' means */
+	double last_log, log_steps; /* and the squares of their changes */
 	size_t cell; /* where its cell was last found */
 };
 
@@ -82,8 +84,9 @@ struct tally_stream {
 
 /* From a run's first record to its last. */
 struct run_time {
-	uint64_t first_ns;
+	uint64_t first_ns, last_ns; /* first > last with no times */
 	uint64_t ns; /* unknown if it is not chosen whole, or has no times */
+	bool chosen;
 };
 
 struct tally {
@@ -154,6 +157,8 @@ json_t *row_json(const struct name_row *row);
 /* The rows of a type with their figures, the largest first. */
 json_t *rows_json(const struct tally *tally, enum row_type type,
 		  bool of_threads);
+/* For the first rows of "summary": each one's durations, as pairs of floor and count. */
+json_t *histograms_json(const struct tally *tally, size_t most);
 /* Gives @report its "summary", "instants", "counters", "spans" and "warnings". */
 int tally_attach(const struct tally *tally, json_t **report);
 /* Adds "@what: @count", unless that is 0. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/summary.h"
 #include "analysis/tally.h"
 
 json_t *row_json(const struct name_row *row)
@@ -28,7 +29,7 @@ static json_t *figures_json(struct name_row *row)
 		return json_pack("{sososo}", "min", level_json(row->min), "max",
 				 level_json(row->max), "last",
 				 level_json(row->last));
-	return json_pack("{sososososososo}", "unfinished",
+	return json_pack("{sosososososososo}", "unfinished",
 			 count_json(row->unfinished), "untimed",
 			 count_json(row->untimed), "total_ns",
 			 count_json(row->count ? row->total_ns : PROF_UNKNOWN),
@@ -39,8 +40,15 @@ static json_t *figures_json(struct name_row *row)
 			 "p99_ns",
 			 count_json(distribution_percentile(durations, 99)),
 			 "max_ns",
-			 count_json(row->count ? durations->max :
-						 PROF_UNKNOWN));
+			 count_json(row->count ? durations->max : PROF_UNKNOWN),
+			 "longest",
+			 row->longest_in ? run_key_json(row->longest_in) :
+					   json_null());
+}
+
+static bool has_records(const struct name_row *row)
+{
+	return row->count || row->unfinished || row->untimed;
 }
 
 json_t *rows_json(const struct tally *tally, enum row_type type,
@@ -55,7 +63,7 @@ json_t *rows_json(const struct tally *tally, enum row_type type,
 		if (row->key.type != type ||
 		    (type != ROW_DURATION &&
 		     row->key.of_threads != of_threads) ||
-		    !(row->count || row->unfinished || row->untimed))
+		    !has_records(row))
 			continue;
 		item = row_json(row);
 		object_set(&item, "count", count_json(row->count));
@@ -65,6 +73,44 @@ json_t *rows_json(const struct tally *tally, enum row_type type,
 		list_add(&list, item);
 	}
 	return largest_first(list, type == ROW_DURATION ? "total_ns" : "count");
+}
+
+static json_t *histogram_json(const struct distribution *durations)
+{
+	json_t *bars = json_array();
+	uint64_t counts[HISTOGRAM_BARS];
+
+	distribution_histogram(durations, counts);
+	for (unsigned int bar = 0; bar < HISTOGRAM_BARS; bar++)
+		if (counts[bar])
+			list_add(&bars,
+				 json_pack("[oo]",
+					   count_json(histogram_floor(bar)),
+					   count_json(counts[bar])));
+	return bars;
+}
+
+json_t *histograms_json(const struct tally *tally, size_t most)
+{
+	json_t *order = json_array(), *all = json_array(), *item;
+	size_t i;
+
+	array_for_each(row, &tally->rows)
+		if ((*row)->key.type == ROW_DURATION && has_records(*row))
+			list_add(&order,
+				 json_pack("{sIso}", "row",
+					   (json_int_t)(row - tally->rows.at),
+					   "total_ns",
+					   count_json((*row)->total_ns)));
+	order = largest_first(order, "total_ns");
+	for (i = 0; i < most && (item = json_array_get(order, i)); i++) {
+		size_t row = json_integer_value(json_object_get(item, "row"));
+
+		list_add(&all, histogram_json(&tally->rows.at[row]->durations));
+	}
+	all = drop_if(!order, all);
+	json_decref(order);
+	return all;
 }
 
 void warn_of(json_t **warnings, uint64_t count, const char *what)

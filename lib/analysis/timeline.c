@@ -130,14 +130,6 @@ static int spread_add(struct spread *spread, uint64_t ns)
 	return distribution_add(&spread->values, ns);
 }
 
-static uint64_t latency(const struct execution *execution)
-{
-	if (execution->finished == PROF_UNKNOWN ||
-	    execution->finished < execution->dispatched)
-		return PROF_UNKNOWN;
-	return execution->finished - execution->dispatched;
-}
-
 static int add_execution(struct timeline_sums *sums,
 			 const struct execution *execution)
 {
@@ -158,7 +150,7 @@ static int add_execution(struct timeline_sums *sums,
 	err = spread_add(&function->spreads[MEASURE_EXECUTION], ns);
 	err = err   ?:
 		      spread_add(&function->spreads[MEASURE_LATENCY],
-				 latency(execution));
+				 execution_latency(execution));
 	if (err || wait == PROF_UNKNOWN)
 		return err;
 	err = spread_add(&function->spreads[MEASURE_WAIT], wait);

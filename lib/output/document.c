@@ -148,7 +148,7 @@ static int put_runs(struct writer *writer, const struct prof_report *report,
 	put_text(writer, "[");
 	writer->depth++;
 	err = runs_each(report, true, &writer->runs, put_run, writer);
-	*starved = err == -ENOMEM && !writer->broken && !writer->in_page;
+	*starved = err == -ENOMEM && !writer->broken;
 	if (*starved)
 		err = runs_each(report, false, &writer->runs, put_run, writer);
 	writer->depth--;
@@ -158,7 +158,7 @@ static int put_runs(struct writer *writer, const struct prof_report *report,
 
 static int put_warnings(struct writer *writer, json_t *warnings)
 {
-	json_t *all = json_copy(warnings);
+	json_t *all = whole_copy(warnings);
 	int err;
 
 	list_add(&all,
@@ -168,9 +168,9 @@ static int put_warnings(struct writer *writer, json_t *warnings)
 	return err;
 }
 
-int document_write(FILE *out, const struct prof_report *report, bool in_page)
+static int write_document(FILE *out, const struct prof_report *report)
 {
-	struct writer writer = { .out = out, .in_page = in_page, .depth = 1 };
+	struct writer writer = { .out = out, .depth = 1 };
 	const char *key, *before = "{\n\"";
 	bool starved = false;
 	json_t *value;
@@ -199,7 +199,7 @@ int document_write(FILE *out, const struct prof_report *report, bool in_page)
 int prof_report_write_json(const struct prof_report *report, FILE *out)
 {
 	locale_t callers = locale_enter();
-	int err = document_write(out, report, false);
+	int err = write_document(out, report);
 
 	locale_leave(callers);
 	return err;

@@ -4,10 +4,7 @@
 
 #include "analysis/report.h"
 
-/* A report's JSON. For a page it is compact, and as from html_put_json(). */
-int document_write(FILE *out, const struct prof_report *report, bool in_page);
-
-/* Writes JSON that cannot end the script element that it stands in. */
+/* Writes compact JSON, in which large ids are strings, and that cannot end the script element that it stands in. */
 int html_put_json(FILE *out, const json_t *value);
 
 #endif

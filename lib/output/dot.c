@@ -102,7 +102,7 @@ int export_dot(struct export_job *job)
 	};
 	int err;
 
-	if (!capture_had_on(job->reader, PROF_KIND_DEP, walk.choice))
+	if (!capture_had_on(job->reader, KIND_BIT(DEP), 0, walk.choice))
 		return prof_fail(-ENOENT,
 				 "there is no graph to export: record with --collect deps");
 	err = output_open(&job->output, job->reader);

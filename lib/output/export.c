@@ -227,6 +227,8 @@ int prof_export(const struct prof_reader *reader, const char *format,
 	err = err ?: output_init(&job.output, output);
 	if (err)
 		return err;
+	if (!format)
+		return prof_fail(-EINVAL, "an export needs a format");
 	while (i < ARRAY_SIZE(formats) &&
 	       strcasecmp(formats[i].name, format) != 0)
 		i++;

@@ -15,6 +15,7 @@ struct export_job {
 	struct prof_report_options options;
 	struct choice choice;
 	struct output output;
+	bool without_collectors; /* of a trace: their kinds show only their loss */
 	uint64_t flawed; /* records whose times are */
 };
 

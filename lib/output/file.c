@@ -15,7 +15,8 @@
 int output_init(struct output *output, const struct prof_output *given)
 {
 	struct prof_output *to = &output->to;
-	int err = prof_read_sized(to, given, prof_output, flags);
+	int err = given ? prof_read_sized(to, given, prof_output, flags) :
+			  prof_fail(-EINVAL, "there is no output");
 
 	if (err)
 		return err;

@@ -62,6 +62,7 @@ void mark_gap(struct timeline *timeline, uint32_t stream,
 		return;
 	begin_mark(&mark, "loss", gap->since_ns, gap->first_ns);
 	snprintf(mark.name, sizeof(mark.name), "gap");
+	mark.event.serial = buffer->serial;
 	if (gap->dropped)
 		annotate_count(&mark, "dropped_records", gap->dropped);
 	if (gap->skipped)
@@ -119,6 +120,9 @@ static uint64_t mark_lanes(struct timeline *timeline,
 		begin_mark(&mark, "loss", extent->first_ns,
 			   MAX(extent->last_ns, all->last_ns));
 		snprintf(mark.name, sizeof(mark.name), "lost");
+		mark.event.serial = run->ledger.serial;
+		mark.event.recorded_ns = extent == all ? all->first_ns :
+							 extent->last_ns;
 		annotate(&mark, "run", value_uint(run->ledger.run));
 		annotate_count(&mark, "records", lost);
 		annotate_counts(&mark, &counts[core]);

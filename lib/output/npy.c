@@ -272,7 +272,7 @@ int export_npy(struct export_job *job)
 	struct npy npy = { .job = job };
 	int err;
 
-	if (!capture_had_on(job->reader, PROF_KIND_ARG, &job->choice))
+	if (!capture_had_on(job->reader, KIND_BIT(ARG), 0, &job->choice))
 		return prof_fail(-ENOENT,
 				 "there are no tensors to export: record with --collect args");
 	err = folder_open(&npy.folder, &job->output, INDEX, FILE_PATTERN);

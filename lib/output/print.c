@@ -81,6 +81,10 @@ static void print_timeline(FILE *out, const json_t *timeline)
 	const json_t *item;
 	size_t i;
 
+	if (!get(timeline, "tasks")) {
+		fputs("none of its tasks' records is here\n", out);
+		return;
+	}
 	fprintf(out, "%s tasks in %s\n", text(timeline, "tasks").s,
 		duration(timeline, "span_ns").s);
 	print_functions(out, get(timeline, "functions"));
@@ -143,6 +147,10 @@ static void print_deps(FILE *out, const json_t *deps)
 {
 	const json_t *path = get(deps, "critical_path");
 
+	if (!get(deps, "tasks")) {
+		fputs("none of its records is here\n", out);
+		return;
+	}
 	fprintf(out, "%s tasks, %s edges", text(deps, "tasks").s,
 		text(deps, "edges").s);
 	if (get(deps, "edges_from"))
@@ -249,6 +257,15 @@ static const struct {
 	{ "scopes", print_scopes },
 };
 
+/* Sentences are longer than any name, and so are not cut. */
+static void print_sentence(FILE *out, const char *before, const json_t *object,
+			   const char *key)
+{
+	fputs(before, out);
+	prof_text_print(out, json_string_value(get(object, key)), SIZE_MAX);
+	putc('\n', out);
+}
+
 static void print_run(FILE *out, const json_t *run)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(collectors); i++) {
@@ -256,6 +273,8 @@ static void print_run(FILE *out, const json_t *run)
 			continue;
 		heading(out, run, collectors[i].key);
 		collectors[i].print(out, get(run, collectors[i].key));
+		if (collectors[i].print == print_timeline && get(run, "bound"))
+			print_sentence(out, "  ", get(run, "bound"), "text");
 	}
 }
 
@@ -469,13 +488,29 @@ static int print_analyses(FILE *out, const struct prof_report *whole)
 	return err;
 }
 
+static void print_verdict(FILE *out, const json_t *report)
+{
+	const json_t *cost = get(report, "profiler_cost"), *doubt;
+	size_t i;
+
+	fprintf(out, "Verdict: %s (%s)\n", text(report, "verdict").s,
+		text(report, "headline").s);
+	json_array_foreach(get(report, "doubts"), i, doubt) {
+		print_sentence(out, "", doubt, "text");
+		print_sentence(out, "  ", doubt, "advice");
+	}
+	if (cost)
+		print_sentence(out, "", cost, "text");
+	if (json_is_true(get(cost, "felt")))
+		print_sentence(out, "  ", cost, "advice");
+}
+
 int prof_report_print(const struct prof_report *report, FILE *out)
 {
 	locale_t callers = locale_enter();
 	int err = 0;
 
-	fprintf(out, "Verdict: %s (%s)\n", text(report->document, "verdict").s,
-		text(report->document, "headline").s);
+	print_verdict(out, report->document);
 	print_unfinished(out, report->document);
 	print_open_warps(out, get(report->document, "gpu"));
 	if (report->tally)

@@ -72,6 +72,7 @@ const char *name_shown(char buf[SHOWN_SIZE], const char *name)
 const char *prof_duration_text(char buf[PROF_DURATION_SIZE], uint64_t ns)
 {
 	static const char *const units[] = { "ns", "us", "ms", "s" };
+	locale_t callers = locale_enter();
 	double value = (double)ns;
 	size_t unit = 0;
 	int decimals;
@@ -81,5 +82,6 @@ const char *prof_duration_text(char buf[PROF_DURATION_SIZE], uint64_t ns)
 	decimals = unit ? (value < 99.95) + (value < 9.995) : 0;
 	snprintf(buf, PROF_DURATION_SIZE, "%.*f %s", decimals, value,
 		 units[unit]);
+	locale_leave(callers);
 	return buf;
 }

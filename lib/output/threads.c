@@ -2,6 +2,7 @@
 /* Threads on the timeline: their spans, instants, counters and flows. */
 #include <string.h>
 
+#include "analysis/tally.h"
 #include "output/threads.h"
 #include "output/warps.h"
 
@@ -56,10 +57,10 @@ static void draw_end(struct painter *painter, struct event *event)
 {
 	const struct prof_span_item *item = painter->item;
 
+	event->kind = NULL;
 	event->start_ns = item->end_ns;
-	event->name = item->flags & PROF_SPAN_UNMATCHED ?
-			      "beginning not recorded" :
-			      "end not recorded";
+	event->name = item->flags & PROF_SPAN_UNMATCHED ? MARK_NO_BEGINNING :
+							  MARK_NO_END;
 	if (item->flags == PROF_SPAN_UNTIMED)
 		event->name = UNTIMED;
 	if (item->flags)
@@ -79,10 +80,10 @@ static void draw_async(struct painter *painter, struct event event)
 	struct annotation annotations[] = {
 		{ "thread", value_uint(item->thread) },
 		{ "thread_name", value_text(thread ?: "", SIZE_MAX) },
-		{ "flaw", value_text(item->flags == PROF_SPAN_UNTIMED ?
-					     UNTIMED :
-					     "end not recorded",
-				     SIZE_MAX) },
+		{ "flaw",
+		  value_text(item->flags == PROF_SPAN_UNTIMED ? UNTIMED :
+								MARK_NO_END,
+			     SIZE_MAX) },
 	};
 
 	if (item->flags & PROF_SPAN_UNMATCHED) {
@@ -91,6 +92,7 @@ static void draw_async(struct painter *painter, struct event event)
 	}
 	event.annotations = annotations;
 	event.nr_annotations = ARRAY_SIZE(annotations) - !item->flags;
+	event.flaw = item->flags ? annotations[2].value.data : NULL;
 	timeline_slice(painter->timeline,
 		       timeline_track(painter->timeline, item->stream,
 				      "async %s", event.category),
@@ -129,7 +131,8 @@ static int draw(void *context, const struct prof_span_item *item)
 				   { .type = PROF_VALUE_TEXT,
 				     .data = UNTIMED,
 				     .size = sizeof(UNTIMED) - 1 } };
-	struct event event = { .start_ns = item->start_ns,
+	struct event event = { .kind = TALLY_SPAN_KIND,
+			       .start_ns = item->start_ns,
 			       .end_ns = item->end_ns };
 
 	if (!export_wants_run(painter->job, item->run) ||
@@ -163,6 +166,7 @@ static int draw(void *context, const struct prof_span_item *item)
 	case PROF_SPAN_INSTANT:
 		event.annotations = &flaw;
 		event.nr_annotations = !!item->flags;
+		event.flaw = item->flags ? UNTIMED : NULL;
 		timeline_instant(timeline, thread_track(painter), &event);
 		break;
 	case PROF_SPAN_COUNTER:

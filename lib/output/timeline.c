@@ -53,6 +53,7 @@ static struct track *find_row(struct timeline *timeline, const struct row *key)
 		track->row = *key;
 		track->row.name = memcpy(track->name, key->name, length);
 		track->row.id = ++timeline->last_id;
+		track->row.track = track->row.id;
 		track->row.pid = timeline->processes[key->process - 1].pid;
 	}
 	if (!track || !tsearch(track, &timeline->tracks, compare_tracks)) {

@@ -21,17 +21,25 @@ struct annotation {
 
 #define EVENT_ANNOTATIONS (2 * PROF_MAX_FIELDS + 8)
 
+/* The names of marks. */
+#define MARK_NO_END "end not recorded"
+#define MARK_NO_BEGINNING "beginning not recorded"
+
 struct event {
+	const char *kind; /* as the summary has it; null for a mark of our own */
 	const char *category;
 	const char *name;
 	const char *track; /* set by tracks.c, in place of the schema's */
 	uint64_t unknown; /* likewise: a bit for each field that has no value */
 	uint64_t start_ns;
 	uint64_t end_ns;
+	const char *flaw; /* why those are not to be trusted, or null */
 	struct flow_ids flows; /* single arrows */
 	struct flow_ids chains; /* that pass through it, or end in it */
 	size_t nr_annotations;
 	struct annotation *annotations;
+	/* Of a mark of loss: its run, and the last time that its lane recorded. */
+	uint64_t serial, recorded_ns;
 };
 
 /* Each finds a stream's track by its name, or makes it. Null is a valid one. */

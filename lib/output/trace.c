@@ -120,7 +120,10 @@ static const char *label(struct trace_state *state, char *text,
 	if (name)
 		return name;
 	if (field->type != PROF_TEXT)
-		end = stpcpy(stpcpy(text, field->name), " ");
+		end = stpcpy(stpcpy(text, field == state->roles.name ?
+						  field->names ?: field->name :
+						  field->name),
+			     " ");
 	value_format(end, 3 * PROF_MAX_LABEL + NUMBER_SIZE,
 		     prof_field_value(field, record, 0));
 	return text;
@@ -227,12 +230,14 @@ static int trace_record(struct trace_state *state, const void *record)
 	const struct prof_interval span =
 		prof_records_time(&state->records, state->index);
 	struct event event = {
+		.kind = kind->name,
 		.category = kind->name,
 		.name = roles->name ?
 				label(state, state->name, roles->name, record) :
 				kind->name,
 		.start_ns = span.start_ns,
 		.end_ns = span.end_ns,
+		.flaw = span.flaw,
 		.annotations = state->annotations,
 	};
 	struct track *track;
@@ -275,7 +280,7 @@ static int trace_status(const struct trace_state *state)
 {
 	if (state->timeline.failed)
 		return fail_errno(ENOMEM, "cannot lay out the tracks");
-	return output_check(&state->job->output);
+	return state->job->output.file ? output_check(&state->job->output) : 0;
 }
 
 static int trace_buffer(void *context, uint32_t stream,
@@ -427,7 +432,9 @@ int trace_write(struct export_job *job, const struct trace_ops *ops,
 	state->reader = job->reader;
 	state->timeline = (struct timeline){ .ops = ops, .trace = trace };
 
-	err = name_processes(state) ?: find_flows(state);
+	err = name_processes(state);
+	if (!err && !job->without_collectors)
+		err = find_flows(state);
 	err = err ?: tracks_open(job, &state->tracks);
 	err = err ?: threads_draw(job, &state->timeline);
 	err = err ?: prof_reader_walk(job->reader, &walk);

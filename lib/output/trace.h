@@ -11,6 +11,7 @@
 /* One line of a trace, on which slices never overlap unless they nest. */
 struct row {
 	uint64_t id; /* past those of the processes */
+	uint64_t track; /* the id of its track's first row */
 	uint32_t process; /* the stream's index, plus 1 */
 	bool counter;
 	const char *name;
@@ -62,7 +63,7 @@ struct timeline {
 bool timeline_track_is(const struct track *track, const char *name);
 void timeline_free(struct timeline *timeline);
 
-/* Writes the job's records to @trace, which writes to the job's open file. */
+/* Writes the job's records to @trace, which may write to the job's open file. */
 int trace_write(struct export_job *job, const struct trace_ops *ops,
 		void *trace);
 

@@ -79,7 +79,7 @@ static void end_scope(void *context, const struct prof_scope_record *begin,
 		      __u64 end, bool finished)
 {
 	const struct event mark = { .category = "scopes",
-				    .name = "end not recorded",
+				    .name = MARK_NO_END,
 				    .start_ns = end,
 				    .end_ns = end };
 	struct thread *thread = context;
@@ -208,6 +208,8 @@ int tracks_buffer(struct tracks *tracks, struct timeline *timeline,
 	prof_records_start(&tracks->times, tracks->job->reader, stream, buffer);
 	tracks->collector = source_collector(&own->source, buffer->kind);
 	tracks->named = PROF_UNKNOWN;
+	if (tracks->collector >= 0 && tracks->job->without_collectors)
+		return 1;
 	switch (tracks->collector) {
 	case PROF_KIND_SCOPE:
 		return show_scopes(tracks, own, timeline, buffer) ?: 1;

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: MIT
-"""page_speed.py PAGE: times a report's load and zoom in headless Chromium."""
+"""page_speed.py PAGE: times a report's load, zoom, selection and filter in headless Chromium."""
 
 import json
 import os
@@ -10,28 +10,38 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "harness"))
-from browser import Browser  # noqa: E402
+from browser import Chromium  # noqa: E402
 
-TASKS = """view.panes[0].tracks.filter(track => track.type === 'tasks')
+TASKS = """view.scene.slices.filter(track => track.about.type === 'tasks')
                .reduce((sum, track) => sum + track.start.length, 0)"""
 
 
-def main() -> None:
-    zooms, ranges = [], []
-    with Browser() as browser:
+def slowest(page, action, arguments, shown):
+    """The longest that an action took, in ms, and whether each changed what is shown."""
+    times, texts = [], [page.text(shown)]
+    for each in arguments:
         start = time.monotonic()
-        browser.open(sys.argv[1])
+        action(*each)
+        times.append(time.monotonic() - start)
+        texts.append(page.text(shown))
+    return 1000 * max(times), all(a != b for a, b in zip(texts, texts[1:]))
+
+
+def main() -> None:
+    with Chromium() as page:
+        start = time.monotonic()
+        page.open(sys.argv[1])
         load = time.monotonic() - start
-        y = browser.box("#lanes")["y"] + 30
-        for amount in [-400] * 9 + [400] * 9:
-            start = time.monotonic()
-            browser.wheel(700, y, amount)
-            zooms.append(time.monotonic() - start)
-            ranges.append(browser.text("#range"))
-        drawn = all(a != b for a, b in zip(ranges, ranges[1:]))
-        result = {"check": drawn and not browser.errors(),
-                  "metrics": {"load_s": load, "zoom_ms": 1000 * max(zooms),
-                              "tasks": browser.value(TASKS)}}
+        y = page.box("#lanes")["y"] + 30
+        zoom, zoomed = slowest(page, page.wheel, [(700, y, amount, True)
+                                                  for amount in [-400] * 9 + [400] * 9], "#range")
+        select, selected = slowest(page, page.click_at,
+                                   [(x, y) for x in range(300, 900, 100)], "#panel")
+        page.press("/")
+        find, found = slowest(page, page.press, "mmx", "#matches")
+        result = {"check": zoomed and selected and found and not page.errors(),
+                  "metrics": {"load_s": load, "zoom_ms": zoom, "select_ms": select,
+                              "filter_ms": find, "tasks": page.value(TASKS)}}
     if path := os.environ.get("PROFRING_AB_RESULT"):
         Path(path).write_text(json.dumps(result))
     else:

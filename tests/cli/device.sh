@@ -174,6 +174,26 @@ test_a_type_is_text_and_a_core_may_have_none() {
 	lacks stdout $'\e'
 }
 
+# bounded_by CAUSE, and then how long a task waits for submission, readiness and a core, its time, and its cores.
+bounded_by() {
+	rm -f a.profcap
+	device chain "${@:2}"
+	run 0 profring report a.profcap --json
+	json ".runs[0].bound.by == \"$1\""
+	profring report a.profcap >text
+	contains text "$(jq -r '.runs[0].bound.text' stdout)"
+}
+
+test_a_sentence_says_what_bounds_a_run() {
+	bounded_by cores 0 0 150 850 3
+	bounded_by dependencies 0 0 150 850 1
+	bounded_by submission 700 100 100 100 1
+	bounded_by scheduling 100 700 100 100 1
+	contains text "between an input's end and the next task being ready"
+	bounded_by scheduling 100 100 700 100 3
+	contains text 'a task was ready while a core was idle'
+}
+
 # On the host's processor, another address space is the same memory.
 test_tracers_in_device_memory_record_the_same() {
 	clang -O2 -Wall -Werror '-DPROF_MEM=__attribute__((address_space(1)))' \

@@ -144,4 +144,23 @@ test_stored_captures_read_as_they_did_when_released() {
 	done
 }
 
+test_a_page_holds_the_records_of_as_many_runs_as_fit() {
+	run 0 profring stress --device embedded --policy block --runs 4 --records 40000 -o a.profcap
+	run 0 profring report a.profcap --html a.html
+	[ "$(stat -c %s a.html)" -lt 13000000 ]
+	sed -n 's/^<script [^>]*"data-detail">\(.*\)<.script>$/\1/p' a.html >stdout
+	json '.runs | length == 2'
+}
+
+test_a_run_that_mostly_waited_for_buffers_is_bound_by_the_profiler() {
+	run 0 profring-sample --device embedded --collect timeline,deps --tiles 16 --tile-size 4 \
+		--lane-buffers 1 --buffer-size 2048 -o a.profcap
+	run 0 profring report a.profcap --json
+	json '.profiler_cost.waited_ns == .runs[0].waited_ns and .profiler_cost.lane_waited_ns > 0'
+	json '.runs[0] | .bound.by == "profiler" or .verdict != "complete" or
+		.waited_ns < ([.timeline.span_ns / 4 + 1, ([.timeline.cores[].busy_ns] | add) + 1] | max)'
+	run 0 profring report a.profcap --ledger
+	contains stdout 'for profring itself, in 1 run'
+}
+
 run_tests

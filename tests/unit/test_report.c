@@ -214,7 +214,13 @@ static void senseless_requests_are_refused(void **state)
 	assert_int_equal(prof_export(reader, "chrome", NULL, &output), -EINVAL);
 	output.path = path;
 	assert_int_equal(prof_export(reader, "svg", NULL, &output), -EINVAL);
+	assert_int_equal(prof_export(reader, NULL, NULL, &output), -EINVAL);
+	assert_int_equal(prof_export(reader, "csv", NULL, NULL), -EINVAL);
 	assert_int_equal(prof_report_open(reader, &options, &report), -EINVAL);
+	options.nr_runs = 1;
+	assert_int_equal(prof_export(reader, "csv", &options, &output),
+			 -EINVAL);
+	options.nr_runs = 0;
 	options.kind = "absent";
 	assert_int_equal(prof_export(reader, "csv", &options, &output),
 			 -ENOENT);

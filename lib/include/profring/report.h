@@ -74,7 +74,7 @@ int prof_report_print(const struct prof_report *report, FILE *out);
 int prof_report_write_json(const struct prof_report *report, FILE *out);
 /* That document, all in memory, which the report owns. Null after a failure. */
 struct json_t *prof_report_json(struct prof_report *report);
-/* As one web page. */
+/* As one web page. -EINVAL for a report of the ledgers alone. */
 int prof_report_html(const struct prof_report *report,
 		     const struct prof_output *output);
 

@@ -1,108 +1,84 @@
 // SPDX-License-Identifier: MIT
-// Elements and numbers. Text from the capture only ever becomes text nodes.
+// Numbers and names as text.
 'use strict';
 
-const PALETTE = ['#e8a33d', '#5fb878', '#b08ad9', '#6aa6e0', '#e58b8b',
-                 '#5cc2c2', '#c4b454', '#e094c4', '#9bb0c4', '#c49a78'];
-/** @type {[number, string][]} */
-const UNITS = [[1e9, 's'], [1e6, 'ms'], [1e3, 'µs'], [1, 'ns']];
-const MOST_ROWS = 1000;
+const UNITS = ['ns', 'µs', 'ms', 's'];
+const WHOLE = new Intl.NumberFormat('en-US', {maximumFractionDigits: 0});
+const SMALL = new Intl.NumberFormat('en-US', {maximumSignificantDigits: 3});
 
-const $ = selector => document.querySelector(selector);
-
-/** The JSON in a data element, or null if the page has none of that name. */
-function data(name) {
-  const script = document.getElementById(`data-${name}`);
-  return script && JSON.parse(script.textContent);
+/**
+ * @template T
+ * @param {T | null | undefined} value
+ * @returns {value is T}
+ */
+function known(value) {
+  return value !== null && value !== undefined;
 }
 
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  if (className)
-    node.className = className;
-  node.append(...children);
-  return node;
+/** @param {Count | undefined} value */
+const count = value => known(value) ? (Math.abs(value) < 100 ? SMALL : WHOLE).format(value) : 'unknown';
+
+/** @type {(value: Count, noun: string) => string} */
+const counted = (value, noun) => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
+
+/** @param {Count | undefined} share */
+const percent = share => known(share) ? `${fixed(100 * share, 1)}%` : 'unknown';
+
+/**
+ * With separators, and rounded as the command does: a tie goes to the even digit.
+ * @type {(value: number, digits: number) => string}
+ */
+function fixed(value, digits) {
+  const scaled = value * 10 ** digits;
+  const tie = Number.isInteger(value * 8) && scaled % 2 === 0.5;
+  const [whole, fraction] = (tie ? Math.floor(scaled) / 10 ** digits : value).toFixed(digits).split('.');
+  return whole.replace(/\B(?=(\d{3})+$)/g, ',') + (fraction ? `.${fraction}` : '');
 }
 
-function styled(node, style) {
-  Object.assign(node.style, style);
-  return node;
-}
-
-const known = value => value !== null && value !== undefined;
-
-function count(value) {
-  if (!known(value))
-    return 'unknown';
-  return value.toLocaleString('en-US', value < 100 ? {maximumSignificantDigits: 3}
-                                                   : {maximumFractionDigits: 0});
-}
-
-const percent = share => known(share) ? `${(100 * share).toFixed(1)}%` : 'unknown';
-
-/** With @step, gives enough digits to tell times that far apart. */
+/**
+ * @param {Count | undefined} ns
+ * @param {number} [step] gives enough digits to tell times this far apart
+ */
 function duration(ns, step) {
   if (!known(ns))
     return 'unknown';
-  const [scale, unit] = UNITS.find(([size]) => ns >= size || size === 1);
-  const digits = step ? Math.ceil(Math.log10(scale / step) - 1e-9)
-                      : 2 - Math.floor(Math.log10(ns / scale));
-  return `${(ns / scale).toFixed(scale === 1 ? 0 : Math.max(digits, 0))} ${unit}`;
+  let value = Math.abs(ns), unit = 0;
+  for (; value >= 999.5 && unit < UNITS.length - 1; unit++)
+    value /= 1000;
+  const digits = step ? Math.ceil(3 * unit - Math.log10(step) - 1e-9)
+                      : Number(value < 99.95) + Number(value < 9.995);
+  return `${ns < 0 ? '−' : ''}${fixed(value, Math.min(Math.max(digits, 0), 3 * unit))} ${UNITS[unit]}`;
 }
 
-const colours = new Map();
+/**
+ * One of the command's sentences, with separators in its counts but not in its ids.
+ * @param {string} sentence
+ */
+const separated = sentence => sentence.replace(/(\d) us\b/g, '$1 µs').replace(
+    /(?<=^|\s|\()(?<!\b(?:[Rr]un|[Ll]ane|kind|stream) )\d{4,}(?=$|[\s,:;]|\.(?!\d))/g,
+    digits => BigInt(digits).toLocaleString('en-US'));
 
-/** A name keeps its colour in every run and section. */
-function colourOf(name) {
-  if (!colours.has(name))
-    colours.set(name, PALETTE[colours.size % PALETTE.length]);
-  return colours.get(name);
-}
-
+/** @type {Map<string, number>} */
 const longNames = new Map();
 
-/** A long name loses its middle, and gains a number that tells it from the others. */
-function brief(name, most = 120) {
-  const letters = name.length > most ? [...name] : [];
-  if (letters.length <= most)
+/**
+ * A long name loses its middle, and gains a number that tells it from the others.
+ * @param {string} name
+ */
+function brief(name) {
+  const letters = name.length > 44 ? [...name] : [];
+  if (letters.length <= 44)
     return name;
   if (!longNames.has(name))
     longNames.set(name, longNames.size + 1);
-  return `${letters.slice(0, most / 2).join('')}…${letters.slice(-most / 4).join('')} ` +
-         `#${longNames.get(name)}`;
+  return `${letters.slice(0, 24).join('')}…${letters.slice(-12).join('')} #${longNames.get(name)}`;
 }
 
-/** A name in brief, and whole under the pointer. */
-function named(name) {
-  const node = element('span', '', brief(name));
-  if (node.textContent !== name)
-    node.title = name;
-  return node;
-}
+/** @param {Name} item */
+const fullName = item => item.category ? `${item.category}: ${item.name}` : item.name;
 
-function key(label, colour = colourOf(label)) {
-  return element('span', 'key', styled(element('span', 'swatch'), {background: colour}),
-                 named(label));
-}
+/** @param {string} word */
+const shellWord = word => /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
-/** Each column is its heading, a function from row to cell, and 'text' if it is. */
-function table(rows, columns) {
-  const line = (tag, cell) =>
-      element('tr', '', ...columns.map(column => element(tag, column[2], cell(column))));
-  const box = element('div', 'rows', element(
-      'table', '', line('th', column => column[0]),
-      ...rows.slice(0, MOST_ROWS).map(row => line('td', column => column[1](row)))));
-  if (rows.length > MOST_ROWS)
-    box.append(element('p', 'note', `${count(rows.length - MOST_ROWS)} more are in report --json.`));
-  return box;
-}
-
-/** Sets a section's content, and hides the section if there is none. */
-function fill(id, ...children) {
-  children = children.filter(Boolean);
-  $(`#${id}`).hidden = !children.length;
-  $(`#${id} > div`).replaceChildren(...children);
-}
-
-const note = text => element('p', 'note', text);
-const fullName = item => named(item.category ? `${item.category}: ${item.name}` : item.name);
+/** @type {(value: number, low: number, high: number) => number} */
+const clamp = (value, low, high) => Math.max(Math.min(value, high), low);

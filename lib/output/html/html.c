@@ -1,65 +1,91 @@
 // SPDX-License-Identifier: MIT
-#include "analysis/analysis.h"
+/* Puts a page together from its parts, so that it needs no other file. */
+#include <stdarg.h>
+
 #include "analysis/diff.h"
-#include "analysis/report.h"
 #include "output/file.h"
 #include "output/html/html.h"
+#include "output/text.h"
 
-#define EMBED(name, file)                                \
-	__asm__(".pushsection .rodata\n" #name ":\n"     \
-		".incbin \"lib/output/html/" file "\"\n" \
+#define PART(file) ".incbin \"lib/output/html/" file "\"\n"
+#define EMBED(name, parts)                                 \
+	__asm__(".pushsection .rodata\n" #name ":\n" parts \
 		".byte 0\n.popsection")
 
-extern const char page_css[], page_html[], format_js[], lanes_js[], page_js[];
-extern const char diff_html[], diff_js[];
+extern const char head_html[], page_css[], report_html[], diff_html[];
+extern const char common_js[], report_js[], diff_js[];
 
-EMBED(page_css, "page.css");
-EMBED(page_html, "page.html");
-EMBED(format_js, "format.js");
-EMBED(lanes_js, "lanes.js");
-EMBED(page_js, "page.js");
-EMBED(diff_html, "diff.html");
-EMBED(diff_js, "diff.js");
+EMBED(head_html, PART("head.html"));
+EMBED(page_css, PART("page.css"));
+EMBED(report_html, PART("report.html"));
+EMBED(diff_html, PART("diff.html"));
 
-/* A whole element, which the page's script finds by @id. */
-static int put_data(FILE *out, const char *id, const json_t *value)
+/* The scripts share one scope, and the last starts the page. */
+/* clang-format off */
+EMBED(common_js, PART("format.js") PART("dom.js") PART("address.js") PART("table.js"));
+EMBED(diff_js, PART("diff.js"));
+EMBED(report_js, PART("unpack.js") PART("runs.js") PART("tracks.js") PART("graph.js")
+		 PART("scene.js") PART("timeline.js") PART("input.js") PART("panel.js")
+		 PART("chart.js") PART("overview.js") PART("analyses.js") PART("loss.js")
+		 PART("report.js"));
+/* clang-format on */
+
+void html_begin_data(FILE *out, const char *fmt, ...)
+{
+	va_list args;
+
+	fputs("<script type=\"application/json\" id=\"data-", out);
+	va_start(args, fmt);
+	vfprintf(out, fmt, args);
+	va_end(args);
+	fputs("\">", out);
+}
+
+void html_end_data(FILE *out)
+{
+	fputs("</script>\n", out);
+}
+
+int html_put(FILE *out, const char *before, json_t *value)
 {
 	int err;
 
-	fprintf(out, "<script type=\"application/json\" id=\"%s\">", id);
+	fputs(before, out);
 	err = html_put_json(out, value);
-	fputs("</script>\n", out);
+	json_decref(value);
 	return err;
 }
 
-static int write_page(FILE *out, const struct prof_report *report)
+static void write_top(FILE *out, const char *command, const char *body)
 {
-	json_t *stages;
-	int err = stage_times(report->reader, &stages);
+	fprintf(out, "%s<title>profring %s</title>\n<style>\n%s</style>\n%s",
+		head_html, command, page_css, body);
+}
 
-	fprintf(out, "%s<style>\n%s</style>\n", page_html, page_css);
-	fputs("<script type=\"application/json\" id=\"data-report\">", out);
-	err = err ?: document_write(out, report, true);
-	fputs("</script>\n", out);
-	err = err ?: put_data(out, "data-stages", stages);
-	json_decref(stages);
-	err = err ?: html_write_runs(out, report);
-	fprintf(out, "<script>\n%s%s%s</script>\n", format_js, lanes_js,
-		page_js);
-	return err;
+static void write_scripts(FILE *out, const char *own)
+{
+	fprintf(out, "<script>\n%s%s</script>\n", common_js, own);
 }
 
 int prof_report_html(const struct prof_report *report,
 		     const struct prof_output *output)
 {
 	struct output page;
-	int err = output_init(&page, output);
+	locale_t callers;
+	int err;
 
 	if (report->flags & PROF_REPORT_LEDGER)
 		return prof_fail(-EINVAL,
 				 "the page needs the analyses: leave --ledger out");
-	err = err ?: output_open(&page, report->reader);
-	return err ?: output_close(&page, write_page(page.file, report));
+	err = output_init(&page, output) ?: output_open(&page, report->reader);
+	if (err)
+		return err;
+	callers = locale_enter();
+	write_top(page.file, "report", report_html);
+	err = html_write_report(page.file, report);
+	write_scripts(page.file, report_js);
+	locale_leave(callers);
+	return output_close(&page, err);
 }
 
 int prof_diff_html(const struct prof_diff *diff,
@@ -72,8 +98,10 @@ int prof_diff_html(const struct prof_diff *diff,
 	err = err ?: output_open(&page, diff->readers[1]);
 	if (err)
 		return err;
-	fprintf(page.file, "%s<style>\n%s</style>\n", diff_html, page_css);
-	err = put_data(page.file, "data-diff", diff->document);
-	fprintf(page.file, "<script>\n%s%s</script>\n", format_js, diff_js);
+	write_top(page.file, "diff", diff_html);
+	html_begin_data(page.file, "diff");
+	err = html_put_json(page.file, diff->document);
+	html_end_data(page.file);
+	write_scripts(page.file, diff_js);
 	return output_close(&page, err);
 }

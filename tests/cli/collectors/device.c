@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* device STORY FILE [NAME...]: what an accelerator's runtime records. */
 #include <err.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <profring/collectors.h>
 
@@ -63,7 +65,7 @@ static void names(char **name)
 		check(prof_stream_name(stream, PROF_NAMES_COUNTER, i, name[i]));
 		prof_trace_task(cores, i, i, i, now + 1000ULL * i,
 				now + 1000ULL * i + 500);
-		prof_trace_pmu(proxies, i, i, PROF_NO_VALUE, rises, i + 1);
+		prof_trace_pmu(proxies, i, i, PROF_NO_VALUE, rises, i % 4 + 1);
 		if (i)
 			prof_trace_dep(&orchestrator, i, i - 1,
 				       PROF_DEP_EXPLICIT, PROF_NO_ARG);
@@ -146,12 +148,51 @@ static void types(char **type)
 	prof_scope_end(&cores[2]);
 }
 
+/*
+ * Three tasks, of which each waits for the one before. The words are how long each
+ * waits to be submitted, to be ready and for a core, how long it runs, and on how many.
+ */
+static void chain(char **words)
+{
+	__u64 now = prof_timeline_now(cores), at[4];
+
+	for (uint32_t task = 0; task < 3; task++) {
+		for (int part = 0; part < 4; part++)
+			at[part] = now += strtoul(words[part], NULL, 10);
+		prof_trace_submit(&orchestrator, task, at[0], at[0]);
+		for (uint32_t core = 0; core < strtoul(words[4], NULL, 10);
+		     core++) {
+			prof_trace_task(&cores[core], task, 0, task, at[2],
+					at[3]);
+			prof_trace_dispatch(&scheduler, core, task, at[1],
+					    at[2], at[3]);
+		}
+		if (task)
+			prof_trace_dep(&orchestrator, task, task - 1,
+				       PROF_DEP_EXPLICIT, PROF_NO_ARG);
+	}
+}
+
+/* A resource is at 3% of its capacity for 20 ms, and a task runs long after that. */
+static void level(char **words)
+{
+	__u64 now;
+
+	prof_scope_level(&orchestrator, "heap", 3, 100);
+	usleep(20000);
+	prof_scope_level(&orchestrator, "heap", 3, 100);
+	now = prof_timeline_now(cores);
+	prof_trace_task(cores, 0, 0, 0, now, now + 200000000);
+	usleep(200000);
+}
+
 static const struct {
 	const char *name;
 	void (*tell)(char **words);
 } stories[] = {
 	{ "names", names },   { "roles", roles },     { "scopes", scopes },
 	{ "counts", counts }, { "tensors", tensors }, { "types", types },
+	{ "chain", chain },   { "level", level },
 };
 
 int main(int argc, char **argv)
