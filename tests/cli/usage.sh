@@ -59,7 +59,7 @@ test_a_unit_may_stand_apart_in_one_word_or_two() {
 	run 2 profring stress --timeout 1 day 1s
 	contains stderr '--timeout: 1 day 1s is over the limit of 24h'
 	run 0 profring record --device embedded --rotate 16 KiB --keep 1 GiB -o parts \
-		profring-sample --buffer-size '2 KiB' --slow-by '1 ms' --collect all
+		profring-sample --buffer-size 2 KiB --slow-by 1 ms --collect all
 	[ "$(find parts -type f | wc -l)" -gt 1 ]
 	equal "$(find parts -type f -size +16k)" ''
 	run 0 profring report parts --to 10 min --json
@@ -83,6 +83,10 @@ test_an_amount_in_doubt_is_refused_with_the_cause() {
 	contains stderr 'it needs a unit'
 	run 2 profring stress --timeout '5 weeks'
 	contains stderr "'weeks' is not one of its units"
+	run 2 profring-sample --slow-by 1,5ms
+	contains stderr 'a comma can mean two things'
+	PROFRING_FLIGHT=1,5G run 1 profring-sample --device embedded
+	contains stderr 'a comma can mean two things'
 }
 
 # Else it would mix with what a recorded program writes.
