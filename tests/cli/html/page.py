@@ -534,11 +534,15 @@ def test_an_address_that_makes_no_sense_opens_the_usual_view(page):
 
 @chromium_only
 def test_it_works_in_a_notebooks_frame(page):
+    framed = Path("module.html").read_text() + """<script>
+        $('#path a').click();
+        parent.postMessage($('#panel h3').textContent, '*');</script>"""
     Path("framed.html").write_text(
-        f'<iframe width=1200 height=900 srcdoc="{html.escape(Path("module.html").read_text())}"></iframe>')
+        "<script>onmessage = event => window.said = event.data</script>"
+        f'<iframe sandbox="allow-scripts" width=1200 height=900 srcdoc="{html.escape(framed)}"></iframe>')
     page.open("framed.html")
-    page.of("iframe", ".contentDocument.querySelector('#path a').click()")
-    assert page.of("iframe", ".contentDocument.querySelector('#panel h3').innerText") == "potrf"
+    page.until("window.said")
+    assert page.value("said") == "potrf"
 
 
 def test_a_command_saves_the_view_for_perfetto(page):
