@@ -26,7 +26,9 @@ $(BENCH_PROGRAMS): $(O)/bench/%: $(O)/obj/tests/bench/%.o $(BENCH_SUPPORT) \
 $(call obj,tests/bench/report_scaling.c): PROF_CPPFLAGS += -Ilib
 $(O)/bench/report_scaling: $(LIB_A)
 $(O)/obj/tests/bench/read_part.o: PROF_CPPFLAGS += -Ilib
-$(O)/bench/read_part: $(call obj,lib/format/encode.c lib/base/crc32c.c)
+$(O)/bench/read_part: private PROF_LDLIBS += -lzstd
+$(O)/bench/read_part: $(call obj,$(addprefix lib/,format/encode.c format/decode.c \
+	format/pack.c base/counts.c base/crc32c.c))
 $(O)/bench/lttng_events: private PROF_LDLIBS += -llttng-ust -ldl
 $(O)/bench/kernel_producer: private PROF_LDLIBS += -lbpf
 
@@ -79,3 +81,9 @@ $(O)/bench/million.html: $(O)/bin/profring $(O)/bin/profring-sample
 		--collect timeline,deps,scopes --force -o $(@:.html=.profcap)
 	$(Q)$(O)/bin/profring report --check $(@:.html=.profcap) --html $@ >/dev/null
 	$(Q)rm $(@:.html=.profcap)
+
+# This times a call within the library, and so has the library's objects in it.
+$(O)/obj/tests/bench/dump_delay.o: PROF_CPPFLAGS += -Ilib
+$(O)/bench/dump_delay: private PROF_LDFLAGS += -Xlinker --wrap=prof_sink_keep
+$(O)/bench/dump_delay: private PROF_LDLIBS += $(LIB_LDLIBS)
+$(O)/bench/dump_delay: $(LIB_OBJS)

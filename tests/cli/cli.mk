@@ -81,3 +81,5 @@ $(O)/tests/plugin-shared.so: $(PLUGIN) $(LIB_SO)
 
 cli-tenant check-cli/tenant: $(O)/selftests/helpers/tenant \
 	$(O)/tests/plugin-static.so $(O)/tests/plugin-shared.so
+
+cli-examples check-cli/examples: $(O)/python/built

@@ -117,3 +117,5 @@ check-coverage: | all
 	$(call tap,coverage,--plain 1800,make coverage)
 
 FULL_CHECKS += check-coverage
+
+$(O)/tests/test_stream_output: private PROF_LDFLAGS += -Xlinker --wrap=pthread_mutex_lock

@@ -1,3 +1,0 @@
-# SPDX-License-Identifier: MIT
-
-cli-examples check-cli/examples: $(O)/python/built
