@@ -25,7 +25,7 @@ static const struct {
 		      "Read another copy, if there is one. --run chooses the runs that are complete." },
 	[CUT_OFF] = { "cut_off",
 		      "The capture breaks off: it is still being written, or its end is missing",
-		      "Read it again once it is closed, or copy it again whole. If its program died, name its salvage too ('profring salvage')." },
+		      "Read it again once it is closed, or copy it again whole. If its program died and was salvaged, name that file too." },
 	[DIED] = { "died",
 		   "The program died before it could say how much it had produced",
 		   "What it had committed was salvaged, so the last records show where it was." },
