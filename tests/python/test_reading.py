@@ -149,6 +149,8 @@ def test_a_choice_that_makes_no_sense_is_named():
             capture.table("task", **choice)
     with raises(ValueError, "no kind 'tasks'; these have records: 'task'"):
         capture.table("tasks")
+    with raises(ValueError, "no kind 'args'"):
+        list(profring.open(ranks("job", 1)).tensors())
     with raises(ValueError, "choose in one place"):
         profring.open(sample(), runs=1).table("task", runs=2)
 

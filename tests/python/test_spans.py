@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Spans from Python, each program in a process of its own."""
 
+import os
 import shutil
 import sys
 import textwrap
@@ -119,6 +120,76 @@ def test_spans_that_interleave_keep_their_own_ends():
                    for row in rows for ends in (0, 1))
     equal(" ".join(name for _, name in edges),
           "<first <second >first >second <third <fourth >third >fourth")
+
+
+def test_wrappers_in_coroutines_keep_their_own_ends():
+    rows = record("""
+        import asyncio, contextlib
+
+        class Wrapper:
+            def __init__(self, span): self.span = span
+            def __enter__(self): self.span.__enter__()
+            def __exit__(self, *error): self.span.__exit__(*error)
+            async def __aenter__(self): self.__enter__()
+            async def __aexit__(self, *error): self.__exit__(*error)
+
+        async def wait(turns):
+            for _ in range(turns):
+                await asyncio.sleep(0)
+
+        async def stacked(span, turns):
+            with contextlib.ExitStack() as stack:
+                stack.enter_context(span)
+                await wait(turns)
+
+        async def wrapped(span, turns):
+            with Wrapper(span):
+                await wait(turns)
+
+        async def awaited(span, turns):
+            async with Wrapper(span):
+                await wait(turns)
+
+        async def main():
+            for way in stacked, wrapped, awaited:
+                await asyncio.gather(way(profring.span("a"), 1), way(profring.span("b"), 3))
+
+        with Wrapper(profring.span("main")):
+            asyncio.run(main())
+        """).table("span").rows()
+    equal([(row["type"], row["name"], row["duration_ns"] is None) for row in rows],
+          [("async", "a", False), ("async", "b", False)] * 3 + [("span", "main", False)])
+
+
+def test_a_span_from_before_the_start_ends_no_other_threads():
+    run(sys.executable, "-c", """if 1:
+        import profring, threading
+        shared, gate = profring.span("shared"), threading.Barrier(2)
+
+        def early():
+            with shared:
+                gate.wait(), gate.wait()
+
+        (thread := threading.Thread(target=early)).start()
+        gate.wait()
+        profring.start("out.profcap")
+        with shared:
+            gate.wait(), thread.join()
+        with profring.span("later"): pass""")
+    equal(nesting(profring.open("out.profcap")),
+          [("span", "shared", None), ("span", "later", None)])
+
+
+def test_a_tilde_is_the_home_folder():
+    Path("home[1]").mkdir()
+    run(sys.executable, "-c", """if 1:
+        import profring
+        for name in "~/a1.profcap", "~/a[1].profcap":
+            profring.start(name), profring.instant(name), profring.stop()
+        for given, count in ("~/a[1].profcap", 1), ("~/*.profcap", 2):
+            names = [row["name"] for row in profring.open(given).table("span").rows()]
+            assert len(names) == count and "~/a[1].profcap" in names, names""",
+        env=os.environ | {"HOME": os.path.abspath("home[1]")})
 
 
 def test_threads_and_forked_workers_have_their_own():

@@ -33,7 +33,16 @@ static struct {
 #define FIND(name) (lib.name = dlsym(handle, "prof_" #name))
 
 static PyTypeObject *span_type;
-static PyObject *co_flags;
+static PyObject *co_flags, *co_name;
+
+/* Functions that open a span for their caller, and their names interned. */
+static const char *const wrapper_names[] = { "__enter__", "__aenter__",
+					     "enter_context" };
+#define WRAPPERS (sizeof(wrapper_names) / sizeof(*wrapper_names))
+static PyObject *wrappers[WRAPPERS];
+
+/* Threads share a span, so its own count cannot say whether this one began it. */
+static __thread size_t thread_nested;
 
 struct span {
 	PyObject base;
@@ -139,25 +148,38 @@ static PyObject *span_call(PyObject *self, PyObject *args, PyObject *keywords)
 	return call_helper("decorate", self, function);
 }
 
-/* Whether other code may run on this thread before the frame ends its span. */
-static int can_suspend(PyFrameObject *frame)
+/*
+ * If other code may run on this thread before the span ends, @owner gets the
+ * address of the frame that holds it open meanwhile. Else it gets 0.
+ */
+static int find_owner(PyFrameObject *frame, uint64_t *owner)
 {
 	PyObject *code = (PyObject *)PyFrame_GetCode(frame);
 	PyObject *value = PyObject_GetAttr(code, co_flags);
 	long flags = value ? PyLong_AsLong(value) : -1;
-	int result;
+	PyObject *name = flags < 0 ? NULL : PyObject_GetAttr(code, co_name);
+	bool found = name, plain = !(flags & CODE_GENERATOR);
 
+	for (size_t i = 0; i < WRAPPERS; i++)
+		plain &= name != wrappers[i];
+	Py_XDECREF(name);
 	Py_XDECREF(value);
 	Py_DECREF(code);
-	if (flags < 0 || !(flags & CODE_GENERATOR))
-		return flags < 0 ? -1 : !!(flags & CODE_SUSPENDS);
-	value = call_helper("can_suspend", (PyObject *)frame, NULL);
-	result = value ? value == Py_True : -1;
-	Py_XDECREF(value);
-	return result;
+	if (!found)
+		return -1;
+	if (plain) {
+		*owner = flags & CODE_SUSPENDS ? (uintptr_t)frame : 0;
+		return 0;
+	}
+	value = call_helper("find_owner", (PyObject *)frame, NULL);
+	if (!value)
+		return -1;
+	*owner = PyLong_AsUnsignedLongLong(value);
+	Py_DECREF(value);
+	return 0;
 }
 
-static int begin_apart(struct span *self, const void *frame)
+static int begin_apart(struct span *self, uint64_t owner)
 {
 	PyObject *entry;
 	int err;
@@ -165,8 +187,7 @@ static int begin_apart(struct span *self, const void *frame)
 	self->handles = self->handles ?: PyList_New(0);
 	if (!self->handles)
 		return -1;
-	entry = Py_BuildValue("KK", (uint64_t)(uintptr_t)frame,
-			      lib.async_begin(self->text));
+	entry = Py_BuildValue("KK", owner, lib.async_begin(self->text));
 	err = entry ? PyList_Append(self->handles, entry) : -1;
 	Py_XDECREF(entry);
 	return err;
@@ -176,16 +197,17 @@ static PyObject *span_enter(PyObject *object, PyObject *unused)
 {
 	struct span *self = (struct span *)object;
 	PyFrameObject *frame;
-	int apart;
+	uint64_t owner = 0;
 
 	if (!lib.span_now())
 		return Py_NewRef(object);
 	frame = PyEval_GetFrame();
-	apart = frame ? can_suspend(frame) : 0;
-	if (apart < 0 || (apart && begin_apart(self, frame)))
+	if ((frame && find_owner(frame, &owner)) ||
+	    (owner && begin_apart(self, owner)))
 		return NULL;
-	if (!apart) {
+	if (!owner) {
 		self->nested++;
+		thread_nested++;
 		lib.span_begin(self->text);
 	}
 	return Py_NewRef(object);
@@ -208,15 +230,35 @@ static int end_apart(struct span *self, const void *frame)
 	return 0;
 }
 
+/* A wrapper ends its caller's span from a frame of its own. */
+static int end_for_caller(struct span *self)
+{
+	PyObject *frame = Py_XNewRef((PyObject *)PyEval_GetFrame());
+	int ended = 0;
+
+	while (frame && frame != Py_None && !ended) {
+		PyObject *caller = PyObject_GetAttrString(frame, "f_back");
+
+		Py_DECREF(frame);
+		frame = caller;
+		ended = frame ? end_apart(self, frame) : -1;
+	}
+	Py_XDECREF(frame);
+	return ended;
+}
+
 static PyObject *span_exit(PyObject *object, PyObject *const *args,
 			   Py_ssize_t count)
 {
 	struct span *self = (struct span *)object;
 	int ended = self->handles ? end_apart(self, PyEval_GetFrame()) : 0;
 
-	if (!ended && self->nested) {
+	if (!ended && self->nested && thread_nested) {
 		self->nested--;
+		thread_nested--;
 		lib.span_end();
+	} else if (!ended && self->handles) {
+		ended = end_for_caller(self);
 	}
 	return ended < 0 ? NULL : Py_NewRef(Py_None);
 }
@@ -341,10 +383,16 @@ int spans_init(PyObject *module)
 		.slots = slots,
 	};
 
+	for (size_t i = 0; i < WRAPPERS; i++) {
+		wrappers[i] = PyUnicode_InternFromString(wrapper_names[i]);
+		if (!wrappers[i])
+			return -1;
+	}
 	co_flags = PyUnicode_InternFromString("co_flags");
+	co_name = PyUnicode_InternFromString("co_name");
 	span_type =
 		(PyTypeObject *)PyType_FromModuleAndSpec(module, &spec, NULL);
-	if (!co_flags || !span_type)
+	if (!co_flags || !co_name || !span_type)
 		return -1;
 	return PyModule_AddType(module, span_type);
 }

@@ -236,7 +236,7 @@ class Capture:
                 end: Time = None) -> Iterator[Tensor]:
         """The arguments that the collector "args" saved. Needs numpy."""
         np = need("numpy", "tensors()")
-        table = self._table("tensors", None, self._choose(runs, start, end), False)
+        table = self._table("tensors", "args", self._choose(runs, start, end), False)
         for row in table.rows():
             sizes = [row.pop(name) for name in table.columns
                      if name.startswith("shape_")]

@@ -29,11 +29,15 @@ def name_paths(paths: Iterable[Paths]) -> list[str]:
             names += name_paths(path)
             continue
         name = os.fsdecode(path)
+        first, slash, rest = name.partition("/")
+        home = os.path.expanduser(first)
+        pattern = name
+        if home != first and not os.path.lexists(name):
+            name, pattern = home + slash + rest, glob.escape(home) + slash + rest
         if os.path.lexists(name):
             names.append(name)
         else:
-            name = os.path.expanduser(name)
-            names += sorted(glob.glob(name, recursive=True)) or [name]
+            names += sorted(glob.glob(pattern, recursive=True)) or [name]
     return names
 
 

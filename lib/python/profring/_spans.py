@@ -13,6 +13,7 @@ from . import _native
 
 _SUSPENDS = (inspect.CO_GENERATOR | inspect.CO_COROUTINE
              | inspect.CO_ASYNC_GENERATOR)
+_WRAPPERS = ("__enter__", "__aenter__", "enter_context")
 
 
 def start(output: str | os.PathLike[str], *, overwrite: bool = False,
@@ -21,17 +22,25 @@ def start(output: str | os.PathLike[str], *, overwrite: bool = False,
 
     Under `profring record` this is not needed, and the command's settings win.
     """
-    _native.start(os.fsencode(output), overwrite, compress)
+    _native.start(os.fsencode(os.path.expanduser(output)), overwrite, compress)
 
 
-def can_suspend(frame: FrameType) -> bool:
-    """A @contextmanager's generator is as good as the frame that entered it."""
-    while frame.f_code.co_flags & inspect.CO_GENERATOR:
-        caller = frame.f_back
-        if not (caller and caller.f_code.co_name == "__enter__" and caller.f_back):
-            break
-        frame = caller.f_back
-    return bool(frame.f_code.co_flags & _SUSPENDS)
+def _past_wrappers(frame: FrameType) -> FrameType:
+    while frame.f_code.co_name in _WRAPPERS and frame.f_back:
+        frame = frame.f_back
+    return frame
+
+
+def find_owner(frame: FrameType) -> int:
+    """The id of the frame that holds a span open, or 0 if it cannot be suspended.
+
+    A @contextmanager's generator is as good as the frame that entered it.
+    """
+    owner = frame = _past_wrappers(frame)
+    while (frame.f_code.co_flags & inspect.CO_GENERATOR and frame.f_back
+           and frame.f_back.f_code.co_name == "__enter__"):
+        frame = _past_wrappers(frame.f_back)
+    return id(owner) if frame.f_code.co_flags & _SUSPENDS else 0
 
 
 def decorate(named: _native.Span | None,
