@@ -3,6 +3,7 @@
  * job ranks FOLDER RANKS STEPS SLOW_RANK FIRST_SLOW_STEP: a capture of spans for
  *     each rank. Times vary by 4%, and one rank's "backward" grows by half.
  * job tasks|spans FILE RECORDS: one long capture.
+ * job own FILE KIND FIELD...: one record of a runtime's own kind.
  */
 #include <err.h>
 #include <stdio.h>
@@ -159,10 +160,37 @@ static void write_long(const char *path, uint64_t records, bool spans)
 	must(prof_writer_close(writer));
 }
 
+static void write_own(const char *path, const char *name, char **fields)
+{
+	struct prof_field all[16] = {};
+	uint64_t record[16];
+	struct prof_kind kind = { .name = name, .fields = all, .lanes = 1 };
+	const struct prof_capture_stream stream = { .size = sizeof(stream),
+						    .kinds = &kind,
+						    .nr_kinds = 1 };
+
+	for (uint32_t i = 0; i < 16 && fields[i]; i++) {
+		all[kind.nr_fields++] =
+			(struct prof_field){ fields[i], PROF_U64,
+					     .offset = kind.record_size };
+		kind.record_size += sizeof(*record);
+		record[i] = UINT64_MAX - 1 - i;
+	}
+	must(prof_writer_open(path, PROF_WRITER_OVERWRITE, &stream, &writer));
+	buffer = (struct prof_buffer){ .run = 1ULL << 63,
+				       .serial = 1,
+				       .count = 1 };
+	publish(record);
+	end_run();
+	must(prof_writer_close(writer));
+}
+
 int main(int argc, char **argv)
 {
 	if (argc == 7 && !strcmp(argv[1], "ranks"))
 		write_ranks(argv[2], argv + 3);
+	else if (argc > 4 && !strcmp(argv[1], "own"))
+		write_own(argv[2], argv[3], argv + 4);
 	else if (argc == 4)
 		write_long(argv[2], strtoull(argv[3], NULL, 10),
 			   !strcmp(argv[1], "spans"));

@@ -136,6 +136,21 @@ def test_parquet_holds_every_table_and_ledger():
     equal(column.compression, "ZSTD")
 
 
+def test_a_runtimes_own_kind_may_have_any_name():
+    for kind, folder in [("scopes", "scopes"), ("gpu_mark", "gpu_mark"), ("span", "span"),
+                         ("runs", "%72uns"), ("../é\udcff", "%2E.%2F%C3%A9%FF")]:
+        run(JOB, "own", "own.profcap", kind, "type", "a.'b'", "\udcff")
+        os.truncate("own.profcap", os.path.getsize("own.profcap") - 8)  # still open
+        equal(convert("own.profcap", output="out").failed, {})
+        equal(stored(folder), unordered(profring.open("own.profcap").table(kind, origin=True)))
+
+
+def test_a_tilde_in_the_output_is_the_home_folder():
+    run(sys.executable, "-m", "profring", "parquet", *ranks("job", 1), "--output=~/out",
+        env=os.environ | {"HOME": os.getcwd()})
+    equal(sorted(os.listdir()), ["job", "out"])
+
+
 def test_converting_again_adds_only_what_is_new():
     paths = ranks("job", 3)
     convert(paths[:2], output="out")

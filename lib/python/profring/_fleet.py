@@ -68,9 +68,19 @@ def _table_name(kind: str) -> str:
     return name
 
 
-def table_names(kinds: Sequence[str]) -> list[str]:
+def intervals(capture: Capture, kind: str) -> Table | None:
+    """None for a runtime's own kind, which may have the name of one of ours."""
+    try:
+        return capture._table("intervals", kind, capture._choice, origin=False,
+                              quiet=True)
+    except ValueError:
+        return None
+
+
+def table_names(capture: Capture, kinds: Sequence[str]) -> list[str]:
     return [*map(_table_name, kinds),
-            *(name for name, kind in _PAIRED.items() if kind in kinds), LEDGERS]
+            *(name for name, kind in _PAIRED.items()
+              if kind in kinds and intervals(capture, kind)), LEDGERS]
 
 
 def open_table(capture: Capture, name: str) -> Table:

@@ -176,12 +176,11 @@ class _Stream:
         if self.about.closed:
             return set()
         ids = {run.run for run in self.runs.values() if run.verdict == "unknown"}
-        if "span" in self.kinds:
-            for batch in _fleet.open_table(self.capture, "span").batches():
-                if "type" in batch.schema.names:  # else it is a runtime's own kind
-                    unended = batch.filter(batch["duration_ns"].is_null())
-                    lasts = pc.is_in(unended["type"], pa.array(["span", "async"]))
-                    ids.update(unended["run"].filter(lasts).unique().to_pylist())
+        if "span" in self.kinds and (spans := _fleet.intervals(self.capture, "span")):
+            for batch in spans.batches():
+                unended = batch.filter(batch["duration_ns"].is_null())
+                lasts = pc.is_in(unended["type"], pa.array(["span", "async"]))
+                ids.update(unended["run"].filter(lasts).unique().to_pylist())
         return ids
 
     def new_parts(self, kept: list[_Part]) -> list[_Part]:
@@ -236,7 +235,7 @@ class _Stream:
         parts = self.new_parts(kept)
         drafts: list[_Draft] = []
         try:
-            for name in _fleet.table_names(self.kinds) if parts else []:
+            for name in _fleet.table_names(self.capture, self.kinds) if parts else []:
                 with interruptible():
                     self.write(folder, name, parts, drafts)
             names = {part.name for part in kept}
@@ -272,7 +271,7 @@ def convert(*paths: Paths, output: str | os.PathLike[str]) -> Conversion:
     OUTPUT/runs the ledgers. A capture that cannot be read is a CaptureWarning,
     and the rest are converted. One that is not complete is a LossWarning.
     """
-    folder, result, surveyed = Path(output), Conversion(), []
+    folder, result, surveyed = Path(os.path.expanduser(output)), Conversion(), []
     for group in _fleet.first_groups(paths):
         with _noting_failure(result, group), Capture(group) as capture:
             surveyed.append((group, _fleet.stream_keys(capture)))

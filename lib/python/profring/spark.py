@@ -52,7 +52,7 @@ def _survey(files: list[str], name: str) -> _Survey:
     try:
         with Capture(files) as capture:
             found.warnings = capture.warnings
-            found.tables = _fleet.table_names(capture.kinds)
+            found.tables = _fleet.table_names(capture, capture.kinds)
             if name in found.tables:
                 table = _fleet.open_table(capture, name)
                 found.schema = _for_spark(table.batches().schema)
