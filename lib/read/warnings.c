@@ -75,14 +75,14 @@ static bool add_stream(struct prof_reader *reader, size_t index)
 
 int prof_reader_find_warnings(struct prof_reader *reader)
 {
-	bool done = true;
+	bool done = add_flaws(reader);
 
+	reader->info.flaw_warnings = reader->nr_warnings;
 	for (size_t i = 0; done && i < reader->nr_files; i++)
 		done = prof_file_is_whole(reader, &reader->files[i]) ||
 		       add(reader,
 			   "%s has no end: it is still being written, or was cut short, so more records may exist",
 			   reader->files[i].path);
-	done = done && add_flaws(reader);
 	for (size_t i = 0; done && i < reader->info.streams; i++)
 		done = add_stream(reader, i);
 	return done ? 0 : prof_reader_no_memory();

@@ -1,13 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <sys/resource.h>
 
 #include "cli.h"
 #include "input.h"
 
-#define FLAWS_SHOWN 10
 #define FEWEST_RUNS 1000
 
 static struct prof_draft *volatile draft;
@@ -33,28 +31,6 @@ static void allow_many_files(void)
 		return;
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-static void warn_of_flaws(const struct input *input)
-{
-	static const char *const what[] = {
-		[PROF_FLAW_DAMAGED] = "a damaged chunk",
-		[PROF_FLAW_TORN] = "a last chunk that is cut off",
-		[PROF_FLAW_STRAY] = "chunks of a stream with no description",
-	};
-	uint64_t flaws = prof_reader_info(input->reader)->flaws;
-	size_t i;
-
-	for (i = 0; i < flaws && i < FLAWS_SHOWN; i++) {
-		const struct prof_flaw *flaw =
-			prof_reader_flaw(input->reader, i);
-
-		cli_note("%s: skipped %s: %" PRIu64 " bytes at offset %" PRIu64,
-			 flaw->path, what[flaw->type], flaw->size,
-			 flaw->offset);
-	}
-	if (flaws > i)
-		cli_note("skipped %" PRIu64 " more parts", flaws - i);
 }
 
 static int open_reader(struct input *input, char *const *paths, size_t nr_paths,
@@ -89,7 +65,10 @@ static int finish_opening(struct input *input, int err)
 		return cli_error("%s", prof_last_error());
 	}
 	input->label = "reading";
-	warn_of_flaws(input);
+	/* Each output tells of the rest in its own way. */
+	for (size_t i = 0; i < prof_reader_info(input->reader)->flaw_warnings;
+	     i++)
+		cli_note("%s", prof_reader_warning(input->reader, i));
 	return CLI_OK;
 }
 

@@ -142,6 +142,7 @@ struct prof_capture_info {
 	/* The streams have several monotonic clocks, so the timeline is real time. */
 	bool real_time;
 	uint64_t skipped_buffers; /* counted by their heads, and not checked */
+	size_t flaw_warnings; /* the first so many warnings tell of @flaws */
 };
 
 /*
