@@ -79,7 +79,7 @@ fuzz-module: $(call fuzz_needs,debug) ## Fuzz the module in the debug guest [FUZ
 check-removals-6.1: $(call fuzz_needs,6.1)
 check-removals-debug: $(call fuzz_needs,debug)
 check-removals-6.1 check-removals-debug: check-removals-%:
-	@$(call fuzz_module,$*,FUZZ_REMOVALS=1000,3600)
+	@$(call fuzz_module,$*,FUZZ_REMOVALS=1000,7200)
 
 FULL_CHECKS += check-removals-6.1 check-removals-debug
 
