@@ -230,7 +230,7 @@ static int finish(struct prof_table *table, int err)
 
 static int add_columns(struct prof_table *table)
 {
-	char name[16];
+	char name[24];
 	struct prof_column column = { name, PROF_U64,
 				      .flags = PROF_COLUMN_NULLABLE };
 	int err = prof_table_add(table, columns, SHAPE);
