@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Spans keep a true ledger, whatever the threads that record them are doing. */
 #include <errno.h>
+#include <glob.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -13,7 +14,9 @@
 
 #include <profring/span_reader.h>
 
+#include "base/scale.h"
 #include "spans/internal.h"
+#include "stream/stream.h"
 #include "support/gate.h"
 
 #define PATIENCE_NS 120000000000ULL
@@ -482,6 +485,87 @@ static void a_quiet_threads_spans_reach_a_live_capture(void **state)
 	assert_int_equal(tally("hung")->unfinished, 0);
 }
 
+/* Takes this thread's seat, as the manager would, and returns its epoch. */
+static uint64_t hold_own_seat(void)
+{
+	uint64_t epoch;
+
+	eventually((epoch = prof_get(&prof_priv_seat->epoch)) !=
+			   PROF_EPOCH_HELD &&
+		   prof_cas(&prof_priv_seat->epoch, &epoch, PROF_EPOCH_HELD));
+	return epoch;
+}
+
+static void a_dump_gives_a_seat_that_is_held_a_second(void **state)
+{
+	uint64_t epoch, patience;
+	bool waited;
+
+	start(2, 1 << 20);
+	prof_instant("seated");
+	epoch = hold_own_seat();
+	patience = prof_deadline(PROF_NS_PER_S);
+	must(!prof_spans_dump(path, PROF_SPANS_OVERWRITE));
+	waited = prof_monotonic() >= patience;
+	prof_set_release(&prof_priv_seat->epoch, epoch);
+	eventually(prof_spans_stop() != -ETIMEDOUT);
+	assert_true(waited);
+}
+
+/* Reads what the keeper writes, between two of its rounds. */
+#define between_rounds(value)                                                  \
+	({                                                                     \
+		prof_lock_take(&prof_spans.stream->keeper.lock, PROF_FOREVER); \
+		uint64_t read_ = (value);                                      \
+		prof_lock_give(&prof_spans.stream->keeper.lock);               \
+		read_;                                                         \
+	})
+
+static void remove_segments(void)
+{
+	char pattern[sizeof(path) + 2];
+	glob_t found;
+
+	snprintf(pattern, sizeof(pattern), "%s/*", path);
+	must(!glob(pattern, 0, NULL, &found));
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		unlink(found.gl_pathv[i]);
+	globfree(&found);
+	must(!rmdir(path));
+}
+
+static void a_new_segment_comes_back_to_a_seat_that_was_held(void **state)
+{
+	const struct prof_spans_config config = { .size = sizeof(config),
+						  .output = path,
+						  .device = "embedded",
+						  .folder_bytes = 1 << 20,
+						  .rotate_bytes = 64 << 10 };
+	struct prof_stream *stream;
+	struct prof_lane *lane;
+	uint64_t epoch, segment;
+
+	alarm(240);
+	unlink(path);
+	assert_int_equal(prof_spans_start_with(&config), 0);
+	prof_span_begin("hung");
+	stream = prof_spans.stream;
+	lane = &prof_priv_seat->lane[PROF_SPAN_KIND_MARK];
+	epoch = hold_own_seat();
+	prof_lane_flush(lane);
+	/* Twice, so that no round from before can pass for one in the last. */
+	must(!prof_sink_rotate(stream->sink));
+	must(!prof_sink_rotate(stream->sink));
+	segment = prof_sink_segment(stream->sink);
+	eventually(between_rounds(stream->inspector.repeat_from) >= segment);
+	prof_set_release(&prof_priv_seat->epoch, epoch);
+	eventually(between_rounds(lane->limit));
+	prof_span_end();
+	stop_and_read();
+	remove_segments();
+	assert_int_equal(tally("hung")->whole, 1);
+}
+
 static void levels_choose_spans(void **state)
 {
 	start(2, 0);
@@ -638,6 +722,8 @@ int main(void)
 		cmocka_unit_test(a_dump_shows_a_thread_whose_buffers_are_all_overwritten),
 		cmocka_unit_test(dumps_that_are_read_together_keep_their_times),
 		cmocka_unit_test(a_quiet_threads_spans_reach_a_live_capture),
+		cmocka_unit_test(a_dump_gives_a_seat_that_is_held_a_second),
+		cmocka_unit_test(a_new_segment_comes_back_to_a_seat_that_was_held),
 		cmocka_unit_test(levels_choose_spans),
 		cmocka_unit_test(every_event_arrives_or_is_counted),
 		cmocka_unit_test(threads_may_record_through_starts_and_stops),
