@@ -43,6 +43,7 @@ struct workload {
 	double spells; /* that of slow spells, which all names share */
 	double factor; /* on PLANTED, in the stream and run below */
 	unsigned int stream, run; /* a run of 0 is all */
+	unsigned int from; /* the first run with the factor */
 	double drift; /* by the last run */
 	unsigned int lossy; /* every so many runs lose a record */
 	const struct record *records; /* these, in one run, and nothing random */
@@ -102,7 +103,7 @@ static void write_runs(struct prof_writer *writer, const struct workload *work,
 				    (1 + work->drift * run / work->runs);
 
 			if (work->factor && i % names == PLANTED &&
-			    stream == work->stream &&
+			    stream == work->stream && run >= work->from &&
 			    (!work->run || run == work->run))
 				ns *= work->factor;
 			records[i] = (struct record){ now, now + llround(ns),
@@ -382,6 +383,37 @@ static void the_first_screen_names_the_one_slow_stream_of_64(void **state)
 	}
 }
 
+static void a_stream_that_turns_slow_lags_but_not_one_with_a_spike(void **state)
+{
+	struct workload work = { .runs = 20, .streams = 16, .noise = 0.04 };
+
+	work.factor = 2;
+	work.stream = 11;
+	work.from = 14;
+	report(&work);
+	is("lagging.0.stream_index", 11);
+	says("lagging.0.name", "op 17");
+	assert_null(at("lagging.1"));
+	work.factor = 50;
+	for (work.run = 15; work.run <= 20; work.run += 5) {
+		report(&work);
+		assert_null(at("lagging.0"));
+	}
+}
+
+static void streams_that_drift_alike_do_not_lag(void **state)
+{
+	struct workload work = { 0, 20, 4, 3, .noise = 0.05 };
+	unsigned int named = 0;
+
+	for (; work.seed < 100; work.seed++) {
+		work.drift = 0.1 * (work.seed % 4);
+		report(&work);
+		named += !!at("lagging.0");
+	}
+	assert_in_range(named, 0, 1);
+}
+
 static void an_outlying_run_is_explained_by_its_name(void **state)
 {
 	report(&(struct workload){
@@ -531,6 +563,8 @@ int main(void)
 		cmocka_unit_test(a_side_with_loss_is_never_the_faster),
 		cmocka_unit_test(names_that_came_and_went_are_listed),
 		cmocka_unit_test(the_first_screen_names_the_one_slow_stream_of_64),
+		cmocka_unit_test(a_stream_that_turns_slow_lags_but_not_one_with_a_spike),
+		cmocka_unit_test(streams_that_drift_alike_do_not_lag),
 		cmocka_unit_test(an_outlying_run_is_explained_by_its_name),
 		cmocka_unit_test(drift_is_told_from_noise),
 		cmocka_unit_test(runs_that_are_alike_share_a_line),
