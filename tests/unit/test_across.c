@@ -523,6 +523,17 @@ static void durations_with_no_time_enclose_nothing(void **state)
 	assert_true(json_is_null(at("run_time")));
 }
 
+static void a_duration_that_reaches_before_the_clock_is_not_cut(void **state)
+{
+	/* With a start, write_run() does not say when they were published. */
+	static const struct record records[] = { { 1, 10 }, { 1, 100 } };
+
+	report(&(struct workload){
+		.records = records, .nr_records = 2, .timeless = true });
+	is("summary.0.untimed", 2);
+	assert_true(json_is_null(at("summary.0.max_ns")));
+}
+
 static void a_record_with_a_false_time_is_counted_and_left_out(void **state)
 {
 	static const struct record records[] = { { 10, 20 },
@@ -571,6 +582,7 @@ int main(void)
 		cmocka_unit_test(self_time_leaves_out_what_lies_inside_in_either_order),
 		cmocka_unit_test(a_record_may_enclose_more_than_are_remembered),
 		cmocka_unit_test(records_side_by_side_keep_their_whole_time),
+		cmocka_unit_test(a_duration_that_reaches_before_the_clock_is_not_cut),
 		cmocka_unit_test(a_record_with_a_false_time_is_counted_and_left_out),
 		cmocka_unit_test(durations_with_no_time_enclose_nothing),
 		cmocka_unit_test(runs_and_times_narrow_the_figures),
