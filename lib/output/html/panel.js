@@ -68,7 +68,9 @@ function stepFacts(slice) {
  * @param {number} index in the summary
  */
 function nameBars(index) {
-  const pairs = report.histograms[index], counts = new Map(pairs), floors = [];
+  /** @type {[number, number][]} */
+  const pairs = report.histograms[index].map(([floor, records]) => [Number(floor), records]);
+  const counts = new Map(pairs), floors = [];
   if (!pairs.length)
     return null;
   /** @param {number} floor */

@@ -71,7 +71,7 @@ interface ReportData {
   // Only in a page.
   causes: string[]; files: string[]; length_ns: number; names_left_out: number; stages: Record<string, Stage>;
   /** For each of the summary: pairs of a bar's floor and its count. */
-  histograms: [number, number][][];
+  histograms: [number | string, number][][];
 }
 
 interface Spread { p50_ns: Count; p99_ns: Count; max_ns: Count }

@@ -312,7 +312,7 @@ def test_each_names_longest_instance_is_a_link(page):
 def test_a_slow_task_leads_to_its_slice(page):
     page.open("sample.html", "#run=1")
     slow = report("sample")["runs"][0]["timeline"]["slow_tasks"][0]
-    page.click("#run li a", f"task {slow['task']}")
+    page.click("#run li:not(.unknown) a", f"task {slow['task']}")
     page.move(*point_of(page, "view.selected"))
     assert page.text("#tip").startswith(f"{slow['function']}, task {slow['task']}\n")
 
@@ -368,6 +368,14 @@ def test_the_chart_picks_a_run_and_each_name_has_a_histogram(page):
     counts = [name["count"] for name in report("sample")["summary"]]
     assert page.value("report.histograms.map(bars => bars.reduce((sum, bar) => sum + bar[1], 0))") == counts
     assert len(page.each("#names td .bars")) == len(counts)
+
+
+@chromium_only
+def test_a_histogram_of_durations_over_53_bits_has_an_end(page):
+    """The page is given such numbers as text, as it is given large ids."""
+    page.open("old.html")
+    page.value(f"report.histograms[0] = [['{2**53}', 1]]")
+    assert page.value("nameBars(0).limit === 2 ** 55")
 
 
 def test_of_100000_runs_it_holds_some_and_says_how_to_get_the_others(page):
