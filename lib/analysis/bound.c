@@ -48,7 +48,7 @@ static json_t *by_profiler(uint64_t waited_ns, uint64_t span_ns)
 	char waited[PROF_DURATION_SIZE], span[PROF_DURATION_SIZE];
 
 	return bound("profiler",
-		     sentence_json("The profiler bounds this run: producers waited %s for it, in a run of %s. The waits for data and for cores include that time.",
+		     sentence_json("The profiler bounds this run: producers waited %s for it in all, during a run of %s. The waits for data and for cores include that time.",
 				   prof_duration_text(waited, waited_ns),
 				   prof_duration_text(span, span_ns)));
 }
@@ -88,7 +88,7 @@ static json_t *by_cores(const struct load *load)
 	if (load->cores > 1)
 		snprintf(cores, sizeof(cores), "%zu cores", load->cores);
 	return bound("cores",
-		     sentence_json("Computing bounds this run: the %s%s%s %s %.0f%% busy, so tasks queue for %s. More cores or faster tasks would shorten it, and better scheduling hardly.",
+		     sentence_json("Computing bounds this run: the %s%s%s %s %.0f%% busy, so tasks queue for %s. More cores or faster tasks would shorten the run; better scheduling would gain little.",
 				   cores, load->type ? " of type " : "",
 				   load->type ?: "",
 				   load->cores > 1 ? "are" : "is",
@@ -115,7 +115,7 @@ static json_t *by_path(const json_t *path, double idle)
 
 	if (most == compute)
 		return bound("dependencies",
-			     sentence_json("A chain of dependencies bounds this run: %.0f%% of the critical path is computing. Faster tasks on it would shorten the run, and more cores hardly.",
+			     sentence_json("A chain of dependencies bounds this run: %.0f%% of the critical path is computing. Faster tasks on it would shorten the run; more cores would gain little.",
 					   100 * most));
 	if (most == submit)
 		return bound("submission",
@@ -129,7 +129,7 @@ static json_t *by_path(const json_t *path, double idle)
 		return by_scheduling(idle);
 	if (idle < 0)
 		return bound(NULL,
-			     sentence_json("Ready tasks wait to start for %.0f%% of the critical path. Whether a core was free meanwhile takes their dispatches to tell.",
+			     sentence_json("Ready tasks wait to start for %.0f%% of the critical path. Without their dispatches, it is not known whether a core was free meanwhile.",
 					   100 * most));
 	return bound("cores",
 		     sentence_json("The number of cores bounds this run at times: for %.0f%% of the critical path a ready task waits, mostly while every core is busy.",
