@@ -6,7 +6,6 @@
 #include <sys/param.h>
 
 #include "analysis/enclose.h"
-#include "read/field.h"
 #include "read/nest.h"
 
 #define CACHED_NAMES 64U
@@ -193,16 +192,6 @@ static bool is_chosen(const struct feeding *feeding,
 	return chosen;
 }
 
-/* A start that is reckoned back from the end stops at 0, and so cuts the length. */
-static bool is_cut_short(const struct feeding *feeding, const void *record,
-			 const struct prof_interval *time)
-{
-	const struct prof_roles *roles = &feeding->roles;
-
-	return !time->start_ns && !roles->time && roles->duration &&
-	       prof_field_bits(roles->duration, record);
-}
-
 static int add_record(struct feeding *feeding, const void *record,
 		      const struct prof_interval *time)
 {
@@ -220,7 +209,7 @@ static int add_record(struct feeding *feeding, const void *record,
 	if (tally->rows.count >= TALLY_NAMES)
 		tally->excess +=
 			!strcmp(share->row->key.name, TALLY_OTHER_NAMES);
-	if (time->flaw || is_cut_short(feeding, record, time)) {
+	if (time->flaw) {
 		share->row->untimed++;
 		return 0;
 	}

@@ -354,8 +354,13 @@ static struct stamp shifted(struct prof_timer *timer, struct stamp from,
 
 	to.ticks = back ? minus(from.ticks, length) : plus(from.ticks, length);
 	to.ns = back ? minus(from.ns, ns) : plus(from.ns, ns);
+	/* A start that stopped at 0 would cut the length. */
+	if (!to.flaw && back && ns > from.ns)
+		to.flaw = flaw_outside;
 	if (!to.flaw && timer->counter->nr_epochs == 1 && !timer->counter->wrap)
-		to.flaw = check(timer, to.ticks, &to.ns);
+		to.flaw = back && length > from.ticks ?
+				  flaw_outside :
+				  check(timer, to.ticks, &to.ns);
 	if (!to.flaw &&
 	    (to.ns < timer->earliest_ns || to.ns > timer->latest_ns))
 		to.flaw = flaw_outside;
