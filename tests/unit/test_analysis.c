@@ -128,7 +128,7 @@ static void analyse(void)
 	assert_int_equal(prof_report_open(reader, NULL, &report), 0);
 	the.runs =
 		json_incref(json_object_get(prof_report_json(report), "runs"));
-	assert_int_equal(html_write_runs(nowhere, report), 0);
+	assert_int_equal(html_write_report(nowhere, report), 0);
 	prof_report_close(report);
 	analyse_in_parts(reader);
 	prof_reader_close(reader);
