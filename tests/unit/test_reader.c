@@ -34,7 +34,7 @@ static struct prof_batch *batch;
 
 static const char *path_of(int file)
 {
-	static char path[sizeof(folder) + 16];
+	static char path[sizeof(folder) + 24];
 
 	snprintf(path, sizeof(path), "%s/%d.profcap", folder, file);
 	return path;
