@@ -142,7 +142,8 @@ static void a_middling_pool_takes_a_first_burst(void **state)
 	assert_takes_a_burst(live);
 }
 
-static void lanes_are_full_where_the_pool_cannot_grow(void **state)
+static __attribute__((unused)) void
+lanes_are_full_where_the_pool_cannot_grow(void **state)
 {
 	assert_opens_full(large(*state));
 }
@@ -183,8 +184,10 @@ int main(void)
 		LIVE_ONCE(lanes_are_full_where_no_drain_is_at_hand),
 		LIVE_CASE(lanes_are_full_where_no_drain_is_at_hand,
 			  "threadless", THREADLESS, SHARED),
+#ifndef __SANITIZE_THREAD__ /* which takes a minute to watch this pool zeroed */
 		LIVE_CASE(lanes_are_full_where_the_pool_cannot_grow, "copy",
 			  INLINE, COPY),
+#endif
 		LIVE_ONCE(lanes_are_full_if_their_slots_are_named),
 		LIVE_ONCE(lanes_are_full_in_a_small_pool),
 		LIVE_ONCE(a_programs_own_kind_takes_a_first_burst),

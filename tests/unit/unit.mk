@@ -35,6 +35,13 @@ unit-%: $(O)/tests/test_% ## Build and run tests/unit/test_%.c [VARIANT=asan|tsa
 
 UNIT_CHECKS := $(UNIT_PROGRAMS:$(O)/tests/test_%=check-unit/%)
 
+# These start no thread, so ThreadSanitizer has nothing to find in them.
+ONE_THREAD := across analysis audit capture cli clock core_cut core_drain core_input \
+	large pack port producer reader schema simulation stage_timing table
+ifeq ($(VARIANT),tsan)
+UNIT_CHECKS := $(filter-out $(ONE_THREAD:%=check-unit/%),$(UNIT_CHECKS))
+endif
+
 .PHONY: check-unit $(UNIT_CHECKS)
 check-unit: $(UNIT_CHECKS)
 $(UNIT_CHECKS): export CMOCKA_MESSAGE_OUTPUT := TAP
