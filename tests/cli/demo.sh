@@ -6,7 +6,7 @@
 test_the_demo_records_through_the_module_and_times_its_stages() {
 	local demo=$TOP/build/demo
 
-	run 0 make -C "$TOP" demo
+	run 0 make --no-print-directory -C "$TOP" demo
 	(($(wc -l <stdout) <= 24 && $(wc -L <stdout) <= 80)) ||
 		fail "more than a screen: $(cat stdout)"
 	contains stdout 'profring.ko is loaded on Linux 6.1'
