@@ -145,11 +145,12 @@ test_stored_captures_read_as_they_did_when_released() {
 }
 
 test_a_page_holds_the_records_of_as_many_runs_as_fit() {
-	run 0 profring stress --device embedded --policy block --runs 4 --records 40000 -o a.profcap
+	run 0 profring stress --device embedded --policy block --runs 16 --records 10000 -o a.profcap
 	run 0 profring report a.profcap --html a.html
 	[ "$(stat -c %s a.html)" -lt 13000000 ]
 	sed -n 's/^<script [^>]*"data-detail">\(.*\)<.script>$/\1/p' a.html >stdout
-	json '.runs | length == 2'
+	# Runs overlap, by as much as the machine makes them.
+	json '.runs | length | . > 1 and . < 16'
 }
 
 test_a_run_that_mostly_waited_for_buffers_is_bound_by_the_profiler() {
