@@ -16,6 +16,18 @@ $(CLI_CHECKS): check-cli/%: tests/cli/%.sh all
 
 CHECKS += check-cli
 
+# Each of these boots a guest only to see "make vm" fail, so they wait for the full tests.
+VM_FAILURES := _fails$$|_fails_and_|_overruns_
+check-cli/vm: export EXCEPT := $(VM_FAILURES)
+
+.PHONY: check-vm-failures
+check-vm-failures: export BUILD := $(abspath $(O))
+check-vm-failures: export ONLY := $(VM_FAILURES)
+check-vm-failures: all guest-6.1
+	$(call tap,cli/vm-failures,$(CLI_TIMEOUT),bash tests/cli/vm.sh)
+
+FULL_CHECKS += check-vm-failures
+
 # These build for the guest, and must not race with us in doing so.
 $(foreach name,demo vm examples,cli-$(name) check-cli/$(name)): guest-6.1
 

@@ -3,7 +3,8 @@
 #
 # Sourced by each command-line test. A test is a function named test_*, and the
 # script ends with run_tests. Each test runs under "set -e" in an empty folder
-# of its own, with the built programs on PATH. ONLY=REGEX picks tests by name.
+# of its own, with the built programs on PATH. ONLY=REGEX picks tests by name,
+# and EXCEPT=REGEX leaves some out.
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD=${BUILD:-$TOP/build}
@@ -85,7 +86,8 @@ subcommands() {
 run_tests() {
 	local name names status n=0 failed=0
 
-	mapfile -t names < <(compgen -A function test_ | grep -E "${ONLY:-.}")
+	mapfile -t names < <(compgen -A function test_ | grep -E "${ONLY:-.}" |
+		grep -vE "${EXCEPT:-^$}")
 	echo "1..${#names[@]}"
 	for name in "${names[@]}"; do
 		n=$((n + 1))

@@ -10,8 +10,9 @@ export RESULTS=${RESULTS:-$TOP/build/results}
 rm -rf "$RESULTS"
 mkdir -p "$RESULTS"
 
+# One job more than CPUs, since many tests mostly wait.
 jobs=()
-[[ ${MAKEFLAGS:-} =~ (^|\ )-j ]] || jobs=(-j "$(nproc)")
+[[ ${MAKEFLAGS:-} =~ (^|\ )-j ]] || jobs=(-j "$(($(nproc) + 1))")
 if ! make -k "${jobs[@]}" "$@"; then
 	printf '0 1 0\nnot ok - some tests could not be built or started\n' \
 		>"$RESULTS/build.tally"
