@@ -103,6 +103,7 @@ static const char *remedy(struct prof_cut *cut)
 	return "";
 }
 
+/* Names who lags, unless the cut has finished since the deadline. */
 static int lagging(struct prof_cut *cut)
 {
 	struct prof_snapshot snapshot;
@@ -111,6 +112,8 @@ static int lagging(struct prof_cut *cut)
 	uint32_t count = 0;
 
 	prof_cut_read(cut, &snapshot);
+	if (prof_cut_is_done(cut))
+		return 0;
 	for (uint32_t i = 0; i < snapshot.queues; i++)
 		if (snapshot.queue[i].state < PROF_CUT_COLLECTING)
 			draining |= 1ULL << snapshot.queue[i].shard;

@@ -93,8 +93,12 @@ test_the_rate_is_not_exceeded() {
 }
 
 test_a_wedged_collector_is_named_and_hangs_nothing() {
-	for mode in inline threads threadless; do
-		run 0 stress --mode "$mode" --collector-delay 1000s --timeout 100ms \
+	# A threadless wait may run the collector itself, and must not get through all.
+	local backlog='--queues 1 --lanes 64 --buffers 512 --buffer-size 1K --records 1000'
+
+	for mode in inline threads "threadless $backlog"; do
+		# shellcheck disable=SC2086
+		run 0 stress --mode $mode --collector-delay 1000s --timeout 100ms \
 			--runs 1 --json
 		json '.ledger_true'
 		contains stderr 'queue 0'

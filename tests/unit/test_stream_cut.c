@@ -252,6 +252,39 @@ static void a_cut_stays_open_while_a_callback_runs(void **state)
 	live_finish(live, 1, PROF_VERDICT_COMPLETE);
 }
 
+static struct live *late;
+
+void __real_prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot);
+void __wrap_prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot);
+
+/* Lets the cut finish between a wait's deadline and its look at who lags. */
+void __wrap_prof_cut_read(struct prof_cut *cut, struct prof_snapshot *snapshot)
+{
+	if (late) {
+		gate_open(&late->gate);
+		must(readable(prof_cut_fd(cut), 30000));
+	}
+	__real_prof_cut_read(cut, snapshot);
+}
+
+static void a_cut_that_ends_at_the_deadline_has_not_timed_out(void **state)
+{
+	struct live *live = live_open(*state);
+	struct prof_cut *cut;
+	int err;
+
+	live_begin(live, 1);
+	live_wedge(live, 1);
+	live_end(live, 1);
+	cut = cut_of(live, 1);
+	late = live;
+	err = prof_cut_wait(cut, BRIEF);
+	late = NULL;
+	prof_cut_release(cut);
+	assert_ok(err);
+	live_finish(live, 1, PROF_VERDICT_COMPLETE);
+}
+
 static void a_wedged_collector_hangs_no_call(void **state)
 {
 	struct live *live = live_open(*state);
@@ -482,6 +515,7 @@ int main(void)
 		LIVE_ALL(a_lane_moves_between_runs_and_not_within_one),
 		LIVE_ALL(a_lane_of_a_kind_that_is_off_moves_under_load),
 		LIVE_ALL(a_cut_stays_open_while_a_callback_runs),
+		LIVE_ALL(a_cut_that_ends_at_the_deadline_has_not_timed_out),
 		LIVE_ALL(a_wedged_collector_hangs_no_call),
 		LIVE_ALL(a_queue_that_never_ends_is_named_at_the_deadline),
 		LIVE_ONCE(a_queue_that_waits_for_its_neighbour_is_not_named),

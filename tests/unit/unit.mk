@@ -58,6 +58,7 @@ CHECKS += check-unit check-unit-asan check-unit-tsan
 $(filter $(O)/tests/test_stream_%,$(patsubst tests/unit/%.c,$(O)/tests/%, \
 	$(wildcard tests/unit/*.c))): $(call obj,tools/load/pump.c)
 
+$(O)/tests/test_stream_cut: private PROF_LDFLAGS += -Xlinker --wrap=prof_cut_read
 $(O)/tests/test_stream_rollback: private PROF_LDFLAGS += $(patsubst \
 	%,-Xlinker --wrap=%,malloc calloc realloc aligned_alloc strdup mmap)
 

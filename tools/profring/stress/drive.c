@@ -89,19 +89,14 @@ static int cut_run(struct drive *drive, uint32_t run)
 {
 	const struct stress_options *options = drive->rig.options;
 	const uint64_t deadline = prof_deadline(options->timeout_ns);
-	const bool threadless = options->config.mode == PROF_MODE_THREADLESS;
 	struct prof_stream *stream = drive->rig.stream;
 	struct prof_cut *cut;
 	int err = prof_run_cut(stream, run, &cut);
 
 	if (err)
 		return err;
-	/*
-	 * Retiring waits for the collector, so it is woken once that has begun,
-	 * and never before the wait has named who lags, unless the wait runs it.
-	 */
-	rig_hurry(&drive->rig, threadless ? deadline + 50 * MS : PROF_FOREVER);
-	err = prof_cut_wait(cut, deadline);
+	err = rig_wait(cut, deadline);
+	/* Retiring waits for the collector, so it is woken once that has begun. */
 	rig_hurry(&drive->rig, deadline + 50 * MS);
 	if (err == -ETIMEDOUT)
 		cli_note("%s", prof_last_error());

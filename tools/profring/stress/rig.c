@@ -10,9 +10,23 @@
 #include "cli.h"
 #include "stress/clock.h"
 
+/* In threadless mode a wait may run the collector, and must still return. */
+static __thread uint64_t wait_ends = PROF_FOREVER;
+
+int rig_wait(struct prof_cut *cut, uint64_t deadline)
+{
+	int err;
+
+	wait_ends = deadline;
+	err = prof_cut_wait(cut, deadline);
+	wait_ends = PROF_FOREVER;
+	return err;
+}
+
 static void dawdle(struct rig *rig)
 {
-	const uint64_t end = prof_deadline(rig->options->collector_delay_ns);
+	const uint64_t full = prof_deadline(rig->options->collector_delay_ns);
+	const uint64_t end = MIN(full, wait_ends);
 	struct timespec until;
 
 	pthread_mutex_lock(&rig->lock);

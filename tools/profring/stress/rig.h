@@ -27,6 +27,9 @@ struct rig {
 int rig_open(struct rig *rig, const struct stress_options *options);
 int rig_close(struct rig *rig);
 
+/* prof_cut_wait(), which no delay of the collector's holds past the deadline. */
+int rig_wait(struct prof_cut *cut, uint64_t deadline);
+
 /* No delay of the collector's lasts past this time. */
 void rig_hurry(struct rig *rig, uint64_t at);
 
