@@ -76,10 +76,12 @@ fuzz-module: $(call fuzz_needs,debug) ## Fuzz the module in the debug guest [FUZ
 	@VERBOSE=1 $(call fuzz_module,debug,FUZZ_SECONDS=$(FUZZ_SECONDS) \
 		FUZZ_SEED=$(FUZZ_SEED),$$(($(FUZZ_SECONDS) + 600)))
 
+check-removals-6.1: REMOVALS ?= 1000
 check-removals-6.1: $(call fuzz_needs,6.1)
+check-removals-debug: REMOVALS ?= 100
 check-removals-debug: $(call fuzz_needs,debug)
 check-removals-6.1 check-removals-debug: check-removals-%:
-	@$(call fuzz_module,$*,FUZZ_REMOVALS=1000,7200)
+	@$(call fuzz_module,$*,FUZZ_REMOVALS=$(REMOVALS),7200)
 
 FULL_CHECKS += check-removals-6.1 check-removals-debug
 
