@@ -30,11 +30,12 @@ CHECKS += check-models
 .PHONY: abi-update
 abi-update: all ## Store today's interface as the one to keep
 	$(Q)tests/abi/describe.sh $(LIB_SO) >build/libprofring.abi
+	$(Q)tests/abi/describe.sh $(REPORT_SO) >build/libprofring-report.abi
 	$(Q)tests/abi/layout.sh uapi lib/include >build/layout.txt
 	$(Q)tests/abi/flags.sh >build/flags.txt
 	$(Q)tests/abi/keys.sh >build/keys.txt
-	$(Q)mv build/libprofring.abi build/layout.txt build/flags.txt \
-		build/keys.txt tests/abi
+	$(Q)mv build/libprofring.abi build/libprofring-report.abi \
+		build/layout.txt build/flags.txt build/keys.txt tests/abi
 
 .PHONY: check-release
 check-release: guest-6.1 ## Mix the first release's library and module with today's

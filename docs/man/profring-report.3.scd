@@ -100,7 +100,7 @@ is writing.
 *prof_survey_json*(_survey_), *prof_survey_print_prometheus*(_file_, _survey_)
 	What *prof_survey_take*() found, as *profring list* gives it.
 
-*prof_state_name*(), *prof_health_name*(), *prof_feature_name*()
+*prof_stream_state_name*(), *prof_queue_health_name*(), *prof_device_feature_name*()
 	The words for a survey's values; null for one that is out of range.
 
 *prof_device_trouble*(_device_), *prof_stream_trouble*(_stream_)

@@ -63,14 +63,14 @@ const struct counter shard_counters[] = {
 	{ 0 },
 };
 
-const char *prof_state_name(uint32_t state)
+const char *prof_stream_state_name(uint32_t state)
 {
 	static const char *const names[] = { "live", "orphan", "closed" };
 
 	return LOOK_UP(names, state);
 }
 
-const char *prof_health_name(uint64_t health)
+const char *prof_queue_health_name(uint64_t health)
 {
 	static const char *const names[] = { "healthy", "stalled",
 					     "quarantined" };
@@ -93,7 +93,7 @@ const char *entry_flag_name(uint32_t bit)
 	return LOOK_UP(names, bit);
 }
 
-const char *prof_feature_name(uint32_t bit)
+const char *prof_device_feature_name(uint32_t bit)
 {
 	static const char *const names[] = {
 		"shared", "copy", "doorbell", "posted", "addresses",

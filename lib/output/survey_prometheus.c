@@ -128,7 +128,7 @@ static void print_streams(FILE *out, const struct prof_survey *survey)
 	for (i = 0; (stream = prof_survey_stream(survey, i)); i++) {
 		begin_sample(out, "stream_up", stream);
 		print_label(out, "state",
-			    prof_state_name(stream->state) ?: "unknown");
+			    prof_stream_state_name(stream->state) ?: "unknown");
 		print_label(out, "program", stream->program);
 		if (stream->pid)
 			fprintf(out, ",pid=\"%u\"", stream->pid);

@@ -39,11 +39,15 @@ describe_stub() {
 	"$STORED/describe.sh" stub.so >"$1.abi"
 }
 
-test_library_is_compatible_with_the_stored_one() {
-	(cd "$TOP" && "$STORED/describe.sh" "$BUILD/lib/libprofring.so") >now.abi
-	grep -q '<function-decl' now.abi ||
-		fail 'the library has no types to compare: put -g in CFLAGS'
-	compatible "$STORED/libprofring.abi" now.abi || fail "$ADVICE"
+test_libraries_are_compatible_with_the_stored_ones() {
+	local name
+
+	for name in libprofring libprofring-report; do
+		(cd "$TOP" && "$STORED/describe.sh" "$BUILD/lib/$name.so") >now.abi
+		grep -q '<function-decl' now.abi ||
+			fail "$name has no types to compare: put -g in CFLAGS"
+		compatible "$STORED/$name.abi" now.abi || fail "$name: $ADVICE"
+	done
 }
 
 test_headers_keep_their_layout_and_constants() {

@@ -52,7 +52,7 @@ static void print_devices(const struct prof_survey *survey)
 				 SIZE_MAX);
 		printf("%-12s %-14s %-14s", device->path, provider,
 		       *parent ? parent : "-");
-		print_bits(info->features, prof_feature_name);
+		print_bits(info->features, prof_device_feature_name);
 		putchar('\n');
 	}
 	printf("%-12s %s\n", "embedded", "(in the library; needs no module)");
@@ -91,7 +91,7 @@ static void print_stream(const struct prof_stream_summary *stream)
 	}
 	printf("%-16" PRIu64 " %-12s %-6s %-8s %7s %4s %8s %9s %7s ",
 	       stream->id, stream->device,
-	       or_unknown(prof_state_name(stream->state)), user, pid,
+	       or_unknown(prof_stream_state_name(stream->state)), user, pid,
 	       format_age(age, stream->created_ns),
 	       format_bytes(bytes, stream->bytes), delivered, lost);
 	prof_text_print(stdout, *stream->program ? stream->program : "-",

@@ -57,9 +57,9 @@ static inline bool prof_count_known(uint64_t count)
 }
 
 /* Null for a value out of range. */
-const char *prof_state_name(uint32_t state);
-const char *prof_health_name(uint64_t health);
-const char *prof_feature_name(uint32_t bit);
+const char *prof_stream_state_name(uint32_t state);
+const char *prof_queue_health_name(uint64_t health);
+const char *prof_device_feature_name(uint32_t bit);
 
 /* The cause of an @error; for a device, with the remedy. */
 const char *prof_device_trouble(const struct prof_device_summary *device);

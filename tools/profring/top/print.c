@@ -189,7 +189,7 @@ static void print_troubles(struct page *page, uint32_t index,
 	phrase(page, "Queue %u:", index);
 	if (queue->health)
 		phrase(page, "%s",
-		       prof_health_name(queue->health) ?: "health ?");
+		       prof_queue_health_name(queue->health) ?: "health ?");
 	if (queue->losing)
 		phrase(page, "losing records");
 	for (cause = 0; cause < PROF_CAUSE_SLOTS; cause++)
