@@ -348,12 +348,15 @@ int prof_diff_check(const struct prof_diff *diff, double percent)
 	json_t *changes = json_object_get(diff->document, "changes"), *change;
 	const json_t *worst = NULL;
 	size_t i, count = 0;
+	bool judged = false;
 
 	if (isnan(percent))
 		return prof_fail(-EINVAL, "the margin is not a number");
 	json_array_foreach(changes, i, change) {
-		if (json_number_value(json_object_get(change, "low")) <=
-		    1 + percent / 100 + ROUNDING)
+		const json_t *low = json_object_get(change, "low");
+
+		judged |= json_is_number(low);
+		if (json_number_value(low) <= 1 + percent / 100 + ROUNDING)
 			continue;
 		worst = worst ?: change;
 		count++;
@@ -371,5 +374,8 @@ int prof_diff_check(const struct prof_diff *diff, double percent)
 				 "records may be missing, so it cannot be told");
 	if (!json_array_size(changes))
 		return prof_fail(-ENODATA, "there is no name to compare");
+	if (!judged)
+		return prof_fail(-ENODATA,
+				 "no name has two calls on each side, so the noise is unknown");
 	return 0;
 }

@@ -41,6 +41,10 @@ test_the_check_fails_where_it_cannot_tell() {
 	forge fields other
 	run 3 profring diff a other --fail-over 5
 	contains stderr "no name to compare"
+	steps once 1 100
+	steps slow 1 900
+	run 3 profring diff once slow --fail-over 5
+	contains stderr "no name has two calls on each side"
 }
 
 test_the_page_has_the_changes_and_spares_the_captures() {
