@@ -14,9 +14,9 @@ json_t *row_json(const struct name_row *row)
 					      json_null());
 }
 
-static json_t *level_json(double value)
+static json_t *level_json(const struct name_row *row, double value)
 {
-	return isfinite(value) ? json_real(value) : json_null();
+	return row->count && isfinite(value) ? json_real(value) : json_null();
 }
 
 static json_t *figures_json(struct name_row *row)
@@ -26,9 +26,9 @@ static json_t *figures_json(struct name_row *row)
 	if (row->key.type == ROW_INSTANT)
 		return json_object();
 	if (row->key.type == ROW_COUNTER)
-		return json_pack("{sososo}", "min", level_json(row->min), "max",
-				 level_json(row->max), "last",
-				 level_json(row->last));
+		return json_pack("{sososo}", "min", level_json(row, row->min),
+				 "max", level_json(row, row->max), "last",
+				 level_json(row, row->last));
 	return json_pack("{sosososososososo}", "unfinished",
 			 count_json(row->unfinished), "untimed",
 			 count_json(row->untimed), "total_ns",

@@ -35,6 +35,7 @@ FORGE := $(O)/tests/helpers/forge
 STEPS := $(O)/tests/helpers/steps
 CLOCKS := $(O)/tests/helpers/clocks
 
+$(call obj,tests/cli/helpers/clocks.c): PROF_CPPFLAGS += -Ilib
 $(FORGE) $(STEPS) $(CLOCKS): private PROF_LDLIBS += $(LIB_LDLIBS)
 $(FORGE) $(STEPS) $(CLOCKS): $(O)/tests/helpers/%: $(call obj,tests/cli/helpers/%.c) $(LIB_A)
 	$(link)

@@ -69,6 +69,12 @@ test_a_span_with_no_start_is_left_out_of_the_figures() {
 	json '.summary | all(.total_ns >= 2e6 and .total_ns < 60e9)'
 }
 
+test_a_counter_with_no_true_time_has_no_level() {
+	clocks untimed-counter a
+	run 0 profring report a --json
+	json '[.spans.counters[] | [.count, .min, .max, .last]] == [[0, null, null, null]]'
+}
+
 test_an_export_warns_of_a_clock_with_no_origin() {
 	clocks renames a
 	clocks unpaired b

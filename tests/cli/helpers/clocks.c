@@ -10,7 +10,10 @@ static uint64_t device_ticks(void);
 #include <string.h>
 #include <unistd.h>
 
+#include <profring/capture.h>
 #include <profring/collectors.h>
+
+#include "spans/internal.h"
 
 #define MS 1000000ULL
 #define BIG_ID 2089671326611537923ULL
@@ -167,12 +170,48 @@ static void large(void)
 	pair();
 }
 
+/* A live stream stamps its own counters, so this one is forged. */
+static void untimed_counter(const char *path)
+{
+	static struct prof_counts lanes[PROF_MAX_LANES];
+	struct prof_kind kinds[PROF_SPAN_KINDS];
+	const struct prof_capture_stream about = { .size = sizeof(about),
+						   .kinds = kinds,
+						   .nr_kinds =
+							   PROF_SPAN_KINDS };
+	const struct prof_span_record record = { .time = UINT64_MAX,
+						 .name = 9,
+						 .thread = 1,
+						 .type = PROF_SPAN_COUNTER };
+	const struct prof_buffer buffer = { .records = &record,
+					    .count = 1,
+					    .kind = PROF_SPAN_KIND_RECORD,
+					    .run = 1,
+					    .serial = 1 };
+	const struct prof_ledger ledger = { .run = 1,
+					    .serial = 1,
+					    .verdict = PROF_VERDICT_COMPLETE,
+					    .counts = { 1, 1 } };
+	struct prof_writer *writer;
+
+	prof_span_kinds_fill(kinds, 1);
+	lanes[kinds[PROF_SPAN_KIND_MARK].lanes] = ledger.counts;
+	must(prof_writer_open(path, 0, &about, &writer));
+	must(prof_writer_buffer(writer, &buffer));
+	must(prof_writer_run_end(writer, &ledger, lanes));
+	must(prof_writer_close(writer));
+}
+
 int main(int argc, char **argv)
 {
 	const char *story = argc == 3 ? argv[1] : "";
 
 	if (argc != 3)
 		errx(2, "usage: clocks STORY FILE");
+	if (!strcmp(story, "untimed-counter")) {
+		untimed_counter(argv[2]);
+		return 0;
+	}
 	open_stream(argv[2]);
 	if (!strcmp(story, "restart") || !strcmp(story, "suspend")) {
 		jump(*story == 'r');
