@@ -5,6 +5,7 @@
 
 .PHONY: test test-full check
 
+test: export SELFTEST_QUICK := 1
 test: ## Lint, then run the unit, command, model and guest tests
 	@tools/scripts/deps.sh vm test
 	@+tests/harness/suite.sh $(CHECKS)

@@ -78,7 +78,7 @@ uninstall-python: ## Remove what install-python put there
 # Each tests/python/test_NAME.py is a suite: make check-python/NAME.
 
 PYTHON_JOB := $(O)/tests/python/job
-PYTHON_SUITES := reading spans frames spark wheel
+PYTHON_SUITES := reading spans frames wheel
 PYTHON_TEST_NEEDS := all $(O)/python/built $(PYTHON_JOB) \
 	$(O)/tests/helpers/forge $(O)/selftests/helpers/warps
 
@@ -100,4 +100,4 @@ check-python-git: $(O)/python/built
 	$(call tap,python/git,900,tests/python/run.sh wheel)
 
 CHECKS += check-python
-FULL_CHECKS += check-python-git
+FULL_CHECKS += check-python-git check-python/spark

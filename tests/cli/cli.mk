@@ -9,24 +9,14 @@ cli-%: tests/cli/%.sh all ## Build and run tests/cli/%.sh
 CLI_CHECKS := $(CLI_TESTS:tests/cli/%.sh=check-cli/%)
 
 .PHONY: check-cli $(CLI_CHECKS)
-check-cli: $(CLI_CHECKS)
+# That one tests the guest runner itself, with a boot for each case.
+check-cli: $(filter-out check-cli/vm,$(CLI_CHECKS))
 $(CLI_CHECKS): export BUILD := $(abspath $(O))
 $(CLI_CHECKS): check-cli/%: tests/cli/%.sh all
 	$(call tap,cli/$*,$(CLI_TIMEOUT),bash $<)
 
 CHECKS += check-cli
-
-# Each of these boots a guest only to see "make vm" fail, so they wait for the full tests.
-VM_FAILURES := _fails$$|_fails_and_|_overruns_
-check-cli/vm: export EXCEPT := $(VM_FAILURES)
-
-.PHONY: check-vm-failures
-check-vm-failures: export BUILD := $(abspath $(O))
-check-vm-failures: export ONLY := $(VM_FAILURES)
-check-vm-failures: all guest-6.1
-	$(call tap,cli/vm-failures,$(CLI_TIMEOUT),bash tests/cli/vm.sh)
-
-FULL_CHECKS += check-vm-failures
+FULL_CHECKS += check-cli/vm
 
 # These build for the guest, and must not race with us in doing so.
 $(foreach name,demo vm examples,cli-$(name) check-cli/$(name)): guest-6.1
@@ -43,7 +33,7 @@ $(FORGE) $(STEPS) $(CLOCKS): $(O)/tests/helpers/%: $(call obj,tests/cli/helpers/
 $(foreach name,export report,cli-$(name) check-cli/$(name)): $(FORGE)
 $(foreach name,diff report,cli-$(name) check-cli/$(name)): $(FORGE) $(STEPS)
 cli-times check-cli/times: $(FORGE) $(CLOCKS)
-check-fuzz-capture fuzz-capture: $(FORGE)
+fuzz-capture: $(FORGE)
 cli-record check-cli/record: $(O)/selftests/helpers/doomed
 cli-output check-cli/output: $(O)/selftests/helpers/doomed
 

@@ -3,8 +3,7 @@
 #
 # Sourced by each command-line test. A test is a function named test_*, and the
 # script ends with run_tests. Each test runs under "set -e" in an empty folder
-# of its own, with the built programs on PATH. ONLY=REGEX picks tests by name,
-# and EXCEPT=REGEX leaves some out.
+# of its own, with the built programs on PATH. ONLY=REGEX picks tests by name.
 
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 BUILD=${BUILD:-$TOP/build}
@@ -86,8 +85,7 @@ subcommands() {
 run_tests() {
 	local name names status n=0 failed=0
 
-	mapfile -t names < <(compgen -A function test_ | grep -E "${ONLY:-.}" |
-		grep -vE "${EXCEPT:-^$}")
+	mapfile -t names < <(compgen -A function test_ | grep -E "${ONLY:-.}")
 	echo "1..${#names[@]}"
 	for name in "${names[@]}"; do
 		n=$((n + 1))

@@ -21,23 +21,15 @@ build/fuzz/%: tests/fuzz/fuzz_%.c $(FUZZ_HEADERS)
 	$(Q)$(CLANG) $(PROF_CPPFLAGS) $(FUZZ_FLAGS) -o $@ $(filter %.c,$^) \
 		$(PROF_LDLIBS)
 
-# $(call fuzz,NAME,SECONDS). A failing input is left in build/fuzz.
-define fuzz
-$(Q)mkdir -p build/fuzz/$(1).corpus
-$(Q)PATH=$(abspath $(O))/bin:$$PATH tests/fuzz/seeds_$(1).sh build/fuzz/$(1).corpus
-$(call tap,fuzz/$(1)-$(2)s,--plain $$(($(2) + 120)),build/fuzz/$(1) \
-	-max_total_time=$(2) -timeout=30 -malloc_limit_mb=512 \
-	-artifact_prefix=build/fuzz/$(1). build/fuzz/$(1).corpus)
-endef
-
+# A failing input is left in build/fuzz.
 .PRECIOUS: build/fuzz/%
-check-fuzz-%: build/fuzz/% all
-	$(call fuzz,$*,3)
-
 fuzz-%: build/fuzz/% all ## Run tests/fuzz/fuzz_%.c [FUZZ_SECONDS=120]
-	$(call fuzz,$*,$(FUZZ_SECONDS))
+	$(Q)mkdir -p $<.corpus
+	$(Q)PATH=$(abspath $(O))/bin:$$PATH tests/fuzz/seeds_$*.sh $<.corpus
+	$(call tap,fuzz/$*,--plain $$(($(FUZZ_SECONDS) + 120)),$< \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=30 -malloc_limit_mb=512 \
+		-artifact_prefix=$<. $<.corpus)
 
-CHECKS += $(FUZZERS:%=check-fuzz-%)
 FULL_CHECKS += $(FUZZERS:%=fuzz-%)
 
 # The library supplies, uninstrumented, what these name but no reader runs.

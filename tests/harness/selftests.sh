@@ -7,6 +7,7 @@
 #   vm-load     a module of ours, with its parameters, to load first
 #   vm-timeout  its time limit in seconds (300)
 #   vm-kernels  the only guests that it runs in
+#   vm-quick    the only guests that it runs in under "make test", or none
 #   vm-files    more files for /in, from the top of the checkout
 #   vm-modules  more in-tree modules for modprobe
 #   vm-qemu     arguments for QEMU, in place of $CARD: an IOMMU and a card
@@ -99,11 +100,19 @@ boot() {
 	record "guest-$label" "$results/guest" "$status"
 }
 
+# runs_here KEY SOURCE
+runs_here() {
+	local kernels
+
+	kernels=$(asked_line "$@")
+	[[ -z $kernels || " $kernels" = *" $KERNEL "* ]]
+}
+
 shared=()
 alone=()
 for source; do
-	kernels=$(asked_line kernels "$source")
-	[[ -z $kernels || " $kernels" = *" $KERNEL "* ]] || continue
+	runs_here kernels "$source" || continue
+	[ -z "${SELFTEST_QUICK:-}" ] || runs_here quick "$source" || continue
 	if [ -n "$(asked '\(qemu\|host\|append\)' "$source")" ]; then
 		alone+=("$source")
 	else

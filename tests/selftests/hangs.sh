@@ -3,6 +3,7 @@
 #
 # Hangs, live loss, spent budgets and interrupts, on the module's devices.
 #
+# vm-quick: 6.12
 # vm-load: profring
 # vm-load: profring_sim
 # shellcheck source=tests/selftests/tap.sh

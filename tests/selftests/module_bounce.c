@@ -2,6 +2,7 @@
 /*
  * A kernel that bounces all streaming DMA, as a confidential guest does.
  *
+ * vm-quick: 6.12
  * vm-append: swiotlb=force
  * vm-load: profring
  * vm-load: mock_provider

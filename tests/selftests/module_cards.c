@@ -2,6 +2,7 @@
 /*
  * Emulated PCI devices behind an IOMMU: both example providers, and pci=.
  *
+ * vm-quick: 6.12
  * vm-qemu: $CARD
  * vm-qemu: -object memory-backend-file,id=bar,share=on,mem-path=$VM_DIR/bar,size=4M
  * vm-qemu: -device ivshmem-plain,memdev=bar,addr=0x10

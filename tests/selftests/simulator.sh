@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
+# vm-quick: 6.12
 # vm-load: profring
 # vm-load: profring_sim
 # vm-timeout: 600

@@ -3,6 +3,7 @@
 #
 # A stream of the module that is switched on after it has opened.
 #
+# vm-quick: 6.12
 # vm-load: profring
 # vm-load: profring_sim
 # shellcheck source=tests/cli/lib.sh

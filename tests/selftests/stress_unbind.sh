@@ -3,6 +3,7 @@
 #
 # The producers of a pci= device are the command's threads, and outlive it.
 #
+# vm-quick: none
 # vm-kernels: 6.1
 # vm-qemu: -device edu,addr=0x10
 # vm-load: mock_vendor

@@ -1,5 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
+# vm-quick: 6.1
 # vm-load: profring
 # shellcheck source=tests/cli/lib.sh
 . "$(dirname "$0")/tap.sh"

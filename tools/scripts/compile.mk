@@ -8,11 +8,11 @@ O := build$(if $(filter plain,$(VARIANT)),,/$(VARIANT))
 
 ifeq ($(VARIANT),plain)
 else ifeq ($(VARIANT),asan)
-CFLAGS ?= -O1 -g
+CFLAGS ?= -O1 -g1
 VARIANT_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all \
 	-fno-omit-frame-pointer
 else ifeq ($(VARIANT),tsan)
-CFLAGS ?= -O1 -g
+CFLAGS ?= -O1 -g1
 VARIANT_FLAGS := -fsanitize=thread
 else ifeq ($(VARIANT),coverage)
 CFLAGS ?= -O0 -g
