@@ -14,6 +14,9 @@ from browser import Chromium  # noqa: E402
 
 TASKS = """view.scene.slices.filter(track => track.about.type === 'tasks')
                .reduce((sum, track) => sum + track.start.length, 0)"""
+# Other lanes lie above it if the producers waited during the recording.
+FIRST_CORE = """view.scene.lanes.find(lane => lane.track?.about?.type === 'tasks')
+                    .top + ROW / 2"""
 
 
 def slowest(page, action, arguments, shown):
@@ -32,7 +35,7 @@ def main() -> None:
         start = time.monotonic()
         page.open(sys.argv[1])
         load = time.monotonic() - start
-        y = page.box("#lanes")["y"] + 30
+        y = page.box("#lanes")["y"] + page.value(FIRST_CORE)
         zoom, zoomed = slowest(page, page.wheel, [(700, y, amount, True)
                                                   for amount in [-400] * 9 + [400] * 9], "#range")
         select, selected = slowest(page, page.click_at,
